@@ -1,0 +1,17 @@
+/* What the parts of the CUDA and HIP plugins share. */
+#ifndef DVT_GPU_H
+#define DVT_GPU_H
+
+#include "backend/backend.h"
+#include "backend/module.h"
+
+extern const dvt_services *dvt_gpu_core;
+
+/* One of the library's own kernels, for dvt_gpu_module_ops.launch. The embedded code object is
+ * loaded once a device. `name` must be a string literal: repeated look-ups go by its address. */
+davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
+
+/* The number of multiprocessors or compute units. */
+int dvt_gpu_processors(int device);
+
+#endif

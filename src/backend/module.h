@@ -1,0 +1,45 @@
+/* The part of the table that compiles, loads and launches kernels. */
+#ifndef DVT_BACKEND_MODULE_H
+#define DVT_BACKEND_MODULE_H
+
+#include "backend/backend.h"
+
+typedef struct dvt_source {
+    const char *name;
+    const char *text;
+    const char *dialect;              /* the text of <davit_kernel.h> */
+    const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
+    const char *const *include_paths; /* up to a NULL */
+} dvt_source;
+
+typedef struct dvt_launch {
+    unsigned grid[3];
+    unsigned block[3];
+    size_t shared_bytes;
+    const void *parameters; /* laid out as the kernel takes them; read before the entry returns */
+    size_t parameter_bytes;
+    const size_t *addresses; /* the offsets in `parameters` that hold addresses */
+    size_t address_count;
+} dvt_launch;
+
+typedef struct dvt_module_ops {
+    /* Names all that shapes a compiled image apart from its source: compiler, version, target. */
+    davit_status (*identify)(char *text, size_t size, int device);
+    /* `*image` and `*log` come from heap_alloc. `*log` is also written on failure; NULL is none. */
+    davit_status (*compile)(void **image, size_t *bytes, char **log, const dvt_source *source,
+                            int device);
+    /* An image that is damaged or made for something else is DAVIT_ERROR_COMPILE. */
+    davit_status (*load)(void **module, const void *image, size_t bytes, int device);
+    void (*unload)(void *module, int device);
+    /* A missing name is DAVIT_ERROR_NOT_FOUND in both. */
+    davit_status (*find_kernel)(void **kernel, void *module, const char *name, int device);
+    davit_status (*find_symbol)(void **address, size_t *bytes, void *module, const char *name,
+                                int device);
+    davit_status (*launch)(void *kernel, const dvt_launch *launch, dvt_queue queue);
+} dvt_module_ops;
+
+extern const dvt_module_ops dvt_host_module_ops;
+extern const dvt_module_ops dvt_check_module_ops;
+extern const dvt_module_ops dvt_gpu_module_ops;
+
+#endif

@@ -1,0 +1,41 @@
+/* What the files of the core share among themselves. */
+#ifndef DVT_CORE_H
+#define DVT_CORE_H
+
+#include "core/private.h"
+#include <stdatomic.h>
+
+/* Both are fixed while the library runs. */
+extern const dvt_backend *dvt_table;
+extern int dvt_device_count;
+
+davit_status dvt_device_check(int device);
+
+/* Waits for all work on one device, or on every device that this process has used if -1. */
+davit_status dvt_device_sync(int device);
+
+/* Whether kernels on `device` reach the memory of `peer` now. */
+bool dvt_peer_enabled(int device, int peer);
+
+struct dvt_stream {
+    dvt_queue queue;
+    bool adopted;
+    /* Frees are numbered as they are queued, so that the pools learn from any wait. */
+    atomic_uint_fast64_t frees_queued;
+    atomic_uint_fast64_t frees_done;
+    struct dvt_lane *lanes; /* the memory that was freed on it, under the pools' lock */
+};
+
+dvt_stream *dvt_stream_default(int device);
+
+/* Ends a call that queued its work on `stream` with `status`: with no handle, it waits. */
+davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
+
+/* Makes the later work of `stream` wait for the work that `other` has queued so far. */
+davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other);
+
+/* The back end's events, from a pool. One may go back while a record of it is still queued. */
+davit_status dvt_event_acquire(void **event, bool timing, int device);
+void dvt_event_release(void *event, bool timing, int device);
+
+#endif

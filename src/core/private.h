@@ -1,0 +1,155 @@
+/* What the MPI and Fortran libraries need from the core beyond the public API. The core uses it
+ * too. It is not installed, and is outside the promise of compatibility. */
+#ifndef DVT_PRIVATE_H
+#define DVT_PRIVATE_H
+
+#include "backend/backend.h"
+#include "core/settings.h"
+#include "davit.h"
+
+/* Errors. A failure is described once, where it is found; callers only pass the status on. */
+
+/* Sets the cause in the thread's error line, and returns `status`. */
+davit_status davit__fail(davit_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The cause alone, without the call's name. */
+const char *davit__cause(void);
+
+/* Between the two, failures leave the error line alone: for clean-ups and attempts. They nest. */
+void davit__quiet_begin(void);
+void davit__quiet_end(void);
+
+#define DVT_TRY(call)                          \
+    do {                                       \
+        const davit_status dvt_tried = (call); \
+        if (dvt_tried != DAVIT_SUCCESS)        \
+            return dvt_tried;                  \
+    } while (0)
+
+/* Returns an error that names the argument if it is NULL. */
+#define DVT_NEED(argument)                                              \
+    do {                                                                \
+        if (!(argument)) {                                              \
+            davit__fail(DAVIT_ERROR_ARGUMENT, "%s is NULL", #argument); \
+            return DAVIT_ERROR_ARGUMENT;                                \
+        }                                                               \
+    } while (0)
+
+/* The whole body of a public function: `return DVT_CALL(work(a, b), "a=%d, b=%p", a, b);` starts
+ * the library, does the work, and puts the function's name before a failure's cause. The format
+ * describes the inputs for the trace, and must be safe for bad arguments. Calls may nest. */
+#define DVT_CALL(work, ...) \
+    davit__leave(__func__, davit__enter() ? (work) : davit__start_failure(), __VA_ARGS__)
+
+/* The same for a function that needs no back end, and so starts none. */
+#define DVT_CALL_LIGHT(work) davit__blame(__func__, work)
+
+bool davit__enter(void);
+davit_status davit__start_failure(void);
+davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+davit_status davit__blame(const char *call, davit_status status);
+
+/* Structs that begin with their size. */
+
+/* Copies the caller's options, which may be NULL, older or newer, into `options`. */
+davit_status davit__options_read(void *options, size_t size, const void *given);
+
+/* Checks a result struct of the caller's, and then fills in as much of it as both sides know. */
+davit_status davit__result_check(const void *result);
+void davit__result_write(void *result, const void *value, size_t size);
+
+/* Host memory. All of the library's goes through here, so that tests can count and fail it. */
+
+/* Zeroed. NULL comes with the error line set for DAVIT_ERROR_OUT_OF_MEMORY. */
+void *davit__heap_alloc(size_t count, size_t size);
+/* As realloc: new bytes are not zeroed, and `memory` survives a failure. */
+void *davit__heap_resize(void *memory, size_t count, size_t size);
+char *davit__heap_text(const char *text);
+void davit__heap_free(void *memory);
+int64_t davit__heap_live(void);
+/* Fails the nth allocation from now, counted from 1, and all later ones if `lasting`; 0 ends it.
+ * Returns how many were asked for since the previous call, if that one had an nth. */
+int64_t davit__heap_fail(int64_t nth, bool lasting);
+
+/* Handles. */
+
+typedef struct dvt_class {
+    const char *name;
+    /* Releases an object that davit_finalize() finds alive: newest first, with the devices idle and
+     * the handle already gone. It must not wait for another rank. NULL if a parent does it. */
+    void (*abandon)(void *object);
+} dvt_class;
+
+/* NULL comes with the error line set: for DAVIT_ERROR_OUT_OF_MEMORY from the first, and for
+ * DAVIT_ERROR_HANDLE from the others. `take` also makes the handle stale. */
+void *davit__handle_create(const dvt_class *class, void *object);
+void *davit__handle_get(const dvt_class *class, const void *handle);
+void *davit__handle_take(const dvt_class *class, const void *handle);
+
+/* Runs `release` once in davit_finalize(), after the handles are gone and before the pools go.
+ * `hook` is static. Adding it again is harmless. */
+typedef struct dvt_hook {
+    void (*release)(void);
+    struct dvt_hook *next;
+    bool added;
+} dvt_hook;
+void davit__at_finalize(dvt_hook *hook);
+
+/* The back end, devices and streams, while the library runs. */
+
+const dvt_backend *davit__backend(void);
+int davit__device_current(void);
+davit_status davit__device_set_default(int device);
+
+typedef struct dvt_stream dvt_stream;
+
+/* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
+davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
+int davit__stream_device(const dvt_stream *stream);
+davit_status davit__stream_sync(dvt_stream *stream);
+
+/* Memory. */
+
+/* Says what the bytes from `address` on are. If they start in an allocation that is known, they
+ * must end in it: DAVIT_ERROR_BOUNDS. Freed memory of a pool is DAVIT_ERROR_POINTER. Memory
+ * mapped by IPC counts as memory of the device that it was mapped for. */
+davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
+
+/* The pools, for the library's own buffers. With a stream, both are ordered on it. With NULL,
+ * neither waits: the new buffer is usable at once, and no work may still touch the old one.
+ * `device` matters for device and managed memory. Freeing NULL does nothing. */
+davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,
+                                 const char *label, dvt_stream *stream);
+void davit__buffer_free(void *buffer, dvt_stream *stream);
+
+/* Fortran's bounds of an allocation, which a descriptor loses on its way to C. */
+typedef struct dvt_bounds {
+    int rank;
+    int64_t lower[DAVIT_MAX_RANK];
+    int64_t extent[DAVIT_MAX_RANK];
+} dvt_bounds;
+
+/* `allocation` is a pointer that davit_alloc() gave. The second returns false for any other. */
+davit_status davit__bounds_set(void *allocation, const dvt_bounds *bounds);
+bool davit__bounds_get(dvt_bounds *bounds, const void *allocation);
+
+/* Views and batches. */
+
+/* Checks a view's fields, and gives its count of elements and the bytes that it spans: from
+ * data + *low up to data + *high. `what` names it in the error line. */
+davit_status davit__view_check(int64_t *count, int64_t *low, int64_t *high, const davit_view *view,
+                               const char *what);
+const char *davit__type_name(davit_type type);
+
+/* A davit_copy_batch() that is checked and planned once, and run many times on streams of
+ * `device`. Its caller vouches that no element is both read and written, and that the memory
+ * outlives the last run. Destroy it, which takes NULL too, only once its runs are complete. */
+typedef struct dvt_batch dvt_batch;
+davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
+                                 size_t count, int device);
+davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream);
+void davit__batch_destroy(dvt_batch *batch);
+
+#endif

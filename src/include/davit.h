@@ -1,0 +1,31 @@
+/* Davit: GPU memory, copies and kernels for C and Fortran solvers, on CUDA, HIP and the CPU.
+ *
+ * Rules that hold for every call, and that the comments on single calls do not repeat:
+ *
+ * - A call that can fail returns a davit_status and writes its outputs only on success.
+ *   davit_last_error() then says why. The library never aborts, and prints only when asked to.
+ * - Any call may return DAVIT_ERROR_ARGUMENT (a null pointer, a value out of range),
+ *   DAVIT_ERROR_HANDLE (a null or destroyed handle), DAVIT_ERROR_OUT_OF_MEMORY,
+ *   DAVIT_ERROR_RUNTIME (the vendor's runtime failed), and the errors of davit_init(), because
+ *   the first call starts the library.
+ * - With a NULL stream, a call runs after earlier work on the vendor's default stream and is
+ *   complete on return. With a stream it is queued, and its buffers must outlive the wait.
+ *   Pageable memory is the exception: it is never touched after the call returns.
+ * - Option and result structs begin with their size, so that they can grow. Zero the struct and
+ *   set `size` to its sizeof. A zero field, or NULL for the whole struct, means the default.
+ * - Work of size zero succeeds.
+ * - Every call is thread-safe. Do not destroy an object while another thread uses it.
+ */
+#ifndef DAVIT_H
+#define DAVIT_H
+
+#include "davit/copy.h"
+#include "davit/device.h"
+#include "davit/memory.h"
+#include "davit/module.h"
+#include "davit/runtime.h"
+#include "davit/status.h"
+#include "davit/stream.h"
+#include "davit/view.h"
+
+#endif

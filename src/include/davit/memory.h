@@ -1,0 +1,100 @@
+/* Allocation, pools, and what a pointer is. Part of davit.h. */
+#ifndef DAVIT_MEMORY_H
+#define DAVIT_MEMORY_H
+
+#include "stream.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum davit_memory {
+    DAVIT_MEMORY_DEVICE = 0,        /* on the current device; the host must not touch it */
+    DAVIT_MEMORY_PINNED = 1,        /* on the host; every device reaches it at the same address */
+    DAVIT_MEMORY_HOST = 2,          /* ordinary pageable memory, which kernels cannot reach */
+    DAVIT_MEMORY_MANAGED = 3,       /* migrates to whoever touches it */
+    DAVIT_MEMORY_WRITE_COMBINED = 4 /* pinned, for uploads: the host reads it very slowly */
+} davit_memory;
+
+typedef struct davit_alloc_options {
+    size_t size;
+    const char *label; /* names the allocation in errors and leak reports; 47 bytes are kept */
+    bool zero;         /* clear the memory */
+} davit_alloc_options;
+
+typedef struct davit_pointer_info {
+    size_t size;
+    davit_memory memory;
+    int device;   /* that holds it, or -1 for memory on the host */
+    bool owned;   /* it came from davit_alloc() */
+    void *base;   /* of the allocation, or NULL where that is unknown */
+    size_t bytes; /* of the allocation, or 0 where that is unknown */
+} davit_pointer_info;
+
+typedef struct davit_pool_info {
+    size_t size;
+    size_t used_bytes; /* in live allocations */
+    size_t peak_used_bytes;
+    size_t reserved_bytes; /* taken from the vendor or the system */
+    size_t peak_reserved_bytes;
+    size_t allocations; /* that are live */
+    size_t slabs;
+} davit_pool_info;
+
+/* Names a place in device memory to other processes of the node. Send it as plain bytes. */
+typedef struct davit_ipc_handle {
+    uint64_t words[16];
+} davit_ipc_handle;
+
+/* Allocates from the pool of that kind of memory, aligned to 256 bytes and not cleared. Zero bytes
+ * give a pointer of its own too. With a stream, the memory is ready for that stream's later work;
+ * other streams and the host must first wait for it. Release it with davit_free(). */
+davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream);
+
+/* davit_alloc() of `count` elements, with options. Errors: DAVIT_ERROR_OVERFLOW. */
+davit_status davit_alloc_array(void **pointer, size_t count, size_t element_size,
+                               davit_memory memory, const davit_alloc_options *options,
+                               davit_stream stream);
+
+/* The typed form: `double *u; DAVIT_ALLOC(&u, n, DAVIT_MEMORY_DEVICE, NULL);` */
+#define DAVIT_ALLOC(pointer, count, memory, stream) \
+    davit_alloc_array((void **)(pointer), count, sizeof **(pointer), memory, NULL, stream)
+
+/* Gives an allocation back to its pool; NULL is ignored. With a stream, it is reused only after
+ * that stream's earlier work, and no other stream may still need it. With no stream, the call
+ * first waits for all work that could use it, as cudaFree does. It never waits for another rank.
+ * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior or not from davit_alloc(). */
+davit_status davit_free(void *pointer, davit_stream stream);
+
+/* Says what any pointer is, whoever made it. Set `info->size` first.
+ * Errors: DAVIT_ERROR_POINTER for memory that was given back to a pool. */
+davit_status davit_pointer_query(davit_pointer_info *info, const void *pointer);
+
+/* Statistics of the current device's pool for that kind of memory. Set `info->size` first. */
+davit_status davit_pool_query(davit_pool_info *info, davit_memory memory);
+
+/* Waits for queued frees, then returns unused slabs of that pool to the vendor until at most
+ * `keep_bytes` are reserved or none is unused. A slab that another process maps stays. */
+davit_status davit_pool_trim(davit_memory memory, size_t keep_bytes);
+
+/* Names `pointer`, which lies in device memory from davit_alloc(). The memory under it stays with
+ * the pool, even after davit_free(), until davit_ipc_release() is called once for each export.
+ * Errors: DAVIT_ERROR_POINTER; DAVIT_ERROR_UNSUPPORTED on the host back end. */
+davit_status davit_ipc_export(davit_ipc_handle *handle, const void *pointer);
+
+/* Ends one export. Every importer must have closed it. Errors: DAVIT_ERROR_HANDLE. */
+davit_status davit_ipc_release(const davit_ipc_handle *handle);
+
+/* Maps exported memory for the current device; the exporter itself gets its own pointer. Mappings
+ * are shared and counted. Release it with davit_ipc_close().
+ * Errors: DAVIT_ERROR_HANDLE, DAVIT_ERROR_UNSUPPORTED. */
+davit_status davit_ipc_import(void **pointer, const davit_ipc_handle *handle);
+
+/* Waits for the device, and ends one import. Errors: DAVIT_ERROR_POINTER. */
+davit_status davit_ipc_close(void *pointer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,45 @@
+/* Starting and stopping the library, and its settings. Part of davit.h. */
+#ifndef DAVIT_RUNTIME_H
+#define DAVIT_RUNTIME_H
+
+#include "status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DAVIT_VERSION_MAJOR 0
+#define DAVIT_VERSION_MINOR 1
+#define DAVIT_VERSION_PATCH 0
+
+/* The version of the library that is running, such as "0.1.0". The text is static. */
+const char *davit_version(void);
+
+/* Reads the settings and starts the back end. Optional, and harmless to repeat: the first call
+ * that needs a back end does the same.
+ * Errors: DAVIT_ERROR_SETTING, DAVIT_ERROR_BACKEND. */
+davit_status davit_init(void);
+
+/* Waits for the devices, then releases every allocation and handle, even if the wait fails.
+ * No other thread may be inside Davit. The next call starts the library afresh. */
+davit_status davit_finalize(void);
+
+/* The back end in use: "cuda", "hip", "host" or "check". The text is static. */
+davit_status davit_backend_name(const char **name);
+
+/* Gives a setting a value that overrides its DAVIT_* variable, also after davit_finalize(); NULL
+ * takes it back. `name` is the variable's name, with or without "DAVIT_", in any letter case.
+ * Does not start the library.
+ * Errors: DAVIT_ERROR_SETTING; DAVIT_ERROR_STATE for a setting that is read at the start, once the
+ * library runs. */
+davit_status davit_setting_set(const char *name, const char *value);
+
+/* Writes the value in force into `value`, which holds `size` bytes. Does not start the library.
+ * Errors: DAVIT_ERROR_SETTING, DAVIT_ERROR_TRUNCATED. */
+davit_status davit_setting_get(char *value, size_t size, const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
