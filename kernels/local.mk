@@ -1,0 +1,2 @@
+## Device code: kernels.cu and every file that it includes.
+kernel_sources +=

@@ -1,0 +1,2 @@
+## The host back end.
+libcore_la_SOURCES +=

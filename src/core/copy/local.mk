@@ -1,0 +1,2 @@
+## Copies and fills.
+libcore_la_SOURCES += src/core/copy/settings.def

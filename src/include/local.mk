@@ -1,0 +1,14 @@
+## The public headers.
+include_HEADERS = src/include/davit.h
+if HAVE_MPI
+include_HEADERS += src/include/davit_mpi.h
+endif
+pkginclude_HEADERS = \
+    src/include/davit/copy.h \
+    src/include/davit/device.h \
+    src/include/davit/memory.h \
+    src/include/davit/module.h \
+    src/include/davit/runtime.h \
+    src/include/davit/status.h \
+    src/include/davit/stream.h \
+    src/include/davit/view.h

@@ -1,0 +1,2 @@
+## The MPI layer.
+libdavit_mpi_la_SOURCES +=

@@ -1,0 +1,3 @@
+## Tests of the Fortran modules; tests/local.mk says how to add one.
+fortran_tests +=
+fortran_mpi_tests +=
