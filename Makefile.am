@@ -41,7 +41,8 @@ noinst_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES = fortran/include/ISO_Fortran_binding.h
-EXTRA_DIST = build-aux/embed build-aux/library.map build-aux/plugin.map
+EXTRA_DIST = build-aux/embed build-aux/library.map build-aux/plugin.map \
+    build-aux/packages.sh docs fortitude.toml quickstart
 
 ## The core is an archive first, so that unit tests can reach the symbols that libdavit hides.
 noinst_LTLIBRARIES = libcore.la
@@ -112,3 +113,4 @@ include tests/check/local.mk
 include tests/device/local.mk
 include tests/mpi/local.mk
 include tests/fortran/local.mk
+include tests/install/local.mk

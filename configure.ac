@@ -36,14 +36,17 @@ AC_ARG_ENABLE([pc-rpath],
   [], [AS_IF([test "$prefix" = /usr], [enable_pc_rpath=no], [enable_pc_rpath=$enable_shared])])
 AS_IF([test "$enable_pc_rpath" = yes], [PC_RPATH='-Wl,-rpath,${libdir}'])
 AC_SUBST([PC_RPATH])
+AS_IF([test "$enable_shared" = no], [PC_STATIC_LIBS="$SYSTEM_LIBS -pthread"])
+AC_SUBST([PC_STATIC_LIBS])
 
 # Without this, "Leaving directory" would follow the last line of make check.
 AS_IF([${MAKE-make} --no-print-directory --version >/dev/null 2>&1],
   [AM_MAKEFLAGS=--no-print-directory])
 AC_SUBST([AM_MAKEFLAGS])
 
-AC_DEFINE_UNQUOTED([DAVIT_CONFIGURATION], ["$CC $prefix $libdir $have_cuda $have_hip"],
-  [The choices behind the -D flags. No source reads this: a change makes the core rebuild.])
+AC_DEFINE_UNQUOTED([DAVIT_CONFIGURATION],
+  ["$CC $prefix $libdir $have_cuda $cuda_archs $have_hip $with_hip_platform $hip_archs"],
+  [No source reads this: a change in it makes the core and the kernels rebuild.])
 
 AC_CONFIG_FILES([
   Makefile

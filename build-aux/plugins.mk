@@ -52,9 +52,9 @@ hipcc_genco = HIP_PLATFORM=amd $(HIPCC) --genco $(HIPCC_ARCH_FLAGS) $(include_fl
     $(hipcc_flags) $(HIPCCFLAGS)
 
 kernel_main = `f=$(top_srcdir)/kernels/kernels.cu; test -f $$f || { f=kernels/empty.cu; : >$$f; }; echo $$f`
-kernels/nvidia.fatbin: $(kernel_sources)
+kernels/nvidia.fatbin: $(kernel_sources) config.h
 	$(AM_V_GEN)$(MKDIR_P) kernels && $(nvcc_fatbin) $(kernel_main) -o $@
-kernels/amd.hsaco: $(kernel_sources)
+kernels/amd.hsaco: $(kernel_sources) config.h
 	$(AM_V_GEN)$(MKDIR_P) kernels && $(hipcc_genco) $(kernel_main) -o $@
 kernels/nvidia_image.c: kernels/nvidia.fatbin $(embed_script)
 	$(embed) dvt_kernel_image kernels/nvidia.fatbin $@

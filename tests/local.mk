@@ -39,6 +39,9 @@ fortran_mpi_tests =
 script_tests =
 test_options =
 
+script_tests += tests/driver/verdicts.sh
+test_options += tests/driver/*:backends=host
+
 ## Code that the cmocka programs share.
 EXTRA_LTLIBRARIES = tests/libsupport.la
 tests_libsupport_la_SOURCES =
@@ -77,6 +80,6 @@ check-local: check-programs
 	@set -f; $(run_tests) $(TESTS)
 
 clean-local:
-	rm -rf tests/logs tests/cache
+	rm -rf tests/logs tests/cache tests/installed
 
 .PHONY: check-programs test-programs

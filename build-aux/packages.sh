@@ -1,0 +1,55 @@
+# shellcheck shell=sh
+# Finds and installs missing Debian packages, for quickstart and CI. It looks for the tools and not
+# for the packages, so that a cluster's own compilers and MPI are used where they are loaded.
+
+missing_packages=
+
+have() { command -v "${1%% *}" >/dev/null 2>&1; }
+have_header() { echo "#include <$1>" | ${CC:-cc} -E - >/dev/null 2>&1; }
+
+# need PACKAGES TEST...: notes PACKAGES as missing unless TEST succeeds.
+need() {
+    packages=$1
+    shift
+    "$@" || missing_packages="$missing_packages $packages"
+}
+
+need_hip() {
+    have "${HIPCC:-hipcc}" || [ -x /opt/rocm/bin/hipcc ] ||
+        need 'libamdhip64-dev hipcc rocm-device-libs' false
+}
+
+have_nvcc() { have "${NVCC:-nvcc}" || [ -x "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ]; }
+
+# Sets $as_root to the command that gives the right to install; fails if there is none.
+may_install() {
+    have apt-get || return 1
+    as_root='env'
+    [ "$(id -u)" -ne 0 ] || return 0
+    as_root='sudo env'
+    have sudo && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }
+}
+
+apt_get() { $as_root DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"; }
+
+# Installs what `need` has noted, or lists it and fails.
+install_missing() {
+    [ -n "$missing_packages" ] || return 0
+    echo "Missing packages:$missing_packages"
+    if may_install; then
+        echo "Installing them with apt-get."
+        # One unreachable source fails the update, and the others may still be enough.
+        apt_get update || :
+        # shellcheck disable=SC2086 # a list
+        apt_get install -y --no-install-recommends $missing_packages >/dev/null &&
+            missing_packages= && return 0
+    fi
+    cat >&2 <<MESSAGE
+They could not be installed. On Debian or Ubuntu, run as root:
+
+  apt-get install$missing_packages
+
+Elsewhere, install their equivalents or load their modules. Then run this again.
+MESSAGE
+    return 1
+}

@@ -1,0 +1,14 @@
+## make installcheck: the two tours, built as a user would build them, through pkg-config alone.
+
+EXTRA_DIST += tests/install/build tests/install/libraries.sh tests/install/tour.c \
+    tests/install/tour.f90
+
+installcheck-local:
+	@export PKG_CONFIG='$(PKG_CONFIG)' \
+	    PKG_CONFIG_PATH="$(pkgconfigdir)$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
+	unset DAVIT_PLUGIN_PATH; \
+	test -n '$(PC_RPATH)' || \
+	    export LD_LIBRARY_PATH="$(libdir)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"; \
+	CFLAGS='$(CFLAGS)' FCFLAGS='$(FCFLAGS)' LDFLAGS='$(LDFLAGS)' \
+	    MPI_FCFLAGS='$(MPI_FCFLAGS)' MPI_FCLIBS='$(MPI_FCLIBS)' \
+	    $(SHELL) $(top_srcdir)/tests/install/build && $(run_tests) --installed
