@@ -1,4 +1,6 @@
-/* Copies and fills. Part of davit.h. */
+/* Copies, fills, indexed copies and reductions. Part of davit.h.
+ *
+ * With a stream, a call that involves pageable memory may wait for the stream's earlier work. */
 #ifndef DAVIT_COPY_H
 #define DAVIT_COPY_H
 
@@ -9,12 +11,27 @@
 extern "C" {
 #endif
 
+/* How two values become one. Each call says which of these it takes. */
+typedef enum davit_op {
+    DAVIT_OP_SUM = 0,
+    DAVIT_OP_PRODUCT = 1,
+    DAVIT_OP_MIN = 2,
+    DAVIT_OP_MAX = 3,
+    DAVIT_OP_MAX_ABS = 4, /* the largest magnitude */
+    DAVIT_OP_REPLACE = 5  /* the new value */
+} davit_op;
+
 /* Fortran's dst = src, wherever the two live. Shapes must agree once extents of 1 are dropped, or
  * one side has rank 1 and the same count. Numbers are converted, and overlapping sides give the
- * assignment's result.
+ * assignment's result. The elements of `dst` must not overlap each other.
  * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_BOUNDS, DAVIT_ERROR_POINTER,
  * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream);
+
+/* dst = factor * src, for numbers. The product is taken in double precision and then converted;
+ * between integer types a whole factor multiplies exactly, and wraps. Errors: as davit_copy(). */
+davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double factor,
+                               davit_stream stream);
 
 /* dst[k] = src[k] for `count` pairs, as one kernel where the memory allows. No pair may write what
  * another pair reads or writes. Errors: as davit_copy(); a bad pair means that nothing is done. */
@@ -25,12 +42,46 @@ davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, size
 davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream);
 
 /* Sets every element of `dst` to the number of that type at `value` on the host, converted.
- * An opaque value has the size of dst's elements. Errors: as davit_copy(). */
+ * An opaque value has the size of dst's elements. The value is read before the call returns.
+ * Errors: as davit_copy(). */
 davit_status davit_fill(const davit_view *dst, const void *value, davit_type type,
                         davit_stream stream);
 
+/* Sets every byte of every element of `dst`, whatever its type. Errors: as davit_copy(). */
+davit_status davit_fill_bytes(const davit_view *dst, unsigned char value, davit_stream stream);
+
 /* Sets contiguous bytes. Errors: as davit_copy(). */
 davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_stream stream);
+
+/* dst(k) = dst(k) op src(index(k)), where op is DAVIT_OP_REPLACE, _SUM, _MIN or _MAX.
+ *
+ * The views may have any rank and live anywhere; their elements count in element order. `index`
+ * holds integers of any type, as many as `dst` has elements, and the index `base` names the first
+ * element: 0 as in C, 1 as in Fortran. Values are converted to dst's type before they are combined.
+ * An entry whose index is out of range is skipped, and the others are done. A call with no stream
+ * then returns DAVIT_ERROR_BOUNDS; a queued call does not wait to find out.
+ * Errors: as davit_copy(). */
+davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,
+                          int64_t base, davit_op op, davit_stream stream);
+
+/* dst(index(k)) = dst(index(k)) op src(k), with as many indices as `src` has elements, and
+ * otherwise as davit_gather(). Every value of a repeated index is combined, in no fixed order;
+ * DAVIT_OP_REPLACE keeps one of them. */
+davit_status davit_scatter(const davit_view *dst, const davit_view *src, const davit_view *index,
+                           int64_t base, davit_op op, davit_stream stream);
+
+/* Combines all elements of `src`, by any op but DAVIT_OP_REPLACE, into `result`: a view of one
+ * number of any type, anywhere. Reals are combined in double precision and integers in 64 bits.
+ * The same layout in the same kind of memory gives the same bits in every run. A NaN gives NaN, and
+ * no elements give the op's neutral value. Complex numbers have no minimum or maximum.
+ * Errors: as davit_copy(). */
+davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
+                          davit_stream stream);
+
+/* The sum of conjg(a) * b, for views of one type whose shapes agree as in davit_copy(), and
+ * otherwise as davit_reduce(). */
+davit_status davit_dot(const davit_view *result, const davit_view *a, const davit_view *b,
+                       davit_stream stream);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,145 @@
+/* Moves on the check back end: queued like kernels, and done by the host's loops on whatever
+ * addresses a kernel on that device could reach when its turn comes. */
+#include "backend/move.h"
+#include "backend/check/check.h"
+
+/* Few enough that batches also take the way through a table in device memory. */
+enum { DIRECT_MOVES = 8 };
+
+typedef struct direct {
+    size_t count;
+    dvt_move moves[DIRECT_MOVES];
+} direct;
+
+static char *reach_side(const dvt_move *move, bool dst, int device)
+{
+    const char *address = dst ? move->dst : move->src;
+    int64_t low = 0;
+    int64_t high = dst ? move->dst_size : move->src_size;
+
+    for (int k = 0; k < move->rank; k++) {
+        const dvt_axis *axis = &move->axis[k];
+        const int64_t span = (axis->extent - 1) * (dst ? axis->dst : axis->src);
+
+        *(span < 0 ? &low : &high) += span;
+    }
+    return address ? dvt_check_reach(address, low, high, device) : NULL;
+}
+
+static dvt_move reach_move(const dvt_move *move, int device)
+{
+    dvt_move reached = *move;
+
+    reached.dst = reach_side(move, true, device);
+    reached.src = reach_side(move, false, device);
+    return reached;
+}
+
+/* Last first: a kernel promises no order, so nobody may count on the obvious one. */
+static void do_moves(const dvt_move *moves, size_t count, int device)
+{
+    while (count-- > 0) {
+        const dvt_move reached = reach_move(&moves[count], device);
+        dvt_host_move(&reached);
+    }
+}
+
+static void do_direct(void *payload, int device)
+{
+    const direct *work = payload;
+    do_moves(work->moves, work->count, device);
+}
+
+static void do_program(void *payload, int device)
+{
+    const dvt_program *program = payload;
+    const int64_t bytes = (int64_t)(program->entries * sizeof(dvt_move));
+
+    do_moves(dvt_check_reach(program->table, 0, bytes, device), program->entries, device);
+}
+
+static void *reach_line(const void *address, int64_t count, int64_t stride, int64_t size,
+                        int device)
+{
+    if (!address || count == 0)
+        return NULL;
+
+    const int64_t span = (count - 1) * stride;
+    return dvt_check_reach(address, span < 0 ? span : 0, (span < 0 ? 0 : span) + size, device);
+}
+
+static void do_index(void *payload, int device)
+{
+    dvt_indexing job = *(const dvt_indexing *)payload;
+
+    job.array = reach_line(job.array, job.extent, job.array_stride, job.size, device);
+    job.list = reach_line(job.list, job.count, job.list_stride, job.size, device);
+    job.index = reach_line(job.index, job.count, job.index_stride, dvt_integer_size(job.index_type),
+                           device);
+    job.claims = reach_line(job.claims, job.extent, 8, 8, device);
+    job.stray = reach_line(job.stray, 2, 8, 8, device);
+    dvt_host_index(&job);
+}
+
+static void do_reduce(void *payload, int device)
+{
+    dvt_reduction job = *(const dvt_reduction *)payload;
+
+    job.terms = reach_move(&job.terms, device);
+    job.scratch = dvt_check_reach(job.scratch, 0, DVT_REDUCE_BYTES, device);
+    dvt_host_reduce(&job);
+}
+
+static davit_status enqueue(const char *what, void (*work)(void *, int), const void *payload,
+                            size_t bytes, dvt_queue queue)
+{
+    const davit_status status = dvt_check_enter(what);
+    return status ? status : dvt_check_enqueue(queue, what, work, payload, bytes);
+}
+
+static size_t measure(const dvt_move *moves, size_t count)
+{
+    return count * sizeof *moves;
+}
+
+static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
+{
+    direct work;
+
+    work.count = count;
+    memcpy(work.moves, moves, measure(moves, count));
+    return enqueue("strided copy", do_direct, &work,
+                   offsetof(direct, moves) + measure(moves, count), queue);
+}
+
+static void encode(dvt_program *program, void *table, const dvt_move *moves, size_t count)
+{
+    *program = (dvt_program){.entries = count};
+    memcpy(table, moves, measure(moves, count));
+}
+
+static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
+{
+    return enqueue("batch of copies", do_program, program, sizeof *program, queue);
+}
+
+static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)
+{
+    return enqueue(indexing->scatter ? "scatter" : "gather", do_index, indexing, sizeof *indexing,
+                   queue);
+}
+
+static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
+{
+    return enqueue("reduction", do_reduce, reduction, sizeof *reduction, queue);
+}
+
+const dvt_move_ops dvt_check_move_ops = {
+    .measure = measure,
+    .run = run,
+    .direct_bytes = DIRECT_MOVES * sizeof(dvt_move),
+    .encode = encode,
+    .run_encoded = run_encoded,
+    .index = run_index,
+    .reduce = run_reduce,
+};
