@@ -1,0 +1,101 @@
+/* What AMD's platform does in its own way; nvidia.h is its counterpart, and has the comments. */
+#ifndef DVT_GPU_AMD_H
+#define DVT_GPU_AMD_H
+
+#include "backend/backend.h"
+#include <hip/hiprtc.h>
+#include <stdio.h>
+
+#define GPU_ARCH_OPTION "--with-hip-arch"
+
+/* A dispatch counts the threads of each axis in 32 bits. */
+#define GPU_MAX_AXIS_THREADS UINT32_MAX
+
+/* There are no contexts, and selecting a device costs nothing. */
+typedef int gpu_context;
+#define GPU_NO_CONTEXT (-1)
+#define GPU_CONTEXT_CALL "hipSetDevice"
+#define gpu_context_get hipGetDevice
+#define gpu_context_set hipSetDevice
+
+static inline gpu_error gpu_context_create(gpu_context *context, int device)
+{
+    *context = device;
+    return hipSuccess;
+}
+
+/* The runtime's soname has tied it to the headers' major version already. */
+static inline bool gpu_driver_suffices(int *found, int *needed)
+{
+    *found = *needed = HIP_VERSION_MAJOR;
+    return true;
+}
+
+/* With the target's features, as in "gfx90a:sramecc+:xnack-". */
+static inline gpu_error gpu_architecture(char *text, size_t size, int device)
+{
+    hipDeviceProp_t properties;
+    const gpu_error error = hipGetDeviceProperties(&properties, device);
+
+    if (error == hipSuccess)
+        (void)snprintf(text, size, "%.*s", (int)size - 1, properties.gcnArchName);
+    return error;
+}
+
+#define GPU_LOCATE_CALL "hipPointerGetAttributes"
+static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *address)
+{
+    hipPointerAttribute_t found = {0};
+    hipDeviceptr_t base = NULL;
+    gpu_error error = hipPointerGetAttributes(&found, address);
+
+    place->memory = DAVIT_MEMORY_HOST;
+    if (error == hipErrorInvalidValue) { /* how HIP 5 describes pageable memory */
+        gpu_error_forget(error);
+        return hipSuccess;
+    }
+    if (error != hipSuccess)
+        return error;
+    if (found.isManaged)
+        place->memory = DAVIT_MEMORY_MANAGED;
+    else if (GPU_MEMORY_TYPE(found) == hipMemoryTypeDevice)
+        place->memory = DAVIT_MEMORY_DEVICE;
+    else if (GPU_MEMORY_TYPE(found) == hipMemoryTypeHost)
+        place->memory = DAVIT_MEMORY_PINNED;
+    else
+        return hipSuccess;
+    place->device = found.device;
+    *mapped = found.devicePointer;
+    error = hipMemGetAddressRange(&base, &place->bytes, (void *)address);
+    if (error == hipSuccess)
+        place->base = base;
+    else
+        gpu_error_forget(error);
+    return hipSuccess;
+}
+
+#define RTC_NAME "hipRTC"
+#define RTC_SUCCESS HIPRTC_SUCCESS
+#define RTC_ERROR_OUT_OF_MEMORY HIPRTC_ERROR_OUT_OF_MEMORY
+#define RTC(name) hiprtc##name
+#define rtcGetCodeSize(program, bytes, native) ((void)(native), hiprtcGetCodeSize(program, bytes))
+#define rtcGetCode(program, code, native) hiprtcGetCode(program, code)
+
+/* hiprtcVersion() gives the same number in every release. */
+static inline int rtc_version(void)
+{
+    int version = 0;
+
+    (void)hipRuntimeGetVersion(&version);
+    return version;
+}
+
+static inline bool rtc_target(const char *text, size_t size, bool *native)
+{
+    (void)text;
+    (void)size;
+    *native = true;
+    return true;
+}
+
+#endif

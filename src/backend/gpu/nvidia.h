@@ -1,0 +1,132 @@
+/* What NVIDIA's platform does in its own way, under either name map; amd.h is its counterpart.
+ * HIP's wrappers do not serve here: they create a context on every device that they select, do
+ * not know managed memory, and compile to PTX only. */
+#ifndef DVT_GPU_NVIDIA_H
+#define DVT_GPU_NVIDIA_H
+
+#include "backend/backend.h"
+#include <cuda.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define GPU_MAX_AXIS_THREADS UINT64_MAX
+#define GPU_ARCH_OPTION "--with-cuda-arch"
+
+/* A device's primary context, which the program's runtime shares. A thread that has made no call
+ * yet has none, and counts as being on device 0. */
+typedef CUcontext gpu_context;
+#define GPU_NO_CONTEXT NULL
+#define GPU_CONTEXT_CALL "cuDevicePrimaryCtxRetain"
+
+/* It is never released, as in the runtime: threads may still have it as their current one. */
+static inline gpu_error gpu_context_create(gpu_context *context, int device)
+{
+    return GPU_FROM_DRIVER(cuDevicePrimaryCtxRetain(context, device));
+}
+
+static inline gpu_error gpu_context_get(gpu_context *context)
+{
+    return GPU_FROM_DRIVER(cuCtxGetCurrent(context));
+}
+
+static inline gpu_error gpu_context_set(gpu_context context)
+{
+    return GPU_FROM_DRIVER(cuCtxSetCurrent(context));
+}
+
+/* A driver runs code from the toolkits of its own major version and of older ones. */
+static inline bool gpu_driver_suffices(int *found, int *needed)
+{
+    int version = 0;
+
+    *needed = CUDA_VERSION / 1000;
+    if (cuDriverGetVersion(&version) != CUDA_SUCCESS)
+        return true;
+    *found = version / 1000;
+    return *found >= *needed;
+}
+
+static inline gpu_error gpu_architecture(char *text, size_t size, int device)
+{
+    int major = 0;
+    int minor = 0;
+    CUresult error =
+        cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+
+    if (error == CUDA_SUCCESS)
+        error = cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    (void)snprintf(text, size, "sm_%d%d", major, minor);
+    return GPU_FROM_DRIVER(error);
+}
+
+/* Describes an address as the vendor does, without creating a context. For pinned memory, `device`
+ * is the one that pinned it, and `*mapped` is its address in kernels, or NULL where unknown. */
+#define GPU_LOCATE_CALL "cuPointerGetAttributes"
+static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *address)
+{
+    unsigned type = 0;
+    unsigned managed = 0;
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    void *answers[] = {&type,         &managed,      &place->device, (void *)&place->base,
+                       &place->bytes, (void *)mapped};
+    CUcontext current = NULL;
+    CUresult error = cuCtxGetCurrent(&current);
+
+    /* The last answer depends on the current context. */
+    if (error == CUDA_SUCCESS)
+        error = cuPointerGetAttributes(current ? 6 : 5, asked, answers, (uintptr_t)address);
+    if (managed)
+        place->memory = DAVIT_MEMORY_MANAGED;
+    else if (type == CU_MEMORYTYPE_DEVICE)
+        place->memory = DAVIT_MEMORY_DEVICE;
+    else
+        place->memory = type == CU_MEMORYTYPE_HOST ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_HOST;
+    if (error == CUDA_ERROR_INVALID_VALUE || error == CUDA_ERROR_INVALID_CONTEXT)
+        return GPU_SUCCESS; /* an address that the driver does not know */
+    return GPU_FROM_DRIVER(error);
+}
+
+#define RTC_NAME "NVRTC"
+#define RTC_SUCCESS NVRTC_SUCCESS
+#define RTC_ERROR_OUT_OF_MEMORY NVRTC_ERROR_OUT_OF_MEMORY
+#define RTC(name) nvrtc##name
+#define rtcGetCodeSize(program, bytes, native) \
+    ((native) ? nvrtcGetCUBINSize(program, bytes) : nvrtcGetPTXSize(program, bytes))
+#define rtcGetCode(program, code, native) \
+    ((native) ? nvrtcGetCUBIN(program, code) : nvrtcGetPTX(program, code))
+
+static inline int rtc_version(void)
+{
+    int major = 0;
+    int minor = 0;
+
+    (void)nvrtcVersion(&major, &minor);
+    return major * 1000 + minor * 10;
+}
+
+/* Turns a device's architecture into the compiler's target; false if it has none. Machine code
+ * (`*native`) is preferred, since a driver refuses the PTX of a newer toolkit. */
+static inline bool rtc_target(char *text, size_t size, bool *native)
+{
+    const long wanted = strtol(text + sizeof "sm_" - 1, NULL, 10);
+    int known[256];
+    int count = 0;
+    int best = 0;
+
+    if (nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > 256 ||
+        nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (known[i] <= wanted && known[i] > best)
+            best = known[i];
+    *native = best == wanted;
+    if (best && !*native)
+        (void)snprintf(text, size, "compute_%d", best);
+    return best != 0;
+}
+
+#endif
