@@ -7,7 +7,7 @@ kernel_sources =
 
 plugin_map = $(top_srcdir)/build-aux/plugin.map
 plugin_cflags = $(library_cflags) -fPIC
-plugin_link = $(CCLD) $(plugin_cflags) $(CFLAGS) -shared \
+plugin_link = $(CCLD) $(plugin_cflags) $(CFLAGS) -shared -Wl,--as-needed \
     -Wl,--version-script=$(plugin_map) $(LDFLAGS) -o $@
 
 pluginexecdir = $(plugindir)

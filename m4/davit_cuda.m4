@@ -68,7 +68,7 @@ rm -f conftest.cu conftest.bin
 AC_DEFUN([DAVIT_CUDA], [
 AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@], [build the CUDA plugin @<:@if found@:>@])],
-  [], [with_cuda=auto])
+  [], [AS_IF([test -n "$with_cuda_arch"], [with_cuda=yes], [with_cuda=auto])])
 AC_ARG_WITH([cuda-arch],
   [AS_HELP_STRING([--with-cuda-arch=LIST],
     [NVIDIA architectures, as in 80,90, or native @<:@every generation that nvcc knows@:>@])])

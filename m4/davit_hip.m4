@@ -74,7 +74,7 @@ AC_MSG_RESULT([$davit_links])
 AC_DEFUN([DAVIT_HIP], [
 AC_ARG_WITH([hip],
   [AS_HELP_STRING([--with-hip@<:@=DIR@:>@], [build the HIP plugin @<:@if found@:>@])],
-  [], [AS_IF([test -n "$with_hip_platform"], [with_hip=yes], [with_hip=auto])])
+  [], [AS_IF([test -n "$with_hip_platform$with_hip_arch"], [with_hip=yes], [with_hip=auto])])
 AC_ARG_WITH([hip-arch],
   [AS_HELP_STRING([--with-hip-arch=LIST],
     [AMD architectures, as in gfx90a,gfx942 @<:@the common ones that hipcc knows@:>@])])
