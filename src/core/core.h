@@ -11,6 +11,9 @@ extern int dvt_device_count;
 
 davit_status dvt_device_check(int device);
 
+/* Notes that a device may have work of this process. */
+void dvt_device_use(int device);
+
 /* Waits for all work on one device, or on every device that this process has used if -1. */
 davit_status dvt_device_sync(int device);
 
@@ -27,6 +30,17 @@ struct dvt_stream {
 };
 
 dvt_stream *dvt_stream_default(int device);
+
+davit_status dvt_stream_query(bool *done, dvt_stream *stream);
+
+/* Notes that the first `frees` of the stream are complete. */
+void dvt_stream_reached(dvt_stream *stream, uint64_t frees);
+
+/* Takes back what was freed on a stream that is idle and about to go. */
+void dvt_pools_forget(dvt_stream *stream);
+
+/* After a wait: lets the pools release what lies above DAVIT_POOL_THRESHOLD. */
+void dvt_pools_settle(void);
 
 /* Ends a call that queued its work on `stream` with `status`: with no handle, it waits. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);

@@ -2,7 +2,25 @@
 libcore_la_SOURCES += \
     src/backend/backend.h \
     src/backend/module.h \
+    src/core/call.c \
     src/core/core.h \
+    src/core/device.c \
+    src/core/event.c \
+    src/core/event_pool.c \
+    src/core/handle.c \
+    src/core/heap.c \
+    src/core/loader.c \
+    src/core/peer.c \
     src/core/private.h \
+    src/core/runtime.c \
+    src/core/runtime.h \
+    src/core/setting_value.c \
+    src/core/setting_value.h \
+    src/core/settings.c \
     src/core/settings.def \
-    src/core/settings.h
+    src/core/settings.h \
+    src/core/sized.c \
+    src/core/status.c \
+    src/core/stream.c
+
+include src/core/memory/local.mk

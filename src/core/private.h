@@ -88,6 +88,10 @@ void *davit__handle_create(const dvt_class *class, void *object);
 void *davit__handle_get(const dvt_class *class, const void *handle);
 void *davit__handle_take(const dvt_class *class, const void *handle);
 
+/* Ends the making of an object, which went as `status` says: gives it a handle, or abandons it. */
+davit_status davit__handle_finish(void **handle, const dvt_class *class, void *object,
+                                  davit_status status);
+
 /* Runs `release` once in davit_finalize(), after the handles are gone and before the pools go.
  * `hook` is static. Adding it again is harmless. */
 typedef struct dvt_hook {
@@ -123,6 +127,12 @@ davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
 davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,
                                  const char *label, dvt_stream *stream);
 void davit__buffer_free(void *buffer, dvt_stream *stream);
+
+/* davit_ipc_close() without its wait, for a mapping that no work touches any more. */
+davit_status davit__ipc_close(void *pointer);
+
+/* Whether the pool would release the slab under a live export, if its importers let go. */
+bool davit__ipc_unwanted(const davit_ipc_handle *handle);
 
 /* Fortran's bounds of an allocation, which a descriptor loses on its way to C. */
 typedef struct dvt_bounds {

@@ -23,7 +23,7 @@ typedef enum dvt_setting {
     DVT_SETTINGS
 } dvt_setting;
 
-/* Fixes the values for one run of the library, and frees them again. */
+/* Reads the values for one run of the library, and ends that run. */
 davit_status dvt_settings_open(void);
 void dvt_settings_close(void);
 

@@ -35,13 +35,6 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_IPC = 3     /* within a node, through mappings of each other's memory */
 } davit_transport;
 
-typedef enum davit_op {
-    DAVIT_OP_SUM = 0,
-    DAVIT_OP_PRODUCT = 1,
-    DAVIT_OP_MIN = 2,
-    DAVIT_OP_MAX = 3
-} davit_op;
-
 /* What a receive got. */
 typedef struct davit_message_info {
     size_t size;

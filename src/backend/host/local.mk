@@ -1,2 +1,2 @@
 ## The host back end.
-libcore_la_SOURCES +=
+libcore_la_SOURCES += src/backend/host/host.c

@@ -1,0 +1,138 @@
+/* Devices, and which one each thread is on. */
+#include "core/runtime.h"
+
+static atomic_int default_device;
+static atomic_uint_fast64_t used; /* a bit a device: waiting for an unused one would start it */
+
+/* A thread's choice holds for one run of the library. */
+static unsigned run;
+static _Thread_local struct {
+    unsigned run;
+    int device;
+} choice;
+
+void dvt_devices_reset(void)
+{
+    run++;
+    default_device = 0;
+    used = 0;
+}
+
+davit_status dvt_device_check(int device)
+{
+    if (device < 0 || device >= dvt_device_count)
+        return davit__fail(DAVIT_ERROR_DEVICE, "there is no device %d: the %s back end has %d",
+                           device, dvt_table->name, dvt_device_count);
+    return DAVIT_SUCCESS;
+}
+
+void dvt_device_use(int device)
+{
+    if (!(atomic_load_explicit(&used, memory_order_relaxed) >> device & 1))
+        used |= UINT64_C(1) << device;
+}
+
+int davit__device_current(void)
+{
+    return choice.run == run ? choice.device : default_device;
+}
+
+static davit_status set_device(int device)
+{
+    DVT_TRY(dvt_device_check(device));
+    DVT_TRY(dvt_table->device->select(device));
+    choice.run = run;
+    choice.device = device;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit__device_set_default(int device)
+{
+    DVT_TRY(set_device(device));
+    default_device = device;
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_device_sync(int device)
+{
+    const uint64_t devices = device < 0 ? used : UINT64_C(1) << device;
+    davit_status status = DAVIT_SUCCESS;
+
+    /* One failure does not excuse the rest: callers free memory afterwards. */
+    for (int k = 0; k < dvt_device_count; k++) {
+        const davit_status waited = devices >> k & 1 ? dvt_table->device->sync(k) : DAVIT_SUCCESS;
+        if (waited != DAVIT_SUCCESS)
+            status = waited;
+    }
+    return status;
+}
+
+static davit_status give(int *result, int value)
+{
+    DVT_NEED(result);
+    *result = value;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_device_count(int *count)
+{
+    return DVT_CALL(give(count, dvt_device_count), "%s", "");
+}
+
+davit_status davit_device_get(int *device)
+{
+    return DVT_CALL(give(device, davit__device_current()), "%s", "");
+}
+
+davit_status davit_device_set(int device)
+{
+    return DVT_CALL(set_device(device), "device=%d", device);
+}
+
+static davit_status sync_current(void)
+{
+    const davit_status status = dvt_device_sync(davit__device_current());
+
+    dvt_pools_settle();
+    return status;
+}
+
+davit_status davit_device_sync(void)
+{
+    return DVT_CALL(sync_current(), "%s", "");
+}
+
+static davit_status query(davit_device_info *info, int device)
+{
+    davit_device_info found = {0};
+
+    DVT_TRY(davit__result_check(info));
+    DVT_TRY(dvt_device_check(device));
+    DVT_TRY(dvt_table->device->query(&found, device));
+    davit__result_write(info, &found, sizeof found);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_device_query(davit_device_info *info, int device)
+{
+    return DVT_CALL(query(info, device), "device=%d", device);
+}
+
+static davit_status query_memory(size_t *free_bytes, size_t *total_bytes, int device)
+{
+    size_t unused = 0;
+    size_t total = 0;
+
+    DVT_TRY(dvt_device_check(device));
+    DVT_TRY(dvt_table->device->query_memory(&unused, &total, device));
+    if (free_bytes)
+        *free_bytes = unused;
+    if (total_bytes)
+        *total_bytes = total;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_device_query_memory(size_t *free_bytes, size_t *total_bytes, int device)
+{
+    return DVT_CALL(query_memory(free_bytes, total_bytes, device), "device=%d", device);
+}

@@ -1,0 +1,263 @@
+/* Events, and the timer that is a pair of them. */
+#include "core/core.h"
+
+typedef struct dvt_event {
+    void *native;
+    int device;
+    bool timing;
+    atomic_bool recorded; /* a pooled event may still carry its last user's record */
+    atomic_bool shared;   /* its native handle is out, so others may record it too */
+} dvt_event;
+
+typedef struct dvt_timer {
+    dvt_event start;
+    dvt_event stop;
+} dvt_timer;
+
+static davit_status open_event(dvt_event *event, bool timing)
+{
+    event->device = davit__device_current();
+    event->timing = timing;
+    return dvt_event_acquire(&event->native, timing, event->device);
+}
+
+static void close_event(const dvt_event *event)
+{
+    if (event->native)
+        dvt_event_release(event->native, event->timing, event->device);
+}
+
+static void release_event(void *event)
+{
+    close_event(event);
+    davit__heap_free(event);
+}
+
+static void release_timer(void *object)
+{
+    dvt_timer *timer = object;
+
+    close_event(&timer->start);
+    close_event(&timer->stop);
+    davit__heap_free(timer);
+}
+
+static const dvt_class event_class = {"event", release_event};
+static const dvt_class timer_class = {"timer", release_timer};
+
+static dvt_event *event_of(davit_event handle)
+{
+    return davit__handle_get(&event_class, handle);
+}
+
+static bool is_marked(const dvt_event *event)
+{
+    return event->recorded || event->shared;
+}
+
+static davit_status create_event(davit_event *event, const davit_event_options *given)
+{
+    davit_event_options options;
+
+    DVT_NEED(event);
+    DVT_TRY(davit__options_read(&options, sizeof options, given));
+    dvt_event *made = davit__heap_alloc(1, sizeof *made);
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    void *handle = NULL;
+    DVT_TRY(davit__handle_finish(&handle, &event_class, made, open_event(made, options.timing)));
+    *event = handle;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_event_create(davit_event *event, const davit_event_options *options)
+{
+    return DVT_CALL(create_event(event, options), "options=%p", (const void *)options);
+}
+
+static davit_status destroy(const dvt_class *class, const void *handle)
+{
+    void *object = davit__handle_take(class, handle);
+
+    if (!object)
+        return DAVIT_ERROR_HANDLE;
+    class->abandon(object);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_event_destroy(davit_event event)
+{
+    return DVT_CALL(destroy(&event_class, event), "event=%p", (void *)event);
+}
+
+static davit_status get_native(void **native, dvt_event *event)
+{
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(native);
+    if (!is_marked(event)) {
+        /* The vendor's calls would see the last user's record. */
+        void *fresh = NULL;
+        DVT_TRY(dvt_table->event->create(&fresh, event->timing, event->device));
+        close_event(event);
+        event->native = fresh;
+    }
+    event->shared = true;
+    *native = event->native;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_event_native(void **native, davit_event event)
+{
+    return DVT_CALL(get_native(native, event_of(event)), "event=%p", (void *)event);
+}
+
+static davit_status record(dvt_event *event, davit_stream handle)
+{
+    dvt_stream *stream = NULL;
+
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    if (stream->queue.device != event->device)
+        return davit__fail(DAVIT_ERROR_DEVICE,
+                           "the stream is on device %d, but the event was made on device %d",
+                           stream->queue.device, event->device);
+    DVT_TRY(dvt_table->event->record(event->native, stream->queue));
+    event->recorded = true;
+    return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
+}
+
+davit_status davit_event_record(davit_event event, davit_stream stream)
+{
+    return DVT_CALL(record(event_of(event), stream), "event=%p, stream=%p", (void *)event,
+                    (void *)stream);
+}
+
+static davit_status wait_on_host(const dvt_event *event)
+{
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    return is_marked(event) ? dvt_table->event->sync(event->native, event->device) : DAVIT_SUCCESS;
+}
+
+davit_status davit_event_sync(davit_event event)
+{
+    return DVT_CALL(wait_on_host(event_of(event)), "event=%p", (void *)event);
+}
+
+static davit_status wait_on_stream(davit_stream handle, const dvt_event *event)
+{
+    dvt_stream *stream = NULL;
+
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    if (is_marked(event))
+        DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
+    return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
+}
+
+davit_status davit_stream_wait(davit_stream stream, davit_event event)
+{
+    return DVT_CALL(wait_on_stream(stream, event_of(event)), "stream=%p, event=%p", (void *)stream,
+                    (void *)event);
+}
+
+static davit_status query(bool *done, const dvt_event *event)
+{
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(done);
+    if (is_marked(event))
+        return dvt_table->event->query(done, event->native, event->device);
+    *done = true;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_event_query(bool *done, davit_event event)
+{
+    return DVT_CALL(query(done, event_of(event)), "event=%p", (void *)event);
+}
+
+static davit_status check_timed(const dvt_event *event, const char *which)
+{
+    if (!event->timing)
+        return davit__fail(DAVIT_ERROR_STATE, "the %s event was made without timing", which);
+    if (!is_marked(event))
+        return davit__fail(DAVIT_ERROR_STATE, "the %s event was never recorded", which);
+    return DAVIT_SUCCESS;
+}
+
+static davit_status elapsed(double *seconds, const dvt_event *start, const dvt_event *stop)
+{
+    if (!start || !stop)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(seconds);
+    DVT_TRY(check_timed(start, "start"));
+    DVT_TRY(check_timed(stop, "stop"));
+    if (start->device != stop->device)
+        return davit__fail(DAVIT_ERROR_DEVICE, "the events belong to devices %d and %d",
+                           start->device, stop->device);
+    DVT_TRY(wait_on_host(start));
+    DVT_TRY(wait_on_host(stop));
+    return dvt_table->event->elapsed(seconds, start->native, stop->native, start->device);
+}
+
+davit_status davit_event_elapsed(double *seconds, davit_event start, davit_event stop)
+{
+    return DVT_CALL(elapsed(seconds, event_of(start), event_of(stop)), "start=%p, stop=%p",
+                    (void *)start, (void *)stop);
+}
+
+static davit_status create_timer(davit_timer *timer)
+{
+    DVT_NEED(timer);
+    dvt_timer *made = davit__heap_alloc(1, sizeof *made);
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    davit_status status = open_event(&made->start, true);
+    if (status == DAVIT_SUCCESS)
+        status = open_event(&made->stop, true);
+    void *handle = NULL;
+    DVT_TRY(davit__handle_finish(&handle, &timer_class, made, status));
+    *timer = handle;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_timer_create(davit_timer *timer)
+{
+    return DVT_CALL(create_timer(timer), "%s", "");
+}
+
+davit_status davit_timer_destroy(davit_timer timer)
+{
+    return DVT_CALL(destroy(&timer_class, timer), "timer=%p", (void *)timer);
+}
+
+static davit_status tic(dvt_timer *timer, davit_stream stream)
+{
+    return timer ? record(&timer->start, stream) : DAVIT_ERROR_HANDLE;
+}
+
+davit_status davit_timer_tic(davit_timer timer, davit_stream stream)
+{
+    return DVT_CALL(tic(davit__handle_get(&timer_class, timer), stream), "timer=%p, stream=%p",
+                    (void *)timer, (void *)stream);
+}
+
+static davit_status toc(double *seconds, dvt_timer *timer, davit_stream stream)
+{
+    if (!timer)
+        return DAVIT_ERROR_HANDLE;
+    if (!timer->start.recorded)
+        return davit__fail(DAVIT_ERROR_STATE, "the timer was not started with davit_timer_tic");
+    DVT_TRY(record(&timer->stop, stream));
+    return elapsed(seconds, &timer->start, &timer->stop);
+}
+
+davit_status davit_timer_toc(double *seconds, davit_timer timer, davit_stream stream)
+{
+    return DVT_CALL(toc(seconds, davit__handle_get(&timer_class, timer), stream),
+                    "timer=%p, stream=%p", (void *)timer, (void *)stream);
+}

@@ -1,0 +1,211 @@
+/* The free blocks of a lane, in segregated bins: taking and giving back cost constant time. */
+#include "core/memory/pool.h"
+
+enum { COLUMN_BITS = 4 };
+
+static dvt_block *spares;
+
+davit_status dvt_blocks_reserve(void)
+{
+    /* An allocation needs two at most: for a new slab, and for what is left of it. */
+    while (!spares || !spares->next) {
+        dvt_block *block = davit__heap_alloc(1, sizeof *block);
+        if (!block)
+            return DAVIT_ERROR_OUT_OF_MEMORY;
+        dvt_block_drop(block);
+    }
+    return DAVIT_SUCCESS;
+}
+
+dvt_block *dvt_block_new(void)
+{
+    dvt_block *block = spares;
+
+    spares = block->next;
+    return block;
+}
+
+void dvt_block_drop(dvt_block *block)
+{
+    block->next = spares;
+    spares = block;
+}
+
+void dvt_blocks_close(void)
+{
+    while (spares)
+        davit__heap_free(dvt_block_new());
+}
+
+typedef struct bin {
+    unsigned row;
+    unsigned column;
+} bin;
+
+static bin bin_of(size_t span)
+{
+    const uint64_t grains = span / DVT_GRAIN;
+
+    if (grains < DVT_BIN_COLUMNS)
+        return (bin){0, (unsigned)grains};
+    const unsigned shift = 63 - COLUMN_BITS - (unsigned)__builtin_clzll(grains);
+    return (bin){shift + 1, (unsigned)(grains >> shift) - DVT_BIN_COLUMNS};
+}
+
+static bool is_large(const dvt_block *block)
+{
+    return !block->slab->starts;
+}
+
+static void insert(dvt_lane *lane, dvt_block *block)
+{
+    dvt_block **head = &lane->large;
+
+    if (!is_large(block)) {
+        const bin at = bin_of(block->span);
+        head = &lane->bins[at.row][at.column];
+        lane->rows |= 1U << at.row;
+        lane->columns[at.row] |= 1U << at.column;
+    }
+    block->state = DVT_BLOCK_FREE;
+    block->lane = lane;
+    block->previous = NULL;
+    block->next = *head;
+    if (*head)
+        (*head)->previous = block;
+    *head = block;
+    lane->blocks++;
+}
+
+void dvt_lane_remove(dvt_block *block)
+{
+    dvt_lane *lane = block->lane;
+
+    lane->blocks--;
+    block->state = DVT_BLOCK_HELD;
+    if (block->next)
+        block->next->previous = block->previous;
+    if (block->previous) {
+        block->previous->next = block->next;
+    } else if (is_large(block)) {
+        lane->large = block->next;
+    } else {
+        const bin at = bin_of(block->span);
+        lane->bins[at.row][at.column] = block->next;
+        if (!block->next && !(lane->columns[at.row] &= ~(1U << at.column)))
+            lane->rows &= ~(1U << at.row);
+    }
+}
+
+static bool lies_in(const dvt_block *block, const dvt_lane *lane)
+{
+    return block && block->state == DVT_BLOCK_FREE && block->lane == lane;
+}
+
+static void absorb(dvt_block *block, dvt_block *after)
+{
+    block->span += after->span;
+    if (after->ticket > block->ticket)
+        block->ticket = after->ticket;
+    block->after = after->after;
+    if (block->after)
+        block->after->before = block;
+    dvt_block_drop(after);
+}
+
+void dvt_lane_put(dvt_lane *lane, dvt_block *block)
+{
+    if (lies_in(block->after, lane)) {
+        dvt_lane_remove(block->after);
+        absorb(block, block->after);
+    }
+    if (lies_in(block->before, lane)) {
+        block = block->before;
+        dvt_lane_remove(block);
+        absorb(block, block->after);
+    }
+    insert(lane, block);
+}
+
+dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span)
+{
+    if (block->span == span || is_large(block))
+        return block;
+    dvt_block *rest = dvt_block_new();
+    rest->start = block->start + span;
+    rest->span = block->span - span;
+    rest->slab = block->slab;
+    rest->ticket = block->ticket;
+    rest->before = block;
+    rest->after = block->after;
+    if (rest->after)
+        rest->after->before = rest;
+    block->after = rest;
+    block->span = span;
+    insert(lane, rest);
+    return block;
+}
+
+/* A large block is never cut, so that a small allocation cannot pin a huge slab. */
+static dvt_block *find_large(const dvt_lane *lane, size_t span)
+{
+    dvt_block *best = NULL;
+
+    for (dvt_block *block = lane->large; block; block = block->next)
+        if (block->span >= span && block->span - span <= span / 8 &&
+            (!best || block->span < best->span))
+            best = block;
+    return best;
+}
+
+static dvt_block *find_small(const dvt_lane *lane, size_t span)
+{
+    const bin at = bin_of(span);
+    dvt_block *near = lane->bins[at.row][at.column];
+
+    if (near && near->span >= span)
+        return near;
+
+    /* Every block in a later bin is large enough. */
+    const uint32_t columns = lane->columns[at.row] & (~1U << at.column);
+    if (columns)
+        return lane->bins[at.row][__builtin_ctz(columns)];
+    const uint32_t rows = lane->rows & (~1U << at.row);
+    if (rows) {
+        const int row = __builtin_ctz(rows);
+        return lane->bins[row][__builtin_ctz(lane->columns[row])];
+    }
+    while (near && near->span < span)
+        near = near->next;
+    return near;
+}
+
+dvt_block *dvt_lane_take(dvt_lane *lane, size_t span)
+{
+    dvt_block *block = span > DVT_LARGE_BYTES ? find_large(lane, span) : find_small(lane, span);
+
+    if (!block)
+        return NULL;
+    dvt_lane_remove(block);
+    return dvt_lane_cut(lane, block, span);
+}
+
+static void drain_list(dvt_block *block, uint64_t ticket)
+{
+    while (block) {
+        dvt_block *next = block->next; /* safe: only blocks of the idle lane are merged away */
+        if (block->ticket <= ticket) {
+            dvt_lane_remove(block);
+            dvt_lane_put(&block->slab->pool->idle, block);
+        }
+        block = next;
+    }
+}
+
+void dvt_lane_drain(dvt_lane *lane, uint64_t ticket)
+{
+    for (unsigned row = 0; row < DVT_BIN_ROWS; row++)
+        for (unsigned column = 0; lane->columns[row] >> column; column++)
+            drain_list(lane->bins[row][column], ticket);
+    drain_list(lane->large, ticket);
+}

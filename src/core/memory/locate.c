@@ -1,0 +1,151 @@
+/* What a pointer is. */
+#include "core/memory/pool.h"
+
+const char *dvt_memory_name(davit_memory memory)
+{
+    static const char *const names[DVT_MEMORY_KINDS] = {"device", "pinned", "host", "managed",
+                                                        "write-combined"};
+
+    return names[memory];
+}
+
+static davit_status freed(const void *address)
+{
+    return davit__fail(DAVIT_ERROR_POINTER, "%p is in no live allocation: it was already freed",
+                       address);
+}
+
+dvt_block *dvt_allocation_find(const void *address)
+{
+    dvt_block *block = dvt_live_find(address);
+
+    if (block)
+        return block;
+    const dvt_slab *slab = dvt_slab_find(address);
+    if (!slab || !slab->pool)
+        davit__fail(DAVIT_ERROR_POINTER, "%p did not come from davit_alloc, or was already freed",
+                    address);
+    else if ((block = dvt_live_around(slab, address)))
+        davit__fail(DAVIT_ERROR_POINTER,
+                    "%p is an interior pointer, at offset %td of the allocation%s%s of %zu bytes",
+                    address, (const char *)address - block->address, *block->label ? " " : "",
+                    block->label, block->bytes);
+    else
+        freed(address);
+    return NULL;
+}
+
+static bool holds(const dvt_place *place, const void *address, size_t bytes)
+{
+    const uintptr_t offset = (uintptr_t)address - (uintptr_t)place->base;
+
+    return offset <= place->bytes && bytes <= place->bytes - offset;
+}
+
+static davit_status check_bounds(const dvt_place *place, const void *address, size_t bytes,
+                                 const char *label)
+{
+    if (!place->base || holds(place, address, bytes))
+        return DAVIT_SUCCESS;
+    return davit__fail(DAVIT_ERROR_BOUNDS,
+                       "%zu bytes at offset %td run past the %s of the %s allocation%s%s of %zu "
+                       "bytes at %p",
+                       bytes, (ptrdiff_t)((uintptr_t)address - (uintptr_t)place->base),
+                       (uintptr_t)address < (uintptr_t)place->base ? "start" : "end",
+                       dvt_memory_name(place->memory), *label ? " " : "", label, place->bytes,
+                       (void *)place->base);
+}
+
+static davit_status locate_in(dvt_place *place, const dvt_slab *slab, const void *address,
+                              size_t bytes)
+{
+    if (!slab->pool) {
+        *place =
+            (dvt_place){slab->memory, slab->process ? slab->device : -1, slab->base, slab->bytes};
+        if (slab->process)
+            return check_bounds(place, address, bytes, "of another process");
+        if (!holds(place, address, bytes)) /* only a part of this array is pinned */
+            *place = (dvt_place){DAVIT_MEMORY_HOST, -1, NULL, 0};
+        return DAVIT_SUCCESS;
+    }
+    const void *inside = (uintptr_t)address < (uintptr_t)slab->base ? slab->base : address;
+    const dvt_block *block = dvt_live_around(slab, inside);
+    if (!block)
+        return freed(address);
+    *place = (dvt_place){slab->memory, slab->pool->device, block->address, block->bytes};
+    return check_bounds(place, address, bytes, block->label);
+}
+
+static davit_status locate(dvt_place *place, bool *owned, const void *address, size_t bytes)
+{
+    davit_status status = DAVIT_SUCCESS;
+
+    dvt_memory_lock();
+    const dvt_slab *slab = dvt_slab_overlapping(address, bytes);
+    if (slab)
+        status = locate_in(place, slab, address, bytes);
+    *owned = slab && slab->pool;
+    dvt_memory_unlock();
+    if (slab)
+        return status;
+    DVT_TRY(dvt_table->memory->locate(place, address));
+    return check_bounds(place, address, bytes, "");
+}
+
+davit_status davit__locate(dvt_place *place, const void *address, size_t bytes)
+{
+    bool owned = false;
+
+    return locate(place, &owned, address, bytes);
+}
+
+static davit_status query(davit_pointer_info *info, const void *pointer)
+{
+    dvt_place place = {0};
+    bool owned = false;
+
+    DVT_TRY(davit__result_check(info));
+    DVT_NEED(pointer);
+    DVT_TRY(locate(&place, &owned, pointer, 0));
+    const davit_pointer_info found = {.memory = place.memory,
+                                      .device = place.device,
+                                      .owned = owned,
+                                      .base = place.base,
+                                      .bytes = place.bytes};
+    davit__result_write(info, &found, sizeof found);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_pointer_query(davit_pointer_info *info, const void *pointer)
+{
+    return DVT_CALL(query(info, pointer), "pointer=%p", pointer);
+}
+
+static davit_status set_bounds(dvt_block *block, const dvt_bounds *bounds)
+{
+    if (!block)
+        return DAVIT_ERROR_POINTER;
+    if (!block->bounds && !(block->bounds = davit__heap_alloc(1, sizeof *bounds)))
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    *block->bounds = *bounds;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit__bounds_set(void *allocation, const dvt_bounds *bounds)
+{
+    dvt_memory_lock();
+    const davit_status status = set_bounds(dvt_allocation_find(allocation), bounds);
+    dvt_memory_unlock();
+    return status;
+}
+
+bool davit__bounds_get(dvt_bounds *bounds, const void *allocation)
+{
+    dvt_memory_lock();
+    const dvt_block *block = dvt_live_find(allocation);
+    const bool found = block && block->bounds;
+    if (found)
+        *bounds = *block->bounds;
+    dvt_memory_unlock();
+    return found;
+}

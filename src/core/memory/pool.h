@@ -1,0 +1,161 @@
+/* The pools' data. One lock guards all of it; every function here expects it to be held.
+ *
+ * A pool takes slabs from the back end and cuts them into blocks. A free block lies in a lane:
+ * the pool's idle lane if anybody may have it, or the lane of the stream that it was freed on,
+ * where that stream alone may reuse it until the free is known to be complete.
+ */
+#ifndef DVT_POOL_H
+#define DVT_POOL_H
+
+#include "core/core.h"
+
+#define DVT_GRAIN ((size_t)256)              /* blocks are aligned to it, and a multiple of it */
+#define DVT_SLAB_GRAIN ((size_t)2 << 20)     /* below it, vendors share pages between allocations */
+#define DVT_SLAB_BYTES ((size_t)64 << 20)    /* the largest slab that is cut up */
+#define DVT_LARGE_BYTES (DVT_SLAB_BYTES / 2) /* a larger block gets a slab of its own */
+
+enum { DVT_MEMORY_KINDS = DAVIT_MEMORY_WRITE_COMBINED + 1, DVT_LABEL_BYTES = 48 };
+
+typedef struct dvt_pool dvt_pool;
+typedef struct dvt_lane dvt_lane;
+
+typedef enum dvt_block_state { DVT_BLOCK_FREE, DVT_BLOCK_LIVE, DVT_BLOCK_HELD } dvt_block_state;
+
+typedef struct dvt_block {
+    char *start;
+    size_t span;
+    struct dvt_block *before, *after;  /* its neighbours in the slab */
+    struct dvt_block *previous, *next; /* in a bin, a chain of live blocks or the quarantine */
+    struct dvt_slab *slab;
+    dvt_lane *lane;  /* unless it is live */
+    uint64_t ticket; /* the number of its free on the lane's stream */
+    dvt_block_state state;
+    char *address; /* the user's, past the guard */
+    size_t bytes;  /* as asked for */
+    dvt_bounds *bounds;
+    char label[DVT_LABEL_BYTES];
+} dvt_block;
+
+/* A range of addresses that Davit knows: a pool's slab, an import, or memory pinned in place. */
+typedef struct dvt_slab {
+    char *base;
+    size_t bytes;
+    davit_memory memory;
+    int device;
+    dvt_pool *pool;   /* NULL unless it is a pool's */
+    dvt_block *first; /* stays first through splits and merges */
+    uint64_t *starts; /* marks the live blocks; NULL in a slab of one large block */
+    uint64_t id;      /* never reused; the exporter's, in an import */
+    uint64_t process; /* the exporter, in an import; else 0 */
+    int exports;
+    int imports;
+    bool unwanted; /* only exports or imports keep it from the vendor */
+} dvt_slab;
+
+/* Free blocks by size: 16 bins for each power of two, found through two levels of bits. */
+enum { DVT_BIN_ROWS = 16, DVT_BIN_COLUMNS = 16 };
+
+struct dvt_lane {
+    dvt_pool *pool;
+    dvt_stream *stream; /* NULL for the idle lane */
+    dvt_lane *next_of_stream;
+    dvt_lane *next_of_pool; /* newest first */
+    uint64_t serial;
+    uint64_t collected; /* the frees up to this number have moved to the idle lane */
+    size_t blocks;
+    uint32_t rows;
+    uint32_t columns[DVT_BIN_ROWS];
+    dvt_block *bins[DVT_BIN_ROWS][DVT_BIN_COLUMNS];
+    dvt_block *large;
+};
+
+struct dvt_pool {
+    davit_memory memory;
+    int device; /* -1 for memory on the host */
+    size_t guard;
+    davit_pool_info counts;
+    dvt_lane *lanes;
+    dvt_block *held_first, *held_last; /* the quarantine */
+    size_t held;
+    dvt_lane idle;
+};
+
+void dvt_memory_lock(void);
+void dvt_memory_unlock(void);
+
+/* bins.c: the free blocks of a lane. */
+
+/* Spare block records, so that cutting and merging cannot fail. */
+davit_status dvt_blocks_reserve(void);
+dvt_block *dvt_block_new(void);
+void dvt_block_drop(dvt_block *block);
+void dvt_blocks_close(void);
+
+/* Frees a block into a lane, merged with its neighbours there. */
+void dvt_lane_put(dvt_lane *lane, dvt_block *block);
+void dvt_lane_remove(dvt_block *block);
+/* Cuts `span` bytes from a free block that is in no bin, and gives the rest to `lane`. */
+dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span);
+/* A block of `span` bytes, or NULL. */
+dvt_block *dvt_lane_take(dvt_lane *lane, size_t span);
+/* Moves the blocks whose tickets are at most `ticket` to the idle lane. */
+void dvt_lane_drain(dvt_lane *lane, uint64_t ticket);
+
+/* index.c: from addresses to slabs and live blocks. */
+
+davit_status dvt_slab_add(dvt_slab *slab);
+void dvt_slab_remove(const dvt_slab *slab);
+dvt_slab *dvt_slab_find(const void *address);
+/* The first slab with a byte in the range, or NULL. */
+dvt_slab *dvt_slab_overlapping(const void *address, size_t bytes);
+size_t dvt_slab_count(void);
+dvt_slab *dvt_slab_at(size_t position);
+size_t dvt_starts_words(size_t slab_bytes);
+
+davit_status dvt_live_reserve(void);
+void dvt_live_add(dvt_block *block);
+void dvt_live_remove(const dvt_block *block);
+/* The live block with exactly this address, or NULL. */
+dvt_block *dvt_live_find(const void *address);
+/* The live block whose span holds the address, or NULL. */
+dvt_block *dvt_live_around(const dvt_slab *slab, const void *address);
+void dvt_index_close(void);
+
+/* slab.c: memory from and to the back end. */
+
+/* Gives the new slab's one block, which is in no bin. */
+davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, bool whole,
+                             int device);
+/* Releases a pool's slab if it is unused and nobody maps it. */
+void dvt_slab_retire(dvt_slab *slab);
+/* Releases a slab of any sort, whatever is in it. */
+void dvt_slab_destroy(dvt_slab *slab);
+
+/* pool.c: the policy. These may let go of the lock while they wait. */
+
+dvt_pool *dvt_pool_find(davit_memory memory, int device); /* NULL until it has been used */
+davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, int device,
+                            const char *label, dvt_stream *stream);
+/* Ends a block's life in two steps, so that a wait fits between them. */
+void dvt_pool_detach(dvt_block *block);
+void dvt_pool_return(dvt_block *block, dvt_stream *stream);
+davit_status dvt_pool_trim(dvt_pool *pool, size_t keep_bytes);
+void dvt_pools_close(void);
+
+/* locate.c: the live block at `address`, or NULL and an error line that says what it is instead. */
+dvt_block *dvt_allocation_find(const void *address);
+
+/* alloc.c, without the lock: frees what a call that then failed with `status` had allocated. */
+davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
+
+/* report.c */
+void dvt_leaks_report(void);
+
+const char *dvt_memory_name(davit_memory memory);
+
+static inline size_t dvt_round_up(size_t bytes, size_t grain)
+{
+    return (bytes + grain - 1) / grain * grain;
+}
+
+#endif

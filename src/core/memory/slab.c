@@ -1,0 +1,99 @@
+/* Slabs: memory from the back end, and back to it. */
+#include "core/memory/pool.h"
+
+static uint64_t last_id; /* outlives davit_finalize, since other processes remember ids */
+
+static davit_status acquire(dvt_slab *slab)
+{
+    void *base = NULL;
+
+    if (slab->memory == DAVIT_MEMORY_HOST)
+        DVT_TRY(dvt_host_backend.memory->alloc(&base, slab->bytes, slab->memory, 0));
+    else
+        DVT_TRY(dvt_table->memory->alloc(&base, slab->bytes, slab->memory, slab->device));
+    slab->base = base;
+    return DAVIT_SUCCESS;
+}
+
+static void surrender(const dvt_slab *slab)
+{
+    const dvt_backend *owner = slab->memory == DAVIT_MEMORY_HOST ? &dvt_host_backend : dvt_table;
+
+    owner->memory->free(slab->base, slab->memory, slab->device);
+}
+
+davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, bool whole,
+                             int device)
+{
+    const size_t words = whole ? 0 : dvt_starts_words(bytes);
+    dvt_slab *slab = davit__heap_alloc(1, sizeof *slab + words * sizeof(uint64_t));
+
+    if (!slab)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    *slab = (dvt_slab){.bytes = bytes, .memory = pool->memory, .device = device, .pool = pool};
+    slab->starts = whole ? NULL : (uint64_t *)(slab + 1);
+    slab->id = ++last_id;
+    davit_status status = acquire(slab);
+    if (status != DAVIT_SUCCESS)
+        goto free_record;
+    status = dvt_slab_add(slab);
+    if (status != DAVIT_SUCCESS)
+        goto free_memory;
+
+    if (pool->memory != DAVIT_MEMORY_HOST)
+        dvt_device_use(device);
+    pool->counts.slabs++;
+    pool->counts.reserved_bytes += bytes;
+    if (pool->counts.reserved_bytes > pool->counts.peak_reserved_bytes)
+        pool->counts.peak_reserved_bytes = pool->counts.reserved_bytes;
+    *block = slab->first = dvt_block_new();
+    **block = (dvt_block){.start = slab->base, .span = bytes, .slab = slab};
+    return DAVIT_SUCCESS;
+
+free_memory:
+    surrender(slab);
+free_record:
+    davit__heap_free(slab);
+    return status;
+}
+
+static void destroy_pooled(const dvt_slab *slab)
+{
+    for (dvt_block *block = slab->first, *after; block; block = after) {
+        after = block->after;
+        if (block->state == DVT_BLOCK_LIVE)
+            davit__heap_free(block->bounds);
+        dvt_block_drop(block);
+    }
+    slab->pool->counts.slabs--;
+    slab->pool->counts.reserved_bytes -= slab->bytes;
+
+    /* Freeing under an importer is undefined, so such a slab lasts until the process ends. */
+    if (slab->exports == 0)
+        surrender(slab);
+}
+
+void dvt_slab_destroy(dvt_slab *slab)
+{
+    dvt_slab_remove(slab);
+    if (slab->pool)
+        destroy_pooled(slab);
+    else if (slab->process)
+        dvt_table->memory->ipc_close(slab->base, slab->device);
+    else
+        dvt_table->memory->unpin(slab->base, slab->device);
+    davit__heap_free(slab);
+}
+
+void dvt_slab_retire(dvt_slab *slab)
+{
+    dvt_block *only = slab->first;
+
+    if (only->after || only->state != DVT_BLOCK_FREE || only->lane != &slab->pool->idle)
+        return;
+    slab->unwanted = true;
+    if (slab->exports == 0 && slab->imports == 0) {
+        dvt_lane_remove(only);
+        dvt_slab_destroy(slab);
+    }
+}

@@ -1,0 +1,222 @@
+/* Streams. */
+#include "core/runtime.h"
+
+static dvt_stream defaults[DVT_MAX_DEVICES];
+
+static void release(void *object)
+{
+    dvt_stream *stream = object;
+
+    dvt_pools_forget(stream);
+    if (!stream->adopted)
+        dvt_table->stream->destroy(stream->queue);
+    davit__heap_free(stream);
+}
+
+static const dvt_class stream_class = {"stream", release};
+
+void dvt_streams_reset(void)
+{
+    for (int device = 0; device < DVT_MAX_DEVICES; device++)
+        defaults[device] = (dvt_stream){.queue = {NULL, device}};
+}
+
+dvt_stream *dvt_stream_default(int device)
+{
+    dvt_device_use(device);
+    return &defaults[device];
+}
+
+davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device)
+{
+    *stream = !handle || handle == DAVIT_STREAM_DEFAULT ? dvt_stream_default(device)
+                                                        : davit__handle_get(&stream_class, handle);
+    return *stream ? DAVIT_SUCCESS : DAVIT_ERROR_HANDLE;
+}
+
+/* For calls on the stream itself, where NULL is a mistake and not "no stream". */
+static dvt_stream *named(davit_stream handle)
+{
+    return handle == DAVIT_STREAM_DEFAULT ? dvt_stream_default(davit__device_current())
+                                          : davit__handle_get(&stream_class, handle);
+}
+
+int davit__stream_device(const dvt_stream *stream)
+{
+    return stream->queue.device;
+}
+
+void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
+{
+    uint_fast64_t known = atomic_load_explicit(&stream->frees_done, memory_order_relaxed);
+
+    while (known < frees && !atomic_compare_exchange_weak(&stream->frees_done, &known, frees)) {
+    }
+}
+
+davit_status davit__stream_sync(dvt_stream *stream)
+{
+    const uint64_t frees = stream->frees_queued;
+    const davit_status status = dvt_table->stream->sync(stream->queue);
+
+    dvt_stream_reached(stream, frees);
+    return status;
+}
+
+davit_status dvt_stream_query(bool *done, dvt_stream *stream)
+{
+    const uint64_t frees = stream->frees_queued;
+
+    DVT_TRY(dvt_table->stream->query(done, stream->queue));
+    if (*done)
+        dvt_stream_reached(stream, frees);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
+{
+    if (handle)
+        return status;
+    if (status == DAVIT_SUCCESS)
+        return davit__stream_sync(stream);
+    davit__quiet_begin();
+    davit__stream_sync(stream);
+    davit__quiet_end();
+    return status;
+}
+
+davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
+{
+    void *event = NULL;
+
+    if (stream == other)
+        return DAVIT_SUCCESS;
+    DVT_TRY(dvt_event_acquire(&event, false, other->queue.device));
+    davit_status status = dvt_table->event->record(event, other->queue);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_table->stream->wait(stream->queue, event);
+    dvt_event_release(event, false, other->queue.device);
+    return status;
+}
+
+/* Takes the queue over, also when it fails. */
+static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
+{
+    dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
+
+    if (stream) {
+        stream->queue = queue;
+        stream->adopted = adopted;
+        davit_stream made = davit__handle_create(&stream_class, stream);
+        if (made) {
+            dvt_device_use(queue.device);
+            *handle = made;
+            return DAVIT_SUCCESS;
+        }
+    }
+    if (!adopted)
+        dvt_table->stream->destroy(queue);
+    davit__heap_free(stream);
+    return DAVIT_ERROR_OUT_OF_MEMORY;
+}
+
+static davit_status create(davit_stream *stream, const davit_stream_options *given)
+{
+    davit_stream_options options;
+    dvt_queue queue = {NULL, davit__device_current()};
+
+    DVT_NEED(stream);
+    DVT_TRY(davit__options_read(&options, sizeof options, given));
+    DVT_TRY(
+        dvt_table->stream->create(&queue.native, options.priority, options.blocking, queue.device));
+    return wrap(stream, queue, false);
+}
+
+davit_status davit_stream_create(davit_stream *stream, const davit_stream_options *options)
+{
+    return DVT_CALL(create(stream, options), "options=%p", (const void *)options);
+}
+
+static davit_status adopt(davit_stream *stream, void *native)
+{
+    DVT_NEED(stream);
+    return wrap(stream, (dvt_queue){native, davit__device_current()}, true);
+}
+
+davit_status davit_stream_adopt(davit_stream *stream, void *native)
+{
+    return DVT_CALL(adopt(stream, native), "native=%p", native);
+}
+
+static davit_status destroy(davit_stream handle)
+{
+    if (handle == DAVIT_STREAM_DEFAULT)
+        return davit__fail(DAVIT_ERROR_HANDLE, "the default stream cannot be destroyed");
+    dvt_stream *stream = davit__handle_take(&stream_class, handle);
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    const davit_status status = davit__stream_sync(stream);
+    release(stream);
+    return status;
+}
+
+davit_status davit_stream_destroy(davit_stream stream)
+{
+    return DVT_CALL(destroy(stream), "stream=%p", (void *)stream);
+}
+
+static davit_status get_native(void **native, const dvt_stream *stream)
+{
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(native);
+    *native = stream->queue.native;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_stream_native(void **native, davit_stream stream)
+{
+    return DVT_CALL(get_native(native, named(stream)), "stream=%p", (void *)stream);
+}
+
+static davit_status wait_for(dvt_stream *stream)
+{
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    const davit_status status = davit__stream_sync(stream);
+    dvt_pools_settle();
+    return status;
+}
+
+davit_status davit_stream_sync(davit_stream stream)
+{
+    return DVT_CALL(wait_for(named(stream)), "stream=%p", (void *)stream);
+}
+
+static davit_status query(bool *done, dvt_stream *stream)
+{
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(done);
+    return dvt_stream_query(done, stream);
+}
+
+davit_status davit_stream_query(bool *done, davit_stream stream)
+{
+    return DVT_CALL(query(done, named(stream)), "stream=%p", (void *)stream);
+}
+
+static davit_status call(davit_stream handle, davit_callback callback, void *data)
+{
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_NEED(callback);
+    return dvt_stream_finish(dvt_table->stream->call(stream->queue, callback, data), stream,
+                             handle);
+}
+
+davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)
+{
+    return DVT_CALL(call(stream, callback, data), "stream=%p, data=%p", (void *)stream, data);
+}
