@@ -7,7 +7,8 @@ kernel_sources =
 
 plugin_map = $(top_srcdir)/build-aux/plugin.map
 plugin_cflags = $(library_cflags) -fPIC
-plugin_link = $(CCLD) $(plugin_cflags) $(CFLAGS) -shared -Wl,--as-needed \
+## RPATH, unlike RUNPATH, also serves NVRTC when it opens its own library of built-ins.
+plugin_link = $(CCLD) $(plugin_cflags) $(CFLAGS) -shared -Wl,--as-needed,--disable-new-dtags \
     -Wl,--version-script=$(plugin_map) $(LDFLAGS) -o $@
 
 pluginexecdir = $(plugindir)
