@@ -1,3 +1,51 @@
-## Benchmarks. They go under `if HAVE_MPI` with $(mpi_cppflags) and $(mpi_ldadd); under
-## `if HAVE_CUDA` there are also $(CUDA_CPPFLAGS), $(CUDA_RUNTIME_LIBS) and $(nvcc_fatbin).
-noinst_PROGRAMS +=
+## davit-bench. All of it but main() is an archive, which the test links again with faulty calls.
+
+EXTRA_PROGRAMS += bench/davit-bench bench/tests/faulty
+EXTRA_LTLIBRARIES += bench/libbench.la
+
+bench_libbench_la_SOURCES = bench/bench.h bench/driver.c bench/options.c bench/pattern.c \
+    bench/process.c bench/ranks.c bench/report.c bench/trial.c bench/worker.c bench/worker.h \
+    bench/cases/alloc.c bench/cases/cases.h bench/cases/copy.c bench/cases/latency.c \
+    bench/cases/table.c bench/sides/davit_side.c bench/sides/davit_side.h bench/sides/host.c \
+    bench/sides/side.h
+bench_libbench_la_CPPFLAGS = $(bench_cppflags)
+bench_libbench_la_LDFLAGS =
+bench_cppflags = $(AM_CPPFLAGS)
+bench_objects = bench/libbench.la
+bench_libs =
+
+if HAVE_MPI
+bench_libbench_la_SOURCES += bench/cases/halo.c bench/sides/davit_halo.c bench/sides/exchange.h \
+    bench/sides/grid.c bench/sides/host_halo.c
+bench_cppflags += -DBENCH_MPI $(MPI_CPPFLAGS)
+bench_objects += libdavit-mpi.la
+bench_libs += $(MPI_LIBS)
+endif
+
+if HAVE_CUDA
+bench_libbench_la_SOURCES += bench/sides/native.c bench/sides/native.h
+bench_cppflags += $(CUDA_CPPFLAGS)
+bench_objects += bench/sides/native_kernels.o
+bench_libs += $(CUDA_RUNTIME_LIBS)
+if HAVE_MPI
+bench_libbench_la_SOURCES += bench/sides/native_halo.c
+endif
+endif
+
+## Without exceptions and guarded statics the object needs no C++ runtime, so the link stays C.
+bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h config.h
+	$(AM_V_GEN)$(MKDIR_P) bench/sides && $(NVCC) -c $(NVCC_ARCH_FLAGS) $(nvcc_flags) $(NVCCFLAGS) \
+	    -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
+	    $(top_srcdir)/bench/sides/native_kernels.cu -o $@
+EXTRA_DIST += bench/sides/native_kernels.cu
+CLEANFILES += bench/sides/native_kernels.o
+
+bench_davit_bench_SOURCES = bench/main.c
+bench_davit_bench_LDADD = $(bench_objects) $(davit_ldadd) $(bench_libs)
+bench_davit_bench_DEPENDENCIES = $(bench_objects) libdavit.la
+
+bench_tests_faulty_SOURCES = bench/main.c bench/tests/faulty.c
+bench_tests_faulty_CPPFLAGS = $(bench_cppflags)
+bench_tests_faulty_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=davit_copy,--wrap=davit_halo_exchange
+bench_tests_faulty_LDADD = $(bench_davit_bench_LDADD)
+bench_tests_faulty_DEPENDENCIES = $(bench_davit_bench_DEPENDENCIES)

@@ -1,0 +1,96 @@
+/* The benchmark's cases, and the driver that runs them. The driver touches neither the GPU nor MPI:
+ * it starts copies of its own program as workers, and reads a line from them for each figure. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    FULL_SIZE = 256, /* the --size that the targets are for */
+    MAX_CASES = 32,
+    NOTE_SIZE = 320
+};
+
+enum role { DAVIT, BASELINE, ROLES };
+
+/* What a case asks of the processes that run it. */
+enum setup {
+    ONE_PROCESS, /* no MPI */
+    ONE_CORE,    /* no MPI, and bound to one core */
+    GPU_RANKS,   /* both sides under the plain launcher */
+    AWARE_RANKS, /* the baseline under the GPU-aware launcher */
+    HOST_RANKS   /* on the CPU, whatever the machine has */
+};
+
+struct side;
+
+struct bench_case {
+    const char *name;
+    int ranks;
+    enum setup setup;
+    /* Each gives the seconds of one checked operation. NULL if this build lacks what it needs. */
+    double (*measure[ROLES])(const struct side *side);
+    double must, goal;
+    const char *baseline;
+};
+
+extern const struct bench_case bench_cases[];
+extern const int bench_case_count;
+
+static inline bool uses_mpi(enum setup setup)
+{
+    return setup != ONE_PROCESS && setup != ONE_CORE;
+}
+
+struct options {
+    bool chosen[MAX_CASES];
+    bool csv, davit_only;
+    int size;
+    double seconds, time_limit;
+    const char *mpiexec, *mpiexec_flags;
+    const char *aware_mpiexec, *aware_mpiexec_flags;
+    const char *worker; /* in a worker, its tasks as "0,1,6": each is case * ROLES + role */
+};
+
+/* Set once, from the command line. */
+extern struct options options;
+
+enum state { PENDING, VERIFIED, SKIPPED, FAILED };
+
+/* What became of one side of one case. */
+struct result {
+    enum state state;
+    double seconds;
+    int cores; /* that the first rank could run on */
+    char note[NOTE_SIZE];
+};
+
+/* A worker's line is this mark, then the task, state, seconds, cores and note. */
+#define RESULT_MARK "davit-bench-result "
+
+/* Fills in `options`. Exits after --help and --list, and with status 2 on a bad argument. */
+void options_parse(int argc, char **argv);
+
+/* Each returns the exit status. */
+int driver_main(void);
+int worker_main(void);
+
+/* Prints the chosen cases from results[case * ROLES + role]. Returns whether none failed. */
+bool report_print(const struct result *results);
+
+/* Runs `argv` with no shell, and hands over each line of its output. Unless it exits with 0 within
+ * `seconds`, returns false and says why. */
+bool process_run(char *const *argv, double seconds, void (*take_line)(const char *, void *),
+                 void *context, char why[NOTE_SIZE]);
+
+/* The number of cores that this process may run on. */
+int process_cores(void);
+
+/* Binds this process, and the threads that it starts later, to one of its cores. */
+bool process_bind_to_one_core(void);
+
+/* Seconds on a monotonic clock. */
+double process_clock(void);
+
+#endif

@@ -1,0 +1,187 @@
+/* Davit's side of the cases of one process. */
+#include "davit_side.h"
+
+#include <string.h>
+#ifdef BENCH_MPI
+#include <davit_mpi.h>
+#endif
+
+davit_stream bench_stream;
+static davit_view section_dst, section_src;
+static davit_module module; /* compiled by the first launch */
+static davit_kernel empty_kernel, store_kernel;
+
+static const davit_memory memories[] = {
+    [DEVICE] = DAVIT_MEMORY_DEVICE, [PINNED] = DAVIT_MEMORY_PINNED};
+
+static const davit_range one_index = {.rank = 1};
+
+static const char kernel_source[] =
+    "#include <davit_kernel.h>\n"
+    "DAVIT_KERNEL(empty, over(i)) {}\n"
+    "DAVIT_KERNEL(store, over(i), out(double, 1, dst), value(double, x))\n"
+    "{ DAVIT_AT(dst, i) = x; }\n";
+
+static void *alloc(enum place place, size_t bytes)
+{
+    void *memory;
+    TRY(davit_alloc(&memory, bytes, memories[place], NULL));
+    return memory;
+}
+
+static void release(enum place place, void *memory)
+{
+    (void)place;
+    TRY(davit_free(memory, NULL));
+}
+
+static void copy(void *dst, const void *src, size_t bytes, enum direction direction)
+{
+    (void)direction;
+    TRY(davit_memcpy(dst, src, bytes, NULL));
+}
+
+static void poison(void *device, size_t bytes)
+{
+    TRY(davit_memset(device, POISON, bytes, NULL));
+}
+
+static void set_section(void *dst, void *src, const struct section *section)
+{
+    const int64_t cube[3] = {section->edge, section->edge, section->edge};
+    TRY(davit_view_init(&section_src, src, DAVIT_TYPE_DOUBLE, 3, cube));
+    if (section->swap_xz)
+        TRY(davit_view_permute(&section_src, &section_src, (int[]){2, 1, 0}));
+    for (int axis = 0; axis < 3; axis++)
+        TRY(davit_view_slice(&section_src, &section_src, axis, section->first,
+                             section->extent[axis], 1));
+    TRY(davit_view_init(&section_dst, dst, section->to_float ? DAVIT_TYPE_FLOAT : DAVIT_TYPE_DOUBLE,
+                        3, section->extent));
+}
+
+static void queue_section(void)
+{
+    TRY(davit_copy(&section_dst, &section_src, bench_stream));
+}
+
+static void *queue_alloc(enum place place, size_t bytes)
+{
+    void *memory;
+    TRY(davit_alloc(&memory, bytes, memories[place], bench_stream));
+    return memory;
+}
+
+static void queue_free(enum place place, void *memory)
+{
+    (void)place;
+    TRY(davit_free(memory, bench_stream));
+}
+
+static void queue_copy(void *dst, const void *src, size_t bytes, enum direction direction)
+{
+    (void)direction;
+    TRY(davit_memcpy(dst, src, bytes, bench_stream));
+}
+
+static void load_kernels(void)
+{
+    TRY(davit_module_create(&module, kernel_source, NULL));
+    TRY(davit_kernel_get(&empty_kernel, module, "empty"));
+    TRY(davit_kernel_get(&store_kernel, module, "store"));
+}
+
+static void queue_empty(void)
+{
+    if (!module)
+        load_kernels();
+    TRY(davit_launch(empty_kernel, &one_index, NULL, 0, bench_stream));
+}
+
+static void queue_store(double *dst, double value)
+{
+    davit_view array, scalar;
+    if (!module)
+        load_kernels();
+    TRY(davit_view_init(&array, dst, DAVIT_TYPE_DOUBLE, 1, (int64_t[]){1}));
+    TRY(davit_view_init(&scalar, &value, DAVIT_TYPE_DOUBLE, 0, NULL));
+    const davit_arg args[] = {{.view = &array}, {.view = &scalar}};
+    TRY(davit_launch(store_kernel, &one_index, args, 2, bench_stream));
+}
+
+static void wait_for_stream(void)
+{
+    TRY(davit_stream_sync(bench_stream));
+}
+
+/* Gives the memory back, so that the baseline and the next case start from the same state. */
+static void close_side(void)
+{
+    TRY(davit_stream_destroy(bench_stream));
+    TRY(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+    TRY(davit_pool_trim(DAVIT_MEMORY_PINNED, 0));
+}
+
+static void start_library(bool on_host)
+{
+    if (on_host)
+        TRY(davit_setting_set("BACKEND", "host"));
+    TRY(davit_init());
+#ifdef BENCH_MPI
+    if (ranks.mpi)
+        TRY(davit_mpi_select_device(MPI_COMM_WORLD));
+#endif
+}
+
+/* Says what the figure is measured on. */
+static void note_gpu(void)
+{
+    davit_device_info info = {.size = sizeof info};
+    int device, devices;
+    TRY(davit_device_get(&device));
+    TRY(davit_device_count(&devices));
+    TRY(davit_device_query(&info, device));
+    note("%s", info.name);
+    if (ranks.node_count > devices)
+        note("%d ranks share %d GPU%s", ranks.node_count, devices, devices > 1 ? "s" : "");
+}
+
+const struct side *side_open_davit(bool on_host)
+{
+    static const struct side side = {.alloc = alloc,
+                                     .release = release,
+                                     .copy = copy,
+                                     .poison = poison,
+                                     .set_section = set_section,
+                                     .queue_alloc = queue_alloc,
+                                     .queue_free = queue_free,
+                                     .queue_copy = queue_copy,
+                                     .queue_section = queue_section,
+                                     .queue_empty = queue_empty,
+                                     .queue_store = queue_store,
+                                     .wait = wait_for_stream,
+                                     .close = close_side};
+    static bool started;
+    const char *backend;
+    if (!started)
+        start_library(on_host);
+    started = true;
+    TRY(davit_backend_name(&backend));
+    const bool gpu = strcmp(backend, "host") != 0 && strcmp(backend, "check") != 0;
+    if (!gpu && !on_host && !options.davit_only) {
+        note("needs a GPU and the back end is %s (see --davit-only)", backend);
+        return NULL;
+    }
+    note("%s", backend);
+    if (gpu)
+        note_gpu();
+    note("%d core%s", process_cores(), process_cores() > 1 ? "s" : "");
+    TRY(davit_stream_create(&bench_stream, NULL));
+    return &side;
+}
+
+void side_finalize_davit(void)
+{
+    if (module)
+        TRY(davit_module_destroy(module));
+    TRY(davit_finalize());
+}

@@ -1,0 +1,144 @@
+/* The baselines of one process, written against the CUDA runtime. */
+#include "native.h"
+#include "../worker.h"
+
+cudaStream_t native_stream;
+static cudaMemPool_t pool; /* set by the first allocation from it */
+static struct cudaMemcpy3DParms section_copy;
+
+static const enum cudaMemcpyKind kinds[] = {[UPLOAD] = cudaMemcpyHostToDevice,
+                                            [DOWNLOAD] = cudaMemcpyDeviceToHost,
+                                            [ON_DEVICE] = cudaMemcpyDeviceToDevice};
+
+static void *alloc(enum place place, size_t bytes)
+{
+    void *memory;
+    if (place == PINNED)
+        CUDA(cudaMallocHost(&memory, bytes));
+    else
+        CUDA(cudaMalloc(&memory, bytes));
+    return memory;
+}
+
+static void release(enum place place, void *memory)
+{
+    if (place == PINNED)
+        CUDA(cudaFreeHost(memory));
+    else
+        CUDA(cudaFree(memory));
+}
+
+static void copy(void *dst, const void *src, size_t bytes, enum direction direction)
+{
+    CUDA(cudaMemcpy(dst, src, bytes, kinds[direction]));
+    if (direction != DOWNLOAD) /* these may return before the data has arrived */
+        CUDA(cudaStreamSynchronize(NULL));
+}
+
+static void wait_for_stream(void)
+{
+    CUDA(cudaStreamSynchronize(native_stream));
+}
+
+static void poison(void *device, size_t bytes)
+{
+    CUDA(cudaMemsetAsync(device, POISON, bytes, native_stream));
+    wait_for_stream();
+}
+
+static void set_section(void *dst, void *src, const struct section *section)
+{
+    const size_t edge = (size_t)section->edge, first = (size_t)section->first;
+    const size_t width = (size_t)section->extent[0] * sizeof(double);
+    const size_t height = (size_t)section->extent[1], pitch = edge * sizeof(double);
+    section_copy = (struct cudaMemcpy3DParms){
+        .srcPtr = {.ptr = src, .pitch = pitch, .xsize = pitch, .ysize = edge},
+        .srcPos = {.x = first * sizeof(double), .y = first, .z = first},
+        .dstPtr = {.ptr = dst, .pitch = width, .xsize = width, .ysize = height},
+        .extent = {.width = width, .height = height, .depth = (size_t)section->extent[2]},
+        .kind = kinds[section->direction]};
+}
+
+static void queue_section(void)
+{
+    CUDA(cudaMemcpy3DAsync(&section_copy, native_stream));
+}
+
+/* By default the pool gives its memory back at every wait, and is then much slower. */
+static void keep_pool_memory(void)
+{
+    int device;
+    uint64_t threshold = UINT64_MAX;
+    CUDA(cudaGetDevice(&device));
+    CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
+    CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+}
+
+static void *queue_alloc(enum place place, size_t bytes)
+{
+    void *memory;
+    if (place == PINNED)
+        return alloc(place, bytes);
+    if (!pool)
+        keep_pool_memory();
+    CUDA(cudaMallocAsync(&memory, bytes, native_stream));
+    return memory;
+}
+
+static void queue_free(enum place place, void *memory)
+{
+    if (place == PINNED)
+        release(place, memory);
+    else
+        CUDA(cudaFreeAsync(memory, native_stream));
+}
+
+static void queue_copy(void *dst, const void *src, size_t bytes, enum direction direction)
+{
+    CUDA(cudaMemcpyAsync(dst, src, bytes, kinds[direction], native_stream));
+}
+
+static void queue_empty(void)
+{
+    CUDA(native_empty(native_stream));
+}
+
+static void queue_store(double *dst, double value)
+{
+    CUDA(native_store(dst, value, native_stream));
+}
+
+static void close_side(void)
+{
+    CUDA(cudaDeviceSynchronize());
+    CUDA(cudaStreamDestroy(native_stream));
+    if (pool)
+        CUDA(cudaMemPoolTrimTo(pool, 0));
+    pool = NULL;
+}
+
+const struct side *side_open_cuda(void)
+{
+    static const struct side side = {.alloc = alloc,
+                                     .release = release,
+                                     .copy = copy,
+                                     .poison = poison,
+                                     .set_section = set_section,
+                                     .queue_alloc = queue_alloc,
+                                     .queue_free = queue_free,
+                                     .queue_copy = queue_copy,
+                                     .queue_section = queue_section,
+                                     .queue_empty = queue_empty,
+                                     .queue_store = queue_store,
+                                     .wait = wait_for_stream,
+                                     .close = close_side};
+    int devices = 0;
+    const cudaError_t error = cudaGetDeviceCount(&devices);
+    if (error != cudaSuccess || devices == 0) {
+        note("no CUDA device: %s", cudaGetErrorString(error));
+        return NULL;
+    }
+    CUDA(cudaSetDevice(ranks.node_rank % devices));
+    CUDA(cudaStreamCreateWithFlags(&native_stream, cudaStreamNonBlocking));
+    return &side;
+}

@@ -1,0 +1,47 @@
+/* What the CUDA baselines share: their stream, and the kernels of native_kernels.cu. */
+#ifndef BENCH_NATIVE_H
+#define BENCH_NATIVE_H
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { PACK_THREADS = 256, PACK_BOXES = 26 };
+
+/* Boxes of a field, and where each lies in a buffer. Everything counts pairs of doubles, which
+ * move as one 16-byte word, and each block of threads works on one box. */
+struct pack_list {
+    unsigned row, plane; /* the field's strides */
+    unsigned count, blocks;
+    unsigned first_block[PACK_BOXES];
+    struct {
+        unsigned field_offset, buffer_offset;
+        unsigned nx, ny, size;
+    } box[PACK_BOXES];
+};
+
+/* Each queues one kernel, and returns the launch's error. */
+cudaError_t native_pack(double *buffer, double *field, const struct pack_list *list,
+                        cudaStream_t stream);
+cudaError_t native_unpack(double *buffer, double *field, const struct pack_list *list,
+                          cudaStream_t stream);
+cudaError_t native_store(double *dst, double value, cudaStream_t stream);
+cudaError_t native_empty(cudaStream_t stream);
+
+/* Exists while the side is open. */
+extern cudaStream_t native_stream;
+
+#define CUDA(call)                                                      \
+    do {                                                                \
+        const cudaError_t cuda_error = (call);                          \
+        if (cuda_error != cudaSuccess)                                  \
+            fail("%s gave: %s", #call, cudaGetErrorString(cuda_error)); \
+    } while (0)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

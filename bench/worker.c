@@ -1,0 +1,113 @@
+/* A worker: runs the tasks that the driver named, and prints a line for each. */
+#include "worker.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int running_task;
+static char running_note[NOTE_SIZE];
+
+static void print_result(enum state state, double seconds)
+{
+    for (char *letter = running_note; *letter; letter++)
+        if ((unsigned char)*letter < ' ')
+            *letter = ' ';
+    printf(RESULT_MARK "%d %d %.9e %d %s\n", running_task, (int)state, seconds, process_cores(),
+           running_note);
+    fflush(stdout);
+}
+
+void fail(const char *format, ...)
+{
+    const int used =
+        ranks.count > 1 ? snprintf(running_note, NOTE_SIZE, "rank %d: ", ranks.rank) : 0;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(running_note + used, (size_t)(NOTE_SIZE - used), format, args);
+    va_end(args);
+    print_result(FAILED, 0);
+    ranks_abort();
+}
+
+void note(const char *format, ...)
+{
+    size_t used = strlen(running_note);
+    if (used && used + 2 < NOTE_SIZE)
+        used += (size_t)snprintf(running_note + used, NOTE_SIZE - used, ", ");
+    va_list args;
+    va_start(args, format);
+    vsnprintf(running_note + used, NOTE_SIZE - used, format, args);
+    va_end(args);
+}
+
+/* The side that runs the task, or NULL with a note of why none can. */
+static const struct side *open_side(enum setup setup, enum role role)
+{
+    if (role == DAVIT)
+        return side_open_davit(setup == HOST_RANKS);
+    if (setup == HOST_RANKS)
+        return side_open_host();
+    if (setup == AWARE_RANKS && !ranks_gpu_aware()) {
+        note("this MPI is not GPU-aware (see --aware-mpiexec)");
+        return NULL;
+    }
+#if DAVIT_HAVE_CUDA
+    return side_open_cuda();
+#else
+    note("built without CUDA");
+    return NULL;
+#endif
+}
+
+static enum state run_task(const struct bench_case *c, enum role role)
+{
+    running_note[0] = '\0';
+    const struct side *side = open_side(c->setup, role);
+    const bool skip = ranks_max(side ? 0 : 1) > 0;
+    if (skip && side)
+        note("another rank cannot run it");
+    const double seconds = skip ? 0 : c->measure[role](side);
+    if (side && side->close)
+        side->close();
+    ranks_barrier(); /* past it, every rank's check has passed */
+    if (ranks.rank == 0)
+        print_result(skip ? SKIPPED : VERIFIED, seconds);
+    return skip ? SKIPPED : VERIFIED;
+}
+
+/* Moves to the next task of the list, and returns its case, or NULL at the end. */
+static const struct bench_case *next_task(const char **list)
+{
+    char *end;
+    if (!**list)
+        return NULL;
+    const long task = strtol(*list, &end, 10);
+    if (end == *list || task < 0 || task / ROLES >= bench_case_count ||
+        !bench_cases[task / ROLES].measure[task % ROLES])
+        fail("--worker is for the benchmark's own use, and has no task '%s'", *list);
+    *list = end + (*end == ',');
+    running_task = (int)task;
+    return &bench_cases[task / ROLES];
+}
+
+int worker_main(void)
+{
+    const char *list = options.worker;
+    const struct bench_case *c = next_task(&list), *skipped = NULL;
+    if (c && c->setup == ONE_CORE && !process_bind_to_one_core())
+        fail("cannot bind the process to one core");
+    if (c && uses_mpi(c->setup))
+        ranks_start();
+    for (; c; c = next_task(&list)) {
+        if (ranks.count != c->ranks || ranks.mpi != uses_mpi(c->setup))
+            fail("the case needs %d ranks and has %d: is the launcher from another MPI?", c->ranks,
+                 ranks.count);
+        if (c != skipped && run_task(c, (enum role)(running_task % ROLES)) == SKIPPED)
+            skipped = c;
+    }
+    side_finalize_davit();
+    ranks_stop();
+    return 0;
+}

@@ -1,0 +1,83 @@
+/* What the cases get from the worker that runs them: its ranks, a timing loop and test data. */
+#ifndef BENCH_WORKER_H
+#define BENCH_WORKER_H
+
+#include "bench.h"
+#include "sides/side.h"
+
+#include <stdint.h>
+
+/* Reports the running task as failed, and ends all ranks. */
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+
+/* Adds a remark to the running task's result. */
+__attribute__((format(printf, 1, 2))) void note(const char *format, ...);
+
+/* This worker's place. Without MPI it is the only rank. */
+struct ranks {
+    bool mpi;
+    int rank, count;
+    int node_rank, node_count;
+};
+extern struct ranks ranks;
+
+void ranks_start(void);
+void ranks_stop(void);
+_Noreturn void ranks_abort(void);
+void ranks_barrier(void);
+double ranks_max(double value);
+
+/* Whether the MPI that runs says that it takes CUDA pointers. When in doubt, no. */
+bool ranks_gpu_aware(void);
+
+/* An operation to time. Every function gets `context`. */
+struct trial {
+    void (*run)(void *);
+    /* If set, `run` only queues, and a sample is a batch of runs and one wait. */
+    void (*wait)(void);
+    /* Poisons the output, or NULL if there is none. */
+    void (*reset)(void *);
+    /* Fails the task unless the last run's result is right. */
+    void (*check)(void *);
+    void *context;
+};
+
+/* Collective. The median over samples of the slowest rank's seconds for one run. */
+double trial_measure(const struct trial *trial);
+
+/* The contents of a contiguous 3D array, made a row at a time. */
+struct pattern {
+    int64_t extent[3];
+    size_t element_size;
+    void (*make_row)(void *row, const struct pattern *pattern, int64_t j, int64_t k);
+    /* For the patterns that pattern_strided() makes. */
+    int64_t first, stride[3];
+    const void *context; /* for others */
+};
+
+/* Never zero, different for every index below 2^32, and not exact as a float. */
+static inline double pattern_value(int64_t index)
+{
+    return 1.0 / 3 + (uint32_t)((uint64_t)index * 2654435761U);
+}
+
+/* Element (i, j, k) is pattern_value(first + i * stride[0] + ...), as a double or a float. */
+struct pattern pattern_strided(const int64_t extent[3], size_t element_size, int64_t first,
+                               const int64_t stride[3]);
+
+/* Doubles whose values follow their place in memory. */
+struct pattern pattern_contiguous(int64_t nx, int64_t ny, int64_t nz);
+
+size_t pattern_bytes(const struct pattern *pattern);
+
+/* Write or check an array in device memory of `side`, or on the host if that is NULL. */
+void pattern_write(const struct pattern *pattern, void *array, const struct side *side);
+void pattern_check(const struct pattern *pattern, void *array, const struct side *side);
+
+/* malloc() that does not return NULL. */
+void *host_alloc(size_t bytes);
+
+/* Ordinary memory that lasts until the next call; reusing it saves a page fault for every page. */
+void *host_scratch(size_t bytes);
+
+#endif
