@@ -48,9 +48,9 @@ static davit_status query(davit_device_info *info, int device)
 static davit_status query_memory(size_t *free_bytes, size_t *total_bytes, int device)
 {
     DVT_CHECK_ENTER("device_query");
-    pthread_mutex_lock(&dvt_slabs_lock);
-    const size_t used = dvt_slabs_bytes(device);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const size_t used = dvt_check_slabs_bytes(device);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     *total_bytes = (size_t)dvt_check_services->setting(DVT_SETTING_CHECK_MEMORY);
     *free_bytes = used < *total_bytes ? *total_bytes - used : 0;
     return DAVIT_SUCCESS;

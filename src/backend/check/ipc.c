@@ -26,12 +26,12 @@ davit_status dvt_check_ipc_export(unsigned char handle[DVT_IPC_BYTES], void *bas
     ticket t = {0};
 
     DVT_CHECK_ENTER("ipc_export");
-    pthread_mutex_lock(&dvt_slabs_lock);
-    const dvt_check_slab *slab = dvt_slab_find(base);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const dvt_check_slab *slab = dvt_check_slab_find(base);
     if (slab && slab->base == base && slab->origin == DVT_SLAB_ALLOCATED && slab->file >= 0 &&
         slab->device == device)
         t = (ticket){slab->inode, slab->bytes, getpid(), slab->file, device, TICKET_MAGIC};
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     if (!t.magic)
         return dvt_check_services->fail(DAVIT_ERROR_RUNTIME,
                                         "%p is not the base of a slab of device %d", base, device);
@@ -55,7 +55,7 @@ static davit_status check_ticket(const ticket *t, int device)
         return refuse("it is this process's own");
     if (t->device != device && !dvt_check_peer_possible(device, t->device))
         return refuse("there is no peer access to its device");
-    LIST_FOREACH (slab, &dvt_slabs, link)
+    LIST_FOREACH (slab, &dvt_check_slabs, link)
         if (slab->origin == DVT_SLAB_IMPORTED && slab->inode == t->inode && slab->device == device)
             return refuse("it is already open for this device");
     return DAVIT_SUCCESS;
@@ -93,18 +93,18 @@ davit_status dvt_check_ipc_open(void **base, const unsigned char handle[DVT_IPC_
                              .device = device,
                              .bytes = t.bytes,
                              .inode = t.inode};
-    pthread_mutex_lock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
     davit_status status = check_ticket(&t, device);
     if (!status)
         status = open_file(&wanted.file, &t);
     if (!status)
-        status = dvt_slab_add(base, &wanted);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+        status = dvt_check_slab_add(base, &wanted);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return status;
 }
 
 void dvt_check_ipc_close(void *base, int device)
 {
     (void)device;
-    dvt_slab_release(base, DVT_SLAB_IMPORTED);
+    dvt_check_slab_release(base, DVT_SLAB_IMPORTED);
 }

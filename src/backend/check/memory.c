@@ -18,7 +18,7 @@ static davit_status check_room(size_t bytes, int device)
     const size_t limit = device < 0
                              ? (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE)
                              : (size_t)dvt_check_services->setting(DVT_SETTING_CHECK_MEMORY);
-    const size_t used = dvt_slabs_bytes(device);
+    const size_t used = dvt_check_slabs_bytes(device);
     const size_t left = used < limit ? limit - used : 0;
 
     if (bytes <= left)
@@ -45,11 +45,11 @@ static davit_status slab_alloc(void **base, size_t bytes, davit_memory memory, i
     };
 
     DVT_CHECK_ENTER("alloc");
-    pthread_mutex_lock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
     davit_status status = check_room(bytes, on_device ? device : -1);
     if (!status)
-        status = dvt_slab_add(base, &wanted);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+        status = dvt_check_slab_add(base, &wanted);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return status;
 }
 
@@ -57,18 +57,18 @@ static void slab_free(void *base, davit_memory memory, int device)
 {
     (void)memory;
     (void)device;
-    dvt_slab_release(base, DVT_SLAB_ALLOCATED);
+    dvt_check_slab_release(base, DVT_SLAB_ALLOCATED);
 }
 
 static dvt_place place_of(const void *address)
 {
     dvt_place place = {DAVIT_MEMORY_HOST, -1, NULL, 0};
 
-    pthread_mutex_lock(&dvt_slabs_lock);
-    const dvt_check_slab *slab = dvt_slab_find(address);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const dvt_check_slab *slab = dvt_check_slab_find(address);
     if (slab)
         place = (dvt_place){slab->memory, slab->device, slab->base, slab->bytes};
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return place;
 }
 
@@ -101,7 +101,7 @@ static davit_status check_pinnable(void *base, size_t bytes)
 {
     const dvt_check_slab *slab;
 
-    LIST_FOREACH (slab, &dvt_slabs, link)
+    LIST_FOREACH (slab, &dvt_check_slabs, link)
         if (overlap(base, bytes, slab->base, slab->bytes))
             return dvt_check_services->fail(DAVIT_ERROR_RUNTIME,
                                             "%zu bytes at %p overlap memory that is not pageable",
@@ -123,18 +123,18 @@ static davit_status pin(void *base, size_t bytes, int device)
 
     (void)device;
     DVT_CHECK_ENTER("pin");
-    pthread_mutex_lock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
     davit_status status = check_pinnable(base, bytes);
     if (!status)
-        status = dvt_slab_add(&base, &wanted);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+        status = dvt_check_slab_add(&base, &wanted);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return status;
 }
 
 static void unpin(void *base, int device)
 {
     (void)device;
-    dvt_slab_release(base, DVT_SLAB_PINNED);
+    dvt_check_slab_release(base, DVT_SLAB_PINNED);
 }
 
 /* A range that starts in memory that the driver knows must end in it. */
@@ -203,15 +203,15 @@ davit_status dvt_check_window_open(void **address, void *host, size_t bytes, con
                              .file = -1};
 
     snprintf(wanted.label, sizeof wanted.label, "%s", label);
-    pthread_mutex_lock(&dvt_slabs_lock);
-    const davit_status status = dvt_slab_add(address, &wanted);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const davit_status status = dvt_check_slab_add(address, &wanted);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return status;
 }
 
 void dvt_check_window_close(void *address)
 {
-    dvt_slab_release(address, DVT_SLAB_WINDOW);
+    dvt_check_slab_release(address, DVT_SLAB_WINDOW);
 }
 
 const dvt_memory_ops dvt_check_memory_ops = {

@@ -30,10 +30,10 @@ static _Noreturn void stop_at(const char *cause, const dvt_check_slab *slab, siz
     dvt_check_stop("%s touches %s, at %s", work_name(), cause, phrase);
 }
 
-static const dvt_block *live_block(const dvt_ledger *ledger, size_t offset)
+static const dvt_check_block *live_block(const dvt_ledger *ledger, size_t offset)
 {
     const size_t at = dvt_ledger_search(ledger, offset);
-    const dvt_block *block = &ledger->blocks[at];
+    const dvt_check_block *block = &ledger->blocks[at];
 
     return at < ledger->count && block->live && offset + DVT_GUARD_BYTES >= block->offset ? block
                                                                                           : NULL;
@@ -47,7 +47,7 @@ static void check_access(const dvt_check_slab *slab, size_t offset, size_t bytes
         !dvt_check_peer_enabled(device, slab->device))
         stop_at("another device's memory without peer access", slab, offset);
     if (slab->ledger && slab->ledger->pooled) {
-        const dvt_block *block = live_block(slab->ledger, offset);
+        const dvt_check_block *block = live_block(slab->ledger, offset);
 
         if (!block)
             stop_at("memory that is not live", slab, offset);
@@ -67,8 +67,8 @@ void *dvt_check_reach(const void *address, int64_t low, int64_t high, int device
     const char *first = empty ? address : (const char *)address + low;
     char *alias = (char *)address;
 
-    pthread_mutex_lock(&dvt_slabs_lock);
-    const dvt_check_slab *slab = dvt_slab_find(first);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const dvt_check_slab *slab = dvt_check_slab_find(first);
     if (slab)
         alias = slab->alias + (alias - slab->base);
     if (!empty) {
@@ -79,18 +79,18 @@ void *dvt_check_reach(const void *address, int64_t low, int64_t high, int device
         check_access(slab, (size_t)(first - slab->base), (size_t)(high - low), device);
         dvt_ledger_unlock(slab);
     }
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return alias;
 }
 
 static void check_guards(const char *allocation)
 {
-    const dvt_check_slab *slab = dvt_slab_find(allocation);
+    const dvt_check_slab *slab = dvt_check_slab_find(allocation);
 
     if (!slab || !slab->ledger)
         return;
     dvt_ledger_lock(slab);
-    const dvt_block *block = live_block(slab->ledger, (size_t)(allocation - slab->base));
+    const dvt_check_block *block = live_block(slab->ledger, (size_t)(allocation - slab->base));
     if (block)
         dvt_watch_guards(slab, block);
     dvt_ledger_unlock(slab);
@@ -98,8 +98,8 @@ static void check_guards(const char *allocation)
 
 void dvt_watch_work_ended(void)
 {
-    pthread_mutex_lock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
     while (reached_count)
         check_guards(reached[--reached_count]);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
 }

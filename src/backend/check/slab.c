@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-pthread_mutex_t dvt_slabs_lock = PTHREAD_MUTEX_INITIALIZER;
-struct dvt_slab_list dvt_slabs = LIST_HEAD_INITIALIZER(dvt_slabs);
+pthread_mutex_t dvt_check_slabs_lock = PTHREAD_MUTEX_INITIALIZER;
+struct dvt_slab_list dvt_check_slabs = LIST_HEAD_INITIALIZER(dvt_check_slabs);
 
 static size_t whole_pages(size_t bytes)
 {
@@ -22,7 +22,7 @@ static size_t whole_pages(size_t bytes)
 static size_t ledger_bytes(const dvt_check_slab *slab)
 {
     return whole_pages(sizeof(dvt_ledger) +
-                       (slab->bytes / DVT_GUARD_BYTES / 2 + 1) * sizeof(dvt_block));
+                       (slab->bytes / DVT_GUARD_BYTES / 2 + 1) * sizeof(dvt_check_block));
 }
 
 static size_t with_moats(size_t bytes)
@@ -131,7 +131,7 @@ static void unmap_slab(const dvt_check_slab *slab)
     }
 }
 
-davit_status dvt_slab_add(void **base, const dvt_check_slab *wanted)
+davit_status dvt_check_slab_add(void **base, const dvt_check_slab *wanted)
 {
     dvt_check_slab made = *wanted, *slab = NULL;
 
@@ -145,17 +145,17 @@ davit_status dvt_slab_add(void **base, const dvt_check_slab *wanted)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     }
     *slab = made;
-    LIST_INSERT_HEAD(&dvt_slabs, slab, link);
+    LIST_INSERT_HEAD(&dvt_check_slabs, slab, link);
     dvt_check_count_objects(1);
     *base = slab->base;
     return DAVIT_SUCCESS;
 }
 
-dvt_check_slab *dvt_slab_find(const void *address)
+dvt_check_slab *dvt_check_slab_find(const void *address)
 {
     dvt_check_slab *slab;
 
-    LIST_FOREACH (slab, &dvt_slabs, link)
+    LIST_FOREACH (slab, &dvt_check_slabs, link)
         if ((uintptr_t)address - (uintptr_t)slab->base < slab->bytes)
             return slab;
     return NULL;
@@ -169,29 +169,29 @@ static void require_no_importer(const dvt_check_slab *slab)
                        slab->bytes, slab->device);
 }
 
-void dvt_slab_release(void *base, dvt_origin origin)
+void dvt_check_slab_release(void *base, dvt_origin origin)
 {
     static const char *const verbs[] = {"freed", "unmapped", "unpinned", "closed"};
 
-    pthread_mutex_lock(&dvt_slabs_lock);
-    dvt_check_slab *slab = dvt_slab_find(base);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    dvt_check_slab *slab = dvt_check_slab_find(base);
     if (!slab || slab->base != base || slab->origin != origin)
         dvt_check_stop("%p is %s, but is not the base of such memory", base, verbs[origin]);
     if (origin == DVT_SLAB_ALLOCATED)
         require_no_importer(slab);
     LIST_REMOVE(slab, link);
     unmap_slab(slab);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     dvt_check_services->heap_free(slab);
     dvt_check_count_objects(-1);
 }
 
-size_t dvt_slabs_bytes(int device)
+size_t dvt_check_slabs_bytes(int device)
 {
     const dvt_check_slab *slab;
     size_t bytes = 0;
 
-    LIST_FOREACH (slab, &dvt_slabs, link)
+    LIST_FOREACH (slab, &dvt_check_slabs, link)
         if (slab->origin == DVT_SLAB_ALLOCATED &&
             device == (slab->memory == DAVIT_MEMORY_DEVICE ? slab->device : -1))
             bytes += slab->bytes;
@@ -210,7 +210,7 @@ void dvt_ledger_unlock(const dvt_check_slab *slab)
         pthread_mutex_unlock(&slab->ledger->lock);
 }
 
-size_t dvt_block_tail(const dvt_block *block)
+size_t dvt_check_block_tail(const dvt_check_block *block)
 {
     return (256 - block->bytes % 256) % 256 + DVT_GUARD_BYTES;
 }
@@ -221,9 +221,9 @@ size_t dvt_ledger_search(const dvt_ledger *ledger, size_t offset)
 
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        const dvt_block *block = &ledger->blocks[middle];
+        const dvt_check_block *block = &ledger->blocks[middle];
 
-        if (block->offset + block->bytes + dvt_block_tail(block) > offset)
+        if (block->offset + block->bytes + dvt_check_block_tail(block) > offset)
             high = middle;
         else
             low = middle + 1;

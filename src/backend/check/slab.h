@@ -14,24 +14,24 @@
 enum {
     DVT_GUARD_BYTES = 512,
     DVT_MOAT_BYTES = 1 << 20, /* unreadable, on each side of a slab */
-    DVT_LABEL_BYTES = 48,
+    DVT_NAME_BYTES = 48,
     DVT_PHRASE_BYTES = 200,
     DVT_ANY_DEVICE = -1 /* a copy engine, which reaches every device */
 };
 
-typedef struct dvt_block {
+typedef struct dvt_check_block {
     size_t offset; /* in the slab */
     size_t bytes;
     uint32_t serial;
     bool live;
-    char label[DVT_LABEL_BYTES];
-} dvt_block;
+    char label[DVT_NAME_BYTES];
+} dvt_check_block;
 
 typedef struct dvt_ledger {
     pthread_mutex_t lock;
     bool pooled; /* only its allocations may be touched */
     size_t count;
-    dvt_block blocks[]; /* by offset; a freed one stays until its place is taken */
+    dvt_check_block blocks[]; /* by offset; a freed one stays until its place is taken */
 } dvt_ledger;
 
 typedef enum dvt_origin {
@@ -52,24 +52,24 @@ typedef struct dvt_check_slab {
     dvt_ledger *ledger; /* NULL for a pinned range and a window */
     int file;           /* that holds a device slab, or -1 */
     uint64_t inode;     /* of that file */
-    char label[DVT_LABEL_BYTES];
+    char label[DVT_NAME_BYTES];
 } dvt_check_slab;
 
 /* slab.c. The lock guards the list and the slabs in it, and comes before a ledger's. */
 
-extern pthread_mutex_t dvt_slabs_lock;
-extern LIST_HEAD(dvt_slab_list, dvt_check_slab) dvt_slabs;
+extern pthread_mutex_t dvt_check_slabs_lock;
+extern LIST_HEAD(dvt_slab_list, dvt_check_slab) dvt_check_slabs;
 
 /* Maps a slab as `wanted` describes it, and lists it. Takes the file, also on failure. The caller
  * holds the lock for these two. */
-davit_status dvt_slab_add(void **base, const dvt_check_slab *wanted);
-dvt_check_slab *dvt_slab_find(const void *address);
+davit_status dvt_check_slab_add(void **base, const dvt_check_slab *wanted);
+dvt_check_slab *dvt_check_slab_find(const void *address);
 
 /* Removes the slab that starts at `base`, and stops the program if there is no such slab. */
-void dvt_slab_release(void *base, dvt_origin origin);
+void dvt_check_slab_release(void *base, dvt_origin origin);
 
 /* The bytes allocated on a device, or on the host for -1. The caller holds the lock. */
-size_t dvt_slabs_bytes(int device);
+size_t dvt_check_slabs_bytes(int device);
 
 /* Both take a slab without a ledger too. */
 void dvt_ledger_lock(const dvt_check_slab *slab);
@@ -79,12 +79,12 @@ void dvt_ledger_unlock(const dvt_check_slab *slab);
 size_t dvt_ledger_search(const dvt_ledger *ledger, size_t offset);
 
 /* The bytes from the end of a block to the end of its guard. */
-size_t dvt_block_tail(const dvt_block *block);
+size_t dvt_check_block_tail(const dvt_check_block *block);
 
 /* watch.c */
 
 /* Stops the program if a guard was written. The caller holds both locks, as for the next. */
-void dvt_watch_guards(const dvt_check_slab *slab, const dvt_block *block);
+void dvt_watch_guards(const dvt_check_slab *slab, const dvt_check_block *block);
 
 /* Words for a place in or near a slab: `offset 8 of allocation "u" (64 bytes on device 0)`. */
 void dvt_watch_describe(char phrase[DVT_PHRASE_BYTES], const dvt_check_slab *slab, int64_t offset);

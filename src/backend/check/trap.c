@@ -43,7 +43,7 @@ static bool lock_slabs(void)
     const struct timespec pause = {0, 1000000};
 
     for (int tries = 0; tries < 2000; tries++) {
-        if (pthread_mutex_trylock(&dvt_slabs_lock) == 0)
+        if (pthread_mutex_trylock(&dvt_check_slabs_lock) == 0)
             return true;
         nanosleep(&pause, NULL);
     }
@@ -80,9 +80,9 @@ static void report_if_ours(const void *address)
     const dvt_check_slab *slab;
 
     if (lock_slabs()) {
-        LIST_FOREACH (slab, &dvt_slabs, link)
+        LIST_FOREACH (slab, &dvt_check_slabs, link)
             report_if_in(slab, (uintptr_t)address, what);
-        pthread_mutex_unlock(&dvt_slabs_lock);
+        pthread_mutex_unlock(&dvt_check_slabs_lock);
     }
     if (what)
         dvt_check_stop("%s touches the invalid address %p", what, address);

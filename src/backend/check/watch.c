@@ -14,7 +14,7 @@ typedef struct birth {
     LIST_ENTRY(birth) link;
     char *address;
     size_t bytes;
-    char label[DVT_LABEL_BYTES];
+    char label[DVT_NAME_BYTES];
 } birth;
 
 /* All under the slabs' lock. A death cannot fail, so each birth sets work aside for it. */
@@ -49,7 +49,7 @@ static void poison(char *at, size_t bytes, uint64_t pattern)
 
 /* A signalling NaN, as a double and in its first float, so that arithmetic in place changes it.
  * It differs between allocations, so that copying one guard over another shows. */
-static uint64_t guard_pattern(const dvt_block *block)
+static uint64_t guard_pattern(const dvt_check_block *block)
 {
     const uint64_t serial = block->serial % 0xffff;
 
@@ -70,11 +70,11 @@ static int64_t first_damage(const char *guard, size_t bytes, uint64_t pattern)
     return at;
 }
 
-void dvt_watch_guards(const dvt_check_slab *slab, const dvt_block *block)
+void dvt_watch_guards(const dvt_check_slab *slab, const dvt_check_block *block)
 {
     const char *start = slab->alias + block->offset, *what = dvt_work_running();
     const uint64_t pattern = guard_pattern(block);
-    const int64_t past = first_damage(start + block->bytes, dvt_block_tail(block), pattern);
+    const int64_t past = first_damage(start + block->bytes, dvt_check_block_tail(block), pattern);
     const int64_t before = first_damage(start - DVT_GUARD_BYTES, DVT_GUARD_BYTES, pattern);
     char phrase[DVT_PHRASE_BYTES];
 
@@ -111,7 +111,7 @@ static const birth *birth_at(uintptr_t address)
 }
 
 /* The block that holds `offset`, or else the one that an overrun would have come from. */
-static const dvt_block *block_near(const dvt_ledger *ledger, int64_t offset)
+static const dvt_check_block *block_near(const dvt_ledger *ledger, int64_t offset)
 {
     if (!ledger || !ledger->count)
         return NULL;
@@ -123,7 +123,7 @@ static const dvt_block *block_near(const dvt_ledger *ledger, int64_t offset)
 
 void dvt_watch_describe(char phrase[DVT_PHRASE_BYTES], const dvt_check_slab *slab, int64_t offset)
 {
-    const dvt_block *block = block_near(slab->ledger, offset);
+    const dvt_check_block *block = block_near(slab->ledger, offset);
     const birth *b = birth_at((uintptr_t)slab->base + (uintptr_t)offset);
 
     if (b && !(block && block->live && (size_t)offset - block->offset < block->bytes))
@@ -149,8 +149,8 @@ static _Noreturn void stop_at(const char *cause, const dvt_check_slab *slab, siz
 /* Takes both locks. */
 static dvt_check_slab *lock_slab(const void *address)
 {
-    pthread_mutex_lock(&dvt_slabs_lock);
-    dvt_check_slab *slab = dvt_slab_find(address);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    dvt_check_slab *slab = dvt_check_slab_find(address);
     if (!slab || slab->origin != DVT_SLAB_ALLOCATED)
         dvt_check_stop("the slab of the allocation at %p was freed before queued work ran",
                        address);
@@ -161,15 +161,15 @@ static dvt_check_slab *lock_slab(const void *address)
 static void unlock_slab(const dvt_check_slab *slab)
 {
     dvt_ledger_unlock(slab);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
 }
 
 /* Puts `block` in the place of the freed blocks under it. */
-static void enter_block(const dvt_check_slab *slab, const dvt_block *block)
+static void enter_block(const dvt_check_slab *slab, const dvt_check_block *block)
 {
     dvt_ledger *ledger = slab->ledger;
-    dvt_block *blocks = ledger->blocks;
-    const size_t end = block->offset + block->bytes + dvt_block_tail(block);
+    dvt_check_block *blocks = ledger->blocks;
+    const size_t end = block->offset + block->bytes + dvt_check_block_tail(block);
 
     if (block->offset < DVT_GUARD_BYTES || end > slab->bytes)
         stop_at("an allocation has no room for its guards", slab, block->offset);
@@ -187,7 +187,7 @@ static void run_birth(void *payload, int device)
 {
     birth *b = payload;
     const dvt_check_slab *slab = lock_slab(b->address);
-    dvt_block block = {(size_t)(b->address - slab->base), b->bytes, ++last_serial, true, ""};
+    dvt_check_block block = {(size_t)(b->address - slab->base), b->bytes, ++last_serial, true, ""};
     char *start = slab->alias + block.offset;
 
     (void)device;
@@ -195,7 +195,7 @@ static void run_birth(void *payload, int device)
     memcpy(block.label, b->label, sizeof block.label);
     enter_block(slab, &block);
     fill(start - DVT_GUARD_BYTES, DVT_GUARD_BYTES, guard_pattern(&block));
-    fill(start + block.bytes, dvt_block_tail(&block), guard_pattern(&block));
+    fill(start + block.bytes, dvt_check_block_tail(&block), guard_pattern(&block));
     poison(start, block.bytes, POISON_FRESH);
     unlock_slab(slab);
 }
@@ -206,7 +206,7 @@ static void run_death(void *payload, int device)
     const dvt_check_slab *slab = lock_slab(address);
     const size_t offset = (size_t)(address - slab->base);
     const size_t at = dvt_ledger_search(slab->ledger, offset);
-    dvt_block *block = &slab->ledger->blocks[at];
+    dvt_check_block *block = &slab->ledger->blocks[at];
 
     (void)device;
     if (at == slab->ledger->count || block->offset != offset || !block->live)
@@ -252,11 +252,11 @@ static davit_status born(void *address, size_t bytes, const char *label, const d
 
 static dvt_work *take_death(void)
 {
-    pthread_mutex_lock(&dvt_slabs_lock);
+    pthread_mutex_lock(&dvt_check_slabs_lock);
     dvt_work *death = STAILQ_FIRST(&deaths);
     if (death)
         STAILQ_REMOVE_HEAD(&deaths, link);
-    pthread_mutex_unlock(&dvt_slabs_lock);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     return death;
 }
 
