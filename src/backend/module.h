@@ -10,7 +10,15 @@ typedef struct dvt_source {
     const char *dialect;              /* the text of <davit_kernel.h> */
     const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
     const char *const *include_paths; /* up to a NULL */
+    bool fuse; /* if not, a * b + c must round twice, wherever a loop is unrolled or cut */
 } dvt_source;
+
+/* An address among a kernel's parameters, which touches from `low` up to `high` bytes past it. */
+typedef struct dvt_address {
+    size_t offset;
+    int64_t low;
+    int64_t high;
+} dvt_address;
 
 typedef struct dvt_launch {
     unsigned grid[3];
@@ -18,7 +26,7 @@ typedef struct dvt_launch {
     size_t shared_bytes;
     const void *parameters; /* laid out as the kernel takes them; read before the entry returns */
     size_t parameter_bytes;
-    const size_t *addresses; /* the offsets in `parameters` that hold addresses */
+    const dvt_address *addresses; /* for a back end that translates them */
     size_t address_count;
 } dvt_launch;
 

@@ -1,0 +1,57 @@
+/* What a compiled kernel and the library agree on. Part of davit_kernel.h; none of it is public. */
+#ifndef DAVIT_KERNEL_ABI_H
+#define DAVIT_KERNEL_ABI_H
+
+#define DAVIT__ABI 1
+#define DAVIT__MAX_PARAMETERS 63
+#define DAVIT__MAX_PARAMETER_BYTES 4096
+#define DAVIT__MAX_THREADS 1024
+
+/* Extends davit_type. */
+#define DAVIT__TYPE_BOOL 13
+
+enum davit__role {
+    DAVIT__ROLE_OVER,
+    DAVIT__ROLE_IN,
+    DAVIT__ROLE_OUT,
+    DAVIT__ROLE_VALUE,
+    DAVIT__ROLE_SUM,
+    DAVIT__ROLE_MINVAL,
+    DAVIT__ROLE_MAXVAL,
+    DAVIT__ROLE_TEXTURE
+};
+
+/* NAME_davit_signature is an array of these. The first describes over(), and holds the version in
+ * `type`, and the size of all the kernel's arguments. NAME_davit_type describes a variable. */
+typedef struct davit__parameter {
+    unsigned char role;
+    unsigned char type;
+    unsigned char rank;
+    unsigned char alignment; /* of one element */
+    unsigned size;           /* of one element */
+    char name[64];
+} davit__parameter;
+
+/* A kernel takes one struct. It starts with the range, and goes on, for each parameter, with
+ *
+ *   an array      a davit__axis for each axis
+ *   a value       itself
+ *   a result      the address of each block's part, the result's address, and the starting value
+ *   a texture     a davit_texture_data
+ *
+ * After the struct comes the address of each array's first element. */
+typedef struct davit__range {
+    long long lower[3];
+    long long count[3];
+    long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
+    long long first_part; /* where this launch's blocks put their parts of each result */
+    long long parts;      /* if not 0, the launch only combines that many parts of each result */
+} davit__range;
+
+typedef struct davit__axis {
+    long long lower;
+    long long extent;
+    long long stride; /* in bytes */
+} davit__axis;
+
+#endif

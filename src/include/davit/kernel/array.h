@@ -1,0 +1,67 @@
+/* Arrays: an address, and beside it a layout. Part of davit_kernel.h. */
+#ifndef DAVIT_KERNEL_ARRAY_H
+#define DAVIT_KERNEL_ARRAY_H
+
+#include "each.h"
+#include "numbers.h"
+
+#define DAVIT__LAYOUT(rank) DAVIT__JOIN(davit__layout, rank)
+#define DAVIT__DEFINE_LAYOUT(unused, n, rank) \
+    typedef struct {                          \
+        davit__axis axis[rank];               \
+    } DAVIT__LAYOUT(rank);
+DAVIT__EACH(DAVIT__DEFINE_LAYOUT, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+#define DAVIT__ARRAY(type, rank, name) \
+    type *name DAVIT__UNUSED, const DAVIT__LAYOUT(rank) name##_davit DAVIT__UNUSED
+#define DAVIT__RANK(array) ((int)(sizeof(array##_davit) / sizeof(davit__axis)))
+
+/* Zero, or an error at compile time. */
+#if DAVIT_ON_GPU
+template <bool agree> struct davit__ranks {
+    static_assert(agree, "the number of indices is not the rank of the array");
+    enum { zero = 0 };
+};
+#define DAVIT__RANKS(agree) davit__ranks<(agree)>::zero
+#else
+#define DAVIT__RANKS(agree)                                                           \
+    (0 * (int)sizeof(struct {                                                         \
+         _Static_assert(agree, "the number of indices is not the rank of the array"); \
+         char davit__member;                                                          \
+     }))
+#endif
+
+#if defined(DAVIT_CHECK_INDICES) && !DAVIT_ON_GPU
+static _Thread_local const char *davit__running;
+#define DAVIT__ENTER(kernel) davit__running = kernel
+
+static __attribute__((unused)) davit_index davit__checked(davit_index index, davit__axis axis,
+                                                          int dim, const char *array,
+                                                          const char *file, int line)
+{
+    if ((unsigned long long)index - axis.lower < (unsigned long long)axis.extent)
+        return index;
+    fprintf(stderr,
+            "davit: %s:%d: kernel %s: index %lld of dimension %d of array %s is outside its "
+            "bounds %lld:%lld\n",
+            file, line, davit__running, index, dim, array, axis.lower,
+            axis.lower + (axis.extent - 1));
+    abort();
+}
+#define DAVIT__INDEX(array, k, index) \
+    davit__checked(index, array##_davit.axis[k], (k) + 1, #array, __FILE__, __LINE__)
+#else
+#define DAVIT__ENTER(kernel) (void)0
+#define DAVIT__INDEX(array, k, index) (davit_index)(index)
+#endif
+
+#define DAVIT__TERM(array, n, index) DAVIT__TERM_(array, DAVIT__RANK(array) - n, index)
+#define DAVIT__TERM_(array, k, index) \
+    +(DAVIT__INDEX(array, k, index) - array##_davit.axis[k].lower) * array##_davit.axis[k].stride
+
+#define DAVIT__AT(array, ...)                                                                   \
+    (*(DAVIT__TYPEOF(array + 0))((char *)array +                                                \
+                                 (DAVIT__RANKS(DAVIT__RANK(array) == DAVIT__COUNT(__VA_ARGS__)) \
+                                      DAVIT__EACH(DAVIT__TERM, array, __VA_ARGS__))))
+
+#endif

@@ -1,0 +1,155 @@
+/* The number types, and the functions that C and C++ spell differently. Part of davit_kernel.h. */
+#ifndef DAVIT_KERNEL_NUMBERS_H
+#define DAVIT_KERNEL_NUMBERS_H
+
+#include "abi.h"
+#include "target.h"
+
+typedef long long davit_index;
+
+/* An element of an array of Fortran's default logicals: 0 or 1. */
+typedef int davit_logical;
+
+/* davit_complex_float and davit_complex_double have + - * / == != and creal, cimag, conj, cabs and
+ * cexp. DAVIT_COMPLEX(re, im) and DAVIT_COMPLEXF(re, im) make one of each precision.
+ * davit_min(a, b) and davit_max(a, b) take any two real or integer types, and keep a NaN. */
+
+#if DAVIT_ON_GPU
+
+/* clang-format off */
+template <class T> struct davit__complex {
+    typedef davit__complex Z;
+    T re, im;
+
+    davit__complex() = default;
+    __host__ __device__ constexpr davit__complex(T x, T y = 0) : re(x), im(y) {}
+    template <class U> DAVIT__MEMBER davit__complex(davit__complex<U> z) : re(z.re), im(z.im) {}
+
+    template <class U> DAVIT__MEMBER Z &operator+=(U z) { return *this = *this + z; }
+    template <class U> DAVIT__MEMBER Z &operator-=(U z) { return *this = *this - z; }
+    template <class U> DAVIT__MEMBER Z &operator*=(U z) { return *this = *this * z; }
+    template <class U> DAVIT__MEMBER Z &operator/=(U z) { return *this = *this / z; }
+    DAVIT__MEMBER Z operator-() const { return Z(-re, -im); }
+
+    static DAVIT__MEMBER Z add(Z a, Z b) { return Z(a.re + b.re, a.im + b.im); }
+    static DAVIT__MEMBER Z add(Z a, T b) { return Z(a.re + b, a.im); }
+    static DAVIT__MEMBER Z add(T a, Z b) { return add(b, a); }
+    template <class A, class B> static DAVIT__MEMBER Z subtract(A a, B b) { return add(a, -b); }
+    static DAVIT__MEMBER Z multiply(Z a, T b) { return Z(a.re * b, a.im * b); }
+    static DAVIT__MEMBER Z multiply(T a, Z b) { return multiply(b, a); }
+    static DAVIT__MEMBER Z multiply(Z a, Z b)
+    {
+        return Z(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+    }
+    static DAVIT__MEMBER Z divide(Z a, T b) { return Z(a.re / b, a.im / b); }
+    /* Scales by the larger part of b, whose square may overflow. */
+    static DAVIT__MEMBER Z divide(Z a, Z b)
+    {
+        if (fabs(b.re) < fabs(b.im)) {
+            a = Z(a.im, -a.re);
+            b = Z(b.im, -b.re);
+        }
+        const T ratio = b.im / b.re;
+        return divide(Z(a.re + a.im * ratio, a.im - a.re * ratio), b.re + b.im * ratio);
+    }
+    static DAVIT__MEMBER bool equal(Z a, Z b) { return a.re == b.re && a.im == b.im; }
+    static DAVIT__MEMBER bool unequal(Z a, Z b) { return !equal(a, b); }
+};
+
+/* As in C, the result has the wider precision of the two sides. */
+#define DAVIT__WIDER davit__complex<decltype(A() + B())>
+#define DAVIT__OPERATOR(result, sign, function)                             \
+    template <class A, class B, class W = DAVIT__WIDER>                     \
+    DAVIT__MEMBER result operator sign(davit__complex<A> a, davit__complex<B> b) \
+    { return W::function(W(a), W(b)); }                                     \
+    template <class A, class B, class W = DAVIT__WIDER, class R = decltype(A() + B()), \
+              class = decltype(R(B()) < 0)>                                 \
+    DAVIT__MEMBER result operator sign(davit__complex<A> a, B b)            \
+    { return W::function(W(a), R(b)); }                                     \
+    template <class A, class B, class W = DAVIT__WIDER, class R = decltype(A() + B()), \
+              class = decltype(R(A()) < 0)>                                 \
+    DAVIT__MEMBER result operator sign(A a, davit__complex<B> b)            \
+    { return W::function(R(a), W(b)); }
+DAVIT__OPERATOR(W, +, add)
+DAVIT__OPERATOR(W, -, subtract)
+DAVIT__OPERATOR(W, *, multiply)
+DAVIT__OPERATOR(W, /, divide)
+DAVIT__OPERATOR(bool, ==, equal)
+DAVIT__OPERATOR(bool, !=, unequal)
+
+template <class T> DAVIT__MEMBER T creal(davit__complex<T> z) { return z.re; }
+template <class T> DAVIT__MEMBER T cimag(davit__complex<T> z) { return z.im; }
+template <class T> DAVIT__MEMBER T cabs(davit__complex<T> z) { return hypot(z.re, z.im); }
+template <class T> DAVIT__MEMBER davit__complex<T> conj(davit__complex<T> z)
+{
+    return davit__complex<T>(z.re, -z.im);
+}
+template <class T> DAVIT__MEMBER davit__complex<T> cexp(davit__complex<T> z)
+{
+    return davit__complex<T>(cos(z.im), sin(z.im)) * exp(z.re);
+}
+
+typedef davit__complex<float> davit_complex_float;
+typedef davit__complex<double> davit_complex_double;
+#define DAVIT_COMPLEXF(re, im) davit_complex_float(re, im)
+#define DAVIT_COMPLEX(re, im) davit_complex_double(re, im)
+
+template <class A, class B> DAVIT__MEMBER decltype(A() + B()) davit_min(A a, B b)
+{
+    return a < b || a != a ? a : b;
+}
+template <class A, class B> DAVIT__MEMBER decltype(A() + B()) davit_max(A a, B b)
+{
+    return a > b || a != a ? a : b;
+}
+
+template <class T> struct davit__type { enum { code = 0 }; };
+#define DAVIT__TYPE_ROW(type, number) \
+    template <> struct davit__type<type> { enum { code = number }; };
+#define DAVIT__TYPE(type) davit__type<type>::code
+/* clang-format on */
+
+#else
+
+typedef float _Complex davit_complex_float;
+typedef double _Complex davit_complex_double;
+#define DAVIT_COMPLEXF(re, im) __builtin_complex((float)(re), (float)(im))
+#define DAVIT_COMPLEX(re, im) __builtin_complex((double)(re), (double)(im))
+
+#define DAVIT__PICK(sign, a, b)                                               \
+    __extension__({                                                           \
+        const __auto_type davit__a = (a);                                     \
+        const __auto_type davit__b = (b);                                     \
+        davit__a sign davit__b || davit__a != davit__a ? davit__a : davit__b; \
+    })
+#define davit_min(a, b) DAVIT__PICK(<, a, b)
+#define davit_max(a, b) DAVIT__PICK(>, a, b)
+
+#define DAVIT__TYPE_ROW(type, number) type * : number,
+#define DAVIT__TYPE(type) _Generic((type *)0, DAVIT__TYPES default : 0)
+
+#endif
+
+/* The numbers of davit_type. A plain char is signed on some machines only, and so is opaque. */
+#define DAVIT__TYPES                          \
+    DAVIT__TYPE_ROW(signed char, 1)           \
+    DAVIT__TYPE_ROW(short, 2)                 \
+    DAVIT__TYPE_ROW(int, 3)                   \
+    DAVIT__TYPE_ROW(long, 4)                  \
+    DAVIT__TYPE_ROW(long long, 4)             \
+    DAVIT__TYPE_ROW(unsigned char, 5)         \
+    DAVIT__TYPE_ROW(unsigned short, 6)        \
+    DAVIT__TYPE_ROW(unsigned, 7)              \
+    DAVIT__TYPE_ROW(unsigned long, 8)         \
+    DAVIT__TYPE_ROW(unsigned long long, 8)    \
+    DAVIT__TYPE_ROW(float, 9)                 \
+    DAVIT__TYPE_ROW(double, 10)               \
+    DAVIT__TYPE_ROW(davit_complex_float, 11)  \
+    DAVIT__TYPE_ROW(davit_complex_double, 12) \
+    DAVIT__TYPE_ROW(bool, DAVIT__TYPE_BOOL)
+
+#if DAVIT_ON_GPU
+DAVIT__TYPES
+#endif
+
+#endif

@@ -1,0 +1,84 @@
+/* What differs between the compilers. Part of davit_kernel.h. */
+#ifndef DAVIT_KERNEL_TARGET_H
+#define DAVIT_KERNEL_TARGET_H
+
+#if defined(__CUDACC__) || defined(__CUDACC_RTC__) || defined(__HIP__) || defined(__HIPCC_RTC__)
+#define DAVIT_ON_GPU 1
+#else
+#define DAVIT_ON_GPU 0
+#endif
+
+#if defined(__HIPCC_RTC__)
+/* Some versions of hipRTC declare these names, with other types, and some do not. */
+typedef signed char davit__int8;
+typedef short davit__int16;
+typedef int davit__int32;
+typedef long long davit__int64;
+typedef unsigned char davit__uint8;
+typedef unsigned short davit__uint16;
+typedef unsigned davit__uint32;
+typedef unsigned long long davit__uint64;
+#define int8_t davit__int8
+#define int16_t davit__int16
+#define int32_t davit__int32
+#define int64_t davit__int64
+#define uint8_t davit__uint8
+#define uint16_t davit__uint16
+#define uint32_t davit__uint32
+#define uint64_t davit__uint64
+#elif defined(__CUDACC_RTC__)
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long long uint64_t;
+#elif DAVIT_ON_GPU
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#endif
+#include <math.h>
+#include <stdint.h>
+#elif defined(__cplusplus)
+#error "for the CPU, compile the kernel dialect as C"
+#else
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <tgmath.h> /* sqrt(float) is a float, as on a GPU */
+#undef I
+#undef complex
+#endif
+
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+
+#define DAVIT__UNUSED __attribute__((unused))
+
+#if DAVIT_ON_GPU
+#define DAVIT__MEMBER __device__ inline __attribute__((always_inline))
+#define DAVIT__INLINE static DAVIT__MEMBER DAVIT__UNUSED
+#define DAVIT__GLOBAL __device__
+#define DAVIT__CONSTANT __constant__
+#define DAVIT__RECORD(declaration, ...)   \
+    extern "C" {                          \
+    __device__ declaration = __VA_ARGS__; \
+    }
+#define DAVIT__ASSERT static_assert
+#define DAVIT__ALIGNOF alignof
+#define DAVIT__TYPEOF decltype
+#else
+#define DAVIT__INLINE static inline __attribute__((always_inline, unused))
+#define DAVIT__GLOBAL
+#define DAVIT__CONSTANT
+#define DAVIT__RECORD(declaration, ...) const declaration = __VA_ARGS__;
+#define DAVIT__ASSERT _Static_assert
+#define DAVIT__ALIGNOF _Alignof
+#define DAVIT__TYPEOF __typeof__
+#endif
+
+#endif

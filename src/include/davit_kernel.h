@@ -1,0 +1,65 @@
+/* The dialect in which one kernel source runs on CUDA, on HIP and on the CPU.
+ *
+ *     #include <davit_kernel.h>
+ *
+ *     DAVIT_KERNEL(axpy, over(i, j), inout(double, 2, y), in(double, 2, x), value(double, a))
+ *     {
+ *         DAVIT_AT(y, i, j) += a * DAVIT_AT(x, i, j);
+ *     }
+ *
+ * Write what is both C11 and C++, and include no system header: the sized integers, bool and the
+ * math functions are here. Names that hold "davit__" or "_davit" are the dialect's own.
+ */
+#ifndef DAVIT_KERNEL_H
+#define DAVIT_KERNEL_H
+
+#include "davit/kernel/declare.h"
+
+/* Declares a kernel, whose body follows and runs once for each point of the launch's range, in any
+ * order and at the same time. `return` ends one point. After over(i), over(i, j) or over(i, j, k),
+ * which names the point's indices, come up to 63 parameters:
+ *
+ *   in(type, rank, name)       an array that is only read
+ *   out(type, rank, name)      an array that is written
+ *   inout(type, rank, name)    an array that is read and written
+ *   value(type, name)          a scalar; a logical is a bool
+ *   sum(type, name)            a result that DAVIT_SUM() adds to
+ *   minval(type, name)         a result that DAVIT_MINVAL() lowers
+ *   maxval(type, name)         a result that DAVIT_MAXVAL() raises
+ *   texture(type, rank, name)  a texture of int, float or double
+ */
+#define DAVIT_KERNEL(name, ...) DAVIT__KERNEL(name, __VA_ARGS__)
+
+/* An element of an array, by the indices that it has in the caller. The first varies fastest. */
+#define DAVIT_AT(array, ...) DAVIT__AT(array, __VA_ARGS__)
+
+/* As Fortran's lbound, ubound and size: `dim` counts from 1. */
+#define DAVIT_LBOUND(array, dim) (+array##_davit.axis[(dim)-1].lower)
+#define DAVIT_SIZE(array, dim) (+array##_davit.axis[(dim)-1].extent)
+#define DAVIT_UBOUND(array, dim) (DAVIT_LBOUND(array, dim) + DAVIT_SIZE(array, dim) - 1)
+
+/* Contribute `x` to a result. A NaN stays in all three. */
+#define DAVIT_SUM(name, x) DAVIT__ACCUMULATE(DAVIT__ADD, *name##_davit_sum, x)
+#define DAVIT_MINVAL(name, x) DAVIT__ACCUMULATE(davit_min, *name##_davit_minval, x)
+#define DAVIT_MAXVAL(name, x) DAVIT__ACCUMULATE(davit_max, *name##_davit_maxval, x)
+
+/* Starts a function that kernels call. It declares an array parameter with DAVIT_ARRAY(), whose
+ * type may be const, and is given one with DAVIT_PASS(). */
+#define DAVIT_FUNCTION DAVIT__INLINE
+#define DAVIT_ARRAY(type, rank, name) DAVIT__ARRAY(type, rank, name)
+#define DAVIT_PASS(array) array, array##_davit
+
+/* Variables of the module, one on each device, which the host reaches by davit_symbol_get().
+ * Kernels must not write a constant. C's extents and an initialiser may follow:
+ * `DAVIT_CONSTANT(double, weights)[3] = {1, 2, 1};` */
+#define DAVIT_GLOBAL(type, name) DAVIT__SYMBOL(DAVIT__GLOBAL, type, name)
+#define DAVIT_CONSTANT(type, name) DAVIT__SYMBOL(DAVIT__CONSTANT, type, name)
+
+/* These read a texture, here and in any CUDA or HIP source that includes this header:
+ *
+ *   davit_fetch(t, i)            element i, from 0, of a texture of rank 1; zero outside it
+ *   davit_sample_2d(t, x, y)     element (i, j) covers the unit square from (i, j) up
+ *   davit_sample_3d(t, x, y, z)
+ */
+
+#endif
