@@ -31,6 +31,7 @@ typedef struct dvt_launch {
 } dvt_launch;
 
 typedef struct dvt_module_ops {
+    bool on_cpu; /* a block is one call on one thread, whatever its shape */
     /* Names all that shapes a compiled image apart from its source: compiler, version, target. */
     davit_status (*identify)(char *text, size_t size, int device);
     /* `*image` and `*log` come from heap_alloc. `*log` is also written on failure; NULL is none. */

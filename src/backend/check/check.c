@@ -2,6 +2,7 @@
  * table and its devices. */
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
+#include "backend/module.h"
 #include "backend/move.h"
 #include <stdatomic.h>
 #include <stdio.h>
@@ -137,6 +138,7 @@ const dvt_backend dvt_check_backend = {
     .memory = &dvt_check_memory_ops,
     .stream = &dvt_check_stream_ops,
     .event = &dvt_check_event_ops,
+    .module = &dvt_check_module_ops,
     .move = &dvt_check_move_ops,
     .watch = &dvt_check_watch_ops,
 };

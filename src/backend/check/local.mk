@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
     src/backend/check/fault.c \
     src/backend/check/ipc.c \
     src/backend/check/memory.c \
+    src/backend/check/module.c \
     src/backend/check/move.c \
     src/backend/check/queue.c \
     src/backend/check/queue.h \

@@ -1,2 +1,37 @@
-## Modules and launches. Generated C goes in nodist_libcore_la_SOURCES and CLEANFILES.
-libcore_la_SOURCES += src/core/module/settings.def
+## Modules, launches and textures, and the dialect that kernels are written in.
+dialect_parts = \
+    src/include/davit/kernel/abi.h \
+    src/include/davit/kernel/array.h \
+    src/include/davit/kernel/declare.h \
+    src/include/davit/kernel/each.h \
+    src/include/davit/kernel/loop.h \
+    src/include/davit/kernel/numbers.h \
+    src/include/davit/kernel/target.h \
+    src/include/davit/kernel/texture.h \
+    src/include/davit/kernel/texture_data.h
+dialect_headers = src/include/davit_kernel.h $(dialect_parts)
+dialectdir = $(pkgincludedir)/kernel
+dialect_HEADERS = $(dialect_parts)
+include_HEADERS += src/include/davit_kernel.h
+pkginclude_HEADERS += src/include/davit/texture.h
+
+libcore_la_SOURCES += \
+    src/backend/host/compile.c \
+    src/backend/host/kernels.h \
+    src/backend/host/module.c \
+    src/backend/host/scratch.c \
+    src/backend/host/threads.c \
+    src/backend/texture.h \
+    src/core/module/file.c \
+    src/core/module/file.h \
+    src/core/module/settings.def
+
+## A run-time compiler is given the dialect as one text.
+src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)
+	@$(MKDIR_P) src/core/module
+	@$(AWK) -f $(top_srcdir)/src/core/module/flatten.awk \
+	    $(top_srcdir)/src/include/davit_kernel.h >$@.text
+	$(embed) --text dvt_dialect $@.text $@ && rm -f $@.text
+nodist_libcore_la_SOURCES += src/core/module/dialect.c
+CLEANFILES += src/core/module/dialect.c
+EXTRA_DIST += src/core/module/flatten.awk

@@ -62,11 +62,16 @@ typedef unsigned long long uint64_t;
 #if DAVIT_ON_GPU
 #define DAVIT__MEMBER __device__ inline __attribute__((always_inline))
 #define DAVIT__INLINE static DAVIT__MEMBER DAVIT__UNUSED
-#define DAVIT__GLOBAL __device__
-#define DAVIT__CONSTANT __constant__
-#define DAVIT__RECORD(declaration, ...)   \
-    extern "C" {                          \
-    __device__ declaration = __VA_ARGS__; \
+#if defined(__CUDACC__) || defined(__CUDACC_RTC__)
+#define DAVIT__KEEP
+#else
+#define DAVIT__KEEP __attribute__((used)) /* HIP drops a variable that no kernel names */
+#endif
+#define DAVIT__GLOBAL __device__ DAVIT__KEEP
+#define DAVIT__CONSTANT __constant__ DAVIT__KEEP
+#define DAVIT__RECORD(declaration, ...)      \
+    extern "C" {                             \
+    DAVIT__GLOBAL declaration = __VA_ARGS__; \
     }
 #define DAVIT__ASSERT static_assert
 #define DAVIT__ALIGNOF alignof

@@ -1,0 +1,246 @@
+/* Source to shared object, with the system's C compiler. */
+#include "backend/host/kernels.h"
+#include "core/module/file.h"
+#include "core/private.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SPACES " \t\n"
+
+/* Without contraction, vector and remainder loops round alike. -Bsymbolic keeps a module's names
+ * from meeting the program's, and -z defs makes a missing function a compile error. */
+#define FLAGS                                                                              \
+    "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -Wl,-Bsymbolic -Wl,-z,defs " \
+    "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
+
+/* Not -march=native: GCC fuses complex products wherever the target can, whatever it is told. */
+static const char *vector_flag(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        return "-mavx2";
+#endif
+    return "";
+}
+
+/* Finds the program that the first word of `command` names, as a shell would. */
+static bool find_program(char path[PATH_MAX], struct stat *facts, const char *command)
+{
+    const int length = (int)strcspn(command, SPACES);
+    const bool bare = !memchr(command, '/', (size_t)length);
+    const char *search = bare ? getenv("PATH") : "";
+
+    if (!search)
+        search = "/usr/bin:/bin";
+    do {
+        const int part = (int)strcspn(search, ":");
+
+        if (snprintf(path, PATH_MAX, "%.*s%s%.*s", part, search, part ? "/" : "", length, command) <
+                PATH_MAX &&
+            stat(path, facts) == 0 && S_ISREG(facts->st_mode) && access(path, X_OK) == 0)
+            return true;
+        search += part;
+    } while (*search++);
+    return false;
+}
+
+typedef struct compiler {
+    const char *command;
+    char path[PATH_MAX];
+    struct stat facts;
+} compiler;
+
+static davit_status find_compiler(compiler *found)
+{
+    const char *chosen = davit__setting_text(DVT_SETTING_CC);
+    const char *const commands[] = {*chosen ? chosen : DAVIT_DEFAULT_CC, "cc"};
+
+    for (int k = 0; k < (*chosen ? 1 : 2); k++) {
+        found->command = commands[k];
+        if (find_program(found->path, &found->facts, found->command))
+            return DAVIT_SUCCESS;
+    }
+    return davit__fail(DAVIT_ERROR_SYSTEM,
+                       "kernels on the CPU need a C compiler, and \"%s\" is not found; name one "
+                       "in DAVIT_CC",
+                       commands[0]);
+}
+
+davit_status dvt_host_identify(char *text, size_t size, const char *flag)
+{
+    const char *flags = davit__setting_text(DVT_SETTING_CC_FLAGS);
+    struct utsname machine;
+    compiler cc;
+
+    DVT_TRY(find_compiler(&cc));
+    uname(&machine);
+    /* Nodes that share a cache may differ in what -march=native means. */
+    const bool native = strstr(flags, "native") || strstr(cc.command, "native");
+    const int length =
+        snprintf(text, size, "%s %s %s %lld %lld %s " FLAGS " %s %s %s", machine.machine,
+                 native ? machine.nodename : "", cc.path, (long long)cc.facts.st_size,
+                 (long long)cc.facts.st_mtime, cc.command, vector_flag(), flags, flag ? flag : "");
+
+    return (size_t)length < size
+               ? DAVIT_SUCCESS
+               : davit__fail(DAVIT_ERROR_SETTING, "DAVIT_CC and DAVIT_CC_FLAGS are too long");
+}
+
+/* A command line. After a failure to allocate, it grows no more. */
+typedef struct command {
+    char **words;
+    size_t count;
+    bool failed;
+} command;
+
+static void add_part(command *line, const char *flag, const char *value, size_t length)
+{
+    char **words = line->failed ? NULL
+                                : (char **)davit__heap_resize((void *)line->words, line->count + 2,
+                                                              sizeof *words);
+    const size_t bytes = strlen(flag) + length + 1;
+    char *word = words ? davit__heap_alloc(bytes, 1) : NULL;
+
+    if (words)
+        line->words = words;
+    if (!word) {
+        line->failed = true;
+        return;
+    }
+    (void)snprintf(word, bytes, "%s%s", flag, value);
+    words[line->count++] = word;
+    words[line->count] = NULL;
+}
+
+static void add(command *line, const char *flag, const char *value)
+{
+    add_part(line, flag, value, strlen(value));
+}
+
+static void add_words(command *line, const char *text)
+{
+    for (size_t length; (length = strcspn(text += strspn(text, SPACES), SPACES)); text += length)
+        add_part(line, "", text, length);
+}
+
+static void build_command(command *line, const compiler *cc, const dvt_scratch *scratch,
+                          const dvt_source *source, const char *flag)
+{
+    char path[PATH_MAX];
+
+    add_words(line, cc->command);
+    add_words(line, FLAGS);
+    add_words(line, vector_flag());
+    add(line, "-I", scratch->directory);
+    add_words(line, davit__setting_text(DVT_SETTING_CC_FLAGS));
+    add_words(line, flag ? flag : "");
+    for (const char *const *define = source->defines; define && *define; define++)
+        add(line, "-D", *define);
+    for (const char *const *include = source->include_paths; include && *include; include++)
+        add(line, **include == '/' ? "-I" : "-I./", *include);
+    add(line, "", dvt_scratch_path(path, scratch, "davit-source.c"));
+    add(line, "-o", dvt_scratch_path(path, scratch, "davit-image.so"));
+    add(line, "-l", "m");
+}
+
+static int spawn(pid_t *child, const char *program, char *const *words, const char *log)
+{
+    posix_spawn_file_actions_t files;
+    int error = posix_spawn_file_actions_init(&files);
+
+    if (error)
+        return error;
+    error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
+    if (!error)
+        error = posix_spawn_file_actions_addopen(&files, 1, log, O_WRONLY | O_CREAT, 0600);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(&files, 1, 2);
+    if (!error)
+        error = posix_spawn(child, program, &files, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static davit_status run(const compiler *cc, const command *line, const dvt_scratch *scratch)
+{
+    char path[PATH_MAX];
+    pid_t child = 0;
+    int outcome = 0;
+    const int error =
+        spawn(&child, cc->path, line->words, dvt_scratch_path(path, scratch, "davit-log"));
+
+    if (error)
+        return davit__fail(DAVIT_ERROR_SYSTEM, "cannot run \"%s\": %s", cc->path, strerror(error));
+    /* A program that ignores SIGCHLD gets no outcome, so the image's presence decides too. */
+    while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
+        ;
+    if (WIFSIGNALED(outcome))
+        return davit__fail(DAVIT_ERROR_COMPILE, "\"%s\" was ended by signal %d", cc->path,
+                           WTERMSIG(outcome));
+    if (outcome || access(dvt_scratch_path(path, scratch, "davit-image.so"), F_OK) != 0)
+        return davit__fail(DAVIT_ERROR_COMPILE, "\"%s\" made no code, and ended with status %d",
+                           cc->path, WEXITSTATUS(outcome));
+    return DAVIT_SUCCESS;
+}
+
+/* A #line directive gives the source its name in messages. */
+static davit_status write_source(const dvt_scratch *scratch, const dvt_source *source)
+{
+    char line[4 * 256 + 16] = "#line 1 \"";
+    size_t length = strlen(line);
+    const size_t whole = strlen(source->name);
+
+    for (const char *c = source->name + (whole > 256 ? whole - 256 : 0); *c; c++)
+        length += (size_t)snprintf(line + length, 5, "\\%03o", (unsigned char)*c);
+    length += (size_t)snprintf(line + length, 3, "\"\n");
+    DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", line, length));
+    DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", source->text, strlen(source->text)));
+    return dvt_scratch_append(scratch, "davit_kernel.h", source->dialect, strlen(source->dialect));
+}
+
+static davit_status compile_in(void **image, size_t *bytes, char **log, const compiler *cc,
+                               const command *line, const dvt_scratch *scratch)
+{
+    char path[PATH_MAX], *code;
+    size_t log_bytes;
+    const davit_status status = run(cc, line, scratch);
+
+    if (status == DAVIT_ERROR_SYSTEM)
+        return status;
+    DVT_TRY(dvt_file_read(log, &log_bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-log")));
+    DVT_TRY(status);
+    DVT_TRY(
+        dvt_file_read(&code, bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-image.so")));
+    *image = code;
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt_source *source,
+                              const char *flag)
+{
+    compiler cc;
+    dvt_scratch scratch;
+    command line = {0};
+
+    *log = NULL;
+    DVT_TRY(find_compiler(&cc));
+    DVT_TRY(dvt_scratch_open(&scratch));
+    build_command(&line, &cc, &scratch, source, flag);
+    davit_status status = line.failed ? DAVIT_ERROR_OUT_OF_MEMORY : write_source(&scratch, source);
+
+    if (status == DAVIT_SUCCESS)
+        status = compile_in(image, bytes, log, &cc, &line, &scratch);
+    while (line.count)
+        davit__heap_free(line.words[--line.count]);
+    davit__heap_free((void *)line.words);
+    dvt_scratch_close(&scratch);
+    return status;
+}
