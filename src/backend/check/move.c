@@ -93,7 +93,7 @@ static void do_reduce(void *payload, int device)
 static davit_status enqueue(const char *what, void (*work)(void *, int), const void *payload,
                             size_t bytes, dvt_queue queue)
 {
-    const davit_status status = dvt_check_enter(what);
+    const davit_status status = dvt_check_enter("move");
     return status ? status : dvt_check_enqueue(queue, what, work, payload, bytes);
 }
 
@@ -108,7 +108,7 @@ static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 
     work.count = count;
     memcpy(work.moves, moves, measure(moves, count));
-    return enqueue("strided copy", do_direct, &work,
+    return enqueue("a strided copy", do_direct, &work,
                    offsetof(direct, moves) + measure(moves, count), queue);
 }
 
@@ -120,18 +120,18 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
 
 static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
 {
-    return enqueue("batch of copies", do_program, program, sizeof *program, queue);
+    return enqueue("a batch of copies", do_program, program, sizeof *program, queue);
 }
 
 static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)
 {
-    return enqueue(indexing->scatter ? "scatter" : "gather", do_index, indexing, sizeof *indexing,
-                   queue);
+    return enqueue(indexing->scatter ? "a scatter" : "a gather", do_index, indexing,
+                   sizeof *indexing, queue);
 }
 
 static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
 {
-    return enqueue("reduction", do_reduce, reduction, sizeof *reduction, queue);
+    return enqueue("a reduction", do_reduce, reduction, sizeof *reduction, queue);
 }
 
 const dvt_move_ops dvt_check_move_ops = {

@@ -1,0 +1,164 @@
+/* Batches: all the copies that one device can do become one kernel, and the rest run one by one. */
+#include "core/copy/copying.h"
+#include <stdio.h>
+
+struct dvt_batch {
+    dvt_plan *plans;
+    size_t count;
+    dvt_move *moves; /* of the plans that are fused */
+    size_t fused;
+    int device;  /* of their kernel */
+    void *table; /* on that device, in a batch that is kept */
+    dvt_program program;
+};
+
+static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
+{
+    return plan->route == DVT_ROUTE_KERNEL && plan->device == batch->device;
+}
+
+static davit_status plan_pair(dvt_batch *batch, size_t k, const davit_view *dst,
+                              const davit_view *src, const dvt_situation *situation)
+{
+    dvt_plan *plan = &batch->plans[k];
+    const davit_status status = dvt_copy_check(plan, dst, src, NULL);
+
+    if (status != DAVIT_SUCCESS) {
+        char pair[32];
+
+        snprintf(pair, sizeof pair, "pair %zu", k);
+        return dvt_failed_in(status, pair);
+    }
+    dvt_plan_route(plan, situation);
+    if (batch->fused == 0)
+        batch->device = plan->device;
+    if (is_fused(batch, plan))
+        batch->moves[batch->fused++] = plan->move;
+    return DAVIT_SUCCESS;
+}
+
+/* `batch` arrives zeroed, and needs release() whatever happens. */
+static davit_status plan_all(dvt_batch *batch, const davit_view *dst, const davit_view *src,
+                             size_t count, dvt_situation situation)
+{
+    if (count == 0)
+        return DAVIT_SUCCESS;
+    DVT_NEED(dst);
+    DVT_NEED(src);
+    batch->plans = davit__heap_alloc(count, sizeof *batch->plans);
+    batch->moves = batch->plans ? davit__heap_alloc(count, sizeof *batch->moves) : NULL;
+    if (!batch->moves)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    batch->count = count;
+    situation.fused = count > 1;
+    for (size_t k = 0; k < count; k++)
+        DVT_TRY(plan_pair(batch, k, &dst[k], &src[k], &situation));
+    return DAVIT_SUCCESS;
+}
+
+static void release(dvt_batch *batch)
+{
+    davit__buffer_free(batch->table, NULL);
+    davit__heap_free(batch->moves);
+    davit__heap_free(batch->plans);
+}
+
+static davit_status run_fused(const dvt_batch *batch, dvt_stream *stream)
+{
+    dvt_site site;
+
+    DVT_TRY(dvt_site_open(&site, batch->device, stream));
+    return dvt_site_close(batch->table ? site.ops->run_encoded(&batch->program, site.stream->queue)
+                                       : dvt_moves_queue(batch->moves, batch->fused, site.stream),
+                          &site);
+}
+
+davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
+{
+    if (batch->fused > 0)
+        DVT_TRY(run_fused(batch, stream));
+    for (size_t k = 0; k < batch->count; k++) {
+        dvt_plan_report(&batch->plans[k]);
+        if (!is_fused(batch, &batch->plans[k]))
+            DVT_TRY(dvt_plan_run(&batch->plans[k], stream));
+    }
+    return DAVIT_SUCCESS;
+}
+
+static davit_status upload_table(dvt_batch *batch)
+{
+    const size_t bytes = dvt_table->move->measure(batch->moves, batch->fused);
+    dvt_stream *stream = dvt_stream_default(batch->device);
+
+    DVT_TRY(davit__buffer_alloc(&batch->table, bytes, DAVIT_MEMORY_DEVICE, batch->device, "batch",
+                                NULL));
+
+    void *encoded = davit__heap_alloc(1, bytes);
+
+    if (!encoded)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    dvt_table->move->encode(&batch->program, encoded, batch->moves, batch->fused);
+    batch->program.table = batch->table;
+
+    davit_status status = dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue);
+
+    if (status == DAVIT_SUCCESS)
+        status = davit__stream_sync(stream);
+    davit__heap_free(encoded);
+    return status;
+}
+
+davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
+                                 size_t count, int device)
+{
+    DVT_TRY(dvt_device_check(device));
+
+    dvt_situation situation = dvt_situation_of(dvt_stream_default(device), false);
+    dvt_batch *made = davit__heap_alloc(1, sizeof *made);
+
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    situation.apart = true;
+
+    davit_status status = plan_all(made, dst, src, count, situation);
+
+    if (status == DAVIT_SUCCESS && made->fused > 0)
+        status = upload_table(made);
+    if (status == DAVIT_SUCCESS)
+        *batch = made;
+    else
+        davit__batch_destroy(made);
+    return status;
+}
+
+void davit__batch_destroy(dvt_batch *batch)
+{
+    if (batch)
+        release(batch);
+    davit__heap_free(batch);
+}
+
+static davit_status copy_batch(const davit_view *dst, const davit_view *src, size_t count,
+                               davit_stream handle)
+{
+    dvt_batch batch = {0};
+    dvt_stream *stream;
+
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+
+    davit_status status = plan_all(&batch, dst, src, count, dvt_situation_of(stream, !handle));
+
+    for (size_t k = 0; !handle && k < count && status == DAVIT_SUCCESS; k++)
+        status = dvt_plan_await(&batch.plans[k], stream);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_stream_finish(davit__batch_run(&batch, stream), stream, handle);
+    release(&batch);
+    return status;
+}
+
+davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, size_t count,
+                              davit_stream stream)
+{
+    return DVT_CALL(copy_batch(dst, src, count, stream), "count=%zu, stream=%p", count,
+                    (void *)stream);
+}

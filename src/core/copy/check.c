@@ -1,0 +1,129 @@
+/* Checking a copy's arguments, and finding out where its sides live. */
+#include "core/copy/copying.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+davit_status dvt_failed_in(davit_status status, const char *what)
+{
+    char cause[512];
+
+    if (status == DAVIT_SUCCESS)
+        return status;
+    snprintf(cause, sizeof cause, "%s", davit__cause());
+    return davit__fail(status, "%s: %s", what, cause);
+}
+
+davit_view dvt_view_line(const void *data, davit_type type, size_t element_size, int64_t count)
+{
+    return (davit_view){(void *)data, type, 1, element_size, {count}, {(int64_t)element_size}};
+}
+
+/* The first element decides which allocation is meant, also where negative strides leave it. */
+static davit_status locate(dvt_place *place, const char *data, int64_t low, int64_t high)
+{
+    DVT_TRY(dvt_pin_locate(place, data, (size_t)high));
+    if (low == 0)
+        return DAVIT_SUCCESS;
+    if (!place->base)
+        return dvt_pin_locate(place, data + low, (size_t)(high - low));
+    if (data - place->base < -low)
+        return davit__fail(DAVIT_ERROR_BOUNDS,
+                           "negative strides lead %" PRId64 " bytes before the allocation at %p",
+                           -low - (data - place->base), (void *)place->base);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_operand_check(dvt_operand *operand, const davit_view *view, const char *what)
+{
+    int64_t low;
+    int64_t high;
+
+    DVT_TRY(davit__view_check(&operand->count, &low, &high, view, what));
+    operand->view = view;
+    operand->empty = low == high;
+    operand->place = (dvt_place){.memory = DAVIT_MEMORY_HOST, .device = -1};
+    return operand->empty ? DAVIT_SUCCESS
+                          : dvt_failed_in(locate(&operand->place, view->data, low, high), what);
+}
+
+davit_status dvt_types_check(const davit_view *dst, const davit_view *src)
+{
+    const bool opaque = dst->type == DAVIT_TYPE_OPAQUE || src->type == DAVIT_TYPE_OPAQUE;
+
+    if (opaque && (dst->type != src->type || dst->element_size != src->element_size))
+        return davit__fail(DAVIT_ERROR_TYPE,
+                           "%s elements of %zu bytes do not convert to %s elements of %zu bytes",
+                           davit__type_name(src->type), src->element_size,
+                           davit__type_name(dst->type), dst->element_size);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_number_check(const davit_view *view, const char *what)
+{
+    if (view->type == DAVIT_TYPE_OPAQUE)
+        return davit__fail(DAVIT_ERROR_TYPE, "%s is opaque, and this needs numbers", what);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_op_check(const davit_view *view, davit_op op, const char *what)
+{
+    if (dvt_is_complex(view->type) && (op == DAVIT_OP_MIN || op == DAVIT_OP_MAX))
+        return davit__fail(DAVIT_ERROR_TYPE, "%s is complex, and has no minimum or maximum", what);
+    return dvt_number_check(view, what);
+}
+
+enum { SHAPE_TEXT = DAVIT_MAX_RANK * 21 + 1 };
+
+static const char *shape_text(char text[SHAPE_TEXT], const davit_view *view)
+{
+    size_t used = 0;
+
+    text[0] = '\0';
+    for (int k = 0; k < view->rank; k++)
+        used += (size_t)snprintf(text + used, SHAPE_TEXT - used, "%s%" PRId64, k ? ", " : "",
+                                 view->extent[k]);
+    return text;
+}
+
+davit_status dvt_shapes_check(dvt_move *move, const dvt_operand *dst, const dvt_operand *src)
+{
+    char text[2][SHAPE_TEXT];
+
+    if (dst->count != src->count || (dst->count > 0 && !dvt_move_pair(move, dst->view, src->view)))
+        return davit__fail(DAVIT_ERROR_SHAPE, "the shapes (%s) and (%s) do not agree",
+                           shape_text(text[0], dst->view), shape_text(text[1], src->view));
+    if (dst->empty)
+        move->rank = 0;
+    else if (move->rank == 0)
+        move->axis[move->rank++] = (dvt_axis){1, move->dst_size, move->src_size};
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_writes_check(const dvt_move *move)
+{
+    if (dvt_move_writes_twice(move))
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "the strides of dst name an element twice, or make elements overlap");
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
+                            const double *factor)
+{
+    dvt_operand to;
+    dvt_operand from;
+
+    DVT_TRY(dvt_operand_check(&to, dst, "dst"));
+    DVT_TRY(dvt_operand_check(&from, src, "src"));
+    DVT_TRY(dvt_types_check(dst, src));
+    if (factor)
+        DVT_TRY(dvt_number_check(src, "src"));
+    DVT_TRY(dvt_shapes_check(&plan->move, &to, &from));
+    plan->dst = to.place;
+    plan->src = from.place;
+    if (to.empty)
+        return DAVIT_SUCCESS;
+    plan->move.factor = factor ? *factor : 1;
+    dvt_move_simplify(&plan->move);
+    return dvt_writes_check(&plan->move);
+}

@@ -1,0 +1,53 @@
+/* The story of a copy: check, plan, run. */
+#include "core/copy/copying.h"
+
+davit_status dvt_plan_perform(dvt_plan *plan, davit_stream handle)
+{
+    dvt_stream *stream;
+
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+
+    const dvt_situation situation = dvt_situation_of(stream, !handle);
+
+    dvt_plan_route(plan, &situation);
+    dvt_plan_report(plan);
+    if (!handle)
+        DVT_TRY(dvt_plan_await(plan, stream));
+    return dvt_stream_finish(dvt_plan_run(plan, stream), stream, handle);
+}
+
+static davit_status copy(const davit_view *dst, const davit_view *src, const double *factor,
+                         davit_stream handle)
+{
+    dvt_plan plan;
+
+    DVT_TRY(dvt_copy_check(&plan, dst, src, factor));
+    return dvt_plan_perform(&plan, handle);
+}
+
+static davit_status copy_bytes(void *dst, const void *src, size_t bytes, davit_stream handle)
+{
+    const davit_view to = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
+    const davit_view from = dvt_view_line(src, DAVIT_TYPE_OPAQUE, bytes, 1);
+
+    return copy(&to, &from, NULL, handle);
+}
+
+davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream)
+{
+    return DVT_CALL(copy(dst, src, NULL, stream), "dst=%p, src=%p, stream=%p", dvt_view_data(dst),
+                    dvt_view_data(src), (void *)stream);
+}
+
+davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double factor,
+                               davit_stream stream)
+{
+    return DVT_CALL(copy(dst, src, &factor, stream), "dst=%p, src=%p, factor=%g, stream=%p",
+                    dvt_view_data(dst), dvt_view_data(src), factor, (void *)stream);
+}
+
+davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream)
+{
+    return DVT_CALL(copy_bytes(dst, src, bytes, stream), "dst=%p, src=%p, bytes=%zu, stream=%p",
+                    dst, src, bytes, (void *)stream);
+}

@@ -1,0 +1,28 @@
+/* Threads that share the CPU's side of a staged copy. They touch memory and nothing else: every
+ * call into the back end stays on the caller's thread. */
+#ifndef DVT_COPY_CREW_H
+#define DVT_COPY_CREW_H
+
+#include "backend/move.h"
+#include <stdatomic.h>
+
+typedef struct dvt_task {
+    dvt_move move;
+    dvt_cut cut; /* into slices */
+    int helpers;
+    int64_t taken; /* under the crew's lock */
+    atomic_int_fast64_t done;
+    struct dvt_task *next;
+} dvt_task;
+
+/* How many threads, the caller's included, should share this move. It starts those that are
+ * missing, and makes do if the system refuses. */
+int dvt_crew_hire(const dvt_move *move);
+
+/* Offers `task->move` to that many threads. dvt_crew_finish() must follow. */
+void dvt_crew_post(dvt_task *task, int threads);
+
+/* Does the slices that nobody has taken, and waits for the others. */
+void dvt_crew_finish(dvt_task *task);
+
+#endif

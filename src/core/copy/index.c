@@ -1,0 +1,232 @@
+/* Gather and scatter. The work is done where the indexed array lives, on three lines of elements.
+ * A view that is no such line, or cannot be used there as it is, goes through a temporary. */
+#include "core/copy/copying.h"
+#include <inttypes.h>
+
+enum { DST, SRC, INDEX, LINES };
+
+typedef struct request {
+    dvt_operand operand[LINES];
+    dvt_indexing job;
+    davit_view line[LINES];
+    void *temporary[LINES];
+} request;
+
+static davit_status check_op(const davit_view *dst, davit_op op)
+{
+    if (op == DAVIT_OP_REPLACE)
+        return DAVIT_SUCCESS;
+    if (op != DAVIT_OP_SUM && op != DAVIT_OP_MIN && op != DAVIT_OP_MAX)
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "op is %d, and must be DAVIT_OP_REPLACE, _SUM, _MIN or _MAX", (int)op);
+    return dvt_op_check(dst, op, "dst");
+}
+
+static davit_status check_request(request *r, const davit_view *dst, const davit_view *src,
+                                  const davit_view *index)
+{
+    const dvt_operand *list = &r->operand[r->job.scatter ? SRC : DST];
+    dvt_move own;
+
+    DVT_TRY(dvt_operand_check(&r->operand[DST], dst, "dst"));
+    DVT_TRY(dvt_operand_check(&r->operand[SRC], src, "src"));
+    DVT_TRY(dvt_operand_check(&r->operand[INDEX], index, "index"));
+    DVT_TRY(dvt_types_check(dst, src));
+    DVT_TRY(check_op(dst, (davit_op)r->job.op));
+    if (!dvt_is_integer(index->type))
+        return davit__fail(DAVIT_ERROR_TYPE, "index has type %s, and must hold integers",
+                           davit__type_name(index->type));
+    if (list->count != r->operand[INDEX].count)
+        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, but index has %" PRId64,
+                           r->job.scatter ? "src" : "dst", list->count, r->operand[INDEX].count);
+    if (r->operand[DST].empty)
+        return DAVIT_SUCCESS;
+    dvt_move_pair(&own, dst, dst);
+    dvt_move_order(&own, false);
+    return dvt_writes_check(&own);
+}
+
+/* Whether one stride leads through the elements in their order. */
+static bool as_line(davit_view *line, const dvt_operand *operand)
+{
+    const davit_view *view = operand->view;
+    int64_t before = 1;
+
+    *line = dvt_view_line(view->data, view->type, view->element_size, operand->count);
+    for (int k = 0; k < view->rank && !operand->empty; k++) {
+        if (view->extent[k] == 1)
+            continue;
+        if (before == 1)
+            line->stride[0] = view->stride[k];
+        else if (view->stride[k] % before != 0 || view->stride[k] / before != line->stride[0])
+            return false;
+        before *= view->extent[k];
+    }
+    return true;
+}
+
+static int64_t alignment(const davit_view *line)
+{
+    const uint64_t bits =
+        16 | (uintptr_t)line->data | (uint64_t)line->stride[0] | line->element_size;
+    return (int64_t)(bits & (0 - bits));
+}
+
+/* Atomics need each real and integer to be aligned. */
+static bool is_aligned(const davit_view *line)
+{
+    return line->type == DAVIT_TYPE_OPAQUE ||
+           alignment(line) >= (int64_t)line->element_size / (dvt_is_complex(line->type) ? 2 : 1);
+}
+
+static bool may_meet(const davit_view *a, const davit_view *b)
+{
+    const dvt_move both = {
+        .dst = a->data,
+        .src = b->data,
+        .dst_size = (int64_t)a->element_size,
+        .src_size = (int64_t)b->element_size,
+        .rank = 2,
+        .axis = {{a->extent[0], a->stride[0], 0}, {b->extent[0], 0, b->stride[0]}}};
+
+    return a->extent[0] > 0 && dvt_move_may_overlap(&both);
+}
+
+/* DST comes first, since the others must keep clear of it. */
+static davit_status make_line(request *r, int which, const dvt_site *site)
+{
+    const dvt_operand *operand = &r->operand[which];
+    const davit_view *model = r->operand[which == SRC ? DST : which].view;
+    davit_view *line = &r->line[which];
+    const bool straight = as_line(line, operand);
+
+    if (operand->empty || (straight && line->type == model->type && is_aligned(line) &&
+                           dvt_site_reaches(site, &operand->place) &&
+                           (which == DST || !may_meet(&r->line[DST], line))))
+        return DAVIT_SUCCESS;
+    if (operand->count > INT64_MAX / (int64_t)model->element_size)
+        return davit__fail(DAVIT_ERROR_OVERFLOW,
+                           "the size of %" PRId64 " converted elements overflows", operand->count);
+    DVT_TRY(
+        dvt_site_alloc(&r->temporary[which], operand->count * (int64_t)model->element_size, site));
+    *line = dvt_view_line(r->temporary[which], model->type, model->element_size, operand->count);
+    return dvt_copy_queue(line, operand->view, site->stream);
+}
+
+static void describe(dvt_indexing *job, const davit_view line[LINES])
+{
+    const davit_view *array = &line[job->scatter ? DST : SRC];
+    const davit_view *list = &line[job->scatter ? SRC : DST];
+
+    job->array = array->data;
+    job->array_stride = array->stride[0];
+    job->extent = array->extent[0];
+    job->list = list->data;
+    job->list_stride = list->stride[0];
+    job->count = list->extent[0];
+    job->index = line[INDEX].data;
+    job->index_stride = line[INDEX].stride[0];
+    job->index_type = line[INDEX].type;
+    job->type = line[DST].type;
+    job->size = (int64_t)line[DST].element_size;
+    job->unit = (int32_t)dvt_least(alignment(array), alignment(list));
+}
+
+static davit_status run_job(dvt_indexing *job, const dvt_site *site)
+{
+    void *claims = NULL;
+
+    if (site->device != DVT_CPU && job->scatter && job->op == DAVIT_OP_REPLACE &&
+        job->size > job->unit)
+        DVT_TRY(dvt_site_alloc(&claims, job->extent * (int64_t)sizeof *job->claims, site));
+    job->claims = claims;
+
+    davit_status status = dvt_site_ready(site);
+
+    if (status == DAVIT_SUCCESS)
+        status = site->ops->index(job, site->stream->queue);
+    dvt_site_free(claims, site);
+    return status;
+}
+
+static davit_status run_on_lines(request *r, const dvt_site *site)
+{
+    for (int which = DST; which < LINES; which++)
+        DVT_TRY(make_line(r, which, site));
+    describe(&r->job, r->line);
+    DVT_TRY(run_job(&r->job, site));
+    return r->temporary[DST] ? dvt_copy_queue(r->operand[DST].view, &r->line[DST], site->stream)
+                             : DAVIT_SUCCESS;
+}
+
+static davit_status run_request(request *r, int device, dvt_stream *stream)
+{
+    dvt_site site;
+
+    DVT_TRY(dvt_site_open(&site, device, stream));
+
+    const davit_status status = run_on_lines(r, &site);
+
+    for (int which = DST; which < LINES; which++)
+        dvt_site_free(r->temporary[which], &site);
+    return dvt_site_close(status, &site);
+}
+
+static davit_status run_and_report_strays(request *r, int device, dvt_stream *stream)
+{
+    const dvt_indexing *job = &r->job;
+    void *words;
+
+    DVT_TRY(davit__buffer_alloc(&words, 2 * sizeof *job->stray,
+                                device == DVT_CPU ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_PINNED,
+                                stream->queue.device, "index check", NULL));
+    r->job.stray = memset(words, 0, 2 * sizeof *job->stray);
+
+    davit_status status = dvt_stream_finish(run_request(r, device, stream), stream, NULL);
+
+    if (status == DAVIT_SUCCESS && job->stray[0])
+        status = davit__fail(DAVIT_ERROR_BOUNDS,
+                             "index %" PRId64 " is outside the %" PRId64 " elements from %" PRId64
+                             " on, and was skipped",
+                             job->stray[1], job->extent, job->base);
+    davit__buffer_free(words, NULL);
+    return status;
+}
+
+static davit_status move_indexed(const davit_view *dst, const davit_view *src,
+                                 const davit_view *index, dvt_indexing job, davit_stream handle)
+{
+    request r = {.job = job};
+    dvt_stream *stream;
+
+    DVT_TRY(check_request(&r, dst, src, index));
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    if (r.operand[job.scatter ? SRC : DST].empty)
+        return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
+
+    const int device = dvt_site_of(&r.operand[job.scatter ? DST : SRC].place, stream);
+
+    if (handle)
+        return dvt_stream_finish(run_request(&r, device, stream), stream, handle);
+    for (int which = DST; which < LINES; which++)
+        DVT_TRY(dvt_place_await(&r.operand[which].place, stream));
+    return run_and_report_strays(&r, device, stream);
+}
+
+#define INDEXED_CALL(is_scatter)                                                                  \
+    DVT_CALL(move_indexed(dst, src, index,                                                        \
+                          (dvt_indexing){.base = base, .op = op, .scatter = is_scatter}, stream), \
+             "dst=%p, src=%p, index=%p, base=%" PRId64 ", op=%d, stream=%p", dvt_view_data(dst),  \
+             dvt_view_data(src), dvt_view_data(index), base, (int)op, (void *)stream)
+
+davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,
+                          int64_t base, davit_op op, davit_stream stream)
+{
+    return INDEXED_CALL(false);
+}
+
+davit_status davit_scatter(const davit_view *dst, const davit_view *src, const davit_view *index,
+                           int64_t base, davit_op op, davit_stream stream)
+{
+    return INDEXED_CALL(true);
+}

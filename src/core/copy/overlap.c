@@ -1,0 +1,136 @@
+/* Whether strided sets of bytes meet.
+ *
+ * Both questions come down to one: is a target the sum of bounded multiples of some strides, plus
+ * a little slack for the bytes within an element? That is hard in general, but the strides of
+ * sections of one array leave only two or three multiples of each to try.
+ */
+#include "core/copy/plan.h"
+
+enum { MOST_TERMS = 2 * DVT_MOVE_RANK, MOST_STEPS = 2000 };
+
+typedef enum answer { NO, YES, UNKNOWN } answer;
+
+typedef struct term {
+    int64_t stride, most;
+    int64_t reach;   /* of this term and the smaller ones together */
+    int64_t divisor; /* common to those strides */
+} term;
+
+typedef struct search {
+    term terms[MOST_TERMS + 1]; /* largest stride first */
+    int count;
+    int64_t slack;
+    int steps;
+} search;
+
+static void add_term(search *s, int64_t stride, int64_t most)
+{
+    int at = 0;
+
+    if (stride == 0 || most == 0)
+        return;
+    while (at < s->count && s->terms[at].stride > stride)
+        at++;
+    if (at == s->count || s->terms[at].stride != stride) {
+        memmove(s->terms + at + 1, s->terms + at, (size_t)(s->count++ - at) * sizeof *s->terms);
+        s->terms[at] = (term){.stride = stride};
+    }
+    s->terms[at].most += most;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+static answer try_from(search *s, int k, int64_t target)
+{
+    if (k == s->count)
+        return target <= s->slack ? YES : NO;
+
+    const term *t = &s->terms[k];
+    const int64_t excess = target - t[1].reach - s->slack;
+    const int64_t last = dvt_least(t->most, target / t->stride);
+
+    if (target % t->divisor > s->slack)
+        return NO;
+    for (int64_t times = excess > 0 ? (excess - 1) / t->stride + 1 : 0; times <= last; times++) {
+        const answer found =
+            ++s->steps > MOST_STEPS ? UNKNOWN : try_from(s, k + 1, target - times * t->stride);
+
+        if (found != NO)
+            return found;
+    }
+    return NO;
+}
+
+static answer solve(search *s, int64_t target)
+{
+    s->terms[s->count] = (term){0};
+    for (int k = s->count - 1; k >= 0; k--) {
+        term *t = &s->terms[k];
+
+        t->reach = t[1].reach + t->most * t->stride;
+        t->divisor = common_divisor(t->stride, t[1].divisor);
+    }
+    return try_from(s, 0, target);
+}
+
+bool dvt_move_may_overlap(const dvt_move *move)
+{
+    uintptr_t dst[2] = {(uintptr_t)move->dst, (uintptr_t)move->dst + (uintptr_t)move->dst_size};
+    uintptr_t src[2] = {(uintptr_t)move->src, (uintptr_t)move->src + (uintptr_t)move->src_size};
+
+    for (int k = 0; k < move->rank; k++) {
+        const dvt_axis *axis = &move->axis[k];
+
+        dst[axis->dst > 0] += (uintptr_t)((axis->extent - 1) * axis->dst);
+        src[axis->src > 0] += (uintptr_t)((axis->extent - 1) * axis->src);
+    }
+    if (!move->src || dst[1] <= src[0] || src[1] <= dst[0])
+        return false;
+
+    /* A shared byte is reached both upwards from dst's first byte and downwards from src's last. */
+    search s = {.slack = move->dst_size + move->src_size - 2};
+
+    for (int k = 0; k < move->rank; k++) {
+        add_term(&s, dvt_magnitude(move->axis[k].dst), move->axis[k].extent - 1);
+        add_term(&s, dvt_magnitude(move->axis[k].src), move->axis[k].extent - 1);
+    }
+    return solve(&s, (int64_t)(src[1] - 1 - dst[0])) != NO;
+}
+
+/* Whether one step or more along axis `top` can be undone, to within an element, by steps either
+ * way along the axes below it, which together span `span` bytes. */
+static bool returns_from(const dvt_move *move, int top, int64_t span)
+{
+    search s = {.slack = 2 * move->dst_size - 2};
+
+    for (int k = 0; k < top; k++)
+        add_term(&s, move->axis[k].dst, 2 * (move->axis[k].extent - 1));
+    add_term(&s, move->axis[top].dst, move->axis[top].extent - 2);
+    return solve(&s, span - 1 - move->axis[top].dst) == YES;
+}
+
+bool dvt_move_writes_twice(const dvt_move *move)
+{
+    int64_t span = move->dst_size;
+
+    for (int k = 0; k < move->rank; k++) {
+        const dvt_axis *axis = &move->axis[k];
+
+        if (axis->extent > 1 && axis->dst < span && (axis->dst == 0 || returns_from(move, k, span)))
+            return true;
+        span += (axis->extent - 1) * axis->dst;
+    }
+    return false;
+}
+
+bool dvt_move_is_in_place(const dvt_move *move)
+{
+    bool same = move->dst == move->src && move->dst_size == move->src_size;
+
+    for (int k = 0; same && k < move->rank; k++)
+        same = move->axis[k].dst == move->axis[k].src;
+    return same;
+}

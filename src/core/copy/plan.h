@@ -1,0 +1,71 @@
+/* The planner: from two views to one move and its route. Every function here is pure. */
+#ifndef DVT_COPY_PLAN_H
+#define DVT_COPY_PLAN_H
+
+#include "backend/move.h"
+
+typedef enum dvt_route {
+    DVT_ROUTE_NONE,     /* there is nothing to do */
+    DVT_ROUTE_CPU,      /* the calling thread, once the stream is idle */
+    DVT_ROUTE_VENDOR,   /* the vendor's contiguous copy */
+    DVT_ROUTE_KERNEL,   /* a kernel on a device that reaches both sides */
+    DVT_ROUTE_STAGED,   /* in pieces, through pinned chunks */
+    DVT_ROUTE_TEMPORARY /* the sides overlap: all of the source is put aside first */
+} dvt_route;
+
+/* What the planner knows beside the copy itself. */
+typedef struct dvt_situation {
+    bool synchronous; /* the back end is */
+    bool blocking;    /* the caller waits for the result */
+    bool fused;       /* the copy is one of a batch, so a kernel is running anyway */
+    bool apart;       /* the sides are known not to overlap */
+    int device;       /* of the stream */
+    bool (*peer_enabled)(int device, int peer);
+} dvt_situation;
+
+typedef struct dvt_plan {
+    dvt_move move; /* of rank 0 if there are no bytes to move */
+    dvt_place dst, src;
+    dvt_route route;
+    int device; /* whose stream does the work */
+} dvt_plan;
+
+/* Lays two checked views of equal count, which is not 0, over one shape. False if the shapes do
+ * not agree. The move keeps the views' types and order of axes. */
+bool dvt_move_pair(dvt_move *move, const davit_view *dst, const davit_view *src);
+
+/* Reverses, sorts and merges axes, so that one side is walked forwards and densely. */
+void dvt_move_order(dvt_move *move, bool by_source);
+
+/* Gives a move the form that backend/move.h describes. */
+void dvt_move_simplify(dvt_move *move);
+
+/* The move that reads a source into a dense `buffer`, and the one that writes the destination from
+ * it. The buffer has dst's type if `convert_first`, and else src's. */
+void dvt_move_to_buffer(dvt_move *leg, const dvt_move *move, char *buffer, bool convert_first);
+void dvt_move_from_buffer(dvt_move *leg, const dvt_move *move, const char *buffer,
+                          bool convert_first);
+
+bool dvt_move_is_contiguous(const dvt_move *move);
+
+/* Whether each element is written just where it is read. */
+bool dvt_move_is_in_place(const dvt_move *move);
+
+/* False only if no byte is both read and written. Exact, unless the strides are so tangled that a
+ * short search cannot tell. */
+bool dvt_move_may_overlap(const dvt_move *move);
+
+/* True only if some byte is written twice, and exact in the same way. The move is in dst's order.
+ */
+bool dvt_move_writes_twice(const dvt_move *move);
+
+/* Pageable or pinned. */
+bool dvt_place_on_host(const dvt_place *place);
+
+/* Whether kernels on `device` reach the place. */
+bool dvt_place_reached(const dvt_place *place, int device, const dvt_situation *situation);
+
+/* Sets the route and the device of a plan whose move is simplified. */
+void dvt_plan_route(dvt_plan *plan, const dvt_situation *situation);
+
+#endif

@@ -1,0 +1,144 @@
+/* Carrying a plan out, by each route. */
+#include "core/copy/copying.h"
+
+dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking)
+{
+    return (dvt_situation){.synchronous = dvt_table->synchronous,
+                           .blocking = blocking,
+                           .device = stream->queue.device,
+                           .peer_enabled = dvt_peer_enabled};
+}
+
+/* A table that is too long for a kernel's parameters follows the stream to the device. */
+static davit_status queue_by_table(const dvt_move *moves, size_t count, size_t bytes,
+                                   dvt_stream *stream)
+{
+    const int device = stream->queue.device;
+    dvt_program program;
+    void *staged;
+    void *table = NULL;
+
+    DVT_TRY(davit__buffer_alloc(&staged, bytes, DAVIT_MEMORY_PINNED, device, "batch", NULL));
+    dvt_table->move->encode(&program, staged, moves, count);
+
+    davit_status status =
+        davit__buffer_alloc(&table, bytes, DAVIT_MEMORY_DEVICE, device, "batch", stream);
+
+    program.table = table;
+    if (status == DAVIT_SUCCESS)
+        status = dvt_table->memory->copy(table, staged, bytes, stream->queue);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_table->move->run_encoded(&program, stream->queue);
+    davit__buffer_free(table, stream);
+    davit__buffer_free(staged, stream);
+    return status;
+}
+
+davit_status dvt_moves_queue(const dvt_move *moves, size_t count, dvt_stream *stream)
+{
+    const size_t bytes = dvt_table->move->measure(moves, count);
+
+    if (bytes > dvt_table->move->direct_bytes)
+        return queue_by_table(moves, count, bytes, stream);
+    return dvt_table->move->run(moves, count, stream->queue);
+}
+
+davit_status dvt_move_queue(const dvt_move *move, dvt_stream *stream)
+{
+    if (!dvt_move_is_contiguous(move))
+        return dvt_moves_queue(move, 1, stream);
+    return dvt_table->memory->copy(move->dst, move->src,
+                                   (size_t)(move->axis[0].extent * move->dst_size), stream->queue);
+}
+
+static davit_status route_and_run(dvt_plan *plan, dvt_stream *stream)
+{
+    const dvt_situation situation = dvt_situation_of(stream, false);
+
+    dvt_plan_route(plan, &situation);
+    return dvt_plan_run(plan, stream);
+}
+
+static davit_status run_through_temporary(const dvt_plan *plan, const dvt_site *site)
+{
+    const dvt_place between = {.memory = site->device == DVT_CPU ? DAVIT_MEMORY_HOST
+                                                                 : DAVIT_MEMORY_DEVICE,
+                               .device = site->device};
+    dvt_plan first = {.dst = between, .src = plan->src};
+    dvt_plan second = {.dst = plan->dst, .src = between};
+    void *buffer;
+
+    DVT_TRY(dvt_site_alloc(&buffer, dvt_move_count(&plan->move) * plan->move.dst_size, site));
+    dvt_move_to_buffer(&first.move, &plan->move, buffer, true);
+    dvt_move_from_buffer(&second.move, &plan->move, buffer, true);
+
+    davit_status status = route_and_run(&first, site->stream);
+
+    if (status == DAVIT_SUCCESS)
+        status = route_and_run(&second, site->stream);
+    dvt_site_free(buffer, site);
+    return status;
+}
+
+static davit_status run_at(const dvt_plan *plan, const dvt_site *site)
+{
+    switch (plan->route) {
+    case DVT_ROUTE_VENDOR:
+        return dvt_move_queue(&plan->move, site->stream);
+    case DVT_ROUTE_KERNEL:
+        return dvt_moves_queue(&plan->move, 1, site->stream);
+    case DVT_ROUTE_STAGED:
+        return dvt_stage(plan, site->stream);
+    case DVT_ROUTE_TEMPORARY:
+        return run_through_temporary(plan, site);
+    default:
+        DVT_TRY(dvt_site_ready(site));
+        return site->ops->run(&plan->move, 1, site->stream->queue);
+    }
+}
+
+davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream)
+{
+    int device = plan->device;
+    dvt_site site;
+
+    if (plan->route == DVT_ROUTE_NONE)
+        return DAVIT_SUCCESS;
+    if (plan->route == DVT_ROUTE_CPU)
+        device = DVT_CPU;
+    if (plan->route == DVT_ROUTE_TEMPORARY)
+        device = dvt_site_of(&plan->dst, stream);
+    DVT_TRY(dvt_site_open(&site, device, stream));
+    return dvt_site_close(run_at(plan, &site), &site);
+}
+
+davit_status dvt_place_await(const dvt_place *place, dvt_stream *stream)
+{
+    if (dvt_table->synchronous)
+        return DAVIT_SUCCESS;
+    if (place->memory == DAVIT_MEMORY_HOST)
+        return davit__stream_sync(stream);
+    if (place->memory != DAVIT_MEMORY_DEVICE || place->device == stream->queue.device)
+        return DAVIT_SUCCESS;
+    return dvt_stream_follow(stream, dvt_stream_default(place->device));
+}
+
+davit_status dvt_plan_await(const dvt_plan *plan, dvt_stream *stream)
+{
+    if (plan->dst.memory == DAVIT_MEMORY_DEVICE)
+        DVT_TRY(dvt_place_await(&plan->dst, stream));
+    return dvt_place_await(&plan->src, stream);
+}
+
+davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream)
+{
+    dvt_plan plan;
+
+    DVT_TRY(dvt_copy_check(&plan, dst, src, NULL));
+    return route_and_run(&plan, stream);
+}
+
+void dvt_plan_report(const dvt_plan *plan)
+{
+    (void)plan;
+}
