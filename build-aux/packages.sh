@@ -5,7 +5,7 @@
 missing_packages=
 
 have() { command -v "${1%% *}" >/dev/null 2>&1; }
-have_header() { echo "#include <$1>" | ${CC:-cc} -E - >/dev/null 2>&1; }
+have_header() { echo "#include <$1>" | ${2:-${CC:-cc}} -E - >/dev/null 2>&1; }
 
 # need PACKAGES TEST...: notes PACKAGES as missing unless TEST succeeds.
 need() {
