@@ -121,6 +121,8 @@ typedef struct dvt_backend {
     void (*close)(void);
     /* NULL, or a number that splits the ranks of one machine into imitated nodes. */
     int (*node)(int world_rank);
+    /* NULL, or the address at which an MPI that only imitates a GPU-aware one reaches a buffer. */
+    void *(*expose)(const void *address, size_t bytes);
     const dvt_device_ops *device;
     const dvt_memory_ops *memory;
     const dvt_stream_ops *stream;

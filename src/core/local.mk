@@ -21,6 +21,7 @@ libcore_la_SOURCES += \
     src/core/settings.h \
     src/core/sized.c \
     src/core/status.c \
-    src/core/stream.c
+    src/core/stream.c \
+    src/mpi/settings.def
 
 include src/core/memory/local.mk

@@ -128,6 +128,12 @@ davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memor
                                  const char *label, dvt_stream *stream);
 void davit__buffer_free(void *buffer, dvt_stream *stream);
 
+/* The slab around an address, if davit_ipc_export() would take it: one export maps all of it. */
+bool davit__ipc_slab(dvt_place *slab, const void *address);
+
+/* davit_ipc_import() for any device. */
+davit_status davit__ipc_import(void **pointer, const davit_ipc_handle *handle, int device);
+
 /* davit_ipc_close() without its wait, for a mapping that no work touches any more. */
 davit_status davit__ipc_close(void *pointer);
 

@@ -1,8 +1,5 @@
 ## The public headers.
 include_HEADERS = src/include/davit.h
-if HAVE_MPI
-include_HEADERS += src/include/davit_mpi.h
-endif
 pkginclude_HEADERS = \
     src/include/davit/copy.h \
     src/include/davit/device.h \
@@ -12,3 +9,12 @@ pkginclude_HEADERS = \
     src/include/davit/status.h \
     src/include/davit/stream.h \
     src/include/davit/view.h
+
+if HAVE_MPI
+include_HEADERS += src/include/davit_mpi.h
+pkginclude_HEADERS += \
+    src/include/davit/collective.h \
+    src/include/davit/comm.h \
+    src/include/davit/halo.h \
+    src/include/davit/message.h
+endif

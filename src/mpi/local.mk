@@ -1,2 +1,15 @@
 ## The MPI layer.
-libdavit_mpi_la_SOURCES +=
+libdavit_mpi_la_SOURCES += \
+    src/mpi/agree.c \
+    src/mpi/comm.c \
+    src/mpi/comm.h \
+    src/mpi/engine.h \
+    src/mpi/post.c \
+    src/mpi/staging.c \
+    src/mpi/transport.c \
+    src/mpi/wait.c
+
+include src/mpi/collective/local.mk
+include src/mpi/message/local.mk
+include src/mpi/scatter/local.mk
+include src/mpi/transpose/local.mk

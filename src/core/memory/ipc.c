@@ -69,12 +69,30 @@ static davit_status not_exported(void)
     return davit__fail(DAVIT_ERROR_HANDLE, "the IPC handle is no live export of this process");
 }
 
+static dvt_slab *exportable(const void *address)
+{
+    dvt_slab *slab = dvt_slab_find(address);
+
+    if (slab && slab->pool && slab->memory == DAVIT_MEMORY_DEVICE && dvt_live_around(slab, address))
+        return slab;
+    return NULL;
+}
+
+bool davit__ipc_slab(dvt_place *slab, const void *address)
+{
+    dvt_memory_lock();
+    const dvt_slab *found = exportable(address);
+    if (found)
+        *slab = (dvt_place){found->memory, found->device, found->base, found->bytes};
+    dvt_memory_unlock();
+    return found != NULL;
+}
+
 static davit_status export_slab(davit_ipc_handle *handle, const void *pointer)
 {
-    dvt_slab *slab = dvt_slab_find(pointer);
+    dvt_slab *slab = exportable(pointer);
 
-    if (!slab || !slab->pool || slab->memory != DAVIT_MEMORY_DEVICE ||
-        !dvt_live_around(slab, pointer))
+    if (!slab)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is not in live device memory from davit_alloc",
                            pointer);
     ticket made = {.magic = MAGIC,
@@ -166,7 +184,7 @@ static davit_status map_slab(dvt_slab **mapped, const ticket *named, int device)
     return DAVIT_SUCCESS;
 }
 
-static davit_status import(void **pointer, const davit_ipc_handle *handle)
+davit_status davit__ipc_import(void **pointer, const davit_ipc_handle *handle, int device)
 {
     ticket named;
     dvt_slab *slab = NULL;
@@ -176,7 +194,7 @@ static davit_status import(void **pointer, const davit_ipc_handle *handle)
     DVT_TRY(read_ticket(&named, handle));
     dvt_memory_lock();
     if (named.process != this_process())
-        status = map_slab(&slab, &named, davit__device_current());
+        status = map_slab(&slab, &named, device);
     else if (!(slab = own_export(&named)))
         status = not_exported();
     if (slab && status == DAVIT_SUCCESS) {
@@ -189,7 +207,8 @@ static davit_status import(void **pointer, const davit_ipc_handle *handle)
 
 davit_status davit_ipc_import(void **pointer, const davit_ipc_handle *handle)
 {
-    return DVT_CALL(import(pointer, handle), "handle=%p", (const void *)handle);
+    return DVT_CALL(davit__ipc_import(pointer, handle, davit__device_current()), "handle=%p",
+                    (const void *)handle);
 }
 
 davit_status davit__ipc_close(void *pointer)

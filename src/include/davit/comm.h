@@ -1,0 +1,48 @@
+/* Communicators and transports. Part of davit_mpi.h. */
+#ifndef DAVIT_COMM_H
+#define DAVIT_COMM_H
+
+#include "copy.h"
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct davit_comm_handle *davit_comm;
+
+/* How data travels between two ranks. */
+typedef enum davit_transport {
+    DAVIT_TRANSPORT_NONE = 0,   /* there is no such neighbour */
+    DAVIT_TRANSPORT_LOCAL = 1,  /* a rank and itself: a copy on the device */
+    DAVIT_TRANSPORT_STAGED = 2, /* through pinned buffers and MPI */
+    DAVIT_TRANSPORT_IPC = 3,    /* within a node, through mappings of each other's memory */
+    DAVIT_TRANSPORT_AWARE = 4   /* device pointers go to a GPU-aware MPI */
+} davit_transport;
+
+/* "none", "local", "staged", "ipc" or "aware". The text is static, and never NULL. */
+const char *davit_transport_name(davit_transport transport);
+
+/* Collective. Gives the ranks of each node its devices in turn: the device becomes the process's
+ * default and the calling thread's current one. */
+davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
+
+/* Collective. Makes a communicator with the ranks and the topology of `mpi_comm`, whose traffic
+ * never meets the caller's own. Release it with davit_comm_destroy().
+ * Errors: DAVIT_ERROR_MISMATCH if the ranks' DAVIT_TRANSPORT settings differ. */
+davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
+
+/* The transport that is tried first to a rank, and the reason for it, as static text. Either output
+ * may be NULL. A plan's own query also tells of a fallback. */
+davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
+                              int rank);
+
+/* Collective. Waits until the sends that were buffered have been received.
+ * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank. */
+davit_status davit_comm_destroy(davit_comm comm);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

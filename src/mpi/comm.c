@@ -1,0 +1,243 @@
+/* Making and releasing communicators, and choosing a device by the rank on the node. */
+#include "mpi/comm.h"
+
+bool dvt_mpi_running(void)
+{
+    int started = 0;
+    int ended = 0;
+
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    return started && !ended;
+}
+
+static davit_status check_running(void)
+{
+    if (!dvt_mpi_running())
+        return davit__fail(DAVIT_ERROR_MPI,
+                           "MPI is not running: this call belongs between MPI_Init and "
+                           "MPI_Finalize");
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_mpi_status(int code, const char *call)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+
+    if (code == MPI_SUCCESS)
+        return DAVIT_SUCCESS;
+    MPI_Error_string(code, text, &length);
+    return davit__fail(DAVIT_ERROR_MPI, "%s failed with error %d: %s", call, code, text);
+}
+
+/* Releases what a communicator holds, but not its own memory. */
+static davit_status close_comm(dvt_comm *comm, bool together)
+{
+    davit_status status = DAVIT_SUCCESS;
+
+    for (int k = 0; k < DVT_ATTACHMENTS; k++) {
+        const dvt_attachment *part = &comm->attached[k];
+        const davit_status released =
+            part->state ? part->release(part->state, together) : DAVIT_SUCCESS;
+        if (released != DAVIT_SUCCESS)
+            status = released;
+    }
+    /* Freeing is collective, so a lone rank leaves these to MPI_Finalize. */
+    if (together && comm->node != MPI_COMM_NULL)
+        MPI_Comm_free(&comm->node);
+    if (together && comm->mpi != MPI_COMM_NULL)
+        MPI_Comm_free(&comm->mpi);
+    davit__heap_free(comm->node_members);
+    return status;
+}
+
+static davit_status release(dvt_comm *comm, bool together)
+{
+    const davit_status status = close_comm(comm, together);
+
+    pthread_mutex_destroy(&comm->lock);
+    davit__heap_free(comm);
+    return status;
+}
+
+static void abandon(void *comm)
+{
+    release(comm, false);
+}
+
+static const dvt_class comm_class = {"communicator", abandon};
+
+davit_status dvt_comm_find(dvt_comm **comm, davit_comm handle)
+{
+    *comm = davit__handle_get(&comm_class, handle);
+    return *comm ? check_running() : DAVIT_ERROR_HANDLE;
+}
+
+/* Enough of a communicator to agree on, over the user's own. */
+static davit_status borrow(dvt_comm *comm, MPI_Comm mpi_comm)
+{
+    int between = 0;
+
+    *comm = (dvt_comm){.mpi = mpi_comm, .node = MPI_COMM_NULL};
+    DVT_TRY(check_running());
+    if (mpi_comm == MPI_COMM_NULL)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL");
+    DVT_TRY(DVT_MPI(MPI_Comm_test_inter, mpi_comm, &between));
+    if (between)
+        return davit__fail(DAVIT_ERROR_UNSUPPORTED, "intercommunicators are not supported");
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, mpi_comm, &comm->rank));
+    return DVT_MPI(MPI_Comm_size, mpi_comm, &comm->size);
+}
+
+/* Starts Davit on every rank or on none, so that a bad setting on one leaves no other hanging. */
+static davit_status start_together(MPI_Comm mpi_comm)
+{
+    dvt_comm lent;
+
+    DVT_TRY(borrow(&lent, mpi_comm));
+    return dvt_agree(&lent, davit_init(), NULL, 0);
+}
+
+static davit_status split_by_node(dvt_comm *comm)
+{
+    const dvt_backend *backend = davit__backend();
+    MPI_Comm machine = MPI_COMM_NULL;
+    int world_rank = 0;
+
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &world_rank));
+    DVT_TRY(DVT_MPI(MPI_Comm_split_type, comm->mpi, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL,
+                    &machine));
+    const davit_status status = DVT_MPI(
+        MPI_Comm_split, machine, backend->node ? backend->node(world_rank) : 0, 0, &comm->node);
+    MPI_Comm_free(&machine);
+    DVT_TRY(status);
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, comm->node, &comm->node_rank));
+    return DVT_MPI(MPI_Comm_size, comm->node, &comm->node_size);
+}
+
+static davit_status select_device(MPI_Comm mpi_comm)
+{
+    dvt_comm lent;
+    int devices = 1;
+
+    DVT_TRY(borrow(&lent, mpi_comm));
+    davit_status status = split_by_node(&lent);
+    if (lent.node != MPI_COMM_NULL)
+        MPI_Comm_free(&lent.node);
+    if (status == DAVIT_SUCCESS)
+        status = davit_device_count(&devices);
+    if (status == DAVIT_SUCCESS)
+        status = davit__device_set_default(lent.node_rank % devices);
+    return dvt_agree(&lent, status, NULL, 0);
+}
+
+davit_status davit_mpi_select_device(MPI_Comm mpi_comm)
+{
+    DVT_TRY(DVT_CALL_LIGHT(start_together(mpi_comm)));
+    return DVT_CALL(select_device(mpi_comm), "%s", "");
+}
+
+/* Finds out what all ranks can do. */
+static davit_status survey(dvt_comm *comm)
+{
+    static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
+                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE};
+    const dvt_backend *backend = davit__backend();
+    const int name = backend->name[0] << 8 | backend->name[1];
+    int least[] = {backend->memory->ipc_export != NULL, dvt_mpi_is_aware(), name, -name};
+    int *most_tag = NULL;
+    int found = 0;
+
+    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, 4, MPI_INT, MPI_MIN, comm->mpi));
+    comm->ipc = least[0] && least[2] == -least[3];
+    comm->aware = least[1];
+    comm->forced = settings[davit__setting(DVT_SETTING_TRANSPORT)];
+    DVT_TRY(DVT_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, (void *)&most_tag, &found));
+    comm->most_tag = found ? *most_tag : INT16_MAX;
+    return DAVIT_SUCCESS;
+}
+
+/* The steps that need no memory of Davit's, and that every rank therefore gets through. */
+static davit_status duplicate(dvt_comm *comm, MPI_Comm mpi_comm)
+{
+    comm->mpi = MPI_COMM_NULL;
+    DVT_TRY(DVT_MPI(MPI_Comm_dup, mpi_comm, &comm->mpi));
+    DVT_TRY(DVT_MPI(MPI_Comm_set_errhandler, comm->mpi, MPI_ERRORS_RETURN));
+    DVT_TRY(split_by_node(comm));
+    return survey(comm);
+}
+
+static davit_status allocate(dvt_comm **comm, davit_comm *handle, const dvt_comm *draft)
+{
+    *comm = davit__heap_alloc(1, sizeof **comm);
+    if (!*comm)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    **comm = *draft;
+    pthread_mutex_init(&(*comm)->lock, NULL);
+    (*comm)->node_members = davit__heap_alloc((size_t)draft->node_size, sizeof(int));
+    if ((*comm)->node_members)
+        *handle = davit__handle_create(&comm_class, *comm);
+    return *handle ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
+}
+
+static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
+{
+    dvt_comm draft;
+    dvt_comm *comm = NULL;
+    davit_comm handle = NULL;
+
+    DVT_TRY(borrow(&draft, mpi_comm));
+    davit_status status = duplicate(&draft, mpi_comm);
+    if (status == DAVIT_SUCCESS) {
+        const dvt_term term = {"DAVIT_TRANSPORT", draft.forced};
+        status = result ? allocate(&comm, &handle, &draft)
+                        : davit__fail(DAVIT_ERROR_ARGUMENT, "comm is NULL");
+        status = dvt_agree(&draft, status, &term, 1);
+    }
+    if (status == DAVIT_SUCCESS && comm)
+        status = DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT,
+                         comm->node);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_agree(comm, dvt_messages_open(comm), NULL, 0);
+    if (status == DAVIT_SUCCESS && result) {
+        *result = handle;
+        return DAVIT_SUCCESS;
+    }
+
+    davit__quiet_begin();
+    if (handle)
+        davit__handle_take(&comm_class, handle);
+    if (comm)
+        release(comm, true);
+    else
+        close_comm(&draft, true);
+    davit__quiet_end();
+    return status;
+}
+
+davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm)
+{
+    DVT_TRY(DVT_CALL_LIGHT(start_together(mpi_comm)));
+    return DVT_CALL(create(comm, mpi_comm), "%s", "");
+}
+
+static davit_status destroy(davit_comm handle)
+{
+    dvt_comm *comm = NULL;
+    davit_status status = DAVIT_SUCCESS;
+
+    DVT_TRY(dvt_comm_find(&comm, handle));
+    if (comm->users > 0)
+        status = davit__fail(DAVIT_ERROR_STATE,
+                             "%d plans or requests of the communicator are still alive",
+                             (int)comm->users);
+    DVT_TRY(dvt_agree(comm, status, NULL, 0));
+    davit__handle_take(&comm_class, handle);
+    return release(comm, true);
+}
+
+davit_status davit_comm_destroy(davit_comm comm)
+{
+    return DVT_CALL(destroy(comm), "comm=%p", (void *)comm);
+}

@@ -1,0 +1,144 @@
+/* Communicators, and what every part of the MPI layer needs around MPI's own calls. */
+#ifndef DVT_MPI_COMM_H
+#define DVT_MPI_COMM_H
+
+#include "core/private.h"
+#include "davit_mpi.h"
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* State that another part of the layer keeps with a communicator. */
+typedef struct dvt_attachment {
+    void *state; /* NULL until there is some */
+    /* Called once, if there is state. With `together`, every rank is in davit_comm_destroy() and
+     * may be waited for. Without, this is davit_finalize(), perhaps after MPI_Finalize. */
+    davit_status (*release)(void *state, bool together);
+} dvt_attachment;
+
+enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACHMENTS };
+
+typedef struct dvt_comm {
+    MPI_Comm mpi;  /* a duplicate, for MPI's collectives and the plans' tags; it returns errors */
+    MPI_Comm node; /* the ranks of this node, real or imitated, in their order */
+    int rank;
+    int size;
+    int node_rank;
+    int node_size;
+    int *node_members; /* their ranks in `mpi`, ascending */
+    int most_tag;
+    davit_transport forced; /* DAVIT_TRANSPORT_NONE for auto */
+    bool ipc;               /* every rank has the same back end, and it has IPC */
+    bool aware;             /* every rank's MPI takes device pointers */
+    atomic_int users;       /* the user's plans and requests that are alive */
+    dvt_attachment attached[DVT_ATTACHMENTS];
+    pthread_mutex_t lock; /* of `engines` */
+    struct dvt_engine *engines;
+} dvt_comm;
+
+/* comm.c */
+
+/* Also checks that MPI is running. */
+davit_status dvt_comm_find(dvt_comm **comm, davit_comm handle);
+bool dvt_mpi_running(void);
+
+/* Turns the result of an MPI call into a status. */
+davit_status dvt_mpi_status(int code, const char *call);
+#define DVT_MPI(function, ...) dvt_mpi_status(function(__VA_ARGS__), #function)
+
+/* The message layer's collective set-up, which davit_comm_create() runs on every rank and agrees
+ * on afterwards. It attaches its state even when it fails half way. */
+davit_status dvt_messages_open(dvt_comm *comm);
+
+/* transport.c */
+
+/* The position of a rank on this node, or -1. */
+int dvt_comm_node_rank(const dvt_comm *comm, int rank);
+
+/* The same on both ends. `reason` may be NULL. */
+davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason);
+
+/* Whether this process's MPI takes device pointers, as far as it or the user says. */
+bool dvt_mpi_is_aware(void);
+
+/* The address to give to MPI for a buffer of any kind. */
+void *dvt_mpi_address(const void *buffer, size_t bytes);
+
+/* staging.c */
+
+/* A buffer of the library's own. A zeroed one is empty. */
+typedef struct dvt_buffer {
+    char *data;
+    size_t bytes;
+    davit_memory memory;
+    uint64_t serial; /* never reused, unlike the address */
+} dvt_buffer;
+
+/* Usable at once. Pinned memory turns into pageable memory beyond DAVIT_STAGING_LIMIT, or when
+ * there is none left. */
+davit_status dvt_buffer_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory, int device);
+
+/* Empties a buffer that no work touches any more. */
+void dvt_buffer_free(dvt_buffer *buffer);
+
+/* The most that one MPI message carries when its receiver has promised no room. */
+#define DVT_CHUNK_BYTES ((size_t)1 << 20)
+
+/* DVT_CHUNK_BYTES that any thread may receive into and none reads: dropping a message must work
+ * without memory, and MPI libraries mishandle truncation. */
+void *dvt_sink(void);
+
+/* wait.c */
+
+/* A loop that polls for other ranks. */
+typedef struct dvt_waiter {
+    const dvt_comm *comm;
+    const char *what; /* such as "a halo exchange" */
+    unsigned turns;
+    double since;
+    double reported;
+} dvt_waiter;
+
+/* Call it after each poll that found nothing: it shares the core, and returns true when
+ * DAVIT_WAIT_REPORT asks for a report. */
+bool dvt_waiter_turn(dvt_waiter *waiter);
+
+/* Prints that this rank waits for `rank`; MPI_ANY_SOURCE stands for ranks unknown. */
+void dvt_waiter_report(const dvt_waiter *waiter, int rank);
+
+/* MPI_Waitall with such a loop. */
+davit_status dvt_wait_all(const dvt_comm *comm, MPI_Request *requests, int count, const char *what,
+                          int rank);
+
+/* agree.c */
+
+typedef struct dvt_term {
+    const char *name;
+    int64_t value;
+} dvt_term;
+
+enum { DVT_MOST_TERMS = 16 };
+
+/* Collective, with the same `count` on every rank. If any rank passes a failure, all return the
+ * status and the cause of the lowest such rank, with its number; that rank's own come first. Else,
+ * a term that differs between ranks is DAVIT_ERROR_MISMATCH everywhere. One allreduce on success.
+ */
+davit_status dvt_agree(const dvt_comm *comm, davit_status status, const dvt_term *terms, int count);
+
+typedef struct dvt_letter {
+    int rank;
+    size_t bytes;
+    const void *data;
+} dvt_letter;
+
+/* Collective. Delivers letters of any length to ranks that do not know who writes to them, at a
+ * cost that grows with the letters and not with the job. `take` gets each, in no set order; its
+ * data is aligned, and holds for the call. It ends in dvt_agree() on `status` and on every `take`;
+ * a rank that passes a failure sends and takes nothing. */
+davit_status dvt_post(const dvt_comm *comm, davit_status status, const dvt_letter *letters,
+                      size_t count, davit_status (*take)(void *context, const dvt_letter *letter),
+                      void *context);
+
+/* The tags of `mpi` below this one are dvt_post()'s; plans take theirs from here on. */
+enum { DVT_FIRST_PLAN_TAG = 2 };
+
+#endif

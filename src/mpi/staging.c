@@ -1,0 +1,50 @@
+/* The MPI layer's buffers, and the cap on how much of them is pinned. */
+#include "mpi/comm.h"
+
+static atomic_size_t pinned_bytes;
+static atomic_uint_fast64_t last_serial;
+
+static bool try_pinned(void **data, size_t bytes, int device)
+{
+    const size_t limit = (size_t)davit__setting(DVT_SETTING_STAGING_LIMIT);
+
+    if (bytes > limit)
+        return false;
+    bool pinned = (pinned_bytes += bytes) <= limit;
+    if (pinned) {
+        davit__quiet_begin();
+        pinned = davit__buffer_alloc(data, bytes, DAVIT_MEMORY_PINNED, device, "MPI staging",
+                                     NULL) == DAVIT_SUCCESS;
+        davit__quiet_end();
+    }
+    if (!pinned)
+        pinned_bytes -= bytes;
+    return pinned;
+}
+
+davit_status dvt_buffer_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory, int device)
+{
+    void *data = NULL;
+
+    if (memory == DAVIT_MEMORY_PINNED && !try_pinned(&data, bytes, device))
+        memory = DAVIT_MEMORY_HOST;
+    if (!data)
+        DVT_TRY(davit__buffer_alloc(&data, bytes, memory, device, "MPI buffer", NULL));
+    *buffer = (dvt_buffer){data, bytes, memory, ++last_serial};
+    return DAVIT_SUCCESS;
+}
+
+void dvt_buffer_free(dvt_buffer *buffer)
+{
+    if (buffer->memory == DAVIT_MEMORY_PINNED)
+        pinned_bytes -= buffer->bytes;
+    davit__buffer_free(buffer->data, NULL);
+    *buffer = (dvt_buffer){0};
+}
+
+void *dvt_sink(void)
+{
+    static char sink[DVT_CHUNK_BYTES]; /* takes no memory until a message is dropped */
+
+    return sink;
+}

@@ -1,0 +1,114 @@
+/* Which transport two ranks get, and why. */
+#include "mpi/comm.h"
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { AWARE_AUTO, AWARE_ON, AWARE_OFF }; /* the words of DAVIT_MPI_AWARE */
+
+const char *davit_transport_name(davit_transport transport)
+{
+    static const char *const names[] = {"none", "local", "staged", "ipc", "aware"};
+
+    return (unsigned)transport < sizeof names / sizeof *names ? names[transport] : "unknown";
+}
+
+/* Looked up when it runs, since an MPI with the same ABI may replace the one it was built with. */
+static bool mpi_answers_yes(const char *question)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, question);
+    int (*ask)(void) = NULL;
+
+    memcpy((void *)&ask, (const void *)&symbol, sizeof ask);
+    return ask && ask() == 1;
+}
+
+bool dvt_mpi_is_aware(void)
+{
+    const int64_t choice = davit__setting(DVT_SETTING_MPI_AWARE);
+    const char *backend = davit__backend()->name;
+    const char *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
+    char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+
+    if (choice != AWARE_AUTO)
+        return choice == AWARE_ON;
+    const bool cuda = strcmp(backend, "cuda") == 0;
+    if (!cuda && strcmp(backend, "hip") != 0)
+        return false;
+    MPI_Get_library_version(version, &length);
+    if (strstr(version, "CRAY MPICH"))
+        return cray && strcmp(cray, "1") == 0;
+    if (cuda)
+        return mpi_answers_yes("MPIX_Query_cuda_support");
+    return mpi_answers_yes("MPIX_Query_rocm_support") || mpi_answers_yes("MPIX_Query_hip_support");
+}
+
+void *dvt_mpi_address(const void *buffer, size_t bytes)
+{
+    const dvt_backend *backend = davit__backend();
+
+    return backend->expose ? backend->expose(buffer, bytes) : (void *)buffer;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+int dvt_comm_node_rank(const dvt_comm *comm, int rank)
+{
+    const int *member =
+        bsearch(&rank, comm->node_members, (size_t)comm->node_size, sizeof rank, by_value);
+
+    return member ? (int)(member - comm->node_members) : -1;
+}
+
+static davit_transport because(const char **reason, const char *text, davit_transport transport)
+{
+    if (reason)
+        *reason = text;
+    return transport;
+}
+
+davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason)
+{
+    if (rank == MPI_PROC_NULL)
+        return because(reason, "there is no neighbour", DAVIT_TRANSPORT_NONE);
+    if (rank == comm->rank)
+        return because(reason, "it is the same rank", DAVIT_TRANSPORT_LOCAL);
+    if (comm->forced == DAVIT_TRANSPORT_STAGED || comm->forced == DAVIT_TRANSPORT_AWARE)
+        return because(reason, "DAVIT_TRANSPORT asks for it", comm->forced);
+
+    const bool near = dvt_comm_node_rank(comm, rank) >= 0;
+    if (near && comm->ipc)
+        return because(reason, "the ranks share a node", DAVIT_TRANSPORT_IPC);
+    if (comm->aware && comm->forced == DAVIT_TRANSPORT_NONE)
+        return because(reason, "MPI is GPU-aware, and IPC does not reach", DAVIT_TRANSPORT_AWARE);
+    if (near)
+        return because(reason, "the back end has no IPC", DAVIT_TRANSPORT_STAGED);
+    return because(reason,
+                   comm->aware ? "DAVIT_TRANSPORT asks for ipc, which does not reach another node"
+                               : "the rank is on another node, and MPI is not GPU-aware",
+                   DAVIT_TRANSPORT_STAGED);
+}
+
+static davit_status query(davit_transport *transport, const char **reason, davit_comm handle,
+                          int rank)
+{
+    dvt_comm *comm = NULL;
+
+    DVT_TRY(dvt_comm_find(&comm, handle));
+    if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->size))
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", rank, comm->size);
+    const davit_transport chosen = dvt_comm_transport(comm, rank, reason);
+    if (transport)
+        *transport = chosen;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
+                              int rank)
+{
+    return DVT_CALL(query(transport, reason, comm, rank), "comm=%p, rank=%d", (void *)comm, rank);
+}

@@ -1,0 +1,54 @@
+/* Waiting for other ranks, and saying so when it takes long. */
+#include "mpi/comm.h"
+#include <sched.h>
+#include <stdio.h>
+
+/* A neighbour that is on time answers within these polls. */
+enum { EAGER_TURNS = 256, TURNS_A_YIELD = 16 };
+
+bool dvt_waiter_turn(dvt_waiter *waiter)
+{
+    if (++waiter->turns < EAGER_TURNS || waiter->turns % TURNS_A_YIELD != 0)
+        return false;
+    sched_yield(); /* the rank that is waited for may need this core */
+
+    const int64_t period = davit__setting(DVT_SETTING_WAIT_REPORT);
+    if (period == 0)
+        return false;
+    const double now = MPI_Wtime();
+    if (waiter->since == 0)
+        waiter->since = waiter->reported = now;
+    if (now - waiter->reported < (double)period)
+        return false;
+    waiter->reported = now;
+    return true;
+}
+
+void dvt_waiter_report(const dvt_waiter *waiter, int rank)
+{
+    char whom[32] = "other ranks";
+    int world_rank = -1;
+
+    if (rank != MPI_ANY_SOURCE)
+        snprintf(whom, sizeof whom, "rank %d", rank);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+    fprintf(stderr, "davit: rank %d (%d in MPI_COMM_WORLD) has waited %.0f s for %s in %s\n",
+            waiter->comm->rank, world_rank, waiter->reported - waiter->since, whom, waiter->what);
+}
+
+davit_status dvt_wait_all(const dvt_comm *comm, MPI_Request *requests, int count, const char *what,
+                          int rank)
+{
+    dvt_waiter waiter = {.comm = comm, .what = what};
+
+    for (int k = 0; k < count;) {
+        int done = 1;
+        if (requests[k] != MPI_REQUEST_NULL)
+            DVT_TRY(DVT_MPI(MPI_Test, &requests[k], &done, MPI_STATUS_IGNORE));
+        if (done)
+            k++;
+        else if (dvt_waiter_turn(&waiter))
+            dvt_waiter_report(&waiter, rank);
+    }
+    return DAVIT_SUCCESS;
+}

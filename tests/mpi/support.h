@@ -1,0 +1,47 @@
+/* What the MPI tests share. Include it first. */
+#ifndef DVT_TESTS_MPI_SUPPORT_H
+#define DVT_TESTS_MPI_SUPPORT_H
+
+#include "tests/support.h"
+
+#include "davit_mpi.h"
+
+static inline int world_rank(void)
+{
+    int rank = 0;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank;
+}
+
+static inline int world_size(void)
+{
+    int size = 0;
+
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size;
+}
+
+static inline int select_device(void **state)
+{
+    (void)state;
+    assert_ok(davit_mpi_select_device(MPI_COMM_WORLD));
+    return 0;
+}
+
+/* A rank that failed has left the others waiting, so it ends the job. */
+static inline int run_under_mpi(const struct CMUnitTest *tests, size_t count)
+{
+    MPI_Init(NULL, NULL);
+    for (size_t k = 0; k < count; k++) {
+        if (_cmocka_run_group_tests(tests[k].name, &tests[k], 1, k == 0 ? select_device : NULL,
+                                    k + 1 == count ? finalize_and_balance : NULL) != 0)
+            MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    MPI_Finalize();
+    return 0;
+}
+
+#define RUN_UNDER_MPI(tests) run_under_mpi(tests, sizeof(tests) / sizeof *(tests))
+
+#endif
