@@ -24,7 +24,7 @@ static void create_staged(const struct grid *grid)
 
 static void run(void)
 {
-    TRY(davit_halo_exchange(halo, &field, 1, bench_stream));
+    TRY(davit_halo_exchange(halo, &field, 1, NULL, bench_stream));
 }
 
 /* Asked after the exchanges, in case one fell back. The first axis is split first. */
