@@ -29,6 +29,7 @@ static inline int fresh_start(void **state)
 #include "backend/check/settings.def"
 #undef DVT_SETTING
     assert_ok(davit_setting_set("CHECK_SEED", NULL));
+    assert_ok(davit_setting_set("LEAKS", "off")); /* most cases leave their memory to finalize */
     davit__check_faults();
     return 0;
 }
@@ -57,6 +58,19 @@ static inline void *allocate(size_t bytes, davit_memory memory, const char *labe
     assert_ok(davit_alloc_array(&pointer, bytes, 1, memory, &options, stream));
     return pointer;
 }
+
+static inline davit_view line_of(const void *data, davit_type type, int64_t count)
+{
+    davit_view view;
+
+    assert_ok(davit_view_init(&view, data, type, 1, &count));
+    return view;
+}
+
+/* Pointers to views that last as long as the enclosing block. */
+#define LINE(data, type, count) ((davit_view[]){line_of(data, DAVIT_TYPE_##type, count)})
+#define SCALAR(data, kind) \
+    (&(davit_view){(void *)(data), DAVIT_TYPE_##kind, 0, sizeof *(data), {0}, {0}})
 
 typedef struct child {
     pid_t process;

@@ -143,6 +143,26 @@ static void early_reuse(void)
     assert_ok(table()->watch->born(u, 8, "v", NULL));
 }
 
+static void expose_freed(void)
+{
+    char *u = array_u();
+
+    assert_ok(davit_free(u, NULL));
+    table()->expose(u, 1);
+}
+
+static void mpi_reaches_live_device_memory(void **state)
+{
+    (void)state;
+    char *u = array_u(), back = 0;
+
+    assert_ptr_equal(table()->expose(&back, 1), &back);
+    *(char *)table()->expose(u + 99, 1) = 7;
+    assert_ok(davit_memcpy(&back, u + 99, 1, NULL));
+    assert_int_equal(back, 7);
+    assert_stops(expose_freed, "MPI touches memory that is not live");
+}
+
 static void work_needs_live_memory(void **state)
 {
     (void)state;
@@ -319,6 +339,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         check_test(the_host_cannot_touch_device_memory),
         check_test(guards_catch_writes_out_of_bounds),
+        check_test(mpi_reaches_live_device_memory),
         check_test(work_needs_live_memory),
         check_test(kernels_reach_what_a_gpu_reaches),
         check_test(the_rules_of_the_table_are_enforced),

@@ -134,6 +134,7 @@ const dvt_backend dvt_check_backend = {
     .open = check_open,
     .close = check_close,
     .node = node,
+    .expose = dvt_check_expose,
     .device = &device_ops,
     .memory = &dvt_check_memory_ops,
     .stream = &dvt_check_stream_ops,

@@ -17,9 +17,10 @@ static void remember(const char *allocation)
         reached[reached_count++] = allocation;
 }
 
+/* Outside queued work, only dvt_check_expose() reaches. */
 static const char *work_name(void)
 {
-    return dvt_work_running() ? dvt_work_running() : "work";
+    return dvt_work_running() ? dvt_work_running() : "MPI";
 }
 
 static _Noreturn void stop_at(const char *cause, const dvt_check_slab *slab, size_t offset)
@@ -80,6 +81,19 @@ void *dvt_check_reach(const void *address, int64_t low, int64_t high, int device
         dvt_ledger_unlock(slab);
     }
     pthread_mutex_unlock(&dvt_check_slabs_lock);
+    return alias;
+}
+
+void *dvt_check_expose(const void *address, size_t bytes)
+{
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const dvt_check_slab *slab = dvt_check_slab_find(address);
+    const bool on_host = !slab || slab->memory != DAVIT_MEMORY_DEVICE;
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
+    if (on_host)
+        return (void *)address;
+    void *alias = dvt_check_reach(address, 0, (int64_t)bytes, DVT_ANY_DEVICE);
+    reached_count = 0;
     return alias;
 }
 

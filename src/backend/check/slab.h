@@ -91,7 +91,11 @@ void dvt_watch_describe(char phrase[DVT_PHRASE_BYTES], const dvt_check_slab *sla
 
 void dvt_watch_close(void);
 
-/* reach.c: checks the guards of what this thread's work has reached. */
+/* reach.c */
+
+void *dvt_check_expose(const void *address, size_t bytes);
+
+/* Checks the guards of what this thread's work has reached. */
 void dvt_watch_work_ended(void);
 
 /* ipc.c */
