@@ -29,8 +29,7 @@ typedef hipDeviceAttribute_t gpu_attribute;
         hipDeviceScheduleBlockingSync
 #define GPU_EVENT_SLEEP hipEventBlockingSync
 #define GPU_EVENT_UNTIMED hipEventDisableTiming
-/* Without the last flag, AMD devices may cache what the host changes between two kernels. */
-#define GPU_HOST_SHARED (hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent)
+#define GPU_HOST_SHARED (hipHostMallocPortable | hipHostMallocMapped)
 #define GPU_HOST_WRITE_COMBINED hipHostMallocWriteCombined
 #define GPU_LAUNCH_BUFFER HIP_LAUNCH_PARAM_BUFFER_POINTER
 #define GPU_LAUNCH_SIZE HIP_LAUNCH_PARAM_BUFFER_SIZE

@@ -1,8 +1,8 @@
 /* The table of the CUDA and HIP plugins. */
 #include "backend/gpu/vendor.h"
+#include "backend/move.h"
 
 const dvt_services *dvt_gpu_core;
-extern const struct dvt_move_ops dvt_gpu_move_ops;
 
 static davit_status count_devices(int *count)
 {
