@@ -26,7 +26,8 @@ davit_status dvt_gpu_identify(char *text, size_t size, int device)
     const davit_status status = find_target(&found, device);
 
     if (status == DAVIT_SUCCESS)
-        (void)snprintf(text, size, RTC_NAME " %d %s " STANDARD, rtc_version(), found.name);
+        (void)snprintf(text, size, RTC_NAME " %d %s " STANDARD " " RTC_UNFUSED, rtc_version(),
+                       found.name);
     return status;
 }
 
@@ -55,6 +56,8 @@ static void add_options(options *all, const dvt_source *source, const target *to
 {
     add_option(all, "--gpu-architecture=", to->name);
     add_option(all, STANDARD, "");
+    if (!source->fuse)
+        add_option(all, RTC_UNFUSED, "");
     for (const char *const *define = source->defines; define && *define; define++)
         add_option(all, "-D", *define);
     for (const char *const *path = source->include_paths; path && *path; path++)
