@@ -1,2 +1,11 @@
-## Device code: kernels.cu and every file that it includes.
-kernel_sources +=
+## Device code: kernels.cu and every file that it includes, and the C that launches it.
+kernel_sources += \
+    kernels/kernels.cu \
+    kernels/move.h \
+    kernels/move_access.h \
+    kernels/move_combine.h \
+    kernels/move_table.h \
+    src/backend/move_number.h \
+    src/include/davit/copy.h \
+    src/include/davit/view.h
+plugin_sources += src/backend/gpu/move.c

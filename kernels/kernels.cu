@@ -1,0 +1,80 @@
+/* The library's own kernels, for CUDA and HIP. Here are only their entry points and barriers. */
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
+#include "kernels/move.h"
+#include "kernels/move_combine.h"
+
+/* Bandwidth comes from loads in flight, so NVIDIA's compiler is told how many blocks must fit on a
+ * multiprocessor. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(DVT_THREADS, blocks)
+#else
+#define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(DVT_THREADS)
+#endif
+
+DVT_INLINE void run_table(dvt_table_head head, const uint64_t *words, bool plain)
+{
+    extern __shared__ dvt_quad tile_memory[];
+    uint32_t block = head.first_block + blockIdx.x;
+    const dvt_job *job = dvt_job_find(&block, words, head.entries);
+
+    if (plain || job->kind != DVT_JOB_TILE) {
+        dvt_move_items(job, block, threadIdx.x, plain);
+        return;
+    }
+
+    const dvt_tile tile = dvt_tile_find(job, block);
+
+    dvt_tile_read(job, &tile, (char *)tile_memory, threadIdx.x);
+    __syncthreads();
+    dvt_tile_write(job, &tile, (const char *)tile_memory, threadIdx.x);
+}
+
+KERNEL(6) dvt_move_plain_small(const dvt_small_table table)
+{
+    run_table(table.head, table.words, true);
+}
+
+KERNEL(6) dvt_move_plain_large(const dvt_large_table table)
+{
+    run_table(table.head, table.words, true);
+}
+
+KERNEL(5) dvt_move_plain_kept(const dvt_kept_table table)
+{
+    run_table(table.head, table.words, true);
+}
+
+KERNEL(4) dvt_move_any_large(const dvt_large_table table)
+{
+    run_table(table.head, table.words, false);
+}
+
+KERNEL(4) dvt_move_any_kept(const dvt_kept_table table)
+{
+    run_table(table.head, table.words, false);
+}
+
+KERNEL(4) dvt_index(const dvt_index_launch launch)
+{
+    const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
+
+    for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < launch.job.count;
+         k += threads)
+        dvt_index_entry(&launch, k);
+}
+
+KERNEL(4) dvt_reduce(const dvt_reduce_launch launch)
+{
+    __shared__ dvt_bits totals[DVT_THREADS];
+
+    totals[threadIdx.x] = dvt_reduce_thread(&launch, blockIdx.x, gridDim.x, threadIdx.x);
+    DVT_KEEP_LOOP
+    for (uint32_t level = DVT_THREADS; level > 0;) {
+        level /= 2;
+        __syncthreads();
+        dvt_reduce_level(&launch, totals, level, blockIdx.x, threadIdx.x);
+    }
+}

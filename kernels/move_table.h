@@ -1,0 +1,91 @@
+/* The parameters of the move kernels: what backend/gpu/move.c writes, and the kernels read.
+ *
+ * A table is an array of entries, and then the jobs that they point to. Each job is followed by
+ * its axes, and owns a range of blocks in proportion to its size.
+ */
+#ifndef DVT_KERNELS_MOVE_TABLE_H
+#define DVT_KERNELS_MOVE_TABLE_H
+
+#include "backend/move_number.h"
+
+enum {
+    DVT_THREADS = 256, /* in a block */
+    DVT_ITEMS = 4,     /* that a thread loads before it stores any */
+    DVT_BLOCK_ITEMS = DVT_THREADS * DVT_ITEMS
+};
+
+/* The side of a square tile of source elements. A row in shared memory is one element longer, which
+ * spreads a column over the banks. */
+#define DVT_TILE_SIDE(size) ((size) == 16 ? 32 : 64)
+
+/* The plain kernels do the kinds up to DVT_JOB_WIDEN, and need fewer registers for it. */
+typedef enum dvt_job_kind {
+    DVT_JOB_COPY,
+    DVT_JOB_FILL,
+    DVT_JOB_NARROW, /* one or two aligned doubles to floats */
+    DVT_JOB_WIDEN,  /* and back */
+    DVT_JOB_CONVERT,
+    DVT_JOB_TILE /* a transpose of the first two axes, which may also convert */
+} dvt_job_kind;
+
+typedef struct dvt_entry {
+    uint32_t end;  /* the first block of the next job */
+    uint32_t word; /* where the job starts in the table */
+} dvt_entry;
+
+typedef struct dvt_job_axis {
+    uint32_t extent;       /* in tiles, on the first two axes of a transpose */
+    uint32_t magic, shift; /* n / extent is (2 n magic) >> (32 + shift), for n below 2^31 */
+    uint32_t length;       /* in items */
+    int64_t dst, src;
+} dvt_job_axis;
+
+typedef struct dvt_job {
+    char *dst;
+    const char *src;
+    dvt_bits value; /* of a fill; else the low word is the factor */
+    uint32_t count; /* of items */
+    uint8_t kind, rank;
+    uint8_t dst_type, src_type;
+    uint8_t dst_size, src_size;
+    uint8_t dst_grain, src_grain; /* the widest access that is aligned */
+} dvt_job;
+
+typedef struct dvt_table_head {
+    uint32_t first_block; /* of this launch */
+    uint32_t entries;
+} dvt_table_head;
+
+/* A launch costs more with more parameters, which must stay below 4 KB with the vendor's own. */
+enum { DVT_SMALL_WORDS = 31, DVT_LARGE_WORDS = 472 };
+
+typedef struct dvt_small_table {
+    dvt_table_head head;
+    uint64_t words[DVT_SMALL_WORDS];
+} dvt_small_table;
+
+typedef struct dvt_large_table {
+    dvt_table_head head;
+    uint64_t words[DVT_LARGE_WORDS];
+} dvt_large_table;
+
+typedef struct dvt_kept_table {
+    dvt_table_head head;
+    const uint64_t *words;
+} dvt_kept_table;
+
+typedef struct dvt_index_launch {
+    dvt_indexing job;
+    int64_t claiming; /* this pass only settles which entry gets each element */
+} dvt_index_launch;
+
+typedef struct dvt_reduce_launch {
+    dvt_bits *totals; /* one for each block */
+    dvt_bits neutral;
+    int32_t op;
+    int32_t resume; /* the totals already hold those of earlier pieces */
+    dvt_job job;
+    dvt_job_axis axes[DAVIT_MAX_RANK];
+} dvt_reduce_launch;
+
+#endif
