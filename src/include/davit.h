@@ -26,6 +26,7 @@
 #include "davit/runtime.h"
 #include "davit/status.h"
 #include "davit/stream.h"
+#include "davit/texture.h"
 #include "davit/view.h"
 
 #endif

@@ -139,7 +139,7 @@ static void build_command(command *line, const compiler *cc, const dvt_scratch *
     add_words(line, cc->command);
     add_words(line, FLAGS);
     add_words(line, vector_flag());
-    add(line, "-I", scratch->directory);
+    add(line, "-isystem", scratch->directory); /* errors then point at the macros' users */
     add_words(line, davit__setting_text(DVT_SETTING_CC_FLAGS));
     add_words(line, flag ? flag : "");
     for (const char *const *define = source->defines; define && *define; define++)

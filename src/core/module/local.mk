@@ -22,9 +22,25 @@ libcore_la_SOURCES += \
     src/backend/host/scratch.c \
     src/backend/host/threads.c \
     src/backend/texture.h \
+    src/core/module/arguments.c \
+    src/core/module/build.c \
+    src/core/module/cache.c \
+    src/core/module/cache.h \
+    src/core/module/cache_key.c \
     src/core/module/file.c \
     src/core/module/file.h \
-    src/core/module/settings.def
+    src/core/module/kernel.c \
+    src/core/module/launch.c \
+    src/core/module/launch.h \
+    src/core/module/module.c \
+    src/core/module/module.h \
+    src/core/module/scalar.c \
+    src/core/module/settings.def \
+    src/core/module/sha256.c \
+    src/core/module/sha256.h \
+    src/core/module/shape.c \
+    src/core/module/symbol.c \
+    src/core/module/texture.c
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)

@@ -62,8 +62,8 @@ davit_status davit_module_load(davit_module *module, const char *path,
 davit_status davit_module_load_code(davit_module *module, const void *code, size_t bytes);
 
 /* All that the compiler said when this thread last made a module from source, whether or not that
- * succeeded. The text is Davit's, and holds until the thread next compiles or davit_finalize().
- * Never NULL. */
+ * succeeded; nothing if it came from the cache. The text is Davit's, and holds until the thread
+ * next compiles or davit_finalize(). Never NULL. */
 const char *davit_module_log(void);
 
 /* Waits for the devices that the module was loaded on, and releases it, its kernels and its

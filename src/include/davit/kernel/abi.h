@@ -45,7 +45,7 @@ typedef struct davit__range {
     long long count[3];
     long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
     long long first_part; /* where this launch's blocks put their parts of each result */
-    long long parts;      /* if not 0, the launch only combines that many parts of each result */
+    long long parts;      /* if not 0, the launch only combines so many parts; -1 is none */
 } davit__range;
 
 typedef struct davit__axis {

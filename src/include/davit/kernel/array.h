@@ -42,7 +42,7 @@ static __attribute__((unused)) davit_index davit__checked(davit_index index, dav
     if ((unsigned long long)index - axis.lower < (unsigned long long)axis.extent)
         return index;
     fprintf(stderr,
-            "davit: %s:%d: kernel %s: index %lld of dimension %d of array %s is outside its "
+            "davit check: %s:%d: kernel %s: index %lld of dimension %d of array %s is outside its "
             "bounds %lld:%lld\n",
             file, line, davit__running, index, dim, array, axis.lower,
             axis.lower + (axis.extent - 1));

@@ -1,0 +1,20 @@
+/* The disk cache of compiled source. Nothing here fails: without the cache, the compiler runs. */
+#ifndef DVT_CACHE_H
+#define DVT_CACHE_H
+
+#include "backend/module.h"
+#include "core/module/sha256.h"
+
+typedef struct dvt_cache_key {
+    unsigned char digest[DVT_DIGEST_BYTES];
+} dvt_cache_key;
+
+/* False if the cache is off, or if not all that the source includes can be found. */
+bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const char *identity);
+
+/* False if there is no whole entry. `*image` comes from the heap. */
+bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key);
+
+void dvt_cache_write(const dvt_cache_key *key, const void *image, size_t bytes);
+
+#endif

@@ -1,0 +1,79 @@
+/* The steps of a launch: pack the arguments, shape the grid, run. */
+#ifndef DVT_LAUNCH_H
+#define DVT_LAUNCH_H
+
+#include "core/module/module.h"
+
+/* shape.c: pure functions. */
+
+typedef struct dvt_shape {
+    davit__range range; /* all of it */
+    int64_t points;
+    unsigned threads[3];
+    int64_t span[3];   /* the indices that one block covers */
+    int64_t blocks[3]; /* in all */
+    int64_t most[3];   /* blocks in one launch */
+    size_t shared_bytes;
+} dvt_shape;
+
+/* `rank` is the kernel's, and 0 for a plain one. `grid` or `range` may be NULL. */
+davit_status dvt_shape_choose(dvt_shape *shape, const davit_grid *grid, const davit_range *range,
+                              int rank, bool on_cpu);
+
+/* The launch that starts with block `at`: its grid, and its part of the range. Moves `at` on, and
+ * returns whether another follows. All three are kept between calls, and start zeroed. */
+bool dvt_shape_cut(unsigned grid[3], davit__range *part, int64_t at[3], const dvt_shape *shape);
+
+/* arguments.c */
+
+/* The size of a result's slot in scratch memory, which holds any number. */
+enum { DVT_RESULT_BYTES = 16 };
+
+typedef struct dvt_result {
+    size_t offset; /* of the address of its parts, which the result's own address follows */
+    size_t bytes;
+    void *destination;
+    bool pageable; /* out of the kernel's reach */
+} dvt_result;
+
+typedef struct dvt_packed {
+    _Alignas(max_align_t) char parameters[DAVIT__MAX_PARAMETER_BYTES];
+    size_t bytes;
+    dvt_address addresses[2 * DAVIT__MAX_PARAMETERS];
+    size_t address_count;
+    dvt_result results[DAVIT__MAX_PARAMETERS];
+    int result_count;
+    bool fast; /* the arrays suit the kernel's fast entry */
+} dvt_packed;
+
+/* Checks the arguments, and lays out all but the range and the results' addresses. */
+davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, const davit_arg *args,
+                                int count, int device);
+
+/* Puts an address among the parameters. */
+void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, int64_t low,
+                        int64_t high);
+
+/* Fails unless kernels on `device` reach the bytes. */
+davit_status dvt_reach_check(const void *address, size_t bytes, int device);
+
+/* scalar.c. A parameter's type is a davit_type or DAVIT__TYPE_BOOL. */
+
+/* Whether elements of one size can stand for each other as they are. */
+bool dvt_type_passes(davit_type given, int type);
+
+/* The error for a view of another type than the parameter's. */
+davit_status dvt_type_refuse(const davit_view *given, const davit__parameter *parameter);
+
+/* Converts without loss, or fails. */
+davit_status dvt_scalar_convert(void *value, const davit_view *given,
+                                const davit__parameter *parameter);
+
+/* What a result is over an empty range. `value` arrives zeroed. */
+void dvt_result_start(void *value, const davit__parameter *parameter);
+
+/* texture.c: davit_texture_bind() for a kernel on `device`, or on the texture's own if -1. */
+davit_status dvt_texture_bind(davit_texture_data *data, davit_texture handle, davit_type type,
+                              int rank, int device);
+
+#endif

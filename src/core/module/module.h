@@ -1,0 +1,80 @@
+/* Modules, and the kernels and symbols that belong to them. */
+#ifndef DVT_MODULE_H
+#define DVT_MODULE_H
+
+#include "backend/module.h"
+#include "core/core.h"
+#include "davit/kernel/abi.h"
+#include <pthread.h>
+
+enum {
+    DVT_IDENTITY_BYTES = 4096,
+    DVT_MOST_NAME_BYTES = 4000, /* C++ may have mangled it */
+    DVT_ENTRY_BYTES = DVT_MOST_NAME_BYTES + 32
+};
+
+/* The start of a kernel or a symbol. */
+typedef struct dvt_member {
+    struct dvt_member *next;
+    struct dvt_module *module;
+    const dvt_class *class;
+    void *handle;
+    const char *name;
+} dvt_member;
+
+typedef struct dvt_module {
+    pthread_mutex_t lock; /* guards all that follows, and the filling in of members */
+    dvt_source source;    /* a copy; `text` is NULL for a code object */
+    void *image;          /* what was last loaded */
+    size_t image_bytes;
+    char identity[DVT_IDENTITY_BYTES]; /* of the compiler that made it */
+    void *loaded[DVT_MAX_DEVICES];
+    dvt_member *members;
+} dvt_module;
+
+typedef struct dvt_kernel {
+    dvt_member member;
+    int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
+    int count;
+    int results;
+    size_t bytes;     /* of all its arguments */
+    size_t addresses; /* where the arrays' addresses start */
+    davit__parameter parameters[DAVIT__MAX_PARAMETERS];
+    size_t offsets[DAVIT__MAX_PARAMETERS];
+    struct {
+        _Atomic(void *) fast; /* stored last, so that it publishes the other */
+        void *any;
+    } entries[DVT_MAX_DEVICES];
+} dvt_kernel;
+
+static inline bool dvt_is_result(const davit__parameter *parameter)
+{
+    return parameter->role >= DAVIT__ROLE_SUM && parameter->role <= DAVIT__ROLE_MAXVAL;
+}
+
+/* module.c. The caller of the last two holds the module's lock. */
+
+/* Gives the handle of the module's member of that class and name. A new one is `bytes` of zeros
+ * that `fill` completes, under the module's lock. */
+davit_status dvt_member_get(void **handle, davit_module module, const char *name,
+                            const dvt_class *class, size_t bytes,
+                            davit_status (*fill)(dvt_member *member));
+
+/* The back end's module, which is loaded on the first call for a device. */
+davit_status dvt_module_on(void **loaded, dvt_module *module, int device);
+
+/* Reads the dialect's record of a member into `most` entries. `*count` is 0 if it has none. */
+davit_status dvt_member_record(davit__parameter *record, size_t *count, size_t most,
+                               const dvt_member *member, const char *suffix, int device);
+
+/* build.c: makes sure of an image for the device, and loads it. */
+davit_status dvt_module_build(void **loaded, dvt_module *module, int device);
+
+/* kernel.c */
+extern const dvt_class dvt_kernel_class;
+davit_status dvt_kernel_load(dvt_kernel *kernel, int device);
+
+/* The text of davit_kernel.h. */
+extern const char dvt_dialect[];
+
+#endif
