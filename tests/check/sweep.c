@@ -4,6 +4,7 @@
  * no more allocations than after runs with no fault, and leave nothing behind. */
 #include "tests/check/workload.h"
 
+#include <ftw.h>
 #include <sys/mman.h>
 
 typedef struct fault {
@@ -71,12 +72,12 @@ static void release(davit_status *status, job *j)
         keep_first(status, davit_free(j->buffers[--j->buffer_count], NULL));
 }
 
-static davit_status run(const stage *s)
+static davit_status run(const stage *s, bool armed)
 {
     const size_t bytes = 2 * sizeof(double[JOB_NUMBERS]);
     double *pageable =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    job j = {.in = pageable, .out = pageable + JOB_NUMBERS};
+    job j = {.armed = armed, .in = pageable, .out = pageable + JOB_NUMBERS};
     davit_status status = DAVIT_SUCCESS;
 
     assert_true(pageable != MAP_FAILED);
@@ -98,7 +99,7 @@ static size_t run_and_finalize(const stage *s)
     size_t kept = 0;
     int count;
 
-    if (run(s) != DAVIT_SUCCESS)
+    if (run(s, false) != DAVIT_SUCCESS)
         fail_msg("with no fault: %s", error_line);
     assert_ok(davit_device_count(&count));
     for (int device = 0; device < count; device++) {
@@ -133,7 +134,7 @@ static void sweep(const stage *s, fault f, size_t kept)
         snprintf(doing, sizeof doing, "in %s, failing %s %" PRId64 " %s\n", s->name,
                  f.heap ? "host allocation" : "call", f.nth, f.lasting ? "for good" : "once");
         arm(f);
-        const davit_status status = run(s);
+        const davit_status status = run(s, true);
         const bool fired = disarm(f);
         if (status != DAVIT_SUCCESS) {
             assert_true(fired);
@@ -144,6 +145,7 @@ static void sweep(const stage *s, fault f, size_t kept)
         if (!fired)
             break;
     }
+    assert_true(errors > 0 || (f.heap && f.nth == 1)); /* a stage may allocate nothing */
     print_message("%" PRId64 " %s failed %s: %" PRId64 " errors\n", f.nth - 1,
                   f.heap ? "host allocations" : "calls", f.lasting ? "for good" : "once", errors);
 }
@@ -156,9 +158,10 @@ static void sweep_stage(void **state)
     snprintf(doing, sizeof doing, "in %s, before any fault\n", s->name);
     assert_ok(davit_finalize());
     set_number("CHECK_QUARANTINE", 0);
-    run(s);
+    run(s, false);
     const size_t kept = run_and_finalize(s);
     for (int lasting = 0; lasting < 2; lasting++) {
+        set_number("CHECK_OVERTAKE", lasting);
         sweep(s, (fault){.heap = true, .lasting = lasting}, kept);
         if (on_check)
             sweep(s, (fault){.lasting = lasting}, kept);
@@ -174,6 +177,30 @@ static int end_stage(void **state)
     return nothing_left(state);
 }
 
+static char cache[] = "sweep-cache-XXXXXX";
+
+static int make_cache(void **state)
+{
+    (void)state;
+    assert_non_null(mkdtemp(cache));
+    assert_ok(davit_setting_set("CACHE_DIR", cache));
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
+{
+    (void)facts;
+    (void)kind;
+    (void)walk;
+    return remove(path);
+}
+
+static int remove_cache(void **state)
+{
+    assert_int_equal(nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+    return finalize_and_balance(state);
+}
+
 int main(void)
 {
     struct CMUnitTest tests[stage_count];
@@ -182,5 +209,5 @@ int main(void)
     for (size_t k = 0; k < stage_count; k++)
         tests[k] = (struct CMUnitTest){stages[k].name, sweep_stage, fresh_start, end_stage,
                                        (void *)&stages[k]};
-    return _cmocka_run_group_tests("sweep", tests, stage_count, NULL, finalize_and_balance);
+    return _cmocka_run_group_tests("sweep", tests, stage_count, make_cache, remove_cache);
 }

@@ -185,6 +185,7 @@ static void threads_share_a_module_a_stream_and_freed_memory(void **state)
 {
     (void)state;
     set_number("CHECK_QUARANTINE", 0);
+    set_number("CHECK_OVERTAKE", 1);
     assert_ok(davit_module_create(&shared_module, source, NULL));
     assert_ok(davit_stream_create(&shared_stream, NULL));
     run_workers();

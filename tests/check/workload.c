@@ -263,6 +263,27 @@ static davit_status exports(job *j)
     return expect_ramp(j, j->imported, 0, 1);
 }
 
+/* The compiler and the writing of the cache, which the other stages mostly pass by. */
+static davit_status compiling(job *j)
+{
+    static int versions;
+    char define[32];
+    const davit_module_options options = {.size = sizeof options,
+                                          .defines = (const char *const[]){define, NULL}};
+    const int version = j->armed ? ++versions : 0;
+    davit_symbol symbol;
+    int found = -1;
+
+    snprintf(define, sizeof define, "VERSION=%d", version);
+    DVT_TRY(davit_module_create(
+        &j->module, "#include <davit_kernel.h>\nDAVIT_GLOBAL(int, version) = VERSION;\n",
+        &options));
+    DVT_TRY(davit_symbol_get(&symbol, j->module, "version"));
+    DVT_TRY(davit_symbol_read(SCALAR(&found, INT32), symbol, 0, NULL));
+    assert_int_equal(found, version);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status kernels_and_symbols(job *j)
 {
     double *u, total = 0;
@@ -336,6 +357,7 @@ const stage stages[] = {
     STAGE(scatters_and_reductions),
     STAGE(peers),
     STAGE(exports),
+    STAGE(compiling),
     STAGE(kernels_and_symbols),
     STAGE(textures),
     STAGE(finalizing),

@@ -9,6 +9,7 @@ enum { JOB_BUFFERS = 12, JOB_NUMBERS = 1200 };
 
 /* All that a stage has made, so that the sweep can release it wherever the stage stopped. */
 typedef struct job {
+    bool armed; /* a fault may come */
     davit_stream streams[2];
     davit_event events[2];
     davit_timer timer;
