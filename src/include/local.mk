@@ -1,5 +1,5 @@
 ## The public headers.
-include_HEADERS = src/include/davit.h
+include_HEADERS = src/include/davit.h src/include/davit_kernel.h
 pkginclude_HEADERS = \
     src/include/davit/copy.h \
     src/include/davit/device.h \
@@ -8,6 +8,7 @@ pkginclude_HEADERS = \
     src/include/davit/runtime.h \
     src/include/davit/status.h \
     src/include/davit/stream.h \
+    src/include/davit/texture.h \
     src/include/davit/view.h
 
 if HAVE_MPI

@@ -33,6 +33,7 @@ typedef struct dvt_comm {
     dvt_attachment attached[DVT_ATTACHMENTS];
     pthread_mutex_t lock; /* of `engines` */
     struct dvt_engine *engines;
+    unsigned plans_made;
 } dvt_comm;
 
 /* comm.c */

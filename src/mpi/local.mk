@@ -10,6 +10,8 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/wait.c
 
 include src/mpi/collective/local.mk
+include src/mpi/engine/local.mk
+include src/mpi/halo/local.mk
 include src/mpi/message/local.mk
 include src/mpi/scatter/local.mk
 include src/mpi/transpose/local.mk

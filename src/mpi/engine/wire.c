@@ -1,0 +1,213 @@
+/* Notes and data, to and from MPI. */
+#include "mpi/engine/link.h"
+#include <string.h>
+
+static davit_status post_send(const dvt_engine *engine, const dvt_link *link, const void *data,
+                              size_t bytes, int tag, MPI_Request *request)
+{
+    return DVT_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, link->rank, engine->tag + tag,
+                   engine->comm->mpi, request);
+}
+
+static davit_status post_receive(const dvt_engine *engine, const dvt_link *link, void *data,
+                                 size_t bytes, int tag, MPI_Request *request)
+{
+    return DVT_MPI(MPI_Irecv, data, (int)bytes, MPI_BYTE, link->rank, engine->tag + tag,
+                   engine->comm->mpi, request);
+}
+
+static davit_status expect_note(const dvt_engine *engine, dvt_link *link)
+{
+    return post_receive(engine, link, link->in, link->note_bytes, DVT_TAG_NOTE,
+                        &link->requests[DVT_NOTE_IN]);
+}
+
+static davit_status withdraw(MPI_Request *request)
+{
+    if (*request == MPI_REQUEST_NULL)
+        return DAVIT_SUCCESS;
+    DVT_TRY(DVT_MPI(MPI_Cancel, request));
+    return DVT_MPI(MPI_Wait, request, MPI_STATUS_IGNORE);
+}
+
+davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link)
+{
+    const size_t bytes = link->offered.bytes;
+
+    link->got_ready = link->got_sent = false;
+    if (link->closed)
+        return DAVIT_SUCCESS;
+    DVT_TRY(expect_note(engine, link));
+    if (link->offered.route != DVT_ROUTE_POSTED)
+        return DAVIT_SUCCESS;
+    return post_receive(engine, link, dvt_mpi_address(link->inboxes[link->turn].data, bytes), bytes,
+                        DVT_TAG_POSTED, &link->requests[DVT_DATA_IN]);
+}
+
+static void begin_note(dvt_note *note, dvt_note_kind kind, const dvt_engine *engine,
+                       const dvt_part *part)
+{
+    memset(note, 0, sizeof *note);
+    note->kind = kind;
+    note->blocking = engine->blocking;
+    if (part) {
+        note->sends = part->sends.total;
+        note->receives = part->receives.total;
+    }
+}
+
+static davit_status send_note(const dvt_engine *engine, dvt_link *link, dvt_note *note,
+                              const void *text, size_t text_bytes)
+{
+    link->notes_sent++;
+    note->heard = link->notes_heard;
+    char *end = dvt_mappings_write(note, link);
+    if (text_bytes > 0)
+        memcpy(end, text, text_bytes);
+    return post_send(engine, link, note, (size_t)(end - (char *)note) + text_bytes, DVT_TAG_NOTE,
+                     &link->requests[note == link->ready ? DVT_READY_OUT : DVT_NOTE_OUT]);
+}
+
+davit_status dvt_link_say_ready(const dvt_engine *engine, dvt_link *link, const dvt_part *part)
+{
+    begin_note(link->ready, DVT_NOTE_READY, engine, part);
+    link->ready->targets = part->target_serial;
+    return send_note(engine, link, link->ready, part->targets,
+                     part->target_serial ? part->target_words * sizeof(int64_t) : 0);
+}
+
+davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link)
+{
+    begin_note(link->out, DVT_NOTE_BYE, engine, NULL);
+    return send_note(engine, link, link->out, NULL, 0);
+}
+
+static size_t chunk_at(size_t offset, size_t bytes)
+{
+    return bytes - offset < DVT_CHUNK_BYTES ? bytes - offset : DVT_CHUNK_BYTES;
+}
+
+static davit_status send_data(const dvt_engine *engine, dvt_link *link, const dvt_spot *spot,
+                              size_t bytes)
+{
+    dvt_late *late = &link->late[engine->exchange % 2];
+
+    for (size_t at = 0; at < bytes && spot->route == DVT_ROUTE_LATE; at += DVT_CHUNK_BYTES)
+        DVT_TRY(post_send(engine, link, spot->address + at, chunk_at(at, bytes), DVT_TAG_LATE,
+                          &late->requests[late->count++]));
+    if (link->peer_offer.route != DVT_ROUTE_POSTED)
+        return DAVIT_SUCCESS;
+
+    /* The peer has posted a receive, which ends with an empty message if the data went elsewhere.
+     */
+    const bool posted = spot->route == DVT_ROUTE_POSTED;
+    return post_send(engine, link, posted ? dvt_mpi_address(spot->address, bytes) : link->out,
+                     posted ? bytes : 0, DVT_TAG_POSTED, &link->requests[DVT_DATA_OUT]);
+}
+
+davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
+                               const dvt_spot *spot, dvt_offer offer)
+{
+    dvt_note *note = link->out;
+
+    begin_note(note, DVT_NOTE_SENT, engine, part);
+    note->status = engine->failure;
+    note->route = (dvt_route)spot->route;
+    note->offer = offer;
+    if (link->closed)
+        return DAVIT_SUCCESS;
+    DVT_TRY(send_data(engine, link, spot, note->sends.bytes));
+    return send_note(engine, link, note, engine->cause, part ? 0 : strlen(engine->cause) + 1);
+}
+
+/* The chunks were posted before the note, so they come without more from the sender than MPI's own
+ * progress. Data that is not wanted is received all the same. */
+static davit_status receive_late(dvt_engine *engine, dvt_link *link)
+{
+    const size_t bytes = link->in->sends.bytes;
+
+    if (!engine->leaving && engine->failure == DAVIT_SUCCESS &&
+        dvt_totals_agree(link->in->sends,
+                         engine->current->parts[link - engine->links].receives.total))
+        dvt_engine_note_failure(
+            engine, dvt_buffer_alloc(&link->landing, bytes, DAVIT_MEMORY_PINNED, engine->device));
+    for (size_t at = 0; at < bytes; at += DVT_CHUNK_BYTES) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        DVT_TRY(post_receive(engine, link,
+                             link->landing.data ? link->landing.data + at : dvt_sink(),
+                             chunk_at(at, bytes), DVT_TAG_LATE, &request));
+        DVT_TRY(dvt_wait_all(engine->comm, &request, 1, engine->what, link->rank));
+    }
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
+{
+    int done = 0;
+
+    if (link->requests[DVT_NOTE_IN] == MPI_REQUEST_NULL)
+        DVT_TRY(expect_note(engine, link));
+    DVT_TRY(DVT_MPI(MPI_Test, &link->requests[DVT_NOTE_IN], &done, MPI_STATUS_IGNORE));
+    if (!done)
+        return DAVIT_SUCCESS;
+    dvt_mappings_read(engine, link);
+    link->notes_heard++;
+    switch (link->in->kind) {
+    case DVT_NOTE_READY:
+        link->got_ready = true;
+        return DAVIT_SUCCESS;
+    case DVT_NOTE_SENT:
+        link->got_sent = true;
+        return link->in->route == DVT_ROUTE_LATE ? receive_late(engine, link) : DAVIT_SUCCESS;
+    default:
+        link->closed = true;
+        return withdraw(&link->requests[DVT_DATA_IN]);
+    }
+}
+
+davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
+{
+    int done = 0;
+
+    if (!link->got_sent && !link->closed)
+        DVT_TRY(dvt_link_hear(engine, link));
+    if (link->got_sent || link->closed)
+        DVT_TRY(DVT_MPI(MPI_Testall, DVT_REQUESTS, link->requests, &done, MPI_STATUSES_IGNORE));
+    *settled = done;
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late, bool wait)
+{
+    int done = 1;
+
+    if (!late->requests)
+        return DAVIT_SUCCESS;
+    if (wait)
+        DVT_TRY(dvt_wait_all(engine->comm, late->requests, late->count, engine->what, link->rank));
+    else
+        DVT_TRY(DVT_MPI(MPI_Testall, late->count, late->requests, &done, MPI_STATUSES_IGNORE));
+    if (done)
+        dvt_late_free(late);
+    return DAVIT_SUCCESS;
+}
+
+void dvt_link_abandon(const dvt_engine *engine, dvt_link *link)
+{
+    davit__quiet_begin();
+    withdraw(&link->requests[DVT_NOTE_IN]);
+    withdraw(&link->requests[DVT_DATA_IN]);
+    if (engine->started || engine->broken) {
+        /* The peer may never receive these, so MPI keeps the requests and their memory. */
+        for (int k = DVT_READY_OUT; k < DVT_REQUESTS; k++)
+            if (link->requests[k] != MPI_REQUEST_NULL)
+                MPI_Request_free(&link->requests[k]);
+        link->ready = link->out = NULL;
+        link->outbox = link->late[0].buffer = link->late[1].buffer = (dvt_buffer){0};
+    } else {
+        /* The peer has started these exchanges, and takes the data when it finishes them. */
+        dvt_late_end(engine, link, &link->late[0], true);
+        dvt_late_end(engine, link, &link->late[1], true);
+    }
+    davit__quiet_end();
+}
