@@ -123,6 +123,9 @@ typedef struct dvt_backend {
     int (*node)(int world_rank);
     /* NULL, or the address at which an MPI that only imitates a GPU-aware one reaches a buffer. */
     void *(*expose)(const void *address, size_t bytes);
+    /* Both NULL, or they open and close a named range of the thread in the vendor's profiler. */
+    void (*range_begin)(const char *name);
+    void (*range_end)(void);
     const dvt_device_ops *device;
     const dvt_memory_ops *memory;
     const dvt_stream_ops *stream;

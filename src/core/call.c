@@ -1,14 +1,24 @@
 /* The way into and out of every public function. */
 #include "core/runtime.h"
+#include "core/trace/parts.h"
 
 static _Thread_local davit_status start_failure;
 
+static bool is_watched(void)
+{
+    return __builtin_expect(atomic_load_explicit(&dvt_watching, memory_order_relaxed), 0);
+}
+
 bool davit__enter(void)
 {
-    if (atomic_load_explicit(&dvt_running, memory_order_acquire))
-        return true;
-    start_failure = dvt_start();
-    return start_failure == DAVIT_SUCCESS;
+    if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
+        start_failure = dvt_start();
+        if (start_failure != DAVIT_SUCCESS)
+            return false;
+    }
+    if (is_watched())
+        dvt_watch_enter();
+    return true;
 }
 
 davit_status davit__start_failure(void)
@@ -18,6 +28,12 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
-    (void)format;
+    if (is_watched()) {
+        va_list arguments;
+
+        va_start(arguments, format);
+        status = dvt_watch_leave(call, status, format, arguments);
+        va_end(arguments);
+    }
     return status == DAVIT_SUCCESS ? status : davit__blame(call, status);
 }

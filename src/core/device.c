@@ -1,5 +1,6 @@
 /* Devices, and which one each thread is on. */
 #include "core/runtime.h"
+#include "core/trace.h"
 
 static atomic_int default_device;
 static atomic_uint_fast64_t used; /* a bit a device: waiting for an unused one would start it */
@@ -60,7 +61,10 @@ davit_status dvt_device_sync(int device)
 
     /* One failure does not excuse the rest: callers free memory afterwards. */
     for (int k = 0; k < dvt_device_count; k++) {
-        const davit_status waited = devices >> k & 1 ? dvt_table->device->sync(k) : DAVIT_SUCCESS;
+        if (!(devices >> k & 1))
+            continue;
+        DVT_LOG(SYNC, "the host waits for device %d", k);
+        const davit_status waited = dvt_table->device->sync(k);
         if (waited != DAVIT_SUCCESS)
             status = waited;
     }

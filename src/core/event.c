@@ -1,5 +1,6 @@
 /* Events, and the timer that is a pair of them. */
 #include "core/core.h"
+#include "core/trace.h"
 
 typedef struct dvt_event {
     void *native;
@@ -138,6 +139,7 @@ static davit_status wait_on_host(const dvt_event *event)
 {
     if (!event)
         return DAVIT_ERROR_HANDLE;
+    DVT_LOG(SYNC, "the host waits for event %p of device %d", event->native, event->device);
     return is_marked(event) ? dvt_table->event->sync(event->native, event->device) : DAVIT_SUCCESS;
 }
 
@@ -153,6 +155,7 @@ static davit_status wait_on_stream(davit_stream handle, const dvt_event *event)
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_LOG(SYNC, "stream %p waits for event %p", stream->queue.native, event->native);
     if (is_marked(event))
         DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);

@@ -25,3 +25,4 @@ libcore_la_SOURCES += \
     src/mpi/settings.def
 
 include src/core/memory/local.mk
+include src/core/trace/local.mk

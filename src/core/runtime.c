@@ -1,5 +1,6 @@
 /* Starting and stopping the library. */
 #include "core/runtime.h"
+#include "core/trace.h"
 #include <pthread.h>
 
 atomic_bool dvt_running;
@@ -16,7 +17,9 @@ const char *davit_version(void)
 static davit_status start(void)
 {
     DVT_TRY(dvt_settings_open());
-    const davit_status status = dvt_backend_open();
+    davit_status status = dvt_backend_open();
+    if (status == DAVIT_SUCCESS && (status = dvt_trace_open()) != DAVIT_SUCCESS)
+        dvt_table->close();
     if (status != DAVIT_SUCCESS) {
         dvt_settings_close();
         return status;
@@ -63,7 +66,7 @@ static void run_hooks(void)
 
 static davit_status stop(void)
 {
-    const davit_status status = dvt_device_sync(-1);
+    davit_status status = dvt_device_sync(-1);
 
     davit__quiet_begin();
     dvt_handles_abandon();
@@ -73,7 +76,11 @@ static davit_status stop(void)
     dvt_events_close();
     dvt_handles_close();
     dvt_table->close();
+    if (status != DAVIT_SUCCESS)
+        (void)dvt_trace_close(); /* the device's failure is the one to report */
     davit__quiet_end();
+    if (status == DAVIT_SUCCESS)
+        status = dvt_trace_close();
     dvt_running = false;
     dvt_settings_close();
     return status;

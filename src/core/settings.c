@@ -1,6 +1,7 @@
 /* Where a setting's value comes from: code, else the environment, else its default. */
 #include "core/core.h"
 #include "core/setting_value.h"
+#include "core/trace.h"
 #include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -135,6 +136,7 @@ static davit_status set(const char *name, const char *value)
                                rows[id].name);
         memcpy(texts[id], text, strlen(text) + 1);
         numbers[id] = number;
+        dvt_trace_refresh();
     }
     overridden[id] = value != NULL;
     memcpy(overrides[id], text, strlen(text) + 1);

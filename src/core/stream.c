@@ -1,5 +1,6 @@
 /* Streams. */
 #include "core/runtime.h"
+#include "core/trace.h"
 
 static dvt_stream defaults[DVT_MAX_DEVICES];
 
@@ -56,6 +57,8 @@ void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
 
 davit_status davit__stream_sync(dvt_stream *stream)
 {
+    DVT_LOG(SYNC, "the host waits for stream %p of device %d", stream->queue.native,
+            stream->queue.device);
     const uint64_t frees = stream->frees_queued;
     const davit_status status = dvt_table->stream->sync(stream->queue);
 
@@ -91,6 +94,7 @@ davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
 
     if (stream == other)
         return DAVIT_SUCCESS;
+    DVT_LOG(SYNC, "stream %p waits for stream %p", stream->queue.native, other->queue.native);
     DVT_TRY(dvt_event_acquire(&event, false, other->queue.device));
     davit_status status = dvt_table->event->record(event, other->queue);
     if (status == DAVIT_SUCCESS)

@@ -27,6 +27,7 @@
 #include "davit/status.h"
 #include "davit/stream.h"
 #include "davit/texture.h"
+#include "davit/trace.h"
 #include "davit/view.h"
 
 #endif

@@ -9,6 +9,7 @@ pkginclude_HEADERS = \
     src/include/davit/status.h \
     src/include/davit/stream.h \
     src/include/davit/texture.h \
+    src/include/davit/trace.h \
     src/include/davit/view.h
 
 if HAVE_MPI

@@ -5,6 +5,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/comm.h \
     src/mpi/engine.h \
     src/mpi/post.c \
+    src/mpi/private.h \
     src/mpi/staging.c \
     src/mpi/transport.c \
     src/mpi/wait.c

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define GPU_ARCH_OPTION "--with-hip-arch"
+#define GPU_RANGE_HEADER "backend/gpu/range_roctx.h"
 
 /* A dispatch counts the threads of each axis in 32 bits. */
 #define GPU_MAX_AXIS_THREADS UINT32_MAX

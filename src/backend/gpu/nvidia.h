@@ -12,6 +12,7 @@
 
 #define GPU_MAX_AXIS_THREADS UINT64_MAX
 #define GPU_ARCH_OPTION "--with-cuda-arch"
+#define GPU_RANGE_HEADER "backend/gpu/range_nvtx.h"
 
 /* A device's primary context, which the program's runtime shares. A thread that has made no call
  * yet has none, and counts as being on device 0. */

@@ -77,6 +77,10 @@ davit_status dvt_gpu_compile(void **image, size_t *bytes, char **log, const dvt_
 davit_status dvt_gpu_load(void **module, const void *image, size_t bytes, const char *what,
                           int device);
 
+/* range.c */
+void dvt_gpu_range_begin(const char *name);
+void dvt_gpu_range_end(void);
+
 /* library.c */
 void dvt_gpu_library_close(void);
 

@@ -1,6 +1,7 @@
 /* Allocating and freeing: the calls, and the lock around the pools. */
 #include "core/memory/pool.h"
 #include "core/runtime.h"
+#include "core/trace.h"
 #include <pthread.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -21,6 +22,9 @@ davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memor
     dvt_memory_lock();
     const davit_status status = dvt_pool_alloc(buffer, bytes, memory, device, label, stream);
     dvt_memory_unlock();
+    if (status == DAVIT_SUCCESS)
+        DVT_LOG(MEMORY, "allocated %p: %zu bytes of %s memory%s%.47s", *buffer, bytes,
+                dvt_memory_name(memory), label && *label ? " for " : "", label ? label : "");
     return status;
 }
 
@@ -31,6 +35,7 @@ void davit__buffer_free(void *buffer, dvt_stream *stream)
     dvt_memory_lock();
     dvt_block *block = dvt_live_find(buffer);
     if (block) {
+        DVT_LOG(MEMORY, "freed %p", buffer);
         dvt_pool_detach(block);
         dvt_pool_return(block, stream);
     }
@@ -77,6 +82,7 @@ static davit_status release(void *pointer, davit_stream handle)
     dvt_memory_lock();
     dvt_block *block = dvt_allocation_find(pointer);
     if (block) {
+        DVT_LOG(MEMORY, "freed %p", pointer);
         dvt_pool_detach(block);
         if (!stream && block->slab->memory != DAVIT_MEMORY_HOST) {
             dvt_memory_unlock();

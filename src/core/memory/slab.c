@@ -1,5 +1,6 @@
 /* Slabs: memory from the back end, and back to it. */
 #include "core/memory/pool.h"
+#include "core/trace.h"
 
 static uint64_t last_id; /* outlives davit_finalize, since other processes remember ids */
 
@@ -12,6 +13,8 @@ static davit_status acquire(dvt_slab *slab)
     else
         DVT_TRY(dvt_table->memory->alloc(&base, slab->bytes, slab->memory, slab->device));
     slab->base = base;
+    DVT_LOG(MEMORY, "reserved the slab %p: %zu bytes of %s memory, on device %d", base, slab->bytes,
+            dvt_memory_name(slab->memory), slab->device);
     return DAVIT_SUCCESS;
 }
 
@@ -19,6 +22,7 @@ static void surrender(const dvt_slab *slab)
 {
     const dvt_backend *owner = slab->memory == DAVIT_MEMORY_HOST ? &dvt_host_backend : dvt_table;
 
+    DVT_LOG(MEMORY, "released the slab %p", (void *)slab->base);
     owner->memory->free(slab->base, slab->memory, slab->device);
 }
 

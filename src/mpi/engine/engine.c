@@ -1,4 +1,5 @@
 /* Making and releasing engines. */
+#include "core/trace.h"
 #include "mpi/engine/link.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,8 @@ static davit_status open_link(dvt_link *link, const dvt_comm *comm, int rank)
     link->rank = rank;
     link->transport = dvt_comm_transport(comm, rank, &reason);
     snprintf(link->reason, sizeof link->reason, "%s", reason);
+    DVT_LOG(MPI, "plan to rank %d: %s, because %s", rank, davit_transport_name(link->transport),
+            reason);
     for (int k = 0; k < DVT_REQUESTS; k++)
         link->requests[k] = MPI_REQUEST_NULL;
     link->note_bytes = sizeof(dvt_note) + DVT_CAUSE_BYTES;
@@ -195,8 +198,9 @@ static void leave_alone(const dvt_engine *engine)
         if (dvt_mpi_running())
             dvt_link_abandon(engine, link);
         /* The peer may still write into an inbox that it maps, so that is never reused. */
-        if (link->mappings)
-            link->inboxes[0] = link->inboxes[1] = (dvt_buffer){0};
+        for (int k = 0; k < 2 && link->mappings; k++)
+            if (link->inboxes[k].memory == DAVIT_MEMORY_DEVICE)
+                link->inboxes[k] = (dvt_buffer){0};
     }
 }
 

@@ -2,6 +2,7 @@
  *
  * A rank that fails goes through every step all the same, without data, so that its neighbours hear
  * of it and the next exchange is in step. Only a failure of MPI itself returns early. */
+#include "core/trace.h"
 #include "mpi/engine/link.h"
 #include <stdio.h>
 
@@ -120,12 +121,16 @@ static void note_need(dvt_link *link, const dvt_part *part)
 
 static davit_status send(dvt_engine *engine, dvt_link *link)
 {
+    static const char *const routes[] = {"not sent", "into its own memory", "into its inbox by IPC",
+                                         "by MPI", "by MPI in chunks"};
     const dvt_part *part = is_well(engine) ? part_of(engine, link) : NULL;
 
     if (!part)
         *spot_of(engine, link) = (dvt_spot){0};
     else if (!engine->blocking || !says_ready(link) || !part->target_serial)
         note_need(link, part);
+    DVT_LOG(MPI, "%s: %zu bytes to rank %d, %s", engine->what, part ? part->sends.total.bytes : 0,
+            link->rank, routes[spot_of(engine, link)->route]);
     return dvt_link_say_sent(engine, link, part, spot_of(engine, link),
                              dvt_inbox_offer(engine, link));
 }

@@ -1,4 +1,5 @@
 /* The slabs that the two ends of an ipc link map of each other. */
+#include "core/trace.h"
 #include "mpi/engine/link.h"
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +22,7 @@ void dvt_link_fall_back(dvt_link *link)
         return;
     link->transport = DAVIT_TRANSPORT_STAGED;
     snprintf(link->reason, sizeof link->reason, "IPC failed: %s", davit__cause());
+    DVT_LOG(MPI, "plan to rank %d: staged, because %s", link->rank, link->reason);
 }
 
 static void doom(dvt_mappings *mappings, uint64_t slot)

@@ -1,5 +1,6 @@
 /* The calls of a halo plan. */
 #include "mpi/halo/halo.h"
+#include "mpi/private.h"
 #include <inttypes.h>
 
 static davit_status release(dvt_halo *halo, bool together)
@@ -17,6 +18,13 @@ static void abandon(void *halo)
 }
 
 static const dvt_class halo_class = {"halo plan", abandon};
+
+int davit__halo_axes(davit_halo halo)
+{
+    const dvt_halo *found = davit__handle_get(&halo_class, halo);
+
+    return found ? found->axes : 0;
+}
 
 static davit_status read_axis(dvt_halo *halo, int axis, const int *width,
                               const davit_halo_options *options)
