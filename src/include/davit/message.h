@@ -1,4 +1,8 @@
-/* Messages between two ranks. Part of davit_mpi.h. */
+/* Messages between two ranks. Part of davit_mpi.h.
+ *
+ * A send that fails still takes its place among the messages, if its rank and tag are valid: the
+ * receive that matches it gets DAVIT_ERROR_REMOTE. A receive that is refused for its arguments, or
+ * that cannot be posted, takes no message. */
 #ifndef DAVIT_MESSAGE_H
 #define DAVIT_MESSAGE_H
 
@@ -15,7 +19,8 @@ typedef struct davit_message_info {
     size_t size;
     int source;
     int tag;
-    int64_t count; /* of elements */
+    int64_t count;             /* of elements */
+    davit_transport transport; /* that this message took; short ones are staged */
 } davit_message_info;
 
 /* Sends the elements of `data`, in element order, to rank `dest` or MPI_PROC_NULL. On return the
@@ -30,8 +35,14 @@ davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm co
 davit_status davit_recv(const davit_view *data, int source, int tag, davit_comm comm,
                         davit_message_info *info, davit_stream stream);
 
+/* A send and a receive at once, on views that do not overlap. Each happens even if the other
+ * fails. `info` describes the receive. Errors: the send's, or else the receive's. */
+davit_status davit_sendrecv(const davit_view *send_data, int dest, int send_tag,
+                            const davit_view *recv_data, int source, int recv_tag, davit_comm comm,
+                            davit_message_info *info, davit_stream stream);
+
 /* davit_send() that does not wait for the receiver. End the request with davit_wait(); until then,
- * `data` must not change unless it is pageable. */
+ * `data` must not change unless it is pageable, and the stream must live. */
 davit_status davit_isend(const davit_view *data, int dest, int tag, davit_comm comm,
                          davit_request *request, davit_stream stream);
 
@@ -40,9 +51,42 @@ davit_status davit_isend(const davit_view *data, int dest, int tag, davit_comm c
 davit_status davit_irecv(const davit_view *data, int source, int tag, davit_comm comm,
                          davit_request *request, davit_stream stream);
 
+/* davit_isend() and davit_irecv() under one request. Once the receive is posted, it is the wait
+ * that tells of a failed send. */
+davit_status davit_isendrecv(const davit_view *send_data, int dest, int send_tag,
+                             const davit_view *recv_data, int source, int recv_tag, davit_comm comm,
+                             davit_request *request, davit_stream stream);
+
 /* Completes a request and releases it, also when it failed. `info` is as in davit_recv(), and
  * describes the caller's own message for a send. Errors: as davit_recv(). */
 davit_status davit_wait(davit_request request, davit_message_info *info);
+
+/* davit_wait() if that needs no waiting for another rank. `done` says whether the request is
+ * released, and is also written when the request failed. */
+davit_status davit_test(bool *done, davit_request request, davit_message_info *info);
+
+/* The calls on arrays skip NULL requests, and set those that they release to NULL. The requests may
+ * be of different communicators. A stale or repeated one is an error, and none is released. */
+
+/* Completes and releases all requests, and returns the first failure among them. `infos` and
+ * `statuses` are NULL or have `count` entries; set the size of infos[0]. Each request gets its
+ * status, and its info if it succeeded. */
+davit_status davit_wait_all(davit_request *requests, size_t count, davit_message_info *infos,
+                            davit_status *statuses);
+
+/* davit_wait_all() if all are complete; else it releases none. `done` is as in davit_test(). */
+davit_status davit_test_all(bool *done, davit_request *requests, size_t count,
+                            davit_message_info *infos, davit_status *statuses);
+
+/* davit_wait() for whichever request completes first. `index` gets its position, also when it
+ * failed, or `count` if all are NULL. */
+davit_status davit_wait_any(size_t *index, davit_request *requests, size_t count,
+                            davit_message_info *info);
+
+/* davit_wait_any() if a request is complete or all are NULL, which `done` says. If not, `index`
+ * gets `count`. */
+davit_status davit_test_any(bool *done, size_t *index, davit_request *requests, size_t count,
+                            davit_message_info *info);
 
 #ifdef __cplusplus
 }

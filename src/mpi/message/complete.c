@@ -1,0 +1,256 @@
+/* The calls that complete requests. Each is a loop around one poll, which waits for no rank. */
+#include "mpi/message/messenger.h"
+
+void dvt_request_free(dvt_request *request)
+{
+    request->messenger->comm->users--;
+    davit__heap_free(request);
+}
+
+static void abandon(void *object)
+{
+    dvt_request *request = object;
+
+    if (request->sends)
+        dvt_send_abandon(&request->send);
+    if (request->receives)
+        dvt_receive_abandon(&request->receive);
+    dvt_request_free(request);
+}
+
+const dvt_class dvt_request_class = {"request", abandon};
+
+/* Whom an incomplete request waits for. */
+typedef struct hold_up {
+    dvt_waiter waiter;
+    int rank;
+} hold_up;
+
+static bool poll_request(dvt_request *request, hold_up *cause)
+{
+    dvt_messenger *messenger = request->messenger;
+
+    pthread_mutex_lock(&messenger->lock);
+    if (request->receives)
+        dvt_receive_poll(&request->receive);
+    if (request->sends && !request->send.outcome.done) {
+        dvt_messenger_progress(messenger); /* a receive of this rank's may be what it waits for */
+        dvt_send_poll(&request->send);
+    }
+
+    const bool receiving = request->receives && !request->receive.outcome.done;
+    const bool sending = request->sends && !request->send.outcome.done;
+    if (receiving)
+        dvt_messenger_progress(messenger);
+    if (receiving || sending) {
+        cause->waiter.comm = messenger->comm;
+        cause->waiter.what = receiving ? "a receive" : "a send";
+        cause->rank = receiving ? request->receive.source : request->send.dest;
+    }
+    pthread_mutex_unlock(&messenger->lock);
+    return !receiving && !sending;
+}
+
+static void give_way(hold_up *cause)
+{
+    if (dvt_waiter_turn(&cause->waiter))
+        dvt_waiter_report(&cause->waiter, cause->rank);
+}
+
+/* The outcome of a request that is complete. */
+static davit_status conclude(dvt_request *request, davit_message_info *info)
+{
+    const bool send_failed = request->send.outcome.status != DAVIT_SUCCESS;
+    const dvt_outcome *outcome =
+        request->receives && !send_failed ? &request->receive.outcome : &request->send.outcome;
+
+    pthread_mutex_lock(&request->messenger->lock);
+    dvt_messenger_tidy(request->messenger);
+    pthread_mutex_unlock(&request->messenger->lock);
+    if (outcome->status != DAVIT_SUCCESS)
+        return davit__fail(outcome->status, "%s", outcome->cause);
+    if (info)
+        davit__result_write(info, &outcome->info, sizeof outcome->info);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_request_wait(dvt_request *request, davit_message_info *info)
+{
+    hold_up cause = {0};
+
+    if (request->receives)
+        dvt_receive_settle(&request->receive);
+    while (!poll_request(request, &cause))
+        give_way(&cause);
+    return conclude(request, info);
+}
+
+/* Arrays of handles. A single request is an array of one. */
+
+static dvt_request *request_of(davit_request handle)
+{
+    return handle ? davit__handle_get(&dvt_request_class, handle) : NULL;
+}
+
+static davit_status mark(davit_request handle, size_t position)
+{
+    dvt_request *request = request_of(handle);
+
+    if (!request)
+        return handle ? DAVIT_ERROR_HANDLE : DAVIT_SUCCESS;
+    if (request->listed)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "request %zu repeats an earlier one", position);
+    if (request->messenger->closed)
+        return davit__fail(DAVIT_ERROR_MPI, "MPI is not running: MPI_Finalize has been called");
+    request->listed = true;
+    return DAVIT_SUCCESS;
+}
+
+static davit_status check_all(const davit_request *requests, size_t count,
+                              const davit_message_info *info)
+{
+    davit_status status = DAVIT_SUCCESS;
+    size_t marked = 0;
+
+    if (count > 0)
+        DVT_NEED(requests);
+    if (count > 0 && info)
+        DVT_TRY(davit__result_check(info));
+    while (marked < count && (status = mark(requests[marked], marked)) == DAVIT_SUCCESS)
+        marked++;
+    for (size_t k = 0; k < marked; k++)
+        if (requests[k])
+            request_of(requests[k])->listed = false;
+    return status;
+}
+
+static davit_status release(davit_request *handle, davit_message_info *info)
+{
+    dvt_request *request = davit__handle_take(&dvt_request_class, *handle);
+    const davit_status status = conclude(request, info);
+
+    dvt_request_free(request);
+    *handle = NULL;
+    return status;
+}
+
+static davit_status release_all(davit_request *requests, size_t count, davit_message_info *infos,
+                                davit_status *statuses)
+{
+    dvt_outcome first = {0};
+
+    for (size_t k = 0; k < count; k++) {
+        davit_status status = DAVIT_SUCCESS;
+        davit_message_info *info = infos ? (void *)((char *)infos + k * infos->size) : NULL;
+
+        if (info)
+            info->size = infos->size;
+        if (requests[k])
+            status = release(&requests[k], info);
+        if (statuses)
+            statuses[k] = status;
+        dvt_outcome_note(&first, status);
+    }
+    return first.status ? davit__fail(first.status, "%s", first.cause) : DAVIT_SUCCESS;
+}
+
+static bool poll_all(const davit_request *requests, size_t count, hold_up *cause)
+{
+    bool done = true;
+
+    for (size_t k = 0; k < count; k++)
+        if (requests[k] && !poll_request(request_of(requests[k]), cause))
+            done = false;
+    return done;
+}
+
+static davit_status complete_all(bool *done, davit_request *requests, size_t count,
+                                 davit_message_info *infos, davit_status *statuses, bool wait)
+{
+    hold_up cause = {0};
+
+    DVT_NEED(done);
+    DVT_TRY(check_all(requests, count, infos));
+    for (size_t k = 0; wait && k < count; k++)
+        if (requests[k] && request_of(requests[k])->receives)
+            dvt_receive_settle(&request_of(requests[k])->receive);
+    while (!(*done = poll_all(requests, count, &cause)) && wait)
+        give_way(&cause);
+    return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
+}
+
+static davit_status complete_one(bool *done, davit_request request, davit_message_info *info,
+                                 bool wait)
+{
+    if (!davit__handle_get(&dvt_request_class, request))
+        return DAVIT_ERROR_HANDLE;
+    return complete_all(done, &request, 1, info, NULL, wait);
+}
+
+/* True if one is complete, or if all are NULL. */
+static bool poll_any(size_t *index, const davit_request *requests, size_t count, hold_up *cause)
+{
+    bool none = true;
+
+    for (*index = 0; *index < count; ++*index) {
+        if (requests[*index] && poll_request(request_of(requests[*index]), cause))
+            return true;
+        none = none && !requests[*index];
+    }
+    return none;
+}
+
+static davit_status complete_any(bool *done, size_t *index, davit_request *requests, size_t count,
+                                 davit_message_info *info, bool wait)
+{
+    hold_up cause = {0};
+
+    DVT_NEED(done);
+    DVT_NEED(index);
+    DVT_TRY(check_all(requests, count, info));
+    while (!(*done = poll_any(index, requests, count, &cause)) && wait)
+        give_way(&cause);
+    return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
+}
+
+davit_status davit_wait(davit_request request, davit_message_info *info)
+{
+    bool done = false;
+
+    return DVT_CALL(complete_one(&done, request, info, true), "request=%p", (void *)request);
+}
+
+davit_status davit_test(bool *done, davit_request request, davit_message_info *info)
+{
+    return DVT_CALL(complete_one(done, request, info, false), "request=%p", (void *)request);
+}
+
+davit_status davit_wait_all(davit_request *requests, size_t count, davit_message_info *infos,
+                            davit_status *statuses)
+{
+    bool done = false;
+
+    return DVT_CALL(complete_all(&done, requests, count, infos, statuses, true), "count=%zu",
+                    count);
+}
+
+davit_status davit_test_all(bool *done, davit_request *requests, size_t count,
+                            davit_message_info *infos, davit_status *statuses)
+{
+    return DVT_CALL(complete_all(done, requests, count, infos, statuses, false), "count=%zu",
+                    count);
+}
+
+davit_status davit_wait_any(size_t *index, davit_request *requests, size_t count,
+                            davit_message_info *info)
+{
+    bool done = false;
+
+    return DVT_CALL(complete_any(&done, index, requests, count, info, true), "count=%zu", count);
+}
+
+davit_status davit_test_any(bool *done, size_t *index, davit_request *requests, size_t count,
+                            davit_message_info *info)
+{
+    return DVT_CALL(complete_any(done, index, requests, count, info, false), "count=%zu", count);
+}

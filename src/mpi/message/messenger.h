@@ -1,0 +1,219 @@
+/* Messages, inside.
+ *
+ * A message starts with a header under the user's tag, so MPI does the matching and the ordering.
+ * Its data takes one of three ways:
+ *
+ * - inline, in the header;
+ * - in chunks under a tag of the message's own, which the sender posts from its own buffers;
+ * - as an offer on the board, from which the receiver copies straight out of the sender's memory.
+ *
+ * Nothing hangs, because each end can finish alone. When a send's first call returns, all that the
+ * receiver needs is posted or mapped. A sender that runs out of patience moves or retracts its
+ * offer, and leaves its buffers behind as a parcel. An empty header or chunk tells of a failure,
+ * which therefore takes no memory, and a receiver takes every chunk whatever has gone wrong.
+ */
+#ifndef DVT_MESSENGER_H
+#define DVT_MESSENGER_H
+
+#include "mpi/message/board.h"
+#include "mpi/message/side.h"
+#include <sys/queue.h>
+
+/* A header stays below the 4 KiB that MPI libraries send without asking. */
+enum { DVT_INLINE_BYTES = 3584, DVT_SEGMENT_CHUNKS = 16, DVT_RING = 4 };
+
+typedef enum dvt_way { DVT_WAY_INLINE, DVT_WAY_CHUNKS, DVT_WAY_OFFER } dvt_way;
+
+typedef struct dvt_header {
+    int64_t count;
+    uint64_t element_size;
+    davit_type type;
+    dvt_way way;
+    int chunk_tag;
+    int offer;
+    union {
+        _Alignas(16) char data[DVT_INLINE_BYTES];
+        struct {
+            dvt_spot spot;
+            davit_view view;
+        } source;
+    } body;
+} dvt_header;
+
+/* The chunks that one copy packs or unpacks. */
+typedef struct dvt_segment {
+    dvt_buffer buffer;
+    size_t first; /* byte of the message */
+    size_t bytes;
+    int posted;
+    int completed;
+    bool spoilt; /* an empty chunk has arrived */
+    MPI_Request requests[DVT_SEGMENT_CHUNKS];
+    STAILQ_ENTRY(dvt_segment) link;
+} dvt_segment;
+
+/* What is under way of a send. It may outlive the call and the request. */
+typedef struct dvt_parcel {
+    TAILQ_ENTRY(dvt_parcel) link;
+    bool attached; /* a send still looks at it */
+    MPI_Request header_request;
+    MPI_Request last_empty_chunk;
+    STAILQ_HEAD(, dvt_segment) segments;
+    int segment_count;
+    dvt_offer *offer;
+    dvt_spot spot; /* of the caller's data */
+    dvt_buffer packed;
+    dvt_spot packed_spot;
+    size_t held_bytes;
+    uint64_t chunks_taken;
+    dvt_header header;
+} dvt_parcel;
+
+/* A communicator's messages. The lock guards all of it, with its parcels and receives. */
+typedef struct dvt_messenger {
+    dvt_comm *comm;
+    MPI_Comm headers;
+    MPI_Comm chunks;
+    dvt_board *board;
+    int finalize_key; /* of the attribute through which MPI_Finalize calls */
+    bool closed;      /* neither MPI nor the board may be touched any more */
+    pthread_mutex_t lock;
+    TAILQ_HEAD(, dvt_parcel) parcels;
+    TAILQ_HEAD(, dvt_receive) receives;
+    size_t parcel_count;
+    size_t receive_count;
+    size_t held_bytes;        /* by the parcels */
+    size_t held_device_bytes; /* of those */
+    size_t excused_bytes;     /* a backlog up to here has been waited for in vain */
+    uint64_t delivered;       /* parcels */
+    uint64_t tags_given;
+    int64_t balance; /* headers sent less headers received */
+} dvt_messenger;
+
+/* How a send or a receive went. It may fail in another call than the one that tells of it. */
+typedef struct dvt_outcome {
+    bool done;
+    davit_status status;
+    davit_message_info info;
+    char cause[384];
+} dvt_outcome;
+
+typedef struct dvt_send {
+    dvt_messenger *messenger;
+    dvt_side side;
+    int dest;
+    int tag;
+    dvt_parcel *parcel;
+    bool announced; /* the header is posted */
+    bool in_place;  /* an offer names the caller's memory */
+    struct {
+        double deadline; /* 0 until the waiting starts */
+        uint64_t chunks_taken;
+        uint64_t delivered;
+        size_t renewals;
+    } patience;
+    dvt_outcome outcome;
+} dvt_send;
+
+typedef struct dvt_receive {
+    TAILQ_ENTRY(dvt_receive) link;
+    dvt_messenger *messenger;
+    dvt_side side;
+    int source; /* the sender, once that is known */
+    bool settled;
+    MPI_Request header_request;
+    size_t bytes;
+    size_t bytes_posted;
+    dvt_segment ring[DVT_RING];
+    uint64_t segments_posted;
+    uint64_t segments_arrived;
+    dvt_outcome outcome;
+    dvt_header header;
+} dvt_receive;
+
+/* A send, a receive or both. */
+typedef struct dvt_request {
+    dvt_messenger *messenger;
+    bool sends;
+    bool receives;
+    bool listed; /* to find one that an array names twice */
+    dvt_send send;
+    dvt_receive receive;
+} dvt_request;
+
+/* messenger.c */
+
+/* Keeps the first failure, with the thread's cause. Returns whether there is none. */
+bool dvt_outcome_note(dvt_outcome *outcome, davit_status status);
+
+/* With the lock: what every call does for the parcels and the board, and what a call that waits
+ * also does for other receives. */
+void dvt_messenger_tidy(dvt_messenger *messenger);
+void dvt_messenger_progress(dvt_messenger *messenger);
+
+/* The transport of a message whose data goes that way. */
+davit_transport dvt_messenger_transport(const dvt_messenger *messenger, int rank, dvt_way way);
+
+/* segment.c */
+
+/* The size of a message's segments, for buffers of that kind. */
+size_t dvt_segment_bytes(size_t message_bytes, davit_memory memory);
+
+/* The kind of buffer through which a side's data goes to or from a rank. */
+davit_memory dvt_segment_memory(const dvt_messenger *messenger, const dvt_side *side, int rank);
+
+/* A buffer of that kind, or on the host if the device has none. */
+davit_status dvt_segment_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory,
+                               const dvt_side *side);
+
+davit_status dvt_segment_send(dvt_segment *segment, MPI_Comm mpi, int rank, int tag);
+
+/* NULL `data` drops the chunks. */
+davit_status dvt_segment_receive(dvt_segment *segment, char *data, MPI_Comm mpi, int rank, int tag);
+
+/* Counts the chunks that are complete, in order. One that fails counts too. */
+davit_status dvt_segment_test(dvt_segment *segment, bool receiving);
+
+/* parcel.c, all with the lock. */
+
+dvt_parcel *dvt_parcel_create(dvt_messenger *messenger);
+void dvt_parcel_destroy(dvt_messenger *messenger, dvt_parcel *parcel);
+bool dvt_parcel_may_hold(const dvt_messenger *messenger, size_t device_bytes);
+
+/* Counts a buffer as the parcel's, and frees such a buffer. */
+void dvt_parcel_hold(dvt_messenger *messenger, dvt_parcel *parcel, const dvt_buffer *buffer);
+void dvt_parcel_drop(dvt_messenger *messenger, dvt_parcel *parcel, dvt_buffer *buffer);
+
+/* Frees what the receiver is done with, and says whether that is everything. */
+davit_status dvt_parcel_advance(bool *delivered, dvt_messenger *messenger, dvt_parcel *parcel);
+
+/* Advances some parcels, in turn. */
+void dvt_parcels_advance(dvt_messenger *messenger);
+
+/* send.c and receive.c. Starting and settling take the lock; the others need it. */
+
+/* A failed `status` only tells the receiver. A `patient` send may wait for the receiver a little.
+ * Failures go into the outcome. */
+void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
+                    davit_stream stream, bool patient);
+void dvt_send_poll(dvt_send *send);
+void dvt_send_abandon(dvt_send *send);
+
+/* Posts nothing if it fails. With no `data`, the message is dropped. */
+davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int tag,
+                               davit_stream stream);
+void dvt_receive_settle(dvt_receive *receive);
+void dvt_receive_poll(dvt_receive *receive);
+void dvt_receive_abandon(dvt_receive *receive);
+
+/* complete.c */
+
+extern const dvt_class dvt_request_class;
+
+/* Waits for a request, and gives its outcome. */
+davit_status dvt_request_wait(dvt_request *request, davit_message_info *info);
+
+/* Frees a request that has no handle any more. */
+void dvt_request_free(dvt_request *request);
+
+#endif

@@ -1,0 +1,208 @@
+/* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
+#include "mpi/message/side.h"
+
+static bool is_contiguous(const davit_view *view)
+{
+    int64_t stride = (int64_t)view->element_size;
+
+    for (int k = 0; k < view->rank; k++) {
+        if (view->extent[k] > 1 && view->stride[k] != stride)
+            return false;
+        stride *= view->extent[k];
+    }
+    return true;
+}
+
+/* The first element decides which allocation is meant, also where negative strides leave it. */
+static davit_status locate(dvt_place *place, const char *data, int64_t low, int64_t high)
+{
+    DVT_TRY(davit__locate(place, data, (size_t)high));
+    if (low < 0 && !place->base)
+        return davit__locate(place, data + low, (size_t)(high - low));
+    if (low < 0 && data - place->base < -low)
+        return davit__fail(DAVIT_ERROR_BOUNDS, "the strides of data lead before its allocation");
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream stream,
+                           bool written)
+{
+    dvt_stream *found = NULL;
+    int64_t low = 0;
+    int64_t high = 0;
+
+    *side = (dvt_side){.place = {.memory = DAVIT_MEMORY_HOST, .device = -1},
+                       .on_host = true,
+                       .contiguous = true,
+                       .stream = stream ? stream : DAVIT_STREAM_DEFAULT,
+                       .device = davit__device_current()};
+    DVT_TRY(davit__stream_find(&found, stream, side->device));
+    DVT_TRY(davit__view_check(&side->count, &low, &high, view, "data"));
+    side->view = *view;
+    if (low == high)
+        return DAVIT_SUCCESS;
+    DVT_TRY(locate(&side->place, view->data, low, high));
+    side->bytes = (size_t)side->count * view->element_size;
+    side->contiguous = is_contiguous(view);
+    side->on_host = davit__backend()->synchronous || (side->place.memory != DAVIT_MEMORY_DEVICE &&
+                                                      side->place.memory != DAVIT_MEMORY_MANAGED);
+
+    /* A copy onto itself moves nothing, but refuses elements that overlap each other. */
+    return written && !side->contiguous ? davit_copy(view, view, side->stream) : DAVIT_SUCCESS;
+}
+
+static davit_status sync_stream(davit_stream handle, int device)
+{
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(davit__stream_find(&stream, handle, device));
+    return davit__stream_sync(stream);
+}
+
+static bool is_on_another_device(const dvt_side *side)
+{
+    return side->place.memory == DAVIT_MEMORY_DEVICE && side->place.device != side->device;
+}
+
+davit_status dvt_side_settle(const dvt_side *side)
+{
+    DVT_TRY(sync_stream(side->stream, side->device));
+    if (side->stream == DAVIT_STREAM_DEFAULT && is_on_another_device(side))
+        return sync_stream(side->stream, side->place.device);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_side_query(bool *settled, const dvt_side *side)
+{
+    /* Only the current device's default stream can be asked. */
+    if (side->stream != DAVIT_STREAM_DEFAULT ||
+        (side->device == davit__device_current() && !is_on_another_device(side)))
+        return davit_stream_query(settled, side->stream);
+    *settled = true;
+    return dvt_side_settle(side);
+}
+
+davit_status dvt_side_drain(davit_status status, dvt_side *side)
+{
+    if (!side->busy)
+        return status;
+    side->busy = false;
+    if (status == DAVIT_SUCCESS)
+        return sync_stream(side->stream, side->busy_device);
+    davit__quiet_begin();
+    sync_stream(side->stream, side->busy_device);
+    davit__quiet_end();
+    return status;
+}
+
+static void mark_busy(dvt_side *side)
+{
+    side->busy = true;
+    side->busy_device = davit__device_current();
+}
+
+/* A walk through a view in element order, and through its packed bytes alongside. */
+typedef struct walk {
+    const davit_view *view;
+    char *packed;
+    bool unpack;
+    davit_stream stream;
+} walk;
+
+static davit_status copy_bytes(walk *along, char *data, size_t bytes)
+{
+    char *packed = along->packed;
+
+    along->packed += bytes;
+    return along->unpack ? davit_memcpy(data, packed, bytes, along->stream)
+                         : davit_memcpy(packed, data, bytes, along->stream);
+}
+
+/* Copies `count` whole indices of an axis, which take `bytes` in all. */
+static davit_status copy_box(walk *along, char *data, int axis, size_t count, size_t bytes)
+{
+    davit_view box = *along->view;
+    const size_t size = box.element_size;
+    const davit_view line = {along->packed,  box.type, 1, size, {(int64_t)(bytes / size)},
+                             {(int64_t)size}};
+
+    box.data = data;
+    box.rank = axis + 1;
+    box.extent[axis] = (int64_t)count;
+    along->packed += bytes;
+    return along->unpack ? davit_copy(&box, &line, along->stream)
+                         : davit_copy(&line, &box, along->stream);
+}
+
+/* Copies bytes `first` to `end` of the block that axes 0 to `axis` span at `data`. Along the axis
+ * they are the end of one index, some whole ones, and the start of another. */
+static davit_status copy_range(walk *along, char *data, int axis, size_t first, size_t end)
+{
+    size_t step = along->view->element_size;
+
+    if (axis < 0)
+        return copy_bytes(along, data + first, end - first);
+    for (int k = 0; k < axis; k++)
+        step *= (size_t)along->view->extent[k];
+    while (first < end) {
+        char *at = data + (int64_t)(first / step) * along->view->stride[axis];
+        const size_t within = first % step;
+        const size_t whole = within == 0 ? (end - first) / step : 0;
+        const size_t part = end - first < step - within ? end - first : step - within;
+
+        DVT_TRY(whole ? copy_box(along, at, axis, whole, whole * step)
+                      : copy_range(along, at, axis - 1, within, within + part));
+        first += whole ? whole * step : part;
+    }
+    return DAVIT_SUCCESS;
+}
+
+static davit_status move(dvt_side *side, char *packed, size_t first, size_t bytes, bool unpack)
+{
+    walk along = {&side->view, packed, unpack, side->stream};
+
+    if (bytes == 0)
+        return DAVIT_SUCCESS;
+    mark_busy(side);
+    return copy_range(&along, side->view.data, side->contiguous ? -1 : side->view.rank - 1, first,
+                      first + bytes);
+}
+
+davit_status dvt_side_pack(void *packed, dvt_side *side, size_t first, size_t bytes)
+{
+    return move(side, packed, first, bytes, false);
+}
+
+davit_status dvt_side_unpack(dvt_side *side, const void *packed, size_t first, size_t bytes)
+{
+    return move(side, (char *)packed, first, bytes, true);
+}
+
+static davit_status pull_through_buffer(dvt_side *side, dvt_side *from)
+{
+    void *packed = NULL;
+
+    DVT_TRY(davit__buffer_alloc(&packed, from->bytes, DAVIT_MEMORY_DEVICE, from->device,
+                                "MPI buffer", NULL));
+    davit_status status = dvt_side_pack(packed, from, 0, from->bytes);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_side_unpack(side, packed, 0, from->bytes);
+    status = dvt_side_drain(status, side);
+    davit__buffer_free(packed, NULL);
+    return status;
+}
+
+davit_status dvt_side_pull(dvt_side *side, const davit_view *source)
+{
+    dvt_side from;
+
+    DVT_TRY(dvt_side_open(&from, source, side->stream, false));
+    mark_busy(side);
+    if (from.contiguous)
+        return dvt_side_unpack(side, source->data, 0, from.bytes);
+    if (side->contiguous)
+        return dvt_side_pack(side->view.data, &from, 0, from.bytes);
+
+    const davit_status status = davit_copy(&side->view, source, side->stream);
+    return status == DAVIT_ERROR_SHAPE ? pull_through_buffer(side, &from) : status;
+}

@@ -1,0 +1,37 @@
+/* One end of a message: the caller's view, read or written as a run of bytes in element order. */
+#ifndef DVT_MESSAGE_SIDE_H
+#define DVT_MESSAGE_SIDE_H
+
+#include "core/private.h"
+
+typedef struct dvt_side {
+    davit_view view;
+    int64_t count;
+    size_t bytes;
+    dvt_place place;
+    bool on_host; /* the CPU reaches it, and no device holds it */
+    bool contiguous;
+    davit_stream stream; /* never NULL */
+    int device;          /* that was current in the caller's call */
+    bool busy;           /* a copy may still be queued ... */
+    int busy_device;     /* ... by a thread that had this device */
+} dvt_side;
+
+/* Checks a view and a stream of the caller's. */
+davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream stream,
+                           bool written);
+
+/* Waits for the work that the message comes after, or only asks whether that is complete. */
+davit_status dvt_side_settle(const dvt_side *side);
+davit_status dvt_side_query(bool *settled, const dvt_side *side);
+
+/* These queue copies, which dvt_side_drain() must wait for, whether they fail or not. The first two
+ * take `bytes` from byte `first` on; the third fills the first elements from any view. */
+davit_status dvt_side_pack(void *packed, dvt_side *side, size_t first, size_t bytes);
+davit_status dvt_side_unpack(dvt_side *side, const void *packed, size_t first, size_t bytes);
+davit_status dvt_side_pull(dvt_side *side, const davit_view *source);
+
+/* Passes a failed `status` on. */
+davit_status dvt_side_drain(davit_status status, dvt_side *side);
+
+#endif
