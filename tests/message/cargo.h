@@ -1,0 +1,218 @@
+/* What the message tests share: arrays whose every byte is known, and a communicator for each
+ * transport. Include it first. */
+#ifndef DVT_TESTS_MESSAGE_CARGO_H
+#define DVT_TESTS_MESSAGE_CARGO_H
+
+#include "tests/mpi/support.h"
+#include <dlfcn.h>
+#include <stdio.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Counts of int32 that go inline, in one chunk, and in more segments than a ring has. */
+enum { SHORT = 100, MEDIUM = 5000, LONG = 1400000, MIB = 1 << 20 };
+
+/* What a buffer holds wherever no message has been. */
+enum { BLANK = -1 };
+
+typedef enum layout { DENSE, SPACED, REVERSED, PADDED, TRANSPOSED, LAYOUTS } layout;
+
+/* An allocation of int32 with a view of some of it. */
+typedef struct cargo {
+    davit_view view;
+    int32_t *base;
+    int64_t words;
+    int64_t count;
+} cargo;
+
+static inline int32_t value_of(int32_t seed, int64_t index)
+{
+    return (int32_t)(((uint32_t)seed * 2654435761U + (uint32_t)index * 7U) >> 1);
+}
+
+static inline int64_t factor_of(int64_t count)
+{
+    int64_t factor = 37;
+
+    while (count % factor != 0)
+        factor--;
+    return factor;
+}
+
+static inline cargo cargo_make(int64_t count, davit_memory memory, layout shape)
+{
+    const int64_t rows = factor_of(count);
+    const int64_t columns = count / rows;
+    const struct {
+        int64_t words, first;
+        int rank;
+        int64_t extent[2], step[2];
+    } shapes[LAYOUTS] = {
+        [DENSE] = {count, 0, 1, {count}, {1}},
+        [SPACED] = {2 * count, 0, 1, {count}, {2}},
+        [REVERSED] = {count, count ? count - 1 : 0, 1, {count}, {-1}},
+        [PADDED] = {(rows + 1) * columns, 0, 2, {rows, columns}, {1, rows + 1}},
+        [TRANSPOSED] = {count, 0, 2, {rows, columns}, {columns, 1}},
+    };
+    cargo made = {.words = shapes[shape].words + 2, .count = count};
+
+    assert_ok(DAVIT_ALLOC(&made.base, (size_t)made.words, memory, NULL));
+    assert_ok(davit_view_init(&made.view, made.base + 1 + shapes[shape].first, DAVIT_TYPE_INT32,
+                              shapes[shape].rank, shapes[shape].extent));
+    for (int k = 0; k < made.view.rank; k++)
+        made.view.stride[k] = shapes[shape].step[k] * 4;
+    return made;
+}
+
+/* The whole allocation when its first `count` elements hold a message. The caller frees it. */
+static inline int32_t *cargo_image(const cargo *load, int32_t seed, int64_t count)
+{
+    const davit_view *view = &load->view;
+    int32_t *image = malloc((size_t)load->words * 4);
+    int32_t *column = image + ((int32_t *)view->data - load->base);
+
+    assert_non_null(image);
+    memset(image, BLANK, (size_t)load->words * 4);
+    for (int64_t k = 0; k < count; column += view->stride[1] / 4)
+        for (int64_t row = 0; row < view->extent[0] && k < count; row++)
+            column[row * (view->stride[0] / 4)] = value_of(seed, k++);
+    return image;
+}
+
+static inline void cargo_set(const cargo *load, int32_t seed, int64_t count)
+{
+    int32_t *image = cargo_image(load, seed, count);
+
+    assert_ok(davit_memcpy(load->base, image, (size_t)load->words * 4, NULL));
+    free(image);
+}
+
+static inline cargo cargo_full(int64_t count, davit_memory memory, layout shape, int32_t seed)
+{
+    const cargo made = cargo_make(count, memory, shape);
+
+    cargo_set(&made, seed, count);
+    return made;
+}
+
+static inline cargo cargo_blank(int64_t count, davit_memory memory, layout shape)
+{
+    const cargo made = cargo_make(count, memory, shape);
+
+    cargo_set(&made, 0, 0);
+    return made;
+}
+
+/* The first `count` elements hold the message, and all else is blank. */
+static inline void cargo_expect(const cargo *load, int32_t seed, int64_t count)
+{
+    const size_t bytes = (size_t)load->words * 4;
+    int32_t *image = cargo_image(load, seed, count);
+    int32_t *held = malloc(bytes);
+
+    assert_ok(davit_memcpy(held, load->base, bytes, NULL));
+    const bool same = memcmp(held, image, bytes) == 0;
+    for (int64_t k = 0; !same; k++)
+        if (held[k] != image[k])
+            fail_msg("rank %d, message %d of %lld elements: word %lld of %lld is %d, not %d",
+                     world_rank(), seed, (long long)count, (long long)k, (long long)load->words,
+                     held[k], image[k]);
+    free(held);
+    free(image);
+}
+
+static inline void cargo_free(const cargo *load)
+{
+    assert_ok(davit_free(load->base, NULL));
+}
+
+static inline void set(const char *name, const char *value)
+{
+    assert_ok(davit_setting_set(name, value));
+}
+
+static inline void set_number(const char *name, int64_t value)
+{
+    char text[32];
+
+    snprintf(text, sizeof text, "%lld", (long long)value);
+    set(name, text);
+}
+
+static inline int next_rank(void)
+{
+    return (world_rank() + 1) % world_size();
+}
+
+static inline int previous_rank(void)
+{
+    return (world_rank() + world_size() - 1) % world_size();
+}
+
+static inline davit_transport transport_to(davit_comm comm, int rank)
+{
+    davit_transport transport = DAVIT_TRANSPORT_NONE;
+
+    assert_ok(davit_comm_query(&transport, NULL, comm, rank));
+    return transport;
+}
+
+static inline davit_comm comm_with(const char *transport)
+{
+    davit_comm comm = NULL;
+
+    set("TRANSPORT", transport);
+    assert_ok(davit_comm_create(&comm, MPI_COMM_WORLD));
+    set("TRANSPORT", NULL);
+    return comm;
+}
+
+static inline void run_with(const char *transport, void (*body)(davit_comm comm))
+{
+    davit_comm comm = comm_with(transport);
+
+    if (world_rank() == 0)
+        print_message("transport %s\n", transport);
+    body(comm);
+    assert_ok(davit_comm_destroy(comm));
+}
+
+static inline bool mpi_takes_device_memory(void)
+{
+    int (*query)(void) = NULL;
+    void *symbol = dlsym(RTLD_DEFAULT, on_backend("cuda") ? "MPIX_Query_cuda_support"
+                                                          : "MPIX_Query_rocm_support");
+
+    memcpy((void *)&query, (const void *)&symbol, sizeof query);
+    return on_backend("check") || (!on_backend("host") && query && query() == 1);
+}
+
+/* Runs `body` on each transport that this back end and this MPI have, and on imitated nodes. */
+static inline void on_each_transport(void (*body)(davit_comm comm))
+{
+    run_with("staged", body);
+    if (world_size() == 1 || on_backend("host"))
+        return;
+    run_with("ipc", body);
+    if (mpi_takes_device_memory())
+        run_with("aware", body);
+    if (on_backend("check") && world_size() > 2) {
+        set("CHECK_NODE_RANKS", "2");
+        set("MPI_AWARE", world_size() % 2 ? "off" : "on");
+        run_with("auto", body);
+        set("MPI_AWARE", NULL);
+        set("CHECK_NODE_RANKS", NULL);
+    }
+}
+
+/* Defines the cmocka case `name`, whose body follows and gets `comm` for each transport. */
+#define ON_EACH_TRANSPORT(name)                 \
+    static void name##_on(davit_comm comm);     \
+    static void name(void **state)              \
+    {                                           \
+        (void)state;                            \
+        on_each_transport(name##_on);           \
+    }                                           \
+    static void name##_on(davit_comm comm)
+
+#endif
