@@ -1,4 +1,22 @@
-/* Collective operations. Part of davit_mpi.h. */
+/* Collective operations. Part of davit_mpi.h.
+ *
+ * Every rank of a communicator makes the same calls in the same order, one at a time. A call runs
+ * after the earlier work of its stream, and is complete on return.
+ *
+ * Views may have any shape and live anywhere, differently on each rank. Their elements count in
+ * element order, and all views of a call have one type. `dst` and `src` may overlap. An argument
+ * that a rank does not need is ignored there, and may be NULL.
+ *
+ * In the v forms, `counts` and `offsets` are on the host, and have one entry for each rank: that
+ * rank's block is counts[rank] elements from element offsets[rank] on, counted from 0. NULL
+ * `offsets` put the blocks one after another. Elements outside the blocks are not touched, and the
+ * blocks of `dst` must not overlap each other.
+ *
+ * A bad argument other than `comm` gives every rank the error, and leaves every `dst` as it was:
+ * DAVIT_ERROR_MISMATCH if calls, counts, types, roots or operations differ; DAVIT_ERROR_TYPE or
+ * DAVIT_ERROR_SHAPE if `dst` does not fit `src`; DAVIT_ERROR_BOUNDS for a block outside its view;
+ * others as davit_copy(). If memory or a device fails later, that rank gets the error, and so does
+ * every rank whose result depends on it, perhaps as DAVIT_ERROR_REMOTE. */
 #ifndef DAVIT_COLLECTIVE_H
 #define DAVIT_COLLECTIVE_H
 
@@ -8,11 +26,60 @@
 extern "C" {
 #endif
 
-/* Collective. Combines `src` of all ranks, element by element, into `dst` on every rank. A NULL
- * `src` means `dst`, in place. Complex numbers have no minimum or maximum.
- * Errors: DAVIT_ERROR_TYPE; DAVIT_ERROR_MISMATCH if counts, types or operations differ. */
+/* Copies `data` of the root into `data` of every other rank. */
+davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm,
+                             davit_stream stream);
+
+/* Combines `src` of all ranks, element by element, into `dst` on every rank, by any op but
+ * DAVIT_OP_REPLACE. A NULL `src` means `dst`, in place. Every rank gets the same bits, and so does
+ * every run with the same ranks on each node and the same kinds of memory. Integers wrap, and a NaN
+ * gives NaN. Complex numbers have no minimum or maximum: DAVIT_ERROR_TYPE. */
 davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit_op op,
                              davit_comm comm, davit_stream stream);
+
+/* davit_allreduce() that waits for no other rank, and is matched only by itself. `src` is consumed
+ * on return. End the request with davit_wait() or its like, which write `dst` and report the
+ * errors; the memory of `dst` and the stream must last until then. Beyond 1 KiB, the wait needs
+ * every other rank to have waited or tested since, in any Davit call on `comm`. Errors: if there
+ * can be no request, the call waits to tell the other ranks, and then fails. */
+davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
+                              davit_comm comm, davit_request *request, davit_stream stream);
+
+/* davit_allreduce() whose result goes to `dst` of the root alone. */
+davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit_op op, int root,
+                             davit_comm comm, davit_stream stream);
+
+/* Copies `src` of each rank into its block of the root's `dst`. The blocks are equal, and fill
+ * `dst` in rank order. A NULL `src` on the root means that its block is already in place. */
+davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int root,
+                             davit_comm comm, davit_stream stream);
+davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
+                              const davit_view *src, int root, davit_comm comm,
+                              davit_stream stream);
+
+/* Copies each block of the root's `src` into `dst` of its rank. A NULL `dst` on the root means that
+ * its block stays where it is. */
+davit_status davit_scatter_from(const davit_view *dst, const davit_view *src, int root,
+                                davit_comm comm, davit_stream stream);
+davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
+                                 const int64_t *counts, const int64_t *offsets, int root,
+                                 davit_comm comm, davit_stream stream);
+
+/* Copies `src` of each rank into its block of every rank's `dst`. A NULL `src` means that this
+ * rank's block is already in place. */
+davit_status davit_allgather(const davit_view *dst, const davit_view *src, davit_comm comm,
+                             davit_stream stream);
+davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
+                              const davit_view *src, davit_comm comm, davit_stream stream);
+
+/* Copies block j of rank i's `src` into block i of rank j's `dst`. A NULL `src` means `dst` with
+ * its counts and offsets, in place. */
+davit_status davit_alltoall(const davit_view *dst, const davit_view *src, davit_comm comm,
+                            davit_stream stream);
+davit_status davit_alltoallv(const davit_view *dst, const int64_t *dst_counts,
+                             const int64_t *dst_offsets, const davit_view *src,
+                             const int64_t *src_counts, const int64_t *src_offsets, davit_comm comm,
+                             davit_stream stream);
 
 #ifdef __cplusplus
 }

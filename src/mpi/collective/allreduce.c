@@ -74,3 +74,16 @@ davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit
     return DVT_CALL(allreduce(dst, src ? src : dst, op, comm, stream), "op=%d, comm=%p, stream=%p",
                     (int)op, (void *)comm, (void *)stream);
 }
+
+davit_status dvt_collectives_open(dvt_comm *comm);
+davit_status dvt_collectives_open(dvt_comm *comm)
+{
+    (void)comm;
+    return DAVIT_SUCCESS;
+}
+
+void dvt_collectives_advance(const dvt_comm *comm);
+void dvt_collectives_advance(const dvt_comm *comm)
+{
+    (void)comm;
+}
