@@ -26,3 +26,5 @@ tests_device_interop_LDADD = $(LDADD) $(CUDA_RUNTIME_LIBS)
 tests_device_contexts_SOURCES = tests/device/contexts.c src/backend/gpu/context.c \
     src/backend/gpu/device.c
 tests_device_contexts_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
+
+include tests/trace/local.mk

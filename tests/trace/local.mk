@@ -1,0 +1,22 @@
+## Tests of tracing and davit-info; tests/local.mk says how to add one.
+noinst_HEADERS += tests/trace/files.h
+c_tests += tests/trace/log tests/trace/timeline tests/trace/counters tests/trace/threads
+plain_tests += tests/trace/sample
+script_tests += tests/trace/json.sh tests/trace/info.sh tests/trace/settings.sh
+test_options += tests/trace/settings.sh:backends=host
+
+## A plugin's range.c, with a test that poses as the profiler.
+if HAVE_CUDA
+c_tests += tests/trace/profiler_nvtx
+endif
+if HAVE_HIP
+if !HIP_ON_NVIDIA
+c_tests += tests/trace/profiler_roctx
+endif
+endif
+test_options += tests/trace/profiler_*:backends=host
+tests_trace_profiler_nvtx_SOURCES = tests/trace/profiler.c src/backend/gpu/range.c
+tests_trace_profiler_nvtx_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
+tests_trace_profiler_roctx_SOURCES = $(tests_trace_profiler_nvtx_SOURCES)
+tests_trace_profiler_roctx_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
+tests_trace_profiler_roctx_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
