@@ -27,4 +27,22 @@ tests_device_contexts_SOURCES = tests/device/contexts.c src/backend/gpu/context.
     src/backend/gpu/device.c
 tests_device_contexts_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
 
+if HAVE_CUDA
+c_tests += tests/device/compiler_cuda
+endif
+if HAVE_HIP
+if !HIP_ON_NVIDIA
+c_tests += tests/device/compiler_hip
+endif
+endif
+test_options += tests/device/compiler_*:backends=host
+tests_device_compiler_cuda_SOURCES = tests/device/compiler.c src/backend/gpu/compile.c \
+    src/backend/gpu/image.c
+tests_device_compiler_cuda_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
+tests_device_compiler_cuda_LDADD = $(LDADD) $(CUDA_RUNTIME_LIBS) -lnvrtc
+tests_device_compiler_cuda_LDFLAGS = $(AM_LDFLAGS) -Wl,--disable-new-dtags
+tests_device_compiler_hip_SOURCES = $(tests_device_compiler_cuda_SOURCES)
+tests_device_compiler_hip_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
+tests_device_compiler_hip_LDADD = $(LDADD) $(HIP_LIBS)
+
 include tests/trace/local.mk

@@ -6,7 +6,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 info=${top_builddir:?}/src/tools/davit-info
 
-"${MAKE:-make}" -s -C "$top_builddir" tests/trace/sample
 for rank in 0 1; do
     OMPI_COMM_WORLD_RANK=$rank DAVIT_TIMELINE=$work/run "$top_builddir/tests/trace/sample"
 done

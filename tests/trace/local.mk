@@ -1,7 +1,8 @@
 ## Tests of tracing and davit-info; tests/local.mk says how to add one.
 noinst_HEADERS += tests/trace/files.h
 c_tests += tests/trace/log tests/trace/timeline tests/trace/counters tests/trace/threads
-plain_tests += tests/trace/sample
+check_PROGRAMS += tests/trace/sample
+tests_trace_sample_LDADD = $(davit_ldadd)
 script_tests += tests/trace/json.sh tests/trace/info.sh tests/trace/settings.sh
 test_options += tests/trace/settings.sh:backends=host
 

@@ -32,8 +32,6 @@ int roctxRangePop(void)
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-#include <nvtx3/nvtxDetail/nvtxTypes.h>
-
 static int note_end(void)
 {
     return note("end");

@@ -1,4 +1,4 @@
-/* Opens ranges with awkward names, for json.sh; on its own it checks that they are taken. */
+/* Opens ranges with awkward names, and ends without davit_finalize(). For json.sh. */
 #include <davit.h>
 #include <stdio.h>
 #include <string.h>
