@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,12 +41,13 @@ static davit_status refuse(const dvt_output *output, const char *path, int error
                        dvt_setting_name(output->setting), path, strerror(error));
 }
 
+/* Whether it is the file of the previous run, as that run left it. */
 static bool resumes(const dvt_output *output, const char *path)
 {
     struct stat file;
 
-    return strcmp(path, output->path) == 0 && stat(path, &file) == 0 &&
-           file.st_size >= output->length;
+    return !output->error && stat(path, &file) == 0 && file.st_dev == output->left.st_dev &&
+           file.st_ino == output->left.st_ino && file.st_size == output->left.st_size;
 }
 
 davit_status dvt_output_open(dvt_output *output)
@@ -91,6 +91,8 @@ davit_status dvt_output_close(dvt_output *output)
 {
     if (output->descriptor < 0)
         return DAVIT_SUCCESS;
+    if (fstat(output->descriptor, &output->left) != 0 && !output->error)
+        output->error = errno;
     if (close(output->descriptor) != 0 && !output->error)
         output->error = errno;
     output->descriptor = -1;

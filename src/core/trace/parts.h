@@ -6,6 +6,7 @@
 #include "core/trace.h"
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 
 /* output.c */
 
@@ -22,6 +23,7 @@ typedef struct dvt_output {
     int descriptor; /* -1 while it is closed */
     int error;      /* of the first write that failed */
     int64_t length;
+    struct stat left; /* when it was closed */
     char path[PATH_MAX];
 } dvt_output;
 
