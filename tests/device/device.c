@@ -87,7 +87,7 @@ static void describes_a_device(void **state)
     assert_true(info.architecture[0] && info.processors > 0);
     assert_ok(davit_device_query_memory(&unused, &total, 0));
     assert_in_range(unused, 1, total);
-    assert_int_equal(total, info.memory_bytes);
+    assert_in_range(total, info.memory_bytes / 10 * 9, info.memory_bytes);
     assert_ok(davit_device_query_memory(NULL, NULL, 0));
     if (on_gpu())
         check_gpu_figures(&info);

@@ -10,7 +10,7 @@ test_options += tests/device/no_device:backends=host
 if HIP_ON_NVIDIA
 tests_device_no_device_CPPFLAGS = $(AM_CPPFLAGS) -DHIP_ON_NVIDIA=1
 else
-tests_device_no_device_CPPFLAGS = $(AM_CPPFLAGS) -DHIP_ON_NVIDIA=0
+tests_device_no_device_CPPFLAGS = $(AM_CPPFLAGS)
 endif
 
 c_tests += tests/device/image

@@ -1,6 +1,10 @@
 /* A GPU back end that is asked for and has no device says so, and the library works afterwards. */
 #include "work.h"
 
+#ifndef HIP_ON_NVIDIA
+#define HIP_ON_NVIDIA 0
+#endif
+
 static void check_refusal(const char *backend, const char *words)
 {
     assert_ok(davit_setting_set("BACKEND", backend));
