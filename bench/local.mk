@@ -1,7 +1,10 @@
 ## davit-bench. All of it but main() is an archive, which the test links again with faulty calls.
 
-EXTRA_PROGRAMS += bench/davit-bench bench/tests/faulty
-EXTRA_LTLIBRARIES += bench/libbench.la
+noinst_PROGRAMS += bench/davit-bench
+noinst_LTLIBRARIES += bench/libbench.la
+check_PROGRAMS += bench/tests/faulty
+script_tests += bench/tests/cases.sh bench/tests/command_line.sh
+test_options += bench/tests/cases.sh:backends=host,check bench/tests/command_line.sh:backends=host
 
 bench_libbench_la_SOURCES = bench/bench.h bench/driver.c bench/options.c bench/pattern.c \
     bench/process.c bench/ranks.c bench/report.c bench/trial.c bench/worker.c bench/worker.h \
