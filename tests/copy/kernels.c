@@ -1,0 +1,168 @@
+/* The GPU's moves without a GPU: the real lowering launches the kernels' real bodies, thread by
+ * thread, on the host back end's memory. Jobs and launches are made small, so that the random cases
+ * also take the ways of arrays beyond 2^31 elements. */
+#include "tests/copy/model.h"
+
+#define DVT_JOB_ITEMS 5000
+#define DVT_LAUNCH_BLOCKS 5
+#include "backend/gpu/move.c" /* NOLINT(bugprone-suspicious-include) */
+
+#include "core/core.h"
+#include "kernels/move.h"
+#include "kernels/move_combine.h"
+
+static long kinds_run[DVT_JOB_TILE + 1];
+static long launches;
+
+static void run_tile(const dvt_job *job, uint32_t block, size_t shared_bytes)
+{
+    const dvt_tile tile = dvt_tile_find(job, block);
+    char *shared = test_malloc(shared_bytes); /* with guards */
+
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        dvt_tile_read(job, &tile, shared, thread);
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        dvt_tile_write(job, &tile, shared, thread);
+    test_free(shared);
+}
+
+static void run_table(const char *name, const dvt_launch *grid, uint32_t block)
+{
+    const dvt_large_table *given = grid->parameters;
+    const bool kept = strstr(name, "kept");
+    const bool plain = strstr(name, "plain");
+    const uint64_t *words = kept ? ((const dvt_kept_table *)grid->parameters)->words : given->words;
+    const dvt_table_head *head = grid->parameters;
+
+    block += head->first_block;
+
+    const dvt_job *job = dvt_job_find(&block, words, head->entries);
+    const char *end = (const char *)(dvt_job_axes(job) + job->rank);
+
+    assert_int_equal(grid->parameter_bytes, kept                    ? sizeof(dvt_kept_table)
+                                            : strstr(name, "small") ? sizeof(dvt_small_table)
+                                                                    : sizeof *given);
+    assert_true(kept || end <= (const char *)given + grid->parameter_bytes);
+    kinds_run[job->kind]++;
+    if (!plain && job->kind == DVT_JOB_TILE)
+        run_tile(job, block, grid->shared_bytes);
+    else
+        for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+            dvt_move_items(job, block, thread, plain);
+}
+
+static void run_entries(const dvt_index_launch *pass, uint32_t block, uint32_t blocks)
+{
+    for (int64_t thread = DVT_THREADS - 1; thread >= 0; thread--)
+        for (int64_t k = block * DVT_THREADS + thread; k < pass->job.count;
+             k += blocks * DVT_THREADS)
+            dvt_index_entry(pass, k);
+}
+
+static void run_totals(const dvt_reduce_launch *pass, uint32_t block, uint32_t blocks)
+{
+    dvt_bits totals[DVT_THREADS];
+
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        totals[thread] = dvt_reduce_thread(pass, block, blocks, thread);
+    for (uint32_t level = DVT_THREADS; level > 0;) {
+        level /= 2;
+        for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+            dvt_reduce_level(pass, totals, level, block, thread);
+    }
+}
+
+static davit_status launch_on_cpu(void *kernel, const dvt_launch *grid, dvt_queue queue)
+{
+    (void)queue;
+    launches++;
+    assert_true(grid->grid[0] > 0);
+    for (uint32_t block = grid->grid[0]; block-- > 0;)
+        if (strcmp(kernel, "dvt_index") == 0)
+            run_entries(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_reduce") == 0)
+            run_totals(grid->parameters, block, grid->grid[0]);
+        else
+            run_table(kernel, grid, block);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_gpu_kernel(void **kernel, const char *name, int device)
+{
+    (void)device;
+    *kernel = (void *)name;
+    return DAVIT_SUCCESS;
+}
+
+const dvt_module_ops dvt_gpu_module_ops = {.launch = launch_on_cpu};
+const dvt_services *dvt_gpu_core = &(const dvt_services){.fail = davit__fail};
+
+static int imitate_gpu(void **state)
+{
+    static dvt_backend table;
+
+    (void)state;
+    assert_true(on_backend("host"));
+    table = *dvt_table;
+    table.synchronous = false;
+    table.move = &dvt_gpu_move_ops;
+    dvt_table = &table;
+    return 0;
+}
+
+static void the_cases_reach_every_kind_of_job(void **state)
+{
+    (void)state;
+    if (case_count() < 10000)
+        skip_because("too few cases");
+    for (int kind = 0; kind <= DVT_JOB_TILE; kind++)
+        assert_true(kinds_run[kind] > 0);
+}
+
+static void multiplying_divides_exactly_up_to_2_to_the_31(void **state)
+{
+    (void)state;
+    for (int trial = 0; trial < 200000; trial++) {
+        const int64_t near_power = (INT64_C(1) << draw(30)) + (int64_t)draw(2);
+        const dvt_axis axis = {.extent = one_in(2) ? near_power
+                                                   : 1 + (int64_t)draw(UINT64_C(1) << draw(31))};
+        const dvt_job_axis lowered = job_axis(&axis, 1);
+        const uint32_t multiple = INT32_MAX / lowered.extent * lowered.extent;
+        const uint32_t n =
+            one_in(2) ? multiple - (uint32_t)draw(2) : (uint32_t)draw(UINT64_C(1) << 31);
+        uint32_t rest = n;
+
+        assert_int_equal(dvt_peel(&rest, &lowered), n % lowered.extent);
+        assert_int_equal(rest, n / lowered.extent);
+    }
+}
+
+static void a_batch_is_one_launch(void **state)
+{
+    davit_view dst[DVT_LAUNCH_BLOCKS];
+    davit_view src[DVT_LAUNCH_BLOCKS];
+    double *memory;
+
+    (void)state;
+    assert_ok(DAVIT_ALLOC(&memory, 200 * DVT_LAUNCH_BLOCKS, DAVIT_MEMORY_DEVICE, NULL));
+    for (int k = 0; k < DVT_LAUNCH_BLOCKS; k++) {
+        assert_ok(
+            davit_view_init(&src[k], memory + 200 * k, DAVIT_TYPE_DOUBLE, 1, (int64_t[]){100}));
+        assert_ok(davit_view_init(&dst[k], memory + 200 * k + 100,
+                                  (davit_type)(DAVIT_TYPE_DOUBLE - k), 1, (int64_t[]){100}));
+    }
+    launches = 0;
+    assert_ok(davit_copy_batch(dst, src, DVT_LAUNCH_BLOCKS, NULL));
+    assert_int_equal(launches, 1);
+    assert_ok(davit_free(memory, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RANDOM_TESTS, cmocka_unit_test(the_cases_reach_every_kind_of_job),
+        cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
+        cmocka_unit_test(a_batch_is_one_launch)};
+
+    return cmocka_run_group_tests(tests, imitate_gpu, finalize_and_balance);
+}
