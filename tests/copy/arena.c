@@ -3,7 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { ARENA_BYTES = 2 << 20, MOST_SPAN = 300000, MARGIN = 40, MOST_ARENAS = 6, MOST_NOTED = 4 };
+enum {
+    ARENA_BYTES = 2 << 20,
+    MOST_SPAN = 300000,
+    MARGIN = 40,
+    MOST_SHIFT = 6 * 40,
+    MOST_ARENAS = 6,
+    MOST_NOTED = 4
+};
 
 static struct arena {
     const char *name;
@@ -144,7 +151,7 @@ operand draw_operand(const shape *extents, davit_type type, size_t element_size,
     if (x.high - x.low > MOST_SPAN)
         draw_strides(&x, source, false, odd);
 
-    const int64_t start = (now.used + MARGIN - x.low + 255) / 256 * 256;
+    const int64_t start = (now.used + MOST_SHIFT - x.low + 255) / 256 * 256;
     const int arena = one_in(3) ? 0 : (int)draw((uint64_t)arena_count);
 
     settle(&x, arena,
@@ -160,7 +167,7 @@ void overlay(operand *dst, const operand *src)
     const int64_t step = one_in(4) ? 1 : (int64_t)dst->view.element_size;
     const int64_t shift = one_in(4) ? 0 : ((int64_t)draw(13) - 6) * step;
 
-    settle(dst, src->arena, origin + shift + dst->low < 0 ? -dst->low : origin + shift);
+    settle(dst, src->arena, origin + src->low - dst->low + shift);
 }
 
 char *model_element(const operand *x, int64_t element)

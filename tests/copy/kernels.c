@@ -1,8 +1,6 @@
 /* The GPU's moves without a GPU: the real lowering launches the kernels' real bodies, thread by
  * thread, on the host back end's memory. Jobs and launches are made small, so that the random cases
  * also take the ways of arrays beyond 2^31 elements. */
-#include "tests/copy/model.h"
-
 #define DVT_JOB_ITEMS 5000
 #define DVT_LAUNCH_BLOCKS 5
 #include "backend/gpu/move.c" /* NOLINT(bugprone-suspicious-include) */
@@ -10,6 +8,7 @@
 #include "core/core.h"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
+#include "tests/copy/model.h"
 
 static long kinds_run[DVT_JOB_TILE + 1];
 static long launches;

@@ -11,5 +11,6 @@ random_case_sources = tests/copy/arena.c tests/copy/model.c tests/copy/model.h \
 tests_copy_property_SOURCES = tests/copy/property.c $(random_case_sources)
 tests_copy_property_LDADD = $(LDADD) -lm
 tests_copy_kernels_SOURCES = tests/copy/kernels.c $(random_case_sources)
+tests_copy_kernels_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 tests_copy_kernels_LDADD = $(unit_test_ldadd) -lm
 test_options += tests/copy/kernels:backends=host

@@ -150,8 +150,9 @@ TEST(queued_uploads_pin_at_most_64_mib)
     assert_ok(davit_setting_set("CHECK_QUARANTINE", "0"));
 
     void *device = allocated(bytes, DAVIT_MEMORY_DEVICE, NULL);
-    void *host = memset(allocated(bytes, DAVIT_MEMORY_HOST, NULL), 1, bytes);
+    void *host = allocated(bytes, DAVIT_MEMORY_HOST, NULL);
 
+    assert_ok(davit_memset(host, 1, bytes, NULL));
     for (int k = 0; k < 100; k++)
         assert_ok(davit_memcpy(device, host, k % 40 == 20 ? bytes : (size_t)(1 + k % 7) << 19,
                                DAVIT_STREAM_DEFAULT));

@@ -33,7 +33,7 @@ static inline davit_view sliced(davit_view view, int axis, int64_t first, int64_
 /* Memory that holds the bytes at `initial`, unless that is NULL. */
 static inline void *allocated(size_t bytes, davit_memory memory, const void *initial)
 {
-    void *made;
+    void *made = NULL;
 
     assert_ok(davit_alloc(&made, bytes, memory, NULL));
     if (initial)

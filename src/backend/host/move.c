@@ -43,7 +43,8 @@ COPY_LOOP(copy_24, 24)
 COPY_LOOP(copy_32, 32)
 COPY_LOOP(copy_any, (size_t)p.cell)
 
-/* Contiguous rows: the start of one is set by doubling, and then copied while it is in cache. */
+/* Contiguous rows of one value each: the start of one is set by doubling, and then copied while it
+ * is in cache. */
 static void fill_rows(char *dst, const char *src, const plane *shape)
 {
     const int64_t bytes = shape->inner.extent * shape->cell;
@@ -52,7 +53,7 @@ static void fill_rows(char *dst, const char *src, const plane *shape)
         char *row = dst + j * shape->outer.dst;
         int64_t ready = shape->cell;
 
-        memcpy(row, src, (size_t)ready);
+        memcpy(row, src + j * shape->outer.src, (size_t)ready);
         for (int64_t done = ready; done < bytes;) {
             const int64_t more = dvt_least(ready, bytes - done);
 

@@ -11,6 +11,7 @@ enum { IN, OUT };
 enum { MOST_SLOTS = 32, LEAST_PIECE = 256 << 10, THREAD_PIECE = 1 << 20 };
 
 typedef struct slot {
+    void *chunk;
     void *event[2]; /* the end of each leg that is a stream's */
     bool posted;
     dvt_task task;
@@ -23,7 +24,6 @@ typedef struct pipeline {
     int threads;
     dvt_cut cut;
     int64_t chunk_bytes;
-    char *chunks;
     int slots;
     slot slot[MOST_SLOTS];
 } pipeline;
@@ -63,7 +63,7 @@ static void lay_out(pipeline *p)
 
     p->cut =
         dvt_move_cut(&p->move, dvt_least(most, share > LEAST_PIECE ? share : LEAST_PIECE) / size);
-    p->chunk_bytes = (p->cut.most * size + 255) / 256 * 256;
+    p->chunk_bytes = p->cut.most * size;
     p->slots = (int)dvt_least(slots, p->cut.pieces);
 }
 
@@ -80,7 +80,7 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
     dvt_move piece;
 
     dvt_move_piece(&piece, &p->move, &p->cut, number);
-    leg_of(&s->task.move, p, way, &piece, p->chunks + number % p->slots * p->chunk_bytes);
+    leg_of(&s->task.move, p, way, &piece, s->chunk);
     if (!stream) {
         dvt_crew_post(&s->task, p->threads);
         s->posted = true;
@@ -136,7 +136,8 @@ static davit_status pump(pipeline *p)
     return DAVIT_SUCCESS;
 }
 
-/* Queued copies keep their chunks. Beyond one ring's worth they wait, which bounds pinned memory.
+/* Queued copies keep their chunks. Beyond a quarter of a ring they wait, which bounds pinned
+ * memory.
  */
 static bool may_stay_queued(const pipeline *p)
 {
@@ -144,7 +145,7 @@ static bool may_stay_queued(const pipeline *p)
     const int64_t ring =
         davit__setting(DVT_SETTING_COPY_CHUNK) * davit__setting(DVT_SETTING_COPY_CHUNKS);
 
-    if (atomic_fetch_add(&left_queued, bytes) + bytes < ring)
+    if (atomic_fetch_add(&left_queued, bytes) + bytes <= ring / 4)
         return true;
     atomic_store(&left_queued, 0);
     return false;
@@ -167,24 +168,25 @@ static davit_status wind_up(pipeline *p, davit_status status)
             if (p->slot[k].event[way])
                 dvt_event_release(p->slot[k].event[way], false, p->stream[way]->queue.device);
     }
-    davit__buffer_free(p->chunks, status == DAVIT_SUCCESS ? last_user : NULL);
+    for (int k = 0; k < p->slots; k++)
+        davit__buffer_free(p->slot[k].chunk, status == DAVIT_SUCCESS ? last_user : NULL);
     return status;
 }
 
 static davit_status stage(const dvt_move *move, dvt_stream *in, dvt_stream *out, int device)
 {
     pipeline p; /* too large to clear for every small copy */
-    void *chunks;
+    davit_status status = DAVIT_SUCCESS;
 
     p.move = *move;
     p.stream[IN] = in;
     p.stream[OUT] = out;
     lay_out(&p);
     memset(p.slot, 0, (size_t)p.slots * sizeof *p.slot);
-    DVT_TRY(davit__buffer_alloc(&chunks, (size_t)(p.slots * p.chunk_bytes), DAVIT_MEMORY_PINNED,
-                                device, "staging", NULL));
-    p.chunks = chunks;
-    return wind_up(&p, pump(&p));
+    for (int k = 0; k < p.slots && status == DAVIT_SUCCESS; k++)
+        status = davit__buffer_alloc(&p.slot[k].chunk, (size_t)p.chunk_bytes, DAVIT_MEMORY_PINNED,
+                                     device, "staging", NULL);
+    return wind_up(&p, status == DAVIT_SUCCESS ? pump(&p) : status);
 }
 
 static davit_status stage_between_devices(const dvt_plan *plan, dvt_stream *stream)
