@@ -1,5 +1,7 @@
 /* Carrying a plan out, by each route. */
 #include "core/copy/copying.h"
+#include "core/trace.h"
+#include <inttypes.h>
 
 dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking)
 {
@@ -140,5 +142,24 @@ davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_st
 
 void dvt_plan_report(const dvt_plan *plan)
 {
-    (void)plan;
+    static const char *const routes[] = {"nothing to do", "on the CPU", "by the vendor's copy",
+                                         "by a kernel",   "staged",     "through a temporary"};
+    static const char *const kinds[] = {"device", "pinned", "pageable", "managed",
+                                        "write-combined"};
+    const dvt_move *move = &plan->move;
+
+    if (plan->route == DVT_ROUTE_NONE)
+        return;
+
+    const size_t bytes = (size_t)(dvt_move_count(move) * move->dst_size);
+    const bool across = plan->dst.memory == DAVIT_MEMORY_DEVICE &&
+                        plan->src.memory == DAVIT_MEMORY_DEVICE &&
+                        plan->dst.device != plan->src.device;
+
+    if (move->src)
+        dvt_count_copy(plan->dst.memory, plan->src.memory, across, bytes);
+    DVT_LOG(COPY, "%zu bytes from %s to %s memory, %s: rank %d, %" PRId64 "-byte %s", bytes,
+            move->src ? kinds[plan->src.memory] : "a value",
+            across ? "another device's" : kinds[plan->dst.memory], routes[plan->route], move->rank,
+            move->dst_size, dvt_move_is_raw(move) ? "units" : "conversions");
 }
