@@ -297,6 +297,13 @@ static void handler_after(void)
     touch(u);
 }
 
+static void handler_between_launch_and_wait(void)
+{
+    launch((poke){nowhere, 0, true});
+    signal(SIGSEGV, exit_42);
+    assert_ok(davit_device_sync());
+}
+
 static void handler_put_back_by_signal(void)
 {
     char *u = array_u();
@@ -325,6 +332,7 @@ static void other_handlers_of_sigsegv_keep_their_faults(void **state)
         assert_string_equal(c.output, "");
     }
     assert_stops(handler_after, "offset 0 of the allocation \"u\"");
+    assert_stops(handler_between_launch_and_wait, "the poke touches the invalid address 0x40");
     assert_stops(handler_put_back_by_signal, "offset 5 of the allocation \"u\"");
 
     sigaction(SIGSEGV, NULL, &before);

@@ -65,8 +65,10 @@ static davit_status device_select(int device)
 
 static davit_status device_sync(int device)
 {
+    const davit_status status = dvt_check_enter("device_sync");
+
     dvt_queue_wait_device(device);
-    return dvt_check_enter("device_sync");
+    return status;
 }
 
 static davit_status peer_possible(bool *possible, int device, int peer)

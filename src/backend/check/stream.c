@@ -25,9 +25,10 @@ static davit_status stream_create(void **native, int priority, bool blocking, in
 
 static davit_status stream_sync(dvt_queue queue)
 {
-    const davit_status status = dvt_queue_wait(NULL, queue);
+    const davit_status entered = dvt_check_enter("stream_sync");
+    const davit_status waited = dvt_queue_wait(NULL, queue);
 
-    return status ? status : dvt_check_enter("stream_sync");
+    return waited ? waited : entered;
 }
 
 static davit_status stream_query(bool *done, dvt_queue queue)
@@ -108,9 +109,11 @@ static davit_status event_record(void *native, dvt_queue queue)
 
 static davit_status event_sync(void *event, int device)
 {
+    const davit_status status = dvt_check_enter("event_sync");
+
     (void)device;
     dvt_queue_wait_event(NULL, event);
-    return dvt_check_enter("event_sync");
+    return status;
 }
 
 static davit_status event_query(bool *done, void *event, int device)
