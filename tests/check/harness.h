@@ -70,7 +70,7 @@ static inline davit_view line_of(const void *data, davit_type type, int64_t coun
 /* Pointers to views that last as long as the enclosing block. */
 #define LINE(data, type, count) ((davit_view[]){line_of(data, DAVIT_TYPE_##type, count)})
 #define SCALAR(data, kind) \
-    (&(davit_view){(void *)(data), DAVIT_TYPE_##kind, 0, sizeof *(data), {0}, {0}})
+    (&(davit_view){(void *)(data), DAVIT_TYPE_##kind, 0, sizeof(__typeof__(*(data))), {0}, {0}})
 
 typedef struct child {
     pid_t process;
