@@ -78,3 +78,9 @@ KERNEL(4) dvt_reduce(const dvt_reduce_launch launch)
         dvt_reduce_level(&launch, totals, level, blockIdx.x, threadIdx.x);
     }
 }
+
+KERNEL(4) dvt_fold(const dvt_folding job)
+{
+    dvt_fold_thread(&job, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
+                    (int64_t)gridDim.x * DVT_THREADS);
+}

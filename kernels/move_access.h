@@ -10,12 +10,14 @@
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define DVT_UNROLL _Pragma("unroll")
+#define DVT_UNROLL_BY_4 _Pragma("unroll 4")
 #define DVT_KEEP_LOOP _Pragma("unroll 1")
 #define DVT_EXPECT_ALIGNED(address, size)
 #define dvt_atomic_add atomicAdd
 #define dvt_atomic_swap_if atomicCAS
 #else
 #define DVT_UNROLL
+#define DVT_UNROLL_BY_4
 #define DVT_KEEP_LOOP
 #define DVT_EXPECT_ALIGNED(address, size) \
     ((uintptr_t)(address) % (size) ? __builtin_trap() : (void)0)

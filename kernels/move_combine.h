@@ -1,4 +1,4 @@
-/* One thread's part in a gather, a scatter or a reduction. */
+/* One thread's part in a gather, a scatter, a reduction or a fold. */
 #ifndef DVT_KERNELS_MOVE_COMBINE_H
 #define DVT_KERNELS_MOVE_COMBINE_H
 
@@ -162,6 +162,66 @@ DVT_INLINE void dvt_reduce_level(const dvt_reduce_launch *launch, dvt_bits *shar
         launch->totals[block] =
             launch->resume ? dvt_combine(launch->totals[block], shared[0], launch->op, wide)
                            : shared[0];
+}
+
+/* Folds. A thread takes 16 bytes of each part. */
+
+/* Sums of reals, with `lanes` of them in the 16 bytes, added in double precision as all others. */
+DVT_INLINE void dvt_fold_reals(const dvt_folding *job, char *address, int lanes)
+{
+    double sum[4] = {-0.0, -0.0, -0.0, -0.0};
+    dvt_bits x;
+
+    DVT_UNROLL_BY_4
+    for (int part = 0; part < job->parts; part++) {
+        x = dvt_load(address + part * job->stride, 16);
+        sum[0] += lanes == 2 ? dvt_as_double(x.lo) : dvt_as_float((uint32_t)x.lo);
+        sum[1] += lanes == 2 ? dvt_as_double(x.hi) : dvt_as_float((uint32_t)(x.lo >> 32));
+        sum[2] += dvt_as_float((uint32_t)x.hi);
+        sum[3] += dvt_as_float((uint32_t)(x.hi >> 32));
+    }
+    x = dvt_bits_of(dvt_double_bits(sum[0]), dvt_double_bits(sum[1]));
+    if (lanes == 4)
+        x = dvt_bits_of(dvt_narrow(x.lo) | dvt_narrow(x.hi) << 32,
+                        dvt_narrow(dvt_double_bits(sum[2])) | dvt_narrow(dvt_double_bits(sum[3]))
+                                                                  << 32);
+    dvt_store(address, x, 16);
+}
+
+DVT_INLINE void dvt_fold_element(const dvt_folding *job, char *address, int size)
+{
+    const int wide = dvt_total_type(job->type, job->op);
+    dvt_bits total = {0, 0};
+
+    DVT_KEEP_LOOP
+    for (int part = 0; part < job->parts; part++) {
+        const dvt_bits x = dvt_load(address + part * job->stride, size);
+        const dvt_bits term = dvt_term(x, x, job->type, job->op, false);
+
+        total = part == 0 ? term : dvt_combine(total, term, job->op, wide);
+    }
+    dvt_store(address, dvt_convert(total, job->type, wide), size);
+}
+
+DVT_INLINE void dvt_fold_thread(const dvt_folding *job, int64_t thread, int64_t threads)
+{
+    const int size = dvt_number_size(job->type);
+    const int64_t bytes = job->count * size;
+
+    for (int64_t first = 16 * thread; first < bytes; first += 16 * threads) {
+        const bool reals =
+            job->op == DAVIT_OP_SUM && !dvt_is_integer(job->type) && first + 16 <= bytes;
+
+        if (reals && dvt_is_single(job->type)) {
+            dvt_fold_reals(job, job->data + first, 4);
+        } else if (reals) {
+            dvt_fold_reals(job, job->data + first, 2);
+        } else {
+            DVT_KEEP_LOOP
+            for (int64_t at = first; at < first + 16 && at < bytes; at += size)
+                dvt_fold_element(job, job->data + at, size);
+        }
+    }
 }
 
 #endif

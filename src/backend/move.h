@@ -66,6 +66,7 @@ typedef struct dvt_move_ops {
     davit_status (*run_encoded)(const dvt_program *program, dvt_queue queue);
     davit_status (*index)(const dvt_indexing *indexing, dvt_queue queue);
     davit_status (*reduce)(const dvt_reduction *reduction, dvt_queue queue);
+    davit_status (*fold)(const dvt_folding *folding, dvt_queue queue);
 } dvt_move_ops;
 
 extern const dvt_move_ops dvt_host_move_ops;
@@ -76,6 +77,7 @@ extern const dvt_move_ops dvt_gpu_move_ops;
 void dvt_host_move(const dvt_move *move);
 void dvt_host_index(const dvt_indexing *indexing);
 void dvt_host_reduce(const dvt_reduction *reduction);
+void dvt_host_fold(const dvt_folding *folding);
 
 /* Helpers for both sides of the table; inline, since a plugin links none of the core. */
 

@@ -303,6 +303,16 @@ DVT_INLINE dvt_bits dvt_term(dvt_bits x, dvt_bits y, int type, int op, bool dot)
     return dvt_bits_of(dvt_is_complex(type) ? dvt_modulus(x.lo, x.hi & ~DVT_SIGN_BIT) : x.lo, 0);
 }
 
+/* Combines `parts` contiguous arrays, element by element and in their order, into the first. */
+typedef struct dvt_folding {
+    char *data;     /* a multiple of 16, as is the stride */
+    int64_t stride; /* from one part to the next */
+    int64_t count;  /* of elements in a part; at least 1 */
+    int32_t parts;
+    int32_t type;
+    int32_t op;
+} dvt_folding;
+
 /* Indexing. */
 
 /* Entry k of `list` is combined with, or into, the element of `array` that index k names. The three

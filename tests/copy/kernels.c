@@ -81,6 +81,10 @@ static davit_status launch_on_cpu(void *kernel, const dvt_launch *grid, dvt_queu
             run_entries(grid->parameters, block, grid->grid[0]);
         else if (strcmp(kernel, "dvt_reduce") == 0)
             run_totals(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_fold") == 0)
+            for (int64_t thread = 0; thread < DVT_THREADS; thread++)
+                dvt_fold_thread(grid->parameters, block * DVT_THREADS + thread,
+                                grid->grid[0] * DVT_THREADS);
         else
             run_table(kernel, grid, block);
     return DAVIT_SUCCESS;

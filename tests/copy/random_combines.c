@@ -1,5 +1,6 @@
 /* Random gathers, scatters and reductions against the model. The numbers are small and whole, so
  * that every order of combining them gives the same result. */
+#include "core/copy/private.h"
 #include "tests/copy/model.h"
 #include <inttypes.h>
 #include <math.h>
@@ -178,15 +179,35 @@ static number model_total(const operand *a, const operand *b, davit_op op)
     return total;
 }
 
-static void one_reduction(void)
+/* By value, since the sign of a zero part depends on the order. The model then takes the bytes. */
+static void expect_total(char *model, const char *bytes, davit_type type, number total)
+{
+    number_write(model, type, total);
+
+    const number got = number_read(bytes, type);
+    const number wanted = number_read(model, type);
+
+    if (got.re != wanted.re || got.im != wanted.im)
+        fail_case("the total is (%Lg, %Lg), and should be (%Lg, %Lg)", got.re, got.im, wanted.re,
+                  wanted.im);
+    memcpy(model, bytes, type_size(type));
+}
+
+static davit_op draw_total_op(davit_type type)
 {
     static const davit_op ops[] = {DAVIT_OP_SUM, DAVIT_OP_PRODUCT, DAVIT_OP_MAX_ABS, DAVIT_OP_MIN,
                                    DAVIT_OP_MAX};
+
+    return ops[draw(type_is_complex(type) ? 3 : 5)];
+}
+
+static void one_reduction(void)
+{
     const shape extents = draw_shape(4 * MOST_ELEMENTS);
     const shape others = agreeing_shape(&extents);
     const davit_type type = draw_type();
     const bool dot = one_in(3);
-    const davit_op op = dot ? DAVIT_OP_SUM : ops[draw(type_is_complex(type) ? 3 : 5)];
+    const davit_op op = dot ? DAVIT_OP_SUM : draw_total_op(type);
 
     describe_case("a %s with op %d", dot ? "dot product" : "reduction", op);
 
@@ -200,18 +221,45 @@ static void one_reduction(void)
                    DAVIT_SUCCESS);
     spoil(&a);
     spoil(&b);
-    number_write(result.model, result.view.type, model_total(&a, dot ? &b : NULL, op));
-
-    /* By value, since the sign of a zero part depends on the order. */
-    const char *bytes = fetch(&result);
-    const number got = number_read(bytes, result.view.type);
-    const number wanted = number_read(result.model, result.view.type);
-
-    if (got.re != wanted.re || got.im != wanted.im)
-        fail_case("the total is (%Lg, %Lg), and should be (%Lg, %Lg)", got.re, got.im, wanted.re,
-                  wanted.im);
-    memcpy(result.model, bytes, result.view.element_size);
+    expect_total(result.model, fetch(&result), result.view.type,
+                 model_total(&a, dot ? &b : NULL, op));
     expect(&result);
+}
+
+/* Each element of a fold is the reduction of one row across the parts. */
+static void one_fold(void)
+{
+    const davit_type type = draw_type();
+    const davit_op op = one_in(3) ? DAVIT_OP_SUM : draw_total_op(type);
+    const shape extents = {
+        2, {1 + (int64_t)draw(one_in(10) ? MOST_ELEMENTS : 40), 1 + (int64_t)draw(6)}};
+    const int64_t size = (int64_t)type_size(type);
+    const int64_t count = extents.extent[0];
+    const int64_t stride = (count * size + 255) / 256 * 256;
+    operand x = draw_small_numbers(&extents, type, false, op == DAVIT_OP_PRODUCT);
+    davit_view parts = {NULL, type, 2, (size_t)size, {count, extents.extent[1]}, {size, stride}};
+    dvt_stream *stream;
+
+    describe_case("a fold with op %d", op);
+    assert_ok(davit__stream_find(&stream, case_stream, 0));
+    assert_ok(davit__buffer_alloc(&parts.data, (size_t)(stride * parts.extent[1]),
+                                  DAVIT_MEMORY_DEVICE, davit__stream_device(stream), "parts",
+                                  stream));
+    assert_ok(davit_copy(&parts, &x.view, case_stream));
+    require_status(davit__fold(parts.data, stride, (int)parts.extent[1], count, type, op, stream),
+                   DAVIT_SUCCESS);
+    assert_ok(davit_copy(&x.view, &parts, case_stream));
+    davit__buffer_free(parts.data, stream);
+
+    const char *bytes = fetch(&x);
+    operand row = x;
+
+    row.view.extent[0] = 1;
+    for (int64_t k = 0; k < count; k++) {
+        row.model = model_element(&x, k);
+        expect_total(row.model, bytes + view_offset(&x.view, k), type, model_total(&row, NULL, op));
+    }
+    expect(&x);
 }
 
 void random_gathers_and_scatters(void **state)
@@ -224,4 +272,5 @@ void random_reductions(void **state)
 {
     (void)state;
     run_cases(one_reduction, case_count() / 5);
+    run_cases(one_fold, case_count() / 20);
 }

@@ -90,6 +90,15 @@ static void do_reduce(void *payload, int device)
     dvt_host_reduce(&job);
 }
 
+static void do_fold(void *payload, int device)
+{
+    dvt_folding job = *(const dvt_folding *)payload;
+
+    job.data =
+        reach_line(job.data, job.parts, job.stride, job.count * dvt_number_size(job.type), device);
+    dvt_host_fold(&job);
+}
+
 static davit_status enqueue(const char *what, void (*work)(void *, int), const void *payload,
                             size_t bytes, dvt_queue queue)
 {
@@ -134,6 +143,11 @@ static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
     return enqueue("a reduction", do_reduce, reduction, sizeof *reduction, queue);
 }
 
+static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
+{
+    return enqueue("a reduction over ranks", do_fold, folding, sizeof *folding, queue);
+}
+
 const dvt_move_ops dvt_check_move_ops = {
     .measure = measure,
     .run = run,
@@ -142,4 +156,5 @@ const dvt_move_ops dvt_check_move_ops = {
     .run_encoded = run_encoded,
     .index = run_index,
     .reduce = run_reduce,
+    .fold = run_fold,
 };

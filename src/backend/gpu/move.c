@@ -287,6 +287,14 @@ static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
     return reduce_pass(pass, &parts, 1, queue);
 }
 
+static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
+{
+    const int64_t quads = steps_in(folding->count * dvt_number_size(folding->type), 16);
+
+    return launch("dvt_fold", dvt_least(steps_in(quads, DVT_THREADS), DVT_LAUNCH_BLOCKS), 0,
+                  folding, sizeof *folding, queue);
+}
+
 const dvt_move_ops dvt_gpu_move_ops = {
     .measure = measure,
     .run = run,
@@ -295,4 +303,5 @@ const dvt_move_ops dvt_gpu_move_ops = {
     .run_encoded = run_encoded,
     .index = run_index,
     .reduce = run_reduce,
+    .fold = run_fold,
 };

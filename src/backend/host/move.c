@@ -229,10 +229,18 @@ static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
     return DAVIT_SUCCESS;
 }
 
+static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
+{
+    (void)queue;
+    dvt_host_fold(folding);
+    return DAVIT_SUCCESS;
+}
+
 const dvt_move_ops dvt_host_move_ops = {
     .measure = measure,
     .run = run,
     .direct_bytes = SIZE_MAX,
     .index = run_index,
     .reduce = run_reduce,
+    .fold = run_fold,
 };

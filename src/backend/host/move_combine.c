@@ -82,3 +82,29 @@ void dvt_host_reduce(const dvt_reduction *reduction)
     else
         *reduction->scratch = reduce_all(terms, op, DAVIT_TYPE_DOUBLE, false);
 }
+
+DVT_INLINE void fold_all(const dvt_folding *folding, int op, int type)
+{
+    const dvt_folding job = *folding;
+    const size_t size = (size_t)dvt_number_size(type);
+    const int wide = dvt_total_type(type, op);
+
+    for (char *at = job.data; at < job.data + job.count * size; at += size) {
+        dvt_bits x = dvt_host_load(at, size);
+        dvt_bits total = dvt_term(x, x, type, op, false);
+
+        for (int part = 1; part < job.parts; part++) {
+            x = dvt_host_load(at + part * job.stride, size);
+            total = dvt_combine(total, dvt_term(x, x, type, op, false), op, wide);
+        }
+        dvt_host_store(at, dvt_convert(total, type, wide), size);
+    }
+}
+
+void dvt_host_fold(const dvt_folding *folding)
+{
+    if (folding->op == DAVIT_OP_SUM && folding->type == DAVIT_TYPE_DOUBLE)
+        fold_all(folding, DAVIT_OP_SUM, DAVIT_TYPE_DOUBLE);
+    else
+        fold_all(folding, folding->op, folding->type);
+}

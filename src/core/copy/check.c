@@ -107,6 +107,30 @@ davit_status dvt_writes_check(const dvt_move *move)
     return DAVIT_SUCCESS;
 }
 
+davit_status dvt_target_check(const dvt_operand *dst)
+{
+    dvt_move own;
+
+    if (dst->empty || dst->count == 1)
+        return DAVIT_SUCCESS;
+    dvt_move_pair(&own, dst->view, dst->view);
+    dvt_move_order(&own, false);
+    return dvt_writes_check(&own);
+}
+
+davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_view *view,
+                                bool written, const char *what)
+{
+    dvt_operand operand;
+
+    DVT_TRY(dvt_operand_check(&operand, view, what));
+    if (written)
+        DVT_TRY(dvt_target_check(&operand));
+    *count = operand.count;
+    *place = operand.place;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
                             const double *factor)
 {

@@ -3,6 +3,7 @@
 #define DVT_COPYING_H
 
 #include "core/copy/plan.h"
+#include "core/copy/private.h"
 #include "core/core.h"
 
 /* check.c: from a caller's views to a plan that lacks only its route. */
@@ -27,6 +28,9 @@ davit_status dvt_shapes_check(dvt_move *move, const dvt_operand *dst, const dvt_
 
 /* Refuses a destination whose elements overlap each other. The move is in dst's order. */
 davit_status dvt_writes_check(const dvt_move *move);
+
+/* The same for an operand alone. */
+davit_status dvt_target_check(const dvt_operand *dst);
 
 /* All of the above for dst = src, or dst = *factor * src. */
 davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,

@@ -26,7 +26,6 @@ static davit_status check_request(request *r, const davit_view *dst, const davit
                                   const davit_view *index)
 {
     const dvt_operand *list = &r->operand[r->job.scatter ? SRC : DST];
-    dvt_move own;
 
     DVT_TRY(dvt_operand_check(&r->operand[DST], dst, "dst"));
     DVT_TRY(dvt_operand_check(&r->operand[SRC], src, "src"));
@@ -39,11 +38,7 @@ static davit_status check_request(request *r, const davit_view *dst, const davit
     if (list->count != r->operand[INDEX].count)
         return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, but index has %" PRId64,
                            r->job.scatter ? "src" : "dst", list->count, r->operand[INDEX].count);
-    if (r->operand[DST].empty)
-        return DAVIT_SUCCESS;
-    dvt_move_pair(&own, dst, dst);
-    dvt_move_order(&own, false);
-    return dvt_writes_check(&own);
+    return dvt_target_check(&r->operand[DST]);
 }
 
 /* Whether one stride leads through the elements in their order. */

@@ -16,6 +16,7 @@ libcore_la_SOURCES += \
     src/core/copy/overlap.c \
     src/core/copy/pin.c \
     src/core/copy/plan.h \
+    src/core/copy/private.h \
     src/core/copy/reduce.c \
     src/core/copy/route.c \
     src/core/copy/run.c \

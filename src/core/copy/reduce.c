@@ -116,6 +116,14 @@ static davit_status dot(const davit_view *result, const davit_view *a, const dav
     return run(result, &first, &second, DAVIT_OP_SUM, handle);
 }
 
+davit_status davit__fold(void *data, int64_t stride, int parts, int64_t count, davit_type type,
+                         davit_op op, dvt_stream *stream)
+{
+    const dvt_folding job = {data, stride, count, parts, (int32_t)type, (int32_t)op};
+
+    return count == 0 ? DAVIT_SUCCESS : dvt_table->move->fold(&job, stream->queue);
+}
+
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
                           davit_stream stream)
 {
