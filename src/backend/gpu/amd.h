@@ -6,6 +6,7 @@
 #include <hip/hiprtc.h>
 #include <stdio.h>
 
+#define GPU_TEXTURE_HEADER "backend/gpu/texture_amd.h"
 #define GPU_ARCH_OPTION "--with-hip-arch"
 #define GPU_RANGE_HEADER "backend/gpu/range_roctx.h"
 

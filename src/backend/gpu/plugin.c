@@ -1,6 +1,7 @@
 /* The table of the CUDA and HIP plugins. */
 #include "backend/gpu/vendor.h"
 #include "backend/move.h"
+#include "backend/texture.h"
 
 const dvt_services *dvt_gpu_core;
 
@@ -57,4 +58,5 @@ __attribute__((visibility("default"))) const dvt_backend davit_plugin_v1 = {
     .event = &dvt_gpu_event_ops,
     .move = &dvt_gpu_move_ops,
     .module = &dvt_gpu_module_ops,
+    .texture = &dvt_gpu_texture_ops,
 };

@@ -42,6 +42,9 @@ libcore_la_SOURCES += \
     src/core/module/symbol.c \
     src/core/module/texture.c
 
+plugin_sources += src/backend/gpu/texture.c src/backend/gpu/texture_amd.h \
+    src/backend/gpu/texture_nvidia.h
+
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)
 	@$(MKDIR_P) src/core/module

@@ -5,7 +5,7 @@
 
 typedef struct dvt_texture {
     davit_view elements;
-    bool owned;
+    void *buffer; /* that holds the elements, unless they are the caller's */
     int device;
     davit_texture_data data;
     dvt_texture_units units;
@@ -17,8 +17,7 @@ static void release(void *object)
 
     if (texture->units.object)
         dvt_table->texture->destroy(&texture->units, texture->device);
-    if (texture->owned)
-        davit__buffer_free(texture->elements.data, NULL);
+    davit__buffer_free(texture->buffer, NULL);
     davit__heap_free(texture);
 }
 
@@ -38,7 +37,7 @@ static davit_status check_view(size_t *bytes, const davit_view *view, const char
         view->type != DAVIT_TYPE_DOUBLE)
         return davit__fail(DAVIT_ERROR_TYPE, "%s is %s, but a texture is int32, float or double",
                            what, davit__type_name(view->type));
-    if (__builtin_mul_overflow(count, view->element_size, bytes))
+    if (__builtin_mul_overflow(count, view->element_size, bytes) || *bytes > INT64_MAX)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "%s has too many elements", what);
     return DAVIT_SUCCESS;
 }
@@ -88,11 +87,15 @@ static davit_status begin(dvt_texture **made, const davit_view *view,
 
 static davit_status attach(dvt_texture *texture, const void *elements, const davit_view *like)
 {
-    texture->elements.data = (void *)elements;
+    dvt_place place;
+
     texture->data.elements = elements;
     DVT_TRY(davit_view_init(&texture->elements, elements, like->type, like->rank, like->extent));
     dvt_device_use(texture->device);
     if (!dvt_table->texture || davit__setting(DVT_SETTING_TEXTURES) != 0)
+        return DAVIT_SUCCESS;
+    DVT_TRY(davit__locate(&place, elements, texture->elements.element_size));
+    if (place.memory != DAVIT_MEMORY_DEVICE || place.device != texture->device)
         return DAVIT_SUCCESS;
     DVT_TRY(dvt_table->texture->create(&texture->units, &texture->data, like->type, like->rank,
                                        texture->device));
@@ -112,9 +115,9 @@ static davit_status fill(const dvt_texture *texture, const davit_view *src, davi
     DVT_TRY(davit_copy(&texture->elements, src, handle));
     if (!texture->units.array)
         return DAVIT_SUCCESS;
-    return dvt_stream_finish(dvt_table->texture->upload(texture->units.array, &texture->data,
-                                                        texture->elements.rank, stream->queue),
-                             stream, handle);
+    return dvt_stream_finish(
+        dvt_table->texture->upload(texture->units.array, &texture->data, stream->queue), stream,
+        handle);
 }
 
 static davit_status finish(davit_texture *texture, dvt_texture *made, davit_status status)
@@ -128,12 +131,11 @@ static davit_status finish(davit_texture *texture, dvt_texture *made, davit_stat
 
 static davit_status copy_in(dvt_texture *texture, const davit_view *src, size_t bytes)
 {
-    void *elements;
+    DVT_TRY(davit__buffer_alloc(&texture->buffer, bytes + DVT_TEXTURE_ALIGNMENT,
+                                DAVIT_MEMORY_DEVICE, texture->device, "texture", NULL));
+    const size_t padding = -(uintptr_t)texture->buffer % DVT_TEXTURE_ALIGNMENT;
 
-    DVT_TRY(davit__buffer_alloc(&elements, bytes, DAVIT_MEMORY_DEVICE, texture->device, "texture",
-                                NULL));
-    texture->owned = true;
-    DVT_TRY(attach(texture, elements, src));
+    DVT_TRY(attach(texture, (char *)texture->buffer + padding, src));
     return fill(texture, src, NULL);
 }
 
@@ -244,7 +246,7 @@ davit_status dvt_texture_bind(davit_texture_data *data, davit_texture handle, da
     if (device >= 0 && device != texture->device)
         return davit__fail(DAVIT_ERROR_DEVICE, "the texture is on device %d, and the launch on %d",
                            texture->device, device);
-    if (!texture->owned) /* the memory may have been freed */
+    if (!texture->buffer) /* the memory may have been freed */
         DVT_TRY(dvt_reach_check(own->data, (size_t)own->extent[0] * own->element_size,
                                 texture->device));
     *data = texture->data;

@@ -1,0 +1,167 @@
+/* Reductions, which also show that a range is covered exactly once. */
+#include "tests/module/harness.h"
+
+#include <math.h>
+
+enum { NX = 301, NY = 127 };
+
+typedef struct summary {
+    double total, most, both[2];
+    float least;
+    int16_t row;
+} summary;
+
+static summary summarise(davit_module module, const davit_view *u, int64_t last_row)
+{
+    summary s = {7, 7, {7, 7}, 7, 7};
+    const davit_view both = view_of(s.both, DAVIT_TYPE_COMPLEX_DOUBLE, 0, NULL);
+    davit_stream stream;
+
+    assert_ok(davit_stream_create(&stream, NULL));
+    assert_ok(davit_launch(kernel_of(module, "summary"),
+                           &(davit_range){2, {0, 2}, {NX - 1, last_row}},
+                           ARGS(u, SCALAR(&s.total, DOUBLE), SCALAR(&s.least, FLOAT),
+                                SCALAR(&s.most, DOUBLE), &both, SCALAR(&s.row, INT16)),
+                           stream));
+    const summary on_return = s;
+
+    assert_ok(davit_stream_destroy(stream));
+    return on_return;
+}
+
+static double host[NY][NX];
+
+static davit_view field(void)
+{
+    for (int n = 0; n < NX * NY; n++)
+        host[n / NX][n % NX] = 1.0 / (n + 1);
+    host[60][17] = -3;
+    host[NY - 1][NX - 1] = 9;
+    return upload(ARRAY(host, DOUBLE, NX, NY));
+}
+
+static void results_are_there_on_return_and_repeat(void **state)
+{
+    const davit_view u = field();
+    const summary s = summarise(*state, &u, NY - 1);
+    double total = 0;
+
+    for (int n = 2 * NX; n < NX * NY; n++)
+        total += host[n / NX][n % NX];
+    assert_true(fabs(s.total - total) < 1e-11);
+    assert_true(s.least == -3 && s.most == 9 && s.row == 2);
+    assert_true(s.both[0] == NX * (NY - 2) && s.both[1] == NX * (NY * (NY - 1) / 2.0 - 1));
+    for (int again = 0; again < 5; again++)
+        assert_true(summarise(*state, &u, NY - 1).total == s.total);
+    download(host, &u);
+}
+
+static void an_empty_range_gives_the_identities(void **state)
+{
+    const davit_view u = field();
+    const summary s = summarise(*state, &u, 1);
+
+    assert_true(s.total == 0 && s.both[0] == 0 && s.both[1] == 0);
+    assert_true(s.least == INFINITY && s.most == -INFINITY && s.row == INT16_MAX);
+    download(host, &u);
+}
+
+static void a_nan_stays(void **state)
+{
+    const davit_view u = field();
+
+    assert_ok(davit_memcpy((double *)u.data + 5000, &(double){NAN}, sizeof(double), NULL));
+    const summary s = summarise(*state, &u, NY - 1);
+
+    assert_true(isnan(s.total) && isnan(s.least) && isnan(s.most));
+    download(host, &u);
+}
+
+static void results_on_the_device_are_queued(void **state)
+{
+    uint32_t points = 0;
+    const davit_view on_device = upload(ARRAY(&points, UINT32, 1));
+    int64_t *last;
+    davit_stream stream;
+
+    assert_ok(DAVIT_ALLOC(&last, 1, DAVIT_MEMORY_PINNED, NULL));
+    *last = 0;
+    assert_ok(davit_stream_create(&stream, NULL));
+    assert_ok(davit_launch_count(kernel_of(*state, "census"), 100000,
+                                 ARGS(&on_device, SCALAR(last, INT64)), stream));
+    if (on_backend("check"))
+        assert_int_equal(*last, 0);
+    assert_ok(davit_stream_destroy(stream));
+    download(&points, &on_device);
+    assert_int_equal(points, 100000);
+    assert_int_equal(*last, 99999);
+    assert_ok(davit_free(last, NULL));
+}
+
+static void more_than_2_to_the_31_points(void **state)
+{
+    const int64_t count = (INT64_C(1) << 31) + 12345;
+    uint32_t points = 0;
+    int64_t last = 0;
+
+    assert_ok(davit_launch_count(kernel_of(*state, "census"), count,
+                                 ARGS(SCALAR(&points, UINT32), SCALAR(&last, INT64)), NULL));
+    assert_int_equal(points, count);
+    assert_int_equal(last, count - 1);
+}
+
+static void count_box(davit_module module, const davit_grid *grid, const davit_range *range,
+                      const int64_t lower[3], const int64_t count[3])
+{
+    const int64_t weight[3] = {1, 3, 7}, all = count[0] * count[1] * count[2];
+    int64_t points = 0, indices = 0, expected = 0;
+
+    for (int axis = 0; axis < 3; axis++)
+        expected += weight[axis] * (all * (2 * lower[axis] + count[axis] - 1) / 2);
+    assert_ok(davit_launch_grid(kernel_of(module, "census3"), grid, range,
+                                ARGS(SCALAR(&points, INT64), SCALAR(&indices, INT64)), NULL));
+    assert_int_equal(points, all);
+    assert_int_equal(indices, expected);
+}
+
+/* Some need several grids on a GPU, and some make its threads walk. */
+static void boxes_of_every_shape(void **state)
+{
+    const int64_t lower[3] = {-3, 5, 1 << 20};
+    const int64_t counts[][3] = {{1, 1, 1},       {67, 5, 3},     {1, 1, 5000000},
+                                 {64, 270000, 1}, {3, 100001, 2}, {250, 251, 1001}};
+    const davit_grid odd = {sizeof odd, .threads = {7, 3, 5}};
+
+    for (size_t k = 0; k < sizeof counts / sizeof *counts; k++) {
+        davit_range range = {.rank = 3};
+
+        for (int axis = 0; axis < 3; axis++) {
+            range.lower[axis] = lower[axis];
+            range.upper[axis] = lower[axis] + counts[k][axis] - 1;
+        }
+        count_box(*state, NULL, &range, lower, counts[k]);
+        count_box(*state, &odd, &range, lower, counts[k]);
+    }
+}
+
+static void a_grid_alone_is_its_own_range(void **state)
+{
+    const davit_grid grid = {sizeof grid, {5, 0, 3}, {32, 8, 4}, 0};
+
+    count_box(*state, &grid, NULL, (int64_t[]){0, 0, 0}, (int64_t[]){160, 8, 12});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_are_there_on_return_and_repeat),
+        cmocka_unit_test(an_empty_range_gives_the_identities),
+        cmocka_unit_test(a_nan_stays),
+        cmocka_unit_test(results_on_the_device_are_queued),
+        cmocka_unit_test(more_than_2_to_the_31_points),
+        cmocka_unit_test(boxes_of_every_shape),
+        cmocka_unit_test(a_grid_alone_is_its_own_range),
+    };
+
+    return cmocka_run_group_tests(tests, load_dialect, finalize_and_balance);
+}
