@@ -7,14 +7,14 @@ static void a_native_kernel_reads_both(void **state)
 {
     const davit_texture_options linear = {sizeof linear, .filter = DAVIT_FILTER_LINEAR};
     const float elements[3] = {2, 4, 8};
-    const double offsets[3] = {100, 200};
+    const double too_wide[2] = {0};
     davit_symbol symbol;
 
     (void)state;
     assert_ok(native_symbol(&symbol));
     assert_ok(davit_symbol_write(symbol, 0, ARRAY(((float[]){100, 200}), FLOAT, 2), NULL));
-    assert_error(davit_symbol_write(symbol, 0, ARRAY(offsets, DOUBLE, 2), NULL), DAVIT_ERROR_BOUNDS,
-                 "has 1 of 8 bytes");
+    assert_error(davit_symbol_write(symbol, 0, ARRAY(too_wide, DOUBLE, 2), NULL),
+                 DAVIT_ERROR_BOUNDS, "has 1 of 8 bytes");
     for (int software = 0; software <= 1; software++) {
         float got[2] = {0};
         const davit_view result = upload(ARRAY(got, FLOAT, 2));

@@ -149,14 +149,12 @@ davit_status davit_symbol_query(void **address, size_t *bytes, davit_symbol symb
 
 /* Describes the elements of a symbol that go with the view `other`. */
 static davit_status view_part(davit_view *part, davit_symbol handle, int64_t first,
-                              const davit_view *other, const char *what, davit_stream stream)
+                              const davit_view *other, const char *what, const dvt_stream *on)
 {
     int64_t count, low, high;
-    dvt_stream *on;
     dvt_symbol *symbol;
 
     DVT_TRY(davit__view_check(&count, &low, &high, other, what));
-    DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
     DVT_TRY(resolve(&symbol, handle, on->queue.device));
     const bool typed = symbol->element_size != 0;
     const size_t size = typed ? symbol->element_size : other->element_size;
@@ -179,13 +177,28 @@ static davit_status view_part(davit_view *part, davit_symbol handle, int64_t fir
     return DAVIT_SUCCESS;
 }
 
+/* A kernel may not write constant memory, so the last step is always the vendor's own copy. */
 static davit_status write_part(davit_symbol symbol, int64_t first, const davit_view *src,
                                davit_stream stream)
 {
     davit_view part;
+    dvt_stream *on;
 
-    DVT_TRY(view_part(&part, symbol, first, src, "src", stream));
-    return davit_copy(&part, src, stream);
+    DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
+    DVT_TRY(view_part(&part, symbol, first, src, "src", on));
+    const size_t bytes = (size_t)part.extent[0] * part.element_size;
+    davit_view staged = part;
+
+    if (dvt_table->synchronous || bytes == 0)
+        return davit_copy(&part, src, stream);
+    DVT_TRY(davit__buffer_alloc(&staged.data, bytes, DAVIT_MEMORY_DEVICE, on->queue.device,
+                                "symbol", stream ? on : NULL));
+    davit_status status = davit_copy(&staged, src, stream);
+
+    if (status == DAVIT_SUCCESS)
+        status = dvt_table->memory->copy(part.data, staged.data, bytes, on->queue);
+    davit__buffer_free(staged.data, on);
+    return dvt_stream_finish(status, on, stream);
 }
 
 davit_status davit_symbol_write(davit_symbol symbol, int64_t first, const davit_view *src,
@@ -200,8 +213,10 @@ static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_
                               davit_stream stream)
 {
     davit_view part;
+    dvt_stream *on;
 
-    DVT_TRY(view_part(&part, symbol, first, dst, "dst", stream));
+    DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
+    DVT_TRY(view_part(&part, symbol, first, dst, "dst", on));
     return davit_copy(dst, &part, stream);
 }
 
