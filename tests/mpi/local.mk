@@ -1,5 +1,19 @@
-## Tests of the MPI layer; tests/local.mk says how to add one.
-c_mpi_tests +=
+## Tests of communicators and halos.
+EXTRA_DIST += tests/mpi/support.h tests/mpi/grid.h
+
+c_mpi_tests += tests/mpi/halo
+tests_mpi_halo_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_halo_LDADD = $(mpi_test_ldadd)
+
+c_mpi_tests += tests/mpi/halo_errors
+tests_mpi_halo_errors_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_halo_errors_LDADD = $(mpi_test_ldadd)
+
+c_mpi_tests += tests/mpi/halo_random
+tests_mpi_halo_random_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_halo_random_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/halo_random:ranks=1,2,3,4,8
+
 include tests/message/local.mk
 include tests/collective/local.mk
 include tests/scatter/local.mk

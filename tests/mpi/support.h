@@ -5,6 +5,7 @@
 #include "tests/support.h"
 
 #include "davit_mpi.h"
+#include <dlfcn.h>
 
 static inline int world_rank(void)
 {
@@ -20,6 +21,23 @@ static inline int world_size(void)
 
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     return size;
+}
+
+static inline bool on_gpu(void)
+{
+    return on_backend("cuda") || on_backend("hip");
+}
+
+/* The transports that can run here, up to a NULL: aware needs an MPI that takes device pointers, or
+ * a back end whose memory any MPI reaches. */
+static inline const char *const *usable_transports(void)
+{
+    static const char *const all[] = {"aware", "staged", "ipc", NULL};
+    void *symbol = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    int (*is_aware)(void) = NULL;
+
+    memcpy((void *)&is_aware, (const void *)&symbol, sizeof is_aware);
+    return !on_gpu() || (is_aware && is_aware() == 1) ? all : all + 1;
 }
 
 static inline int select_device(void **state)
