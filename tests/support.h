@@ -44,6 +44,14 @@ static inline bool on_backend(const char *name)
     return strcmp(running, name) == 0;
 }
 
+static inline davit_pool_info pool_info(davit_memory memory)
+{
+    davit_pool_info info = {.size = sizeof info};
+
+    assert_ok(davit_pool_query(&info, memory));
+    return info;
+}
+
 /* The group teardown of every test program: finalizing must leave no host memory behind. */
 static inline int finalize_and_balance(void **state)
 {

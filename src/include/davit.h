@@ -22,6 +22,7 @@
 #include "davit/copy.h"
 #include "davit/device.h"
 #include "davit/memory.h"
+#include "davit/mirror.h"
 #include "davit/module.h"
 #include "davit/runtime.h"
 #include "davit/status.h"

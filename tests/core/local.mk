@@ -1,3 +1,3 @@
 ## Tests of the core; tests/local.mk says how to add one.
 tests_libsupport_la_SOURCES += tests/support.h
-c_tests +=
+c_tests += tests/core/memory tests/core/pool tests/core/settings

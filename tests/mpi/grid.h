@@ -45,14 +45,6 @@ static inline void ring_close(const ring *r)
     assert_ok(davit_comm_destroy(r->comm));
 }
 
-static inline davit_pool_info pool(davit_memory memory)
-{
-    davit_pool_info info = {.size = sizeof info};
-
-    assert_ok(davit_pool_query(&info, memory));
-    return info;
-}
-
 static inline davit_view field_at(void *data)
 {
     davit_view view;

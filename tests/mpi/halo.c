@@ -140,16 +140,16 @@ static void warm_exchanges_allocate_nothing(void **unused)
         for (int step = 0; step < 32; step++)
             assert_ok(ring_exchange(&r, &fields[step / 2 % 2], step / 4 % 2, NULL));
         const int64_t heap = davit__heap_live();
-        const davit_pool_info device = pool(DAVIT_MEMORY_DEVICE);
-        const davit_pool_info pinned = pool(DAVIT_MEMORY_PINNED);
+        const davit_pool_info device = pool_info(DAVIT_MEMORY_DEVICE);
+        const davit_pool_info pinned = pool_info(DAVIT_MEMORY_PINNED);
         if (!on_backend("check")) /* whose queues are on the heap */
             davit__heap_fail(1, true);
         for (int step = 0; step < steps; step++)
             assert_ok(ring_exchange(&r, &fields[step / 3 % 2], step / 5 % 2, NULL));
         assert_int_equal(davit__heap_fail(0, false), 0);
         assert_int_equal(davit__heap_live(), heap);
-        assert_int_equal(pool(DAVIT_MEMORY_DEVICE).used_bytes, device.used_bytes);
-        assert_int_equal(pool(DAVIT_MEMORY_PINNED).used_bytes, pinned.used_bytes);
+        assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).used_bytes, device.used_bytes);
+        assert_int_equal(pool_info(DAVIT_MEMORY_PINNED).used_bytes, pinned.used_bytes);
         ring_step(&r, &fields[0], 1, false);
         ring_close(&r);
     }
@@ -164,19 +164,19 @@ static void mapped_memory_is_freed_and_trimmed_safely(void **unused)
     const ring r = ring_open("ipc");
     const davit_view small = field_alloc(0);
     assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
-    const size_t before = pool(DAVIT_MEMORY_DEVICE).reserved_bytes;
+    const size_t before = pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes;
 
     for (int step = 0; step < 9; step += 3) {
         const davit_view large = field_alloc(40 * MIB);
         ring_step(&r, &large, step, false);
         assert_ok(davit_free(large.data, NULL));
         assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
-        assert_true(pool(DAVIT_MEMORY_DEVICE).reserved_bytes >= before + 40 * MIB);
+        assert_true(pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes >= before + 40 * MIB);
 
         /* The neighbours let go in the plan's next exchanges. */
         ring_step(&r, &small, step + 1, false);
         ring_step(&r, &small, step + 2, false);
-        assert_true(pool(DAVIT_MEMORY_DEVICE).reserved_bytes < before + 40 * MIB);
+        assert_true(pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes < before + 40 * MIB);
     }
     assert_ok(davit_free(small.data, NULL));
     ring_close(&r);

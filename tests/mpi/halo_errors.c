@@ -242,8 +242,8 @@ static void faulty_workload(bool *arrived, const davit_view *fields, int count)
 
 static size_t live_allocations(void)
 {
-    return pool(DAVIT_MEMORY_DEVICE).allocations + pool(DAVIT_MEMORY_PINNED).allocations +
-           pool(DAVIT_MEMORY_HOST).allocations;
+    return pool_info(DAVIT_MEMORY_DEVICE).allocations + pool_info(DAVIT_MEMORY_PINNED).allocations +
+           pool_info(DAVIT_MEMORY_HOST).allocations;
 }
 
 static bool sweep_once(int64_t nth, bool heap, bool lasting)

@@ -49,6 +49,13 @@ static davit_status check_kind(davit_memory memory)
     return DAVIT_SUCCESS;
 }
 
+davit_status dvt_size_check(size_t bytes)
+{
+    if (bytes > INT64_MAX)
+        return davit__fail(DAVIT_ERROR_OVERFLOW, "%zu bytes do not fit in 63 bits", bytes);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, const char *label,
                              davit_stream handle)
 {
@@ -56,8 +63,7 @@ static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, 
 
     DVT_NEED(pointer);
     DVT_TRY(check_kind(memory));
-    if (bytes > INT64_MAX)
-        return davit__fail(DAVIT_ERROR_OVERFLOW, "%zu bytes do not fit in 63 bits", bytes);
+    DVT_TRY(dvt_size_check(bytes));
     const int device = davit__device_current();
     if (handle)
         DVT_TRY(davit__stream_find(&stream, handle, device));
@@ -80,7 +86,7 @@ static davit_status release(void *pointer, davit_stream handle)
     if (!pointer)
         return DAVIT_SUCCESS;
     dvt_memory_lock();
-    dvt_block *block = dvt_allocation_find(pointer);
+    dvt_block *block = dvt_allocation_own(pointer);
     if (block) {
         DVT_LOG(MEMORY, "freed %p", pointer);
         dvt_pool_detach(block);

@@ -35,6 +35,16 @@ dvt_block *dvt_allocation_find(const void *address)
     return NULL;
 }
 
+dvt_block *dvt_allocation_own(const void *address)
+{
+    dvt_block *block = dvt_allocation_find(address);
+
+    if (!block || !block->mirrored)
+        return block;
+    davit__fail(DAVIT_ERROR_POINTER, "%p is a twin, which davit_mirror_destroy frees", address);
+    return NULL;
+}
+
 static bool holds(const dvt_place *place, const void *address, size_t bytes)
 {
     const uintptr_t offset = (uintptr_t)address - (uintptr_t)place->base;

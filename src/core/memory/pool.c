@@ -340,6 +340,7 @@ static davit_status bring_to_life(dvt_block *block, size_t bytes, const char *la
     block->address = block->start + pool->guard;
     block->bytes = bytes;
     block->bounds = NULL;
+    block->mirrored = false;
     keep_label(block, label);
     if (watcher) {
         const davit_status status =

@@ -33,6 +33,7 @@ typedef struct dvt_block {
     char *address; /* the user's, past the guard */
     size_t bytes;  /* as asked for */
     dvt_bounds *bounds;
+    bool mirrored; /* it is a twin, which only its mirror frees */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -144,8 +145,13 @@ void dvt_pools_close(void);
 
 /* locate.c: the live block at `address`, or NULL and an error line that says what it is instead. */
 dvt_block *dvt_allocation_find(const void *address);
+/* The same, for a caller that means to free it. */
+dvt_block *dvt_allocation_own(const void *address);
 
-/* alloc.c, without the lock: frees what a call that then failed with `status` had allocated. */
+/* alloc.c, without the lock. */
+
+davit_status dvt_size_check(size_t bytes);
+/* Frees what a call that then failed with `status` had allocated. */
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
 
 /* report.c */

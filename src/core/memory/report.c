@@ -72,3 +72,46 @@ void dvt_leaks_report(void)
     if (choice == LEAKS_ON || (choice == LEAKS_AUTO && dvt_table->watch))
         each_line(print_leak, NULL);
 }
+
+typedef struct page {
+    char *text; /* NULL while only measuring */
+    size_t length;
+} page;
+
+static void write_line(const char *line, void *data)
+{
+    page *onto = data;
+    const size_t length = strlen(line);
+
+    if (onto->text)
+        memcpy(onto->text + onto->length, line, length);
+    onto->length += length;
+}
+
+static davit_status report(char *text, size_t size)
+{
+    page measured = {0};
+    page written = {text, 0};
+
+    DVT_NEED(text);
+    DVT_TRY(each_line(write_line, &measured));
+    if (measured.length >= size)
+        return davit__fail(DAVIT_ERROR_TRUNCATED, "the report needs %zu bytes, not %zu",
+                           measured.length + 1, size);
+    DVT_TRY(each_line(write_line, &written));
+    text[written.length] = '\0';
+    return DAVIT_SUCCESS;
+}
+
+static davit_status report_locked(char *text, size_t size)
+{
+    dvt_memory_lock();
+    const davit_status status = report(text, size);
+    dvt_memory_unlock();
+    return status;
+}
+
+davit_status davit_memory_report(char *text, size_t size)
+{
+    return DVT_CALL(report_locked(text, size), "size=%zu", size);
+}

@@ -37,7 +37,7 @@ davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
 davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
                               int rank);
 
-/* Collective. Waits until the sends that were buffered have been received.
+/* Collective. Releases the communicator, and drops the messages that nobody has received.
  * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank. */
 davit_status davit_comm_destroy(davit_comm comm);
 

@@ -60,11 +60,43 @@ davit_status davit_alloc_array(void **pointer, size_t count, size_t element_size
 #define DAVIT_ALLOC(pointer, count, memory, stream) \
     davit_alloc_array((void **)(pointer), count, sizeof **(pointer), memory, NULL, stream)
 
+/* davit_alloc_array() of `rows` rows that each start on a multiple of 256 bytes. `*pitch` is the
+ * distance between them in bytes. Errors: DAVIT_ERROR_OVERFLOW. */
+davit_status davit_alloc_pitched(void **pointer, size_t *pitch, size_t row_bytes, size_t rows,
+                                 davit_memory memory, const davit_alloc_options *options,
+                                 davit_stream stream);
+
+/* Makes a new allocation with the size, kind, device, label and contents of another.
+ * Errors: DAVIT_ERROR_POINTER, as davit_free(). */
+davit_status davit_clone(void **copy, const void *pointer, davit_stream stream);
+
+/* Moves an allocation to a new one of `bytes`, with as much of its contents as fits, and frees it
+ * as davit_free() does. After a failure the old one is as it was.
+ * Errors: DAVIT_ERROR_POINTER, as davit_free(). */
+davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream);
+
 /* Gives an allocation back to its pool; NULL is ignored. With a stream, it is reused only after
  * that stream's earlier work, and no other stream may still need it. With no stream, the call
  * first waits for all work that could use it, as cudaFree does. It never waits for another rank.
  * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior or not from davit_alloc(). */
 davit_status davit_free(void *pointer, davit_stream stream);
+
+/* Pins the caller's own pageable memory in place, so that it counts as DAVIT_MEMORY_PINNED: queued
+ * copies then touch it after they return. Call davit_unpin() before the memory goes. Zero bytes pin
+ * nothing. Errors: DAVIT_ERROR_POINTER if any of it is pinned already or is from davit_alloc(). */
+davit_status davit_pin(void *pointer, size_t bytes);
+
+/* Waits for the devices, and unpins the range that starts here. Errors: DAVIT_ERROR_POINTER. */
+davit_status davit_unpin(void *pointer);
+
+/* Moves managed memory ahead of its use: `to` is DAVIT_MEMORY_DEVICE, for the stream's device, or
+ * DAVIT_MEMORY_HOST. Errors: DAVIT_ERROR_POINTER for other memory, DAVIT_ERROR_BOUNDS. */
+davit_status davit_prefetch(const void *pointer, size_t bytes, davit_memory to,
+                            davit_stream stream);
+
+/* Writes a line for each label and kind of memory that has live allocations, with their number and
+ * bytes, into `text`, which holds `size` bytes. Errors: DAVIT_ERROR_TRUNCATED. */
+davit_status davit_memory_report(char *text, size_t size);
 
 /* Says what any pointer is, whoever made it. Set `info->size` first.
  * Errors: DAVIT_ERROR_POINTER for memory that was given back to a pool. */
