@@ -52,7 +52,7 @@ nvcc_fatbin = $(NVCC) --fatbin $(NVCC_ARCH_FLAGS) $(include_flags) $(nvcc_flags)
 hipcc_genco = HIP_PLATFORM=amd $(HIPCC) --genco $(HIPCC_ARCH_FLAGS) $(include_flags) \
     $(hipcc_flags) $(HIPCCFLAGS)
 
-kernel_main = `f=$(top_srcdir)/kernels/kernels.cu; test -f $$f || { f=kernels/empty.cu; : >$$f; }; echo $$f`
+kernel_main = $(top_srcdir)/kernels/kernels.cu
 kernels/nvidia.fatbin: $(kernel_sources) config.h
 	$(AM_V_GEN)$(MKDIR_P) kernels && $(nvcc_fatbin) $(kernel_main) -o $@
 kernels/amd.hsaco: $(kernel_sources) config.h

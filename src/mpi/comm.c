@@ -200,6 +200,8 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
                          comm->node);
     if (status == DAVIT_SUCCESS)
         status = dvt_agree(comm, dvt_messages_open(comm), NULL, 0);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
     if (status == DAVIT_SUCCESS && result) {
         *result = handle;
         return DAVIT_SUCCESS;

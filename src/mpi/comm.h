@@ -50,6 +50,12 @@ davit_status dvt_mpi_status(int code, const char *call);
  * on afterwards. It attaches its state even when it fails half way. */
 davit_status dvt_messages_open(dvt_comm *comm);
 
+/* The same for the collectives. */
+davit_status dvt_collectives_open(dvt_comm *comm);
+
+/* Moves non-blocking collectives on. It waits for nothing, and leaves the error line alone. */
+void dvt_collectives_advance(const dvt_comm *comm);
+
 /* transport.c */
 
 /* The position of a rank on this node, or -1. */

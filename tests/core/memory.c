@@ -41,7 +41,7 @@ static void every_kind_is_known_and_can_be_zeroed(void **state)
 
 static void other_memory_is_pageable(void **state)
 {
-    char *heap = malloc(100);
+    char *heap = calloc(100, 1);
     const davit_pointer_info infos[] = {about(heap), about((const void *)&heap)};
 
     (void)state;
