@@ -1,5 +1,6 @@
 /* Making and releasing communicators, and choosing a device by the rank on the node. */
 #include "mpi/comm.h"
+#include "mpi/private.h"
 
 bool dvt_mpi_running(void)
 {
@@ -72,6 +73,13 @@ davit_status dvt_comm_find(dvt_comm **comm, davit_comm handle)
 {
     *comm = davit__handle_get(&comm_class, handle);
     return *comm ? check_running() : DAVIT_ERROR_HANDLE;
+}
+
+int davit__comm_size(davit_comm comm)
+{
+    const dvt_comm *found = davit__handle_get(&comm_class, comm);
+
+    return found ? found->size : 0;
 }
 
 /* Enough of a communicator to agree on, over the user's own. */
