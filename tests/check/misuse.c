@@ -206,7 +206,9 @@ static void bad_frees(void **state)
             char *u = allocate(1000, (davit_memory)kind, "u", NULL);
 
             assert_refused(davit_free(u + 256, stream), POINTER, "interior pointer, at offset 256");
+            assert_refused(davit_resize(&(void *){u + 256}, 1, stream), POINTER, "interior");
             assert_ok(davit_free(u, stream));
+            assert_refused(davit_clone(&(void *){NULL}, u, stream), POINTER, "already freed");
             assert_refused(davit_free(u, stream), POINTER, "already freed");
             assert_refused(davit_memset(u, 0, 1, stream), POINTER, "already freed");
         }

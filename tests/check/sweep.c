@@ -56,6 +56,10 @@ static void release(davit_status *status, job *j)
         keep_first(status, davit_ipc_close(j->imported));
     if (j->exported)
         keep_first(status, davit_ipc_release(&j->export));
+    if (j->pinned)
+        keep_first(status, davit_unpin(j->pinned));
+    if (j->mirror.data)
+        keep_first(status, davit_mirror_destroy(&j->mirror, NULL));
     if (j->module)
         keep_first(status, davit_module_destroy(j->module));
     if (j->timer)

@@ -1,5 +1,6 @@
-/* One case for each wait that the library makes on a caller's behalf. Work on check runs only when
- * it is waited for, so each case fails if its wait is taken out. */
+/* The waits that the core makes on a caller's behalf. Work on check runs only when it is waited
+ * for, so a case fails if its wait is taken out. The sweep does the same for those on error paths.
+ */
 #include "tests/check/harness.h"
 
 enum { N = 4096, BYTES = N * sizeof(double) };
@@ -193,6 +194,22 @@ static void a_trim_waits_for_queued_frees(void **state)
     assert_ramp(pinned);
 }
 
+static void a_resize_with_no_stream_waits_for_all_streams(void **state)
+{
+    (void)state;
+    assert_ok(davit_resize((void **)&u, 2 * (size_t)BYTES, NULL));
+    assert_stream_leaves_ramp(u);
+}
+
+static void unpinning_waits(void **state)
+{
+    (void)state;
+    assert_ok(davit_pin(pageable, BYTES));
+    assert_ok(davit_memcpy(pageable, u, BYTES, stream));
+    assert_ok(davit_unpin(pageable));
+    assert_ramp(pageable);
+}
+
 static void closing_an_import_waits(void **state)
 {
     (void)state;
@@ -285,6 +302,8 @@ int main(void)
         wait_test(a_planned_batch_is_ready_for_any_stream),
         wait_test(a_free_with_no_stream_waits_for_all_streams),
         wait_test(a_trim_waits_for_queued_frees),
+        wait_test(a_resize_with_no_stream_waits_for_all_streams),
+        wait_test(unpinning_waits),
         wait_test(closing_an_import_waits),
         wait_test(disabling_peer_access_waits),
         wait_test(destroying_a_stream_waits),

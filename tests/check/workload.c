@@ -126,6 +126,57 @@ static davit_status pools(job *j)
     return expect_ramp(j, u, 0, 1);
 }
 
+/* A resize that fails leaves the old allocation, which the sweep then frees. */
+static davit_status resizing(job *j)
+{
+    double *u;
+    size_t pitch;
+
+    DVT_TRY(upload(j, &u));
+    DVT_TRY(davit_clone(&j->buffers[1], u, j->streams[0]));
+    j->buffer_count++;
+    DVT_TRY(davit_resize(&j->buffers[1], 3 << 20, j->streams[0]));
+    DVT_TRY(davit_resize(&j->buffers[1], BYTES, NULL));
+    DVT_TRY(davit_alloc_pitched(&j->buffers[2], &pitch, BYTES, 2, DAVIT_MEMORY_DEVICE, NULL, NULL));
+    double *row = (double *)j->buffers[j->buffer_count++] + pitch / sizeof *row;
+    DVT_TRY(davit_memcpy(row, j->buffers[1], BYTES, NULL));
+    return expect_ramp(j, row, 0, 1);
+}
+
+static davit_status mirrors(job *j)
+{
+    const davit_view *host = DOUBLES(j->in);
+    davit_view twin;
+
+    DVT_TRY(davit_stream_create(&j->streams[0], NULL));
+    DVT_TRY(davit_mirror_create(host, NULL, j->streams[0]));
+    j->mirror = *host;
+    DVT_TRY(davit_mirror_find(&twin, host));
+    DVT_TRY(davit_copy_scaled(&twin, &twin, 2, j->streams[0]));
+    DVT_TRY(davit_mirror_upload(LINE(j->in, DOUBLE, 1), j->streams[0]));
+    DVT_TRY(davit_mirror_download(host, j->streams[0]));
+    assert_ramp(j->in, 0, 2);
+    return DAVIT_SUCCESS;
+}
+
+static davit_status pinning_and_prefetching(job *j)
+{
+    static double own[N];
+    double *u, *managed;
+
+    memset(own, 0, sizeof own);
+    DVT_TRY(upload(j, &u));
+    DVT_TRY(davit_pin(own, sizeof own));
+    j->pinned = own;
+    DVT_TRY(take(j, &managed, DAVIT_MEMORY_MANAGED, j->streams[0]));
+    DVT_TRY(davit_memcpy(managed, u, BYTES, j->streams[0]));
+    DVT_TRY(davit_prefetch(managed, BYTES, DAVIT_MEMORY_HOST, j->streams[0]));
+    DVT_TRY(davit_memcpy(own, managed, BYTES, j->streams[0]));
+    DVT_TRY(davit_stream_sync(j->streams[0]));
+    assert_ramp(own, 0, 1);
+    return DAVIT_SUCCESS;
+}
+
 /* Sections, conversion, overlap and scaling, between all kinds of memory. */
 static davit_status copies(job *j)
 {
@@ -349,6 +400,9 @@ const stage stages[] = {
     STAGE(devices),
     STAGE(streams_and_events),
     STAGE(pools),
+    STAGE(resizing),
+    STAGE(mirrors),
+    STAGE(pinning_and_prefetching),
     STAGE(copies),
     STAGE(blocking_copies),
     STAGE(pinning_in_place),

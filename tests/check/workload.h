@@ -20,6 +20,8 @@ typedef struct job {
     davit_ipc_handle export;
     bool exported;
     void *imported;
+    void *pinned;      /* by davit_pin() */
+    davit_view mirror; /* a host array with a twin, unless its data is NULL */
     /* Pageable memory, which is unmapped as soon as the stage returns. `in` holds 0, 1, 2, ... */
     double *in;
     double *out;
