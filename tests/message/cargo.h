@@ -206,13 +206,13 @@ static inline void on_each_transport(void (*body)(davit_comm comm))
 }
 
 /* Defines the cmocka case `name`, whose body follows and gets `comm` for each transport. */
-#define ON_EACH_TRANSPORT(name)                 \
-    static void name##_on(davit_comm comm);     \
-    static void name(void **state)              \
-    {                                           \
-        (void)state;                            \
-        on_each_transport(name##_on);           \
-    }                                           \
+#define ON_EACH_TRANSPORT(name)             \
+    static void name##_on(davit_comm comm); \
+    static void name(void **state)          \
+    {                                       \
+        (void)state;                        \
+        on_each_transport(name##_on);       \
+    }                                       \
     static void name##_on(davit_comm comm)
 
 #endif

@@ -48,10 +48,9 @@ static int draw(int bound)
 
 static end draw_end(bool small)
 {
-    static const davit_memory kinds[] = {DAVIT_MEMORY_DEVICE,  DAVIT_MEMORY_DEVICE,
-                                         DAVIT_MEMORY_DEVICE,  DAVIT_MEMORY_PINNED,
-                                         DAVIT_MEMORY_HOST,    DAVIT_MEMORY_WRITE_COMBINED,
-                                         DAVIT_MEMORY_MANAGED};
+    static const davit_memory kinds[] = {
+        DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE,         DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_PINNED,
+        DAVIT_MEMORY_HOST,   DAVIT_MEMORY_WRITE_COMBINED, DAVIT_MEMORY_MANAGED};
     end made = {.rank = draw(world_size())};
 
     made.memory = kinds[draw(small ? 7 : 5)];
@@ -176,7 +175,7 @@ static void finish_backwards(game *all, bool testing)
 static void play(int seed, davit_comm comm, davit_stream stream)
 {
     static void (*const finishes[])(game *, bool) = {finish_together, finish_as_they_come,
-                                                      finish_backwards};
+                                                     finish_backwards};
     static game all;
     const int count = on_backend("cuda") || on_backend("hip") ? 16 : MOST_MESSAGES;
 
@@ -206,9 +205,9 @@ ON_EACH_TRANSPORT(schedules_match_the_reference)
     assert_ok(davit_stream_create(&stream, NULL));
     for (long left = asked ? strtol(asked, NULL, 10) : 4; left > 0; left--) {
         seed++;
-        //set("SEND_PATIENCE", seed % 2 ? "0" : NULL);
+        // set("SEND_PATIENCE", seed % 2 ? "0" : NULL);
         set("STAGING_LIMIT", seed % 4 == 3 ? "1M" : NULL);
-        //set("SEND_DEVICE_LIMIT", seed % 8 == 5 ? "0" : NULL);
+        // set("SEND_DEVICE_LIMIT", seed % 8 == 5 ? "0" : NULL);
         set_number("CHECK_SEED", seed);
         play(seed, comm, stream);
     }

@@ -1,5 +1,6 @@
 /* Each rank has a page of the board, with its offers and the slabs that it lends. */
 #include "mpi/message/board.h"
+#include "core/trace.h"
 #include <string.h>
 
 /* A loan that ends keeps its place until the borrowers have let go, so some places stay spare. */
@@ -147,10 +148,11 @@ static void serve_loan(const dvt_board *board, neighbour *lender, int index)
     void *anchor = NULL;
 
     if (step(stage, ASKED, MAPPING)) {
-        davit__quiet_begin();
         const davit_status status =
             davit__ipc_import(&anchor, &lender->page->handles[index], davit__device_current());
-        davit__quiet_end();
+        if (status != DAVIT_SUCCESS)
+            DVT_LOG(MPI, "messages from a slab of rank %d: staged, because %s",
+                    board->comm->node_members[lender - board->node], davit__cause());
         lender->anchors[index] = anchor;
         *stage = status == DAVIT_SUCCESS ? MAPPED : REFUSED;
     } else if (*stage == RECALLED) {

@@ -11,6 +11,8 @@ static void abandon(void *object)
 {
     dvt_request *request = object;
 
+    if (request->kind)
+        request->kind->abandon(request->task);
     if (request->sends)
         dvt_send_abandon(&request->send);
     if (request->receives)
@@ -26,7 +28,7 @@ typedef struct hold_up {
     int rank;
 } hold_up;
 
-static bool poll_request(dvt_request *request, hold_up *cause)
+static bool poll_message(dvt_request *request, hold_up *cause)
 {
     dvt_messenger *messenger = request->messenger;
 
@@ -49,6 +51,33 @@ static bool poll_request(dvt_request *request, hold_up *cause)
     }
     pthread_mutex_unlock(&messenger->lock);
     return !receiving && !sending;
+}
+
+static bool poll_task(dvt_request *request, hold_up *cause)
+{
+    dvt_messenger *messenger = request->messenger;
+
+    if (request->task_ready || (request->task_ready = request->kind->poll(request->task)))
+        return true;
+    pthread_mutex_lock(&messenger->lock);
+    dvt_messenger_progress(messenger);
+    pthread_mutex_unlock(&messenger->lock);
+    cause->waiter.comm = messenger->comm;
+    cause->waiter.what = request->kind->what;
+    cause->rank = MPI_ANY_SOURCE;
+    return false;
+}
+
+static bool poll_request(dvt_request *request, hold_up *cause)
+{
+    return request->kind ? poll_task(request, cause) : poll_message(request, cause);
+}
+
+/* A loop of tests stands in for a wait, and must drive the collectives as that does. */
+static void end_test(const hold_up *cause)
+{
+    if (cause->waiter.comm)
+        dvt_collectives_advance(cause->waiter.comm);
 }
 
 static void give_way(hold_up *cause)
@@ -124,10 +153,21 @@ static davit_status check_all(const davit_request *requests, size_t count,
     return status;
 }
 
+static davit_status conclude_task(const dvt_request *request, davit_message_info *info)
+{
+    const davit_message_info nothing = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
+
+    DVT_TRY(request->kind->finish(request->task));
+    if (info)
+        davit__result_write(info, &nothing, sizeof nothing);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status release(davit_request *handle, davit_message_info *info)
 {
     dvt_request *request = davit__handle_take(&dvt_request_class, *handle);
-    const davit_status status = conclude(request, info);
+    const davit_status status =
+        request->kind ? conclude_task(request, info) : conclude(request, info);
 
     dvt_request_free(request);
     *handle = NULL;
@@ -176,6 +216,8 @@ static davit_status complete_all(bool *done, davit_request *requests, size_t cou
             dvt_receive_settle(&request_of(requests[k])->receive);
     while (!(*done = poll_all(requests, count, &cause)) && wait)
         give_way(&cause);
+    if (!*done)
+        end_test(&cause);
     return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
 }
 
@@ -210,6 +252,8 @@ static davit_status complete_any(bool *done, size_t *index, davit_request *reque
     DVT_TRY(check_all(requests, count, info));
     while (!(*done = poll_any(index, requests, count, &cause)) && wait)
         give_way(&cause);
+    if (!*done)
+        end_test(&cause);
     return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
 }
 

@@ -7,6 +7,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/message/messenger.h \
     src/mpi/message/parcel.c \
     src/mpi/message/receive.c \
+    src/mpi/message/request.h \
     src/mpi/message/segment.c \
     src/mpi/message/send.c \
     src/mpi/message/side.c \

@@ -16,6 +16,7 @@
 #define DVT_MESSENGER_H
 
 #include "mpi/message/board.h"
+#include "mpi/message/request.h"
 #include "mpi/message/side.h"
 #include <sys/queue.h>
 
@@ -131,12 +132,15 @@ typedef struct dvt_receive {
     dvt_header header;
 } dvt_receive;
 
-/* A send, a receive or both. */
+/* A send, a receive or both; or else a task. */
 typedef struct dvt_request {
     dvt_messenger *messenger;
     bool sends;
     bool receives;
     bool listed; /* to find one that an array names twice */
+    const dvt_task_kind *kind;
+    void *task;
+    bool task_ready;
     dvt_send send;
     dvt_receive receive;
 } dvt_request;

@@ -48,8 +48,7 @@ dvt_parcel *dvt_parcel_create(dvt_messenger *messenger)
 
 bool dvt_parcel_may_hold(const dvt_messenger *messenger, size_t device_bytes)
 {
-    return messenger->held_device_bytes + device_bytes <=
-           (size_t)1 << 30;
+    return messenger->held_device_bytes + device_bytes <= (size_t)1 << 30;
 }
 
 void dvt_parcel_hold(dvt_messenger *messenger, dvt_parcel *parcel, const dvt_buffer *buffer)

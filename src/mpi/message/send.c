@@ -1,4 +1,5 @@
 /* The sender's half of a message. */
+#include "core/trace.h"
 #include "mpi/message/messenger.h"
 
 /* Segments that a patient sender keeps in flight. */
@@ -61,6 +62,7 @@ static void give_way(const dvt_send *send, dvt_waiter *waiter)
 
 static davit_status announce(dvt_send *send, dvt_way way, size_t body_bytes)
 {
+    static const char *const ways[] = {"inline", "in chunks", "offered in device memory"};
     dvt_header *header = &send->parcel->header;
 
     header->count = send->side.count;
@@ -70,6 +72,8 @@ static davit_status announce(dvt_send *send, dvt_way way, size_t body_bytes)
     DVT_TRY(DVT_MPI(MPI_Isend, header, (int)(offsetof(dvt_header, body) + body_bytes), MPI_BYTE,
                     send->dest, send->tag, send->messenger->headers,
                     &send->parcel->header_request));
+    DVT_LOG(MPI, "message of %zu bytes to rank %d with tag %d: %s", send->side.bytes, send->dest,
+            send->tag, ways[way]);
     send->announced = true;
     send->messenger->balance++;
     send->outcome.info.transport = dvt_messenger_transport(send->messenger, send->dest, way);
@@ -243,6 +247,8 @@ static bool change_offer(dvt_send *send, int state)
 
     if (!atomic_compare_exchange_strong(&send->parcel->offer->state, &open, state))
         return false;
+    DVT_LOG(MPI, "message to rank %d with tag %d: unclaimed, and buffered %s", send->dest,
+            send->tag, state == DVT_OFFER_MOVED ? "on the device" : "in chunks");
     send->in_place = false;
     dvt_spot_release(&send->parcel->spot, send->messenger->board);
     return true;

@@ -103,6 +103,19 @@ static davit_status create(davit_request *handle, dvt_request **made, dvt_messen
     return DAVIT_ERROR_OUT_OF_MEMORY;
 }
 
+davit_status dvt_request_create(davit_request *request, dvt_comm *comm, const dvt_task_kind *kind,
+                                void *task)
+{
+    dvt_request *made = NULL;
+    davit_request handle = NULL;
+
+    DVT_TRY(create(&handle, &made, comm->attached[DVT_ATTACH_MESSAGES].state, request));
+    made->kind = kind;
+    made->task = task;
+    *request = handle;
+    return DAVIT_SUCCESS;
+}
+
 /* Tells the receiver of a send that has no request. */
 static davit_status fail_to_send(dvt_messenger *messenger, davit_status status, const half *out)
 {
