@@ -167,6 +167,30 @@ static void a_stale_handle_does_not_open_the_next_slab(void **state)
     assert_exited(&c, 0);
 }
 
+static void export_then_finalize(void)
+{
+    export_slab();
+    copy_int(slab + OFFSET, &(int){7});
+    assert_ok(davit_finalize());
+    assert_int_equal(davit__heap_live() + davit__check_objects(), 0);
+    hand_over();
+}
+
+static void an_exported_slab_outlives_the_library(void **state)
+{
+    (void)state;
+    int value = 0;
+    child c;
+
+    start_exporter(&c, export_then_finalize);
+    char *mapped = import(0);
+    copy_int(&value, mapped + OFFSET);
+    table()->memory->ipc_close(mapped, 0);
+    end_exporter(&c);
+    assert_exited(&c, 0);
+    assert_int_equal(value, 7);
+}
+
 static void write_to_the_field(void)
 {
     const int value = 1;
@@ -199,6 +223,7 @@ int main(void)
         check_test(freeing_a_mapped_slab_stops_the_exporter),
         check_test(another_device_needs_peer_access),
         check_test(a_stale_handle_does_not_open_the_next_slab),
+        check_test(an_exported_slab_outlives_the_library),
         check_test(an_importer_cannot_write_to_a_freed_allocation),
     };
 

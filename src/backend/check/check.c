@@ -119,6 +119,7 @@ static void check_close(void)
 {
     dvt_watch_close();
     dvt_queues_close();
+    dvt_check_slabs_close();
     dvt_check_trap_clear();
 }
 

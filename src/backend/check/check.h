@@ -24,7 +24,7 @@ davit_status dvt_check_enter(const char *entry);
 int64_t davit__check_faults(void);
 
 /* For tests: the slabs, pinned ranges, mappings, streams and events that exist. Those that a
- * closing back end finds stay in the count. */
+ * closing back end finds stay in the count, but for exported slabs. */
 int64_t davit__check_objects(void);
 void dvt_check_count_objects(int change);
 

@@ -27,10 +27,12 @@ davit_status dvt_check_ipc_export(unsigned char handle[DVT_IPC_BYTES], void *bas
 
     DVT_CHECK_ENTER("ipc_export");
     pthread_mutex_lock(&dvt_check_slabs_lock);
-    const dvt_check_slab *slab = dvt_check_slab_find(base);
+    dvt_check_slab *slab = dvt_check_slab_find(base);
     if (slab && slab->base == base && slab->origin == DVT_SLAB_ALLOCATED && slab->file >= 0 &&
-        slab->device == device)
+        slab->device == device) {
         t = (ticket){slab->inode, slab->bytes, getpid(), slab->file, device, TICKET_MAGIC};
+        slab->exported = true;
+    }
     pthread_mutex_unlock(&dvt_check_slabs_lock);
     if (!t.magic)
         return dvt_check_services->fail(DAVIT_ERROR_RUNTIME,

@@ -186,6 +186,20 @@ void dvt_check_slab_release(void *base, dvt_origin origin)
     dvt_check_count_objects(-1);
 }
 
+void dvt_check_slabs_close(void)
+{
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    for (dvt_check_slab *slab = LIST_FIRST(&dvt_check_slabs), *next; slab; slab = next) {
+        next = LIST_NEXT(slab, link);
+        if (slab->exported) {
+            LIST_REMOVE(slab, link);
+            dvt_check_services->heap_free(slab);
+            dvt_check_count_objects(-1);
+        }
+    }
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
+}
+
 size_t dvt_check_slabs_bytes(int device)
 {
     const dvt_check_slab *slab;

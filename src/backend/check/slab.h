@@ -52,6 +52,7 @@ typedef struct dvt_check_slab {
     dvt_ledger *ledger; /* NULL for a pinned range and a window */
     int file;           /* that holds a device slab, or -1 */
     uint64_t inode;     /* of that file */
+    bool exported;
     char label[DVT_NAME_BYTES];
 } dvt_check_slab;
 
@@ -67,6 +68,10 @@ dvt_check_slab *dvt_check_slab_find(const void *address);
 
 /* Removes the slab that starts at `base`, and stops the program if there is no such slab. */
 void dvt_check_slab_release(void *base, dvt_origin origin);
+
+/* The core keeps a slab that may have importers until the process ends, so a closing back end
+ * forgets those. Any other that is left is a leak, and stays counted. */
+void dvt_check_slabs_close(void);
 
 /* The bytes allocated on a device, or on the host for -1. The caller holds the lock. */
 size_t dvt_check_slabs_bytes(int device);
