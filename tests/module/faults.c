@@ -25,7 +25,7 @@ static davit_status work(int *total)
     DVT_TRY(davit_device_set(1));
     DVT_TRY(davit_symbol_write(symbol, 0, VALUE(int, INT32, 100), NULL));
     DVT_TRY(davit_texture_create(&texture, &elements, NULL));
-    DVT_TRY(davit_launch_count(kernel, 2, ARGS(SCALAR(&texture, OPAQUE), SCALAR(total, INT32)),
+    DVT_TRY(davit_launch_count(kernel, 2, ARGS(TEXTURE(texture), SCALAR(total, INT32)),
                                DAVIT_STREAM_DEFAULT));
     DVT_TRY(davit_texture_destroy(texture));
     return davit_module_destroy(module);

@@ -27,6 +27,7 @@ static inline davit_view view_of(const void *data, davit_type type, int rank, co
 #define SCALAR(data, kind) \
     (&(davit_view){(void *)(data), DAVIT_TYPE_##kind, 0, sizeof *(data), {0}, {0}})
 #define VALUE(c_type, kind, ...) SCALAR((&(c_type){__VA_ARGS__}), kind)
+#define TEXTURE(handle) (&(davit_view){&(handle), .element_size = sizeof(davit_texture)})
 
 /* The arguments and their count, from views whose lower bounds are 0. */
 static inline davit_arg *args_of(davit_arg *args, const davit_view *const *views, size_t count)

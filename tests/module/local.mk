@@ -43,11 +43,11 @@ test_options += tests/module/*rtc:backends=host tests/module/native_nvidia:backe
     tests/module/native_amd:backends=hip
 
 tests_module_nvrtc_SOURCES = tests/module/rtc.c
-tests_module_nvrtc_CPPFLAGS = $(davit_cuda_so_CPPFLAGS) -DTARGET='"sm_80"'
+tests_module_nvrtc_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
 tests_module_nvrtc_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed,--disable-new-dtags
 tests_module_nvrtc_LDADD = $(unit_test_ldadd) $(CUDA_LIBS)
 tests_module_hiprtc_SOURCES = tests/module/rtc.c
-tests_module_hiprtc_CPPFLAGS = $(davit_hip_so_CPPFLAGS) -DTARGET='"gfx90a"'
+tests_module_hiprtc_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
 tests_module_hiprtc_LDADD = $(unit_test_ldadd) $(HIP_LIBS)
 
 tests_module_native_nvidia_SOURCES = tests/module/native.c

@@ -6,6 +6,12 @@
 #include "core/module/module.h"
 #include <fcntl.h>
 
+#if defined(DAVIT_PLUGIN_CUDA)
+#define TARGET "sm_80"
+#else
+#define TARGET "gfx90a"
+#endif
+
 static void compile(const char *file, const char *kept)
 {
     const char *header = dvt_dialect, *header_name = "davit_kernel.h";

@@ -19,6 +19,8 @@ static void options_reach_the_compiler_as_text(void **state)
 
     (void)state;
     assert_int_equal(mkdir("-odd dir", 0700), 0);
+    if (on_cpu())
+        write_text("-odd dir/davit_kernel.h", "#error another version\n");
     write_text("-odd dir/hundred.h", "#define HUNDRED 100\n");
     assert_ok(davit_module_create(
         &module, "#include <hundred.h>\n" ANSWER("HUNDRED * SUM + ONE + sizeof(TEXT)"), &options));

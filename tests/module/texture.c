@@ -74,7 +74,7 @@ static void read_points(davit_module module, davit_texture texture, davit_type t
     const davit_view values = upload(ARRAY(got, DOUBLE, POINTS));
 
     assert_ok(davit_launch_count(kernel_of(module, reader_name(type, rank)), POINTS,
-                                 ARGS(&values, &points, SCALAR(&texture, OPAQUE)), stream));
+                                 ARGS(&values, &points, TEXTURE(texture)), stream));
     if (stream)
         assert_ok(davit_stream_sync(stream));
     download(got, &values);
@@ -252,7 +252,7 @@ static void misuse(void **state)
     const davit_texture_options unknown = {sizeof unknown, .address = {0, 9}};
     const davit_view *none = ARRAY(NULL, DOUBLE, 0), *nowhere = ARRAY(NULL, DOUBLE, 3, 0);
     davit_texture texture = texture_of(DAVIT_TYPE_FLOAT, 2, NULL);
-    const davit_view *given = SCALAR(&texture, OPAQUE);
+    const davit_view *given = TEXTURE(texture);
     davit_view strided = *ARRAY(table, DOUBLE, 2);
 
     strided.stride[0] = 16;

@@ -139,7 +139,7 @@ static void build_command(command *line, const compiler *cc, const dvt_scratch *
     add_words(line, cc->command);
     add_words(line, FLAGS);
     add_words(line, vector_flag());
-    add(line, "-isystem", scratch->directory); /* errors then point at the macros' users */
+    add(line, "-I", scratch->directory);
     add_words(line, davit__setting_text(DVT_SETTING_CC_FLAGS));
     add_words(line, flag ? flag : "");
     for (const char *const *define = source->defines; define && *define; define++)
@@ -191,9 +191,11 @@ static davit_status run(const compiler *cc, const command *line, const dvt_scrat
     return DAVIT_SUCCESS;
 }
 
-/* A #line directive gives the source its name in messages. */
+/* A #line directive gives the source its name in messages, and the pragma makes an error within
+ * one of the dialect's macros point at the line that used it. */
 static davit_status write_source(const dvt_scratch *scratch, const dvt_source *source)
 {
+    static const char pragma[] = "#pragma GCC system_header\n";
     char line[4 * 256 + 16] = "#line 1 \"";
     size_t length = strlen(line);
     const size_t whole = strlen(source->name);
@@ -203,6 +205,7 @@ static davit_status write_source(const dvt_scratch *scratch, const dvt_source *s
     length += (size_t)snprintf(line + length, 3, "\"\n");
     DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", line, length));
     DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", source->text, strlen(source->text)));
+    DVT_TRY(dvt_scratch_append(scratch, "davit_kernel.h", pragma, sizeof pragma - 1));
     return dvt_scratch_append(scratch, "davit_kernel.h", source->dialect, strlen(source->dialect));
 }
 

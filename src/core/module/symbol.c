@@ -181,7 +181,7 @@ static davit_status view_part(davit_view *part, davit_symbol handle, int64_t fir
 static davit_status write_part(davit_symbol symbol, int64_t first, const davit_view *src,
                                davit_stream stream)
 {
-    davit_view part;
+    davit_view part = {0};
     dvt_stream *on;
 
     DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
