@@ -4,13 +4,15 @@
 #define DVT_TESTS_MESSAGE_CARGO_H
 
 #include "tests/mpi/support.h"
+
+#include "backend/check/check.h"
 #include <dlfcn.h>
 #include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Counts of int32 that go inline, in one chunk, and in more segments than a ring has. */
-enum { SHORT = 100, MEDIUM = 5000, LONG = 1400000, MIB = 1 << 20 };
+/* Counts of int32 that go inline, in one chunk, in two, and in more segments than a ring has. */
+enum { SHORT = 100, MEDIUM = 5000, CHUNKS = 270000, SEGMENTS = 1400000, MIB = 1 << 20 };
 
 /* What a buffer holds wherever no message has been. */
 enum { BLANK = -1 };
@@ -126,6 +128,25 @@ static inline void cargo_free(const cargo *load)
     assert_ok(davit_free(load->base, NULL));
 }
 
+/* These move a message with tag 0 out of, and into, device memory of its own. */
+
+static inline void send_new(int64_t count, int32_t seed, int dest, davit_comm comm)
+{
+    const cargo load = cargo_full(count, DAVIT_MEMORY_DEVICE, DENSE, seed);
+
+    assert_ok(davit_send(&load.view, dest, 0, comm, NULL));
+    cargo_free(&load);
+}
+
+static inline void receive_new(int64_t count, int32_t seed, int source, davit_comm comm)
+{
+    const cargo load = cargo_blank(count, DAVIT_MEMORY_DEVICE, DENSE);
+
+    assert_ok(davit_recv(&load.view, source, 0, comm, NULL, NULL));
+    cargo_expect(&load, seed, count);
+    cargo_free(&load);
+}
+
 static inline void set(const char *name, const char *value)
 {
     assert_ok(davit_setting_set(name, value));
@@ -137,6 +158,34 @@ static inline void set_number(const char *name, int64_t value)
 
     snprintf(text, sizeof text, "%lld", (long long)value);
     set(name, text);
+}
+
+static inline void fail_calls(const char *entries, int64_t nth, bool lasting)
+{
+    set("CHECK_FAIL_ENTRIES", entries);
+    set("CHECK_FAIL_LASTING", lasting ? "on" : NULL);
+    set_number("CHECK_FAIL_CALL", nth);
+}
+
+static inline davit_pool_info pool_of(davit_memory memory)
+{
+    davit_pool_info info = {.size = sizeof info};
+
+    assert_ok(davit_pool_query(&info, memory));
+    return info;
+}
+
+static inline bool on_gpu(void)
+{
+    return on_backend("cuda") || on_backend("hip");
+}
+
+static inline bool on_any_rank(bool fact)
+{
+    int any = fact;
+
+    MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    return any;
 }
 
 static inline int next_rank(void)
@@ -184,7 +233,7 @@ static inline bool mpi_takes_device_memory(void)
                                                           : "MPIX_Query_rocm_support");
 
     memcpy((void *)&query, (const void *)&symbol, sizeof query);
-    return on_backend("check") || (!on_backend("host") && query && query() == 1);
+    return on_backend("check") || (on_gpu() && query && query() == 1);
 }
 
 /* Runs `body` on each transport that this back end and this MPI have, and on imitated nodes. */

@@ -177,7 +177,7 @@ static void play(int seed, davit_comm comm, davit_stream stream)
     static void (*const finishes[])(game *, bool) = {finish_together, finish_as_they_come,
                                                      finish_backwards};
     static game all;
-    const int count = on_backend("cuda") || on_backend("hip") ? 16 : MOST_MESSAGES;
+    const int count = on_gpu() ? 16 : MOST_MESSAGES;
 
     random_state = (uint64_t)seed * 1000 + (uint64_t)world_size();
     all.count = 0;
@@ -205,9 +205,9 @@ ON_EACH_TRANSPORT(schedules_match_the_reference)
     assert_ok(davit_stream_create(&stream, NULL));
     for (long left = asked ? strtol(asked, NULL, 10) : 4; left > 0; left--) {
         seed++;
-        // set("SEND_PATIENCE", seed % 2 ? "0" : NULL);
+        set("SEND_PATIENCE", seed % 2 ? "0" : NULL);
         set("STAGING_LIMIT", seed % 4 == 3 ? "1M" : NULL);
-        // set("SEND_DEVICE_LIMIT", seed % 8 == 5 ? "0" : NULL);
+        set("SEND_DEVICE_LIMIT", seed % 8 == 5 ? "0" : NULL);
         set_number("CHECK_SEED", seed);
         play(seed, comm, stream);
     }

@@ -1,0 +1,138 @@
+/* Fails each allocation and each call of the back end in turn, on the sender and on the receiver.
+ * No rank may hang, no message may arrive wrong, and the next messages must be in their places. */
+#include "tests/message/cargo.h"
+
+enum { SENDER, RECEIVER };
+
+typedef struct fault {
+    int rank;
+    bool heap;
+    bool lasting;
+    int64_t nth;
+} fault;
+
+typedef struct voyage {
+    int64_t count;
+    layout from;
+    layout to;
+    bool late; /* the receiver comes after the send has ended; else both ends are requests */
+} voyage;
+
+static const voyage voyages[] = {
+    {SHORT, SPACED, DENSE, false},
+    {MEDIUM, DENSE, PADDED, true},
+    {MEDIUM, PADDED, SPACED, false},
+    {CHUNKS, DENSE, REVERSED, true},
+};
+
+static void arm(const fault *what)
+{
+    if (what->rank == world_rank() && what->heap)
+        davit__heap_fail(what->nth, what->lasting);
+    else if (what->rank == world_rank())
+        fail_calls("all", what->nth, what->lasting);
+}
+
+/* Whether the fault happened. */
+static bool disarm(const fault *what)
+{
+    const bool fired =
+        what->heap ? davit__heap_fail(0, false) >= what->nth : davit__check_faults() > 0;
+
+    fail_calls(NULL, 0, false);
+    return on_any_rank(fired && what->rank == world_rank());
+}
+
+static davit_status send_one(const cargo *load, bool late, davit_comm comm)
+{
+    davit_request request = NULL;
+    const davit_status status = late ? davit_send(&load->view, RECEIVER, 0, comm, NULL)
+                                     : davit_isend(&load->view, RECEIVER, 0, comm, &request, NULL);
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    return request ? davit_wait(request, NULL) : status;
+}
+
+static davit_status receive_one(bool *posted, const cargo *load, davit_comm comm)
+{
+    davit_request request = NULL;
+    const davit_status status = davit_irecv(&load->view, SENDER, 0, comm, &request, NULL);
+
+    *posted = status == DAVIT_SUCCESS;
+    MPI_Barrier(MPI_COMM_WORLD);
+    return *posted ? davit_wait(request, NULL) : status;
+}
+
+static bool sail(const voyage *plan, const fault *what, davit_comm comm)
+{
+    const bool sends = world_rank() == SENDER;
+    const int32_t seed = (int32_t)what->nth;
+    const cargo load = cargo_make(plan->count, DAVIT_MEMORY_DEVICE, sends ? plan->from : plan->to);
+    int statuses[2];
+    bool posted = true;
+
+    cargo_set(&load, seed, sends ? plan->count : 0);
+    arm(what);
+    const int own = sends ? send_one(&load, plan->late, comm) : receive_one(&posted, &load, comm);
+    const bool fired = disarm(what);
+    MPI_Allgather(&own, 1, MPI_INT, statuses, 1, MPI_INT, MPI_COMM_WORLD);
+
+    const int stricken = statuses[what->rank];
+    assert_true(!stricken || (fired && (stricken == DAVIT_ERROR_OUT_OF_MEMORY ||
+                                        stricken == DAVIT_ERROR_RUNTIME)));
+    assert_int_equal(statuses[1 - what->rank],
+                     what->rank == SENDER && stricken ? DAVIT_ERROR_REMOTE : DAVIT_SUCCESS);
+    if (!posted)
+        assert_ok(davit_recv(&load.view, SENDER, 0, comm, NULL, NULL));
+    if (!sends && (!posted || own == DAVIT_SUCCESS))
+        cargo_expect(&load, seed, plan->count);
+    if (sends)
+        send_new(MEDIUM, -seed, RECEIVER, comm);
+    else
+        receive_new(MEDIUM, -seed, SENDER, comm);
+    cargo_free(&load);
+    return fired;
+}
+
+ON_EACH_TRANSPORT(no_fault_hangs_or_disorders_messages)
+{
+    set("SEND_PATIENCE", "0");
+    for (size_t k = 0; k < COUNT_OF(voyages); k++)
+        for (int mode = 0; mode < 8; mode++) {
+            fault what = {mode & 1, mode & 2, mode & 4, 1};
+
+            while (sail(&voyages[k], &what, comm))
+                what.nth++;
+            assert_true(what.nth > 1);
+        }
+    set("SEND_PATIENCE", NULL);
+}
+
+static void no_lack_of_memory_splits_the_ranks_in_making_a_communicator(void **state)
+{
+    fault what = {RECEIVER, true, true, 0};
+
+    (void)state;
+    for (bool fired = true; fired;) {
+        davit_comm comm = NULL;
+
+        what.nth++;
+        arm(&what);
+        const davit_status status = davit_comm_create(&comm, MPI_COMM_WORLD);
+        fired = disarm(&what);
+        assert_int_equal(status, fired ? DAVIT_ERROR_OUT_OF_MEMORY : DAVIT_SUCCESS);
+        if (comm)
+            assert_ok(davit_comm_destroy(comm));
+    }
+    assert_true(what.nth > 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_fault_hangs_or_disorders_messages),
+        cmocka_unit_test(no_lack_of_memory_splits_the_ranks_in_making_a_communicator),
+    };
+
+    return RUN_UNDER_MPI(tests);
+}

@@ -1,0 +1,378 @@
+/* Whose memory a message comes from, how much the library takes, and faults that others shipped. */
+#include "tests/message/cargo.h"
+
+/* From rank 0 to rank 1, with a sender that waits for its receiver however loaded the machine is.
+ * Gives the transport that both ends report. */
+static davit_transport deliver(const davit_view *out, const davit_view *in, davit_comm comm)
+{
+    davit_message_info info = {.size = sizeof info};
+    int transport = DAVIT_TRANSPORT_NONE;
+
+    set("SEND_PATIENCE", "100000000");
+    if (world_rank() == 0)
+        assert_ok(davit_send(out, 1, 0, comm, NULL));
+    if (world_rank() == 1)
+        assert_ok(davit_recv(in, 0, 0, comm, &info, NULL));
+    set("SEND_PATIENCE", NULL);
+    transport = (int)info.transport;
+    MPI_Bcast(&transport, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    return (davit_transport)transport;
+}
+
+static davit_view bytes_at(void *data, int64_t count)
+{
+    davit_view view;
+
+    assert_ok(davit_view_init(&view, data, DAVIT_TYPE_UINT8, 1, &count));
+    return view;
+}
+
+static int64_t copies(davit_direction direction)
+{
+    davit_counter_info info = {.size = sizeof info};
+
+    assert_ok(davit_counter_query(&info, direction));
+    return info.copies;
+}
+
+ON_EACH_TRANSPORT(a_message_takes_its_pairs_transport)
+{
+    for (layout shape = 0; shape < LAYOUTS; shape++) {
+        const cargo out = cargo_full(CHUNKS, DAVIT_MEMORY_DEVICE, shape, 1);
+        const cargo in = cargo_blank(CHUNKS, DAVIT_MEMORY_DEVICE, shape);
+
+        assert_ok(davit_counter_reset());
+        const davit_transport taken = deliver(&out.view, &in.view, comm);
+        assert_int_equal(taken, transport_to(comm, 1 - world_rank()));
+        if (taken == DAVIT_TRANSPORT_IPC || taken == DAVIT_TRANSPORT_AWARE)
+            assert_int_equal(copies(DAVIT_DIRECTION_DEVICE_TO_HOST), 0);
+        if (taken == DAVIT_TRANSPORT_IPC)
+            assert_int_equal(copies(DAVIT_DIRECTION_DEVICE_TO_DEVICE), world_rank());
+        cargo_expect(&in, 1, world_rank() == 1 ? CHUNKS : 0);
+        cargo_free(&out);
+        cargo_free(&in);
+    }
+}
+
+ON_EACH_TRANSPORT(awkward_sizes_arrive)
+{
+    static const int64_t sizes[] = {1, 65, 3584, 3585, MIB, MIB + 1, 2097275, 2267136};
+    enum { WORDS = 600000 };
+    const cargo out = cargo_full(WORDS, DAVIT_MEMORY_DEVICE, DENSE, 5);
+    const cargo in = cargo_make(WORDS, DAVIT_MEMORY_DEVICE, DENSE);
+    int32_t *image = cargo_image(&out, 5, WORDS);
+    unsigned char *got = malloc(WORDS * sizeof *image);
+
+    for (size_t k = 0; k < COUNT_OF(sizes); k++) {
+        const davit_view from = bytes_at((char *)out.view.data + 1, sizes[k]);
+        const davit_view to = bytes_at(in.view.data, WORDS * 4);
+
+        cargo_set(&in, 0, 0);
+        deliver(&from, &to, comm);
+        assert_ok(davit_memcpy(got, to.data, (size_t)sizes[k] + 1, NULL));
+        if (world_rank() == 1)
+            assert_memory_equal(got, (char *)(image + 1) + 1, (size_t)sizes[k]);
+        assert_int_equal(got[sizes[k]], 0xff);
+    }
+    free(got);
+    free(image);
+    cargo_free(&out);
+    cargo_free(&in);
+}
+
+static void expect_all(const davit_view *view, int64_t value)
+{
+    static const davit_op ops[] = {DAVIT_OP_MIN, DAVIT_OP_MAX};
+    int64_t found = -1;
+    davit_view result;
+
+    assert_ok(davit_view_init(&result, &found, DAVIT_TYPE_INT64, 0, NULL));
+    for (size_t k = 0; k < COUNT_OF(ops); k++) {
+        assert_ok(davit_reduce(&result, view, ops[k], NULL));
+        assert_int_equal(found, value);
+    }
+}
+
+/* Sends all of `out` at once, holding 1, 2, 3 and so on, and says how many went by IPC. */
+static int deliver_together(const davit_view *out, int count, davit_comm comm)
+{
+    davit_request requests[100];
+    int by_ipc = 0;
+
+    if (world_rank() == 0) {
+        for (int k = 0; k < count; k++) {
+            assert_ok(davit_fill_bytes(&out[k], (unsigned char)(k + 1), NULL));
+            assert_ok(davit_isend(&out[k], 1, 0, comm, &requests[k], NULL));
+        }
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int k = 0; world_rank() == 1 && k < count; k++) {
+        davit_message_info info = {.size = sizeof info};
+
+        assert_ok(davit_fill_bytes(&out[k], 0, NULL));
+        assert_ok(davit_recv(&out[k], 0, 0, comm, &info, NULL));
+        expect_all(&out[k], k + 1);
+        by_ipc += info.transport == DAVIT_TRANSPORT_IPC;
+    }
+    MPI_Bcast(&by_ipc, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    if (world_rank() == 0)
+        assert_ok(davit_wait_all(requests, (size_t)count, NULL, NULL));
+    return by_ipc;
+}
+
+ON_EACH_TRANSPORT(slices_of_one_allocation_stay_apart)
+{
+    davit_view slices[4];
+    char *data = NULL;
+
+    assert_ok(DAVIT_ALLOC(&data, 4 * MIB, DAVIT_MEMORY_DEVICE, NULL));
+    for (int k = 0; k < 4; k++)
+        slices[k] = bytes_at(data + k * MIB, MIB);
+    deliver_together(slices, 4, comm);
+    assert_int_equal(deliver_together(slices, 4, comm),
+                     transport_to(comm, 1 - world_rank()) == DAVIT_TRANSPORT_IPC ? 4 : 0);
+    assert_ok(davit_free(data, NULL));
+}
+
+/* Each of these has a slab of its own, and only its start is touched. */
+enum { SLAB = 33 * MIB, TOUCHED = 8192 };
+
+static davit_comm comm_with_ipc(void)
+{
+    if (on_backend("host"))
+        skip_because("the host back end has no IPC");
+    return comm_with("ipc");
+}
+
+static void more_slabs_in_flight_than_mappings_arrive(void **state)
+{
+    enum { SLABS = 70 };
+    davit_comm comm = comm_with_ipc();
+    davit_view views[SLABS];
+
+    (void)state;
+    set("CHECK_POISON", "4K");
+    for (int k = 0; k < SLABS; k++) {
+        void *data = NULL;
+
+        assert_ok(
+            davit_alloc(&data, world_rank() == 0 ? SLAB : TOUCHED, DAVIT_MEMORY_DEVICE, NULL));
+        views[k] = bytes_at(data, TOUCHED);
+    }
+    deliver_together(views, SLABS, comm);
+    assert_in_range(deliver_together(views, SLABS, comm), 1, SLABS - 1);
+
+    /* The slabs that found no place get one as the others fall idle. */
+    for (int turn = 0; deliver(&views[SLABS - 1], &views[0], comm) != DAVIT_TRANSPORT_IPC; turn++)
+        assert_true(turn < 4);
+    assert_ok(davit_comm_destroy(comm));
+    for (int k = 0; k < SLABS; k++)
+        assert_ok(davit_free(views[k].data, NULL));
+    assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+    set("CHECK_POISON", NULL);
+}
+
+/* On check, releasing a slab that another process maps would end the program. */
+static void a_trimmed_slab_returns_once_its_mapping_is_gone(void **state)
+{
+    davit_comm comm = comm_with_ipc();
+    const cargo note = cargo_blank(1, DAVIT_MEMORY_HOST, DENSE);
+
+    (void)state;
+    set("CHECK_POISON", "4K");
+    for (int turn = 0; turn < 3; turn++) {
+        void *data = NULL;
+
+        assert_ok(davit_alloc(&data, SLAB, DAVIT_MEMORY_DEVICE, NULL));
+        const davit_view view = bytes_at(data, TOUCHED);
+        assert_ok(davit_fill_bytes(&view, (unsigned char)(world_rank() ? 99 : turn), NULL));
+        assert_int_equal(deliver(&view, &view, comm), DAVIT_TRANSPORT_IPC);
+        expect_all(&view, turn);
+        assert_ok(davit_free(data, NULL));
+        assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+        assert_int_equal(pool_of(DAVIT_MEMORY_DEVICE).slabs, world_rank() == 0);
+
+        /* One message each to ask, to let go, and to see that. */
+        for (int k = 0; k < 3; k++)
+            deliver(&note.view, &note.view, comm);
+        assert_int_equal(pool_of(DAVIT_MEMORY_DEVICE).slabs, 0);
+    }
+    set("CHECK_POISON", NULL);
+    cargo_free(&note);
+    assert_ok(davit_comm_destroy(comm));
+}
+
+static void *foreign;
+
+static void send_foreign(davit_comm comm)
+{
+    const davit_view view = bytes_at(foreign, MIB);
+
+    for (int turn = 1; turn <= 2; turn++) {
+        assert_ok(davit_fill_bytes(&view, (unsigned char)(world_rank() ? 99 : turn), NULL));
+        assert_int_equal(deliver(&view, &view, comm), transport_to(comm, 1 - world_rank()));
+        expect_all(&view, turn);
+    }
+}
+
+static void foreign_device_memory_arrives(void **state)
+{
+    const dvt_memory_ops *memory = davit__backend()->memory;
+    const int device = davit__device_current();
+
+    (void)state;
+    assert_ok(memory->alloc(&foreign, MIB, DAVIT_MEMORY_DEVICE, device));
+    on_each_transport(send_foreign);
+    memory->free(foreign, DAVIT_MEMORY_DEVICE, device);
+}
+
+static void memory_of_the_vendors_ordered_pool_arrives(void **state)
+{
+    const bool cuda = on_backend("cuda");
+    int (*allocate)(void **pointer, size_t bytes, void *stream) = NULL;
+    int (*release)(void *pointer, void *stream) = NULL;
+
+    (void)state;
+    if (!cuda && !on_backend("hip"))
+        skip_because("only a GPU's runtime has such a pool");
+    void *library = dlopen(cuda ? "libcuda.so.1" : "libamdhip64.so", RTLD_NOW);
+    if (!library)
+        skip_because("the vendor's library is not on the search path");
+    void *symbols[] = {dlsym(library, cuda ? "cuMemAllocAsync" : "hipMallocAsync"),
+                       dlsym(library, cuda ? "cuMemFreeAsync" : "hipFreeAsync")};
+    memcpy((void *)&allocate, (const void *)&symbols[0], sizeof allocate);
+    memcpy((void *)&release, (const void *)&symbols[1], sizeof release);
+    assert_ok(davit_device_set(davit__device_current()));
+    assert_ok(davit_device_sync());
+    if (on_any_rank(!allocate || !release || allocate(&foreign, MIB, NULL) != 0))
+        skip_because("the vendor's pool gives no memory here");
+    assert_ok(davit_device_sync());
+    on_each_transport(send_foreign);
+    assert_true(release && release(foreign, NULL) == 0);
+}
+
+ON_EACH_TRANSPORT(values_are_current_on_another_stream)
+{
+    const cargo out = cargo_blank(1000, DAVIT_MEMORY_DEVICE, DENSE);
+    const cargo in = cargo_blank(1000, DAVIT_MEMORY_DEVICE, DENSE);
+    const cargo seen = cargo_blank(1000, DAVIT_MEMORY_PINNED, DENSE);
+    const int32_t *values = seen.view.data;
+    davit_stream streams[2];
+
+    assert_ok(davit_stream_create(&streams[0], NULL));
+    assert_ok(davit_stream_create(&streams[1], NULL));
+    for (int32_t turn = 0; turn < 1000; turn++) {
+        davit_request request = NULL;
+
+        assert_ok(davit_fill(&out.view, &turn, DAVIT_TYPE_INT32, streams[0]));
+        assert_ok(davit_isendrecv(&out.view, next_rank(), 0, &in.view, previous_rank(), 0, comm,
+                                  &request, streams[0]));
+        assert_ok(davit_wait(request, NULL));
+        assert_ok(davit_copy(&seen.view, &in.view, streams[1]));
+        assert_ok(davit_stream_sync(streams[1]));
+        assert_true(values[0] == turn && values[999] == turn);
+    }
+    assert_ok(davit_stream_destroy(streams[0]));
+    assert_ok(davit_stream_destroy(streams[1]));
+    cargo_free(&out);
+    cargo_free(&in);
+    cargo_free(&seen);
+}
+
+static size_t reserved_bytes(void)
+{
+    return pool_of(DAVIT_MEMORY_DEVICE).reserved_bytes + pool_of(DAVIT_MEMORY_HOST).reserved_bytes +
+           pool_of(DAVIT_MEMORY_PINNED).reserved_bytes;
+}
+
+/* The slack is for what happens to be in flight, and for a pool's first buffer of a kind. */
+ON_EACH_TRANSPORT(memory_stays_flat)
+{
+    const int turns = on_backend("host") ? 100000 : on_backend("check") ? 5000 : 1000;
+    const cargo out = cargo_full(4000, DAVIT_MEMORY_DEVICE, DENSE, 1);
+    const cargo in = cargo_blank(4000, DAVIT_MEMORY_DEVICE, DENSE);
+    int64_t live = 0;
+    size_t reserved = 0;
+
+    for (int turn = -100; turn < turns; turn++) {
+        davit_request request = NULL;
+
+        if (turn == 0) {
+            live = davit__heap_live();
+            reserved = reserved_bytes();
+        }
+        assert_ok(davit_isendrecv(&out.view, next_rank(), 0, &in.view, previous_rank(), 0, comm,
+                                  &request, NULL));
+        assert_ok(davit_wait(request, NULL));
+    }
+    assert_in_range(davit__heap_live(), 0, live + 100);
+    assert_in_range(reserved_bytes(), 0, reserved + 8 * MIB);
+    cargo_expect(&in, 1, 4000);
+    cargo_free(&out);
+    cargo_free(&in);
+}
+
+/* All of the message is buffered when isend returns. */
+ON_EACH_TRANSPORT(buffered_sends_keep_to_the_caps)
+{
+    const cargo out = cargo_full(SEGMENTS, DAVIT_MEMORY_DEVICE, DENSE, 1);
+    const size_t before = pool_of(DAVIT_MEMORY_DEVICE).used_bytes;
+
+    set("STAGING_LIMIT", "2M");
+    set("SEND_DEVICE_LIMIT", "1M");
+    assert_ok(davit_send(&out.view, next_rank(), 0, comm, NULL));
+    assert_in_range(pool_of(DAVIT_MEMORY_PINNED).used_bytes, 0, 2 * MIB);
+    assert_in_range(pool_of(DAVIT_MEMORY_DEVICE).used_bytes - before, 0, MIB);
+    assert_in_range(pool_of(DAVIT_MEMORY_HOST).used_bytes, SEGMENTS * 4 - 3 * MIB, SEGMENTS * 4);
+    MPI_Barrier(MPI_COMM_WORLD);
+    receive_new(SEGMENTS, 1, previous_rank(), comm);
+    set("STAGING_LIMIT", NULL);
+    set("SEND_DEVICE_LIMIT", NULL);
+    cargo_free(&out);
+}
+
+/* Each part of 257 MiB holds its own number, so a chunk that is lost or misplaced shows. */
+static void send_over_2_gib(davit_comm comm)
+{
+    enum { PARTS = 9, PART = 257 * MIB + 3 };
+    char *data = NULL;
+
+    assert_ok(DAVIT_ALLOC(&data, (size_t)PARTS * PART, DAVIT_MEMORY_DEVICE, NULL));
+    const davit_view whole = bytes_at(data, (int64_t)PARTS * PART);
+    for (int64_t k = 0; k < PARTS; k++)
+        assert_ok(
+            davit_memset(data + k * PART, (unsigned char)(world_rank() ? 99 : k), PART, NULL));
+    assert_int_equal(deliver(&whole, &whole, comm), transport_to(comm, 1 - world_rank()));
+    for (int64_t k = 0; k < PARTS; k++) {
+        const davit_view part = bytes_at(data + k * PART, PART);
+        expect_all(&part, k);
+    }
+    assert_ok(davit_free(data, NULL));
+}
+
+static void a_message_over_2_gib_arrives(void **state)
+{
+    (void)state;
+    if (!on_gpu())
+        skip_because("it takes 5 GiB, and so runs only on a GPU");
+    on_each_transport(send_over_2_gib);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_message_takes_its_pairs_transport),
+        cmocka_unit_test(awkward_sizes_arrive),
+        cmocka_unit_test(slices_of_one_allocation_stay_apart),
+        cmocka_unit_test(more_slabs_in_flight_than_mappings_arrive),
+        cmocka_unit_test(a_trimmed_slab_returns_once_its_mapping_is_gone),
+        cmocka_unit_test(foreign_device_memory_arrives),
+        cmocka_unit_test(memory_of_the_vendors_ordered_pool_arrives),
+        cmocka_unit_test(values_are_current_on_another_stream),
+        cmocka_unit_test(memory_stays_flat),
+        cmocka_unit_test(buffered_sends_keep_to_the_caps),
+        cmocka_unit_test(a_message_over_2_gib_arrives),
+    };
+
+    return RUN_UNDER_MPI(tests);
+}

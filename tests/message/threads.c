@@ -1,0 +1,110 @@
+/* Threads that share a communicator, and a program that ends without destroying it. */
+#include "tests/message/cargo.h"
+#include <pthread.h>
+
+enum { THREADS = 4, TURNS = 24 };
+
+typedef struct worker {
+    pthread_t thread;
+    davit_comm comm;
+    int tag;
+    davit_stream stream;
+    cargo out;
+    cargo in;
+} worker;
+
+/* Each thread has a tag, and goes around the ring in its own rhythm. */
+static void *work(void *argument)
+{
+    const worker *own = argument;
+
+    for (int turn = 0; turn < TURNS; turn++) {
+        const int32_t seed = own->tag * TURNS + turn;
+        davit_request request = NULL;
+
+        cargo_set(&own->out, seed, own->out.count);
+        if (turn % 2) {
+            assert_ok(davit_irecv(&own->in.view, MPI_ANY_SOURCE, own->tag, own->comm, &request,
+                                  own->stream));
+            assert_ok(davit_send(&own->out.view, next_rank(), own->tag, own->comm, own->stream));
+        } else {
+            assert_ok(davit_isend(&own->out.view, next_rank(), own->tag, own->comm, &request,
+                                  own->stream));
+            assert_ok(
+                davit_recv(&own->in.view, previous_rank(), own->tag, own->comm, NULL, own->stream));
+        }
+        assert_ok(davit_wait(request, NULL));
+        cargo_expect(&own->in, seed, own->in.count);
+    }
+    return NULL;
+}
+
+static void run_threads(davit_comm comm)
+{
+    static const int64_t counts[THREADS] = {SHORT, MEDIUM, MEDIUM, CHUNKS};
+    worker workers[THREADS];
+
+    for (int k = 0; k < THREADS; k++) {
+        workers[k] =
+            (worker){.comm = comm,
+                     .tag = k,
+                     .out = cargo_blank(counts[k], DAVIT_MEMORY_DEVICE, DENSE),
+                     .in = cargo_blank(counts[k], DAVIT_MEMORY_DEVICE, k == 1 ? SPACED : DENSE)};
+        if (k % 2)
+            assert_ok(davit_stream_create(&workers[k].stream, NULL));
+    }
+    for (int k = 0; k < THREADS; k++)
+        assert_int_equal(pthread_create(&workers[k].thread, NULL, work, &workers[k]), 0);
+    for (int k = 0; k < THREADS; k++) {
+        assert_int_equal(pthread_join(workers[k].thread, NULL), 0);
+        if (workers[k].stream)
+            assert_ok(davit_stream_destroy(workers[k].stream));
+        cargo_free(&workers[k].out);
+        cargo_free(&workers[k].in);
+    }
+}
+
+static void threads_share_a_communicator(void **state)
+{
+    int level = MPI_THREAD_SINGLE;
+
+    (void)state;
+    MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE)
+        skip_because("this MPI does not give MPI_THREAD_MULTIPLE");
+    on_each_transport(run_threads);
+}
+
+static void sends_outlive_the_way_into_mpi_finalize(void **state)
+{
+    davit_comm comm = comm_with("auto");
+    davit_view nothing = {.type = DAVIT_TYPE_INT32, .rank = 1, .element_size = 4};
+    davit_request request = NULL;
+
+    (void)state;
+    send_new(CHUNKS, 1, next_rank(), comm);
+    receive_new(CHUNKS, 1, previous_rank(), comm);
+    assert_ok(davit_irecv(&nothing, MPI_PROC_NULL, 0, comm, &request, NULL));
+    if (world_rank() == 0)
+        send_new(CHUNKS, 2, next_rank(), comm);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (previous_rank() == 0)
+        receive_new(CHUNKS, 2, 0, comm);
+    MPI_Finalize();
+    assert_error(davit_wait(request, NULL), DAVIT_ERROR_MPI, "MPI is not running");
+    assert_error(davit_send(&nothing, 0, 0, comm, NULL), DAVIT_ERROR_MPI, "MPI is not running");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_share_a_communicator),
+        cmocka_unit_test(sends_outlive_the_way_into_mpi_finalize),
+    };
+    int level = MPI_THREAD_SINGLE;
+
+    /* cmocka cannot return from a failure on another thread. */
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    return cmocka_run_group_tests(tests, select_device, finalize_and_balance);
+}
