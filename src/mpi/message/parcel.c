@@ -48,7 +48,8 @@ dvt_parcel *dvt_parcel_create(dvt_messenger *messenger)
 
 bool dvt_parcel_may_hold(const dvt_messenger *messenger, size_t device_bytes)
 {
-    return messenger->held_device_bytes + device_bytes <= (size_t)1 << 30;
+    return messenger->held_device_bytes + device_bytes <=
+           (size_t)davit__setting(DVT_SETTING_SEND_DEVICE_LIMIT);
 }
 
 void dvt_parcel_hold(dvt_messenger *messenger, dvt_parcel *parcel, const dvt_buffer *buffer)

@@ -15,7 +15,7 @@ static double patience_of(const dvt_send *send)
 {
     const dvt_messenger *messenger = send->messenger;
     const size_t backlog = messenger->held_bytes - send->parcel->held_bytes;
-    double seconds = (double)2000 * 1e-6;
+    double seconds = (double)davit__setting(DVT_SETTING_SEND_PATIENCE) * 1e-6;
 
     if (send->parcel->chunks_taken > 0)
         seconds += PAUSE;
