@@ -6,7 +6,6 @@
 #include "tests/mpi/support.h"
 
 #include "backend/check/check.h"
-#include <dlfcn.h>
 #include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -167,19 +166,6 @@ static inline void fail_calls(const char *entries, int64_t nth, bool lasting)
     set_number("CHECK_FAIL_CALL", nth);
 }
 
-static inline davit_pool_info pool_of(davit_memory memory)
-{
-    davit_pool_info info = {.size = sizeof info};
-
-    assert_ok(davit_pool_query(&info, memory));
-    return info;
-}
-
-static inline bool on_gpu(void)
-{
-    return on_backend("cuda") || on_backend("hip");
-}
-
 static inline bool on_any_rank(bool fact)
 {
     int any = fact;
@@ -226,25 +212,15 @@ static inline void run_with(const char *transport, void (*body)(davit_comm comm)
     assert_ok(davit_comm_destroy(comm));
 }
 
-static inline bool mpi_takes_device_memory(void)
-{
-    int (*query)(void) = NULL;
-    void *symbol = dlsym(RTLD_DEFAULT, on_backend("cuda") ? "MPIX_Query_cuda_support"
-                                                          : "MPIX_Query_rocm_support");
-
-    memcpy((void *)&query, (const void *)&symbol, sizeof query);
-    return on_backend("check") || (on_gpu() && query && query() == 1);
-}
-
 /* Runs `body` on each transport that this back end and this MPI have, and on imitated nodes. */
 static inline void on_each_transport(void (*body)(davit_comm comm))
 {
-    run_with("staged", body);
-    if (world_size() == 1 || on_backend("host"))
+    if (world_size() == 1 || on_backend("host")) {
+        run_with("staged", body);
         return;
-    run_with("ipc", body);
-    if (mpi_takes_device_memory())
-        run_with("aware", body);
+    }
+    for (const char *const *transport = usable_transports(); *transport; transport++)
+        run_with(*transport, body);
     if (on_backend("check") && world_size() > 2) {
         set("CHECK_NODE_RANKS", "2");
         set("MPI_AWARE", world_size() % 2 ? "off" : "on");

@@ -15,7 +15,7 @@ typedef struct voyage {
     int64_t count;
     layout from;
     layout to;
-    bool late; /* the receiver comes after the send has ended; else both ends are requests */
+    bool blocking; /* the send then ends before the receiver looks; else the two race */
 } voyage;
 
 static const voyage voyages[] = {
@@ -43,11 +43,12 @@ static bool disarm(const fault *what)
     return on_any_rank(fired && what->rank == world_rank());
 }
 
-static davit_status send_one(const cargo *load, bool late, davit_comm comm)
+static davit_status send_one(const cargo *load, bool blocking, davit_comm comm)
 {
     davit_request request = NULL;
-    const davit_status status = late ? davit_send(&load->view, RECEIVER, 0, comm, NULL)
-                                     : davit_isend(&load->view, RECEIVER, 0, comm, &request, NULL);
+    const davit_status status = blocking
+                                    ? davit_send(&load->view, RECEIVER, 0, comm, NULL)
+                                    : davit_isend(&load->view, RECEIVER, 0, comm, &request, NULL);
 
     MPI_Barrier(MPI_COMM_WORLD);
     return request ? davit_wait(request, NULL) : status;
@@ -73,7 +74,8 @@ static bool sail(const voyage *plan, const fault *what, davit_comm comm)
 
     cargo_set(&load, seed, sends ? plan->count : 0);
     arm(what);
-    const int own = sends ? send_one(&load, plan->late, comm) : receive_one(&posted, &load, comm);
+    const int own =
+        sends ? send_one(&load, plan->blocking, comm) : receive_one(&posted, &load, comm);
     const bool fired = disarm(what);
     MPI_Allgather(&own, 1, MPI_INT, statuses, 1, MPI_INT, MPI_COMM_WORLD);
 

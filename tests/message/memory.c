@@ -2,7 +2,7 @@
 #include "tests/message/cargo.h"
 
 /* From rank 0 to rank 1, with a sender that waits for its receiver however loaded the machine is.
- * Gives the transport that both ends report. */
+ * Gives both ranks the transport that the receiver reports. */
 static davit_transport deliver(const davit_view *out, const davit_view *in, davit_comm comm)
 {
     davit_message_info info = {.size = sizeof info};
@@ -180,6 +180,8 @@ static void a_trimmed_slab_returns_once_its_mapping_is_gone(void **state)
 
     (void)state;
     set("CHECK_POISON", "4K");
+    assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+    const size_t others = pool_info(DAVIT_MEMORY_DEVICE).slabs;
     for (int turn = 0; turn < 3; turn++) {
         void *data = NULL;
 
@@ -190,12 +192,12 @@ static void a_trimmed_slab_returns_once_its_mapping_is_gone(void **state)
         expect_all(&view, turn);
         assert_ok(davit_free(data, NULL));
         assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
-        assert_int_equal(pool_of(DAVIT_MEMORY_DEVICE).slabs, world_rank() == 0);
+        assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, others + (world_rank() == 0));
 
         /* One message each to ask, to let go, and to see that. */
         for (int k = 0; k < 3; k++)
             deliver(&note.view, &note.view, comm);
-        assert_int_equal(pool_of(DAVIT_MEMORY_DEVICE).slabs, 0);
+        assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, others);
     }
     set("CHECK_POISON", NULL);
     cargo_free(&note);
@@ -281,8 +283,9 @@ ON_EACH_TRANSPORT(values_are_current_on_another_stream)
 
 static size_t reserved_bytes(void)
 {
-    return pool_of(DAVIT_MEMORY_DEVICE).reserved_bytes + pool_of(DAVIT_MEMORY_HOST).reserved_bytes +
-           pool_of(DAVIT_MEMORY_PINNED).reserved_bytes;
+    return pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes +
+           pool_info(DAVIT_MEMORY_HOST).reserved_bytes +
+           pool_info(DAVIT_MEMORY_PINNED).reserved_bytes;
 }
 
 /* The slack is for what happens to be in flight, and for a pool's first buffer of a kind. */
@@ -316,14 +319,14 @@ ON_EACH_TRANSPORT(memory_stays_flat)
 ON_EACH_TRANSPORT(buffered_sends_keep_to_the_caps)
 {
     const cargo out = cargo_full(SEGMENTS, DAVIT_MEMORY_DEVICE, DENSE, 1);
-    const size_t before = pool_of(DAVIT_MEMORY_DEVICE).used_bytes;
+    const size_t before = pool_info(DAVIT_MEMORY_DEVICE).used_bytes;
 
     set("STAGING_LIMIT", "2M");
     set("SEND_DEVICE_LIMIT", "1M");
     assert_ok(davit_send(&out.view, next_rank(), 0, comm, NULL));
-    assert_in_range(pool_of(DAVIT_MEMORY_PINNED).used_bytes, 0, 2 * MIB);
-    assert_in_range(pool_of(DAVIT_MEMORY_DEVICE).used_bytes - before, 0, MIB);
-    assert_in_range(pool_of(DAVIT_MEMORY_HOST).used_bytes, SEGMENTS * 4 - 3 * MIB, SEGMENTS * 4);
+    assert_in_range(pool_info(DAVIT_MEMORY_PINNED).used_bytes, 0, 2 * MIB);
+    assert_in_range(pool_info(DAVIT_MEMORY_DEVICE).used_bytes - before, 0, MIB);
+    assert_in_range(pool_info(DAVIT_MEMORY_HOST).used_bytes, SEGMENTS * 4 - 3 * MIB, SEGMENTS * 4);
     MPI_Barrier(MPI_COMM_WORLD);
     receive_new(SEGMENTS, 1, previous_rank(), comm);
     set("STAGING_LIMIT", NULL);

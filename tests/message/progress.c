@@ -139,9 +139,9 @@ static void destroying_drops_unreceived_messages(void **state)
 {
     (void)state;
     on_each_transport(unreceived_messages);
-    assert_int_equal(pool_of(DAVIT_MEMORY_DEVICE).used_bytes, 0);
-    assert_int_equal(pool_of(DAVIT_MEMORY_PINNED).used_bytes, 0);
-    assert_int_equal(pool_of(DAVIT_MEMORY_HOST).used_bytes, 0);
+    assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).used_bytes, 0);
+    assert_int_equal(pool_info(DAVIT_MEMORY_PINNED).used_bytes, 0);
+    assert_int_equal(pool_info(DAVIT_MEMORY_HOST).used_bytes, 0);
 }
 
 /* Rank 1 sends only once rank 0 has printed that it waits for it. */
