@@ -189,7 +189,7 @@ static inline void dvt_move_piece(dvt_move *piece, const dvt_move *move, const d
     for (int k = cut->axis; k < move->rank && cut->pieces > 1; k++) {
         const dvt_axis *axis = &move->axis[k];
         const int64_t step = k == cut->axis ? cut->step : 1;
-        const int64_t steps = (axis->extent - 1) / step + 1;
+        const int64_t steps = axis->extent > step ? (axis->extent - 1) / step + 1 : 1;
         const int64_t first = number % steps * step;
 
         number /= steps;

@@ -123,7 +123,8 @@ DVT_INLINE uint64_t dvt_integer_max(int integer_type)
 DVT_INLINE uint64_t dvt_saturate(uint64_t real, int integer_type)
 {
     const uint64_t max = dvt_integer_max(integer_type);
-    const double beyond = 2.0 * (double)(max / 2 + 1); /* max + 1, which a double holds exactly */
+    const double beyond =
+        2.0 * (double)((max >> 1) + 1); /* max + 1, which a double holds exactly */
     const double value = dvt_as_double(real);
 
     if (dvt_is_nan(real))

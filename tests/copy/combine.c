@@ -6,7 +6,7 @@ enum { MANY = 1 << 21 };
 
 static double reduced(davit_view src, davit_op op)
 {
-    double total;
+    double total = -1;
 
     assert_ok(davit_reduce(AT(VIEW(&total, DOUBLE, 1)), &src, op, NULL));
     return total;
@@ -30,7 +30,7 @@ TEST(every_value_of_a_repeated_index_is_added)
 
     for (davit_type type = DAVIT_TYPE_INT8; type <= DAVIT_TYPE_COMPLEX_DOUBLE; type++) {
         const davit_view dst = dense_view(device, type, 1, (int64_t[]){3});
-        double got[3];
+        double got[3] = {-1, -1, -1};
 
         assert_ok(davit_fill_bytes(&dst, 0, NULL));
         assert_ok(davit_scatter(&dst, &ones, &index, 1, DAVIT_OP_SUM, NULL));

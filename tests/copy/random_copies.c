@@ -114,7 +114,7 @@ static void one_fill(void)
     const operand dst = draw_operand(&extents, to, draw_opaque_size(&extents), false);
     const bool bytes = one_in(5);
     const size_t period = bytes ? 1 : one_in(2) ? MOST_OPAQUE : 1 + draw(4);
-    unsigned char value[MOST_OPAQUE];
+    unsigned char value[MOST_OPAQUE] = {0};
     unsigned char element[MOST_OPAQUE];
 
     for (size_t k = 0; k < MOST_OPAQUE; k++)

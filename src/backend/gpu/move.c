@@ -89,7 +89,7 @@ static dvt_job_axis job_axis(const dvt_axis *axis, int64_t side)
 {
     const uint64_t extent = (uint64_t)steps_in(axis->extent, side);
     const uint32_t shift = extent > 1 ? 64 - (uint32_t)__builtin_clzll(extent - 1) : 0;
-    const uint64_t magic = ((UINT64_C(1) << (31 + shift)) + extent - 1) / extent;
+    const uint64_t magic = ((UINT64_C(1) << (31 + shift)) - 1) / (extent > 1 ? extent : 1) + 1;
 
     return (dvt_job_axis){(uint32_t)extent,       (uint32_t)magic, shift,
                           (uint32_t)axis->extent, axis->dst,       axis->src};

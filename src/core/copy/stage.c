@@ -162,7 +162,9 @@ static davit_status wind_up(pipeline *p, davit_status status)
         last_user = NULL;
     }
     for (int way = IN; way <= OUT; way++) {
-        if (status != DAVIT_SUCCESS && p->stream[way])
+        if (!p->stream[way])
+            continue;
+        if (status != DAVIT_SUCCESS)
             dvt_stream_drain(p->stream[way]);
         for (int k = 0; k < p->slots; k++)
             if (p->slot[k].event[way])

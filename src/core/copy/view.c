@@ -180,8 +180,8 @@ static davit_status slice(davit_view *part, const davit_view *whole, int axis, i
                           int64_t count, int64_t step)
 {
     int64_t elements;
-    int64_t low;
-    int64_t high;
+    int64_t low = 0;
+    int64_t high = 0;
 
     DVT_NEED(part);
     DVT_TRY(davit__view_check(&elements, &low, &high, whole, "whole"));
