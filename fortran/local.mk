@@ -1,16 +1,60 @@
 ## The Fortran modules, and the C that reads their array descriptors.
-libdavit_fortran_la_SOURCES +=
-libdavit_mpi_fortran_la_SOURCES +=
 
-## Modules are written to fortran/. Make does not see `use`, so each file needs rules like these.
-## A prefixed object must be named through a variable, or Automake drops its own rule for it.
-##   fortran/davit.mod: fortran/davit.lo
-##   $(libdavit_mpi_fortran_la_OBJECTS): fortran/davit.lo
-nodist_fortranmodule_DATA =
+libdavit_fortran_la_SOURCES += fortran/calls.f90 fortran/constants.f90 fortran/copies.f90 \
+    fortran/davit.f90 fortran/devices.f90 fortran/events.f90 fortran/fills.F90 \
+    fortran/handles.F90 fortran/launches.f90 fortran/memory.f90 fortran/mirrors.f90 \
+    fortran/modules.f90 fortran/pointers.F90 fortran/reductions.f90 fortran/runtime.f90 \
+    fortran/streams.f90 fortran/symbols.f90 fortran/textures.f90 fortran/traces.f90 \
+    fortran/views.f90
+libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/copy.c fortran/c/descriptor.c \
+    fortran/c/fill.c fortran/c/launch.c fortran/c/mirror.c fortran/c/module.c fortran/c/outcome.c \
+    fortran/c/pointer.c fortran/c/pointer.h fortran/c/view.c
+libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms.f90 \
+    fortran/mpi/constants.f90 fortran/mpi/davit_mpi.f90 fortran/mpi/halos.f90 \
+    fortran/mpi/handles.F90 fortran/mpi/messages.f90 fortran/mpi/requests.f90
+libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collective.c fortran/mpi/comm.c \
+    fortran/mpi/halo.c fortran/mpi/join.h fortran/mpi/message.c
+EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/pointer.inc
+
+## Pointers to default logicals need one extension, which stays inside the library.
+libdavit_fortran_la_FCFLAGS = $(AM_FCFLAGS:f2018=gnu -Wno-c-binding-type)
+
+## Modules are written to fortran/. Make does not see `use`, so these rules give the order.
+f_obj = fortran/libdavit_fortran_la-
+f_mpi_obj = fortran/mpi/libdavit_mpi_fortran_la-
+fortran_parts = $(f_obj)copies.lo $(f_obj)devices.lo $(f_obj)events.lo $(f_obj)fills.lo \
+    $(f_obj)launches.lo $(f_obj)memory.lo $(f_obj)mirrors.lo $(f_obj)modules.lo \
+    $(f_obj)pointers.lo $(f_obj)reductions.lo $(f_obj)runtime.lo $(f_obj)streams.lo \
+    $(f_obj)symbols.lo $(f_obj)textures.lo $(f_obj)traces.lo $(f_obj)views.lo
+fortran_mpi_parts = $(f_mpi_obj)collectives.lo $(f_mpi_obj)comms.lo $(f_mpi_obj)halos.lo \
+    $(f_mpi_obj)messages.lo $(f_mpi_obj)requests.lo
+
+$(f_obj)handles.lo $(f_mpi_obj)handles.lo: fortran/handle.inc
+$(f_obj)pointers.lo: fortran/pointer.inc
+$(f_obj)fills.lo: fortran/fill.inc
+$(f_obj)calls.lo: $(f_obj)constants.lo $(f_obj)handles.lo
+$(fortran_parts) $(fortran_mpi_parts): $(f_obj)calls.lo
+$(f_obj)copies.lo $(f_obj)mirrors.lo $(fortran_mpi_parts): $(f_obj)views.lo
+$(f_obj)davit.lo: $(fortran_parts)
+$(fortran_mpi_parts): $(f_mpi_obj)handles.lo
+$(f_mpi_obj)messages.lo: $(f_mpi_obj)requests.lo
+$(f_mpi_obj)davit_mpi.lo: $(fortran_mpi_parts) $(f_mpi_obj)constants.lo
+
+## What the objects of a program that says `use davit` or `use davit_mpi` depend on.
+davit_module = $(f_obj)davit.lo
+davit_mpi_modules = $(davit_module) $(f_mpi_obj)davit_mpi.lo
+
+## Some compilers read the modules behind the two public ones, so all are installed.
 if HAVE_FORTRAN
-nodist_fortranmodule_DATA +=
+install-data-local: install-fortran-modules
+uninstall-local: uninstall-fortran-modules
 endif
-if HAVE_MPI_FORTRAN
-nodist_fortranmodule_DATA +=
-endif
+
+install-fortran-modules: $(lib_LTLIBRARIES)
+	$(MKDIR_P) "$(DESTDIR)$(fortranmoduledir)"
+	$(INSTALL_DATA) fortran/davit*.mod "$(DESTDIR)$(fortranmoduledir)"
+
+uninstall-fortran-modules:
+	rm -f "$(DESTDIR)$(fortranmoduledir)"/davit*.mod
+
 CLEANFILES += fortran/*.mod fortran/*.smod

@@ -1,0 +1,236 @@
+/* Reads the compiler's descriptors: arrays, and the small arguments that come in any kind. */
+#include "binding.h"
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Compilers give some of these the same code, so the first row that matches holds. */
+static const struct {
+    int code;
+    dvt_family family;
+    davit_type type;
+} types[] = {
+    {CFI_type_double, DVT_FAMILY_NUMBER, DAVIT_TYPE_DOUBLE},
+    {CFI_type_float, DVT_FAMILY_NUMBER, DAVIT_TYPE_FLOAT},
+    {CFI_type_int32_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT32},
+    {CFI_type_int64_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT64},
+    {CFI_type_int16_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT16},
+    {CFI_type_int8_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT8},
+    {CFI_type_double_Complex, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_DOUBLE},
+    {CFI_type_float_Complex, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_FLOAT},
+    {CFI_type_struct, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
+    {CFI_type_cptr, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
+    {CFI_type_char, DVT_FAMILY_CHARACTER, DAVIT_TYPE_OPAQUE},
+    {CFI_type_Bool, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+/* The standard has no codes for the wider logicals. */
+#ifdef CFI_type_Logical /* gfortran */
+    {CFI_type_Logical + (2 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+    {CFI_type_Logical + (4 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+    {CFI_type_Logical + (8 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+#else /* flang */
+    {CFI_type_int_least16_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+    {CFI_type_int_least32_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+    {CFI_type_int_least64_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
+#endif
+};
+
+static davit_status read_type(dvt_array *array, dvt_actual actual, const char *what)
+{
+    array->code = actual->type;
+    array->family = DVT_FAMILY_OTHER_NUMBER;
+    array->view.type = DAVIT_TYPE_OPAQUE;
+    array->view.element_size = actual->elem_len;
+    if (actual->type == CFI_type_other || actual->elem_len == 0)
+        return davit__fail(DAVIT_ERROR_TYPE, "%s has a type that C cannot describe, or no size",
+                           what);
+    for (size_t k = 0; k < sizeof types / sizeof *types; k++) {
+        if (types[k].code == actual->type) {
+            array->family = types[k].family;
+            array->view.type = types[k].type;
+            break;
+        }
+    }
+    return DAVIT_SUCCESS;
+}
+
+/* gfortran 16.2 describes the scalar `n + 1` with its value in place of its address. */
+static bool is_value_not_address(void *address)
+{
+    const intptr_t lowest_program = 0x400000;
+
+    if ((intptr_t)address >= lowest_program)
+        return false;
+    const uintptr_t offset = (uintptr_t)address % (uintptr_t)sysconf(_SC_PAGESIZE);
+    return msync((char *)address - offset, 1, MS_ASYNC) != 0;
+}
+
+static bool is_empty(dvt_actual actual)
+{
+    for (int k = 0; k < actual->rank; k++)
+        if (actual->dim[k].extent == 0)
+            return true;
+    return false;
+}
+
+static davit_status check_address(dvt_actual actual, const char *what)
+{
+    if (actual->rank == 0 && (!actual->base_addr || is_value_not_address(actual->base_addr)))
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "%s has no address: it is not associated, or it is an expression that "
+                           "this compiler can only pass through a variable",
+                           what);
+#ifdef CFI_type_Logical
+    /* gfortran gives an empty expression no address. */
+    if (is_empty(actual))
+        return DAVIT_SUCCESS;
+#endif
+    if (!actual->base_addr)
+        return davit__fail(DAVIT_ERROR_POINTER, "%s is not allocated or associated", what);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char *what)
+{
+    const int rank = actual->rank;
+
+    DVT_TRY(check_address(actual, what));
+    if (rank > 0 && actual->dim[rank - 1].extent == -1 && !is_empty(actual))
+        return davit__fail(DAVIT_ERROR_SHAPE,
+                           "%s is an assumed-size array; pass a section such as a(:, 1:n)", what);
+    DVT_TRY(read_type(array, actual, what));
+    array->view.data = actual->base_addr;
+    array->view.rank = rank;
+    for (int k = 0; k < rank; k++) {
+        array->view.extent[k] = actual->dim[k].extent > 0 ? actual->dim[k].extent : 0;
+        array->view.stride[k] = actual->dim[k].sm;
+        array->lower[k] = 1;
+    }
+    return DAVIT_SUCCESS;
+}
+
+bool dvt_on_host(const void *address)
+{
+    davit_pointer_info info = {.size = sizeof info};
+
+    davit__quiet_begin();
+    const davit_status status = davit_pointer_query(&info, address);
+    davit__quiet_end();
+    /* A library that cannot start has no device memory, and the call proper will say why. */
+    return status == DAVIT_SUCCESS ? info.memory != DAVIT_MEMORY_DEVICE
+                                   : status != DAVIT_ERROR_POINTER;
+}
+
+static int64_t integer_value(const void *address, size_t size)
+{
+    switch (size) {
+    case 1:
+        return *(const int8_t *)address;
+    case 2:
+        return *(const int16_t *)address;
+    case 4:
+        return *(const int32_t *)address;
+    default:
+        return *(const int64_t *)address;
+    }
+}
+
+bool dvt_logical_value(const davit_view *scalar)
+{
+    return integer_value(scalar->data, scalar->element_size) != 0;
+}
+
+davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actual,
+                                     const char *what)
+{
+    dvt_array list;
+
+    if (!actual)
+        return DAVIT_SUCCESS;
+    DVT_TRY(dvt_descriptor_read(&list, actual, what));
+    if (list.view.type < DAVIT_TYPE_INT8 || list.view.type > DAVIT_TYPE_INT64)
+        return davit__fail(DAVIT_ERROR_TYPE, "%s must be integers of 1 to 8 bytes", what);
+    if (list.view.extent[0] != count)
+        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, and the rank is %d",
+                           what, list.view.extent[0], count);
+    for (int k = 0; k < count; k++)
+        values[k] = integer_value((const char *)list.view.data + k * list.view.stride[0],
+                                  list.view.element_size);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_flag_read(bool *flag, dvt_actual actual, const char *what)
+{
+    dvt_array scalar;
+
+    *flag = false;
+    if (!actual)
+        return DAVIT_SUCCESS;
+    DVT_TRY(dvt_descriptor_read(&scalar, actual, what));
+    if (scalar.family != DVT_FAMILY_LOGICAL || scalar.view.rank != 0)
+        return davit__fail(DAVIT_ERROR_TYPE, "%s must be a scalar logical", what);
+    *flag = dvt_logical_value(&scalar.view);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_bounds_update(dvt_bounds *bounds, dvt_actual ubounds, dvt_actual lbounds)
+{
+    const int rank = bounds->rank;
+    int64_t upper[DAVIT_MAX_RANK] = {0};
+
+    DVT_TRY(davit__fortran_integers(upper, rank, ubounds, "ubounds"));
+    DVT_TRY(davit__fortran_integers(bounds->lower, rank, lbounds, "lbounds"));
+    for (int k = 0; k < rank; k++) {
+        int64_t *extent = &bounds->extent[k];
+
+        *extent = 0;
+        if (upper[k] >= bounds->lower[k] &&
+            (__builtin_sub_overflow(upper[k], bounds->lower[k], extent) ||
+             __builtin_add_overflow(*extent, 1, extent)))
+            return davit__fail(DAVIT_ERROR_OVERFLOW,
+                               "the extent of %" PRId64 ":%" PRId64 " does not fit in 63 bits",
+                               bounds->lower[k], upper[k]);
+    }
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_bounds_read(dvt_bounds *bounds, int rank, dvt_actual ubounds, dvt_actual lbounds)
+{
+    if (rank > DAVIT_MAX_RANK)
+        return davit__fail(DAVIT_ERROR_SHAPE, "ubounds has %d elements, and the highest rank is %d",
+                           rank, DAVIT_MAX_RANK);
+    if (rank > 0 && !ubounds)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "an array of rank %d needs ubounds", rank);
+    bounds->rank = rank;
+    for (int k = 0; k < rank; k++)
+        bounds->lower[k] = 1;
+    return dvt_bounds_update(bounds, ubounds, lbounds);
+}
+
+void dvt_text_read(char *text, size_t size, dvt_actual actual)
+{
+    const char *given = actual ? actual->base_addr : NULL;
+    size_t length = given ? actual->elem_len : 0;
+
+    while (length > 0 && given[length - 1] == ' ')
+        length--;
+    if (length >= size)
+        length = size - 1;
+    if (length > 0)
+        memcpy(text, given, length);
+    text[length] = '\0';
+}
+
+davit_status davit__fortran_present(int *count, const dvt_actual *actuals, int most,
+                                    const char *what)
+{
+    *count = 0;
+    while (*count < most && actuals[*count])
+        ++*count;
+    for (int k = *count; k < most; k++)
+        if (actuals[k])
+            return davit__fail(DAVIT_ERROR_POINTER,
+                               "%s %d is absent, not allocated or not associated", what,
+                               *count + 1);
+    return DAVIT_SUCCESS;
+}

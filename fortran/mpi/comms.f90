@@ -1,0 +1,106 @@
+! Communicators, from the types of mpi_f08 or the integers of mpi.
+module davit_comms_m
+  use mpi_f08, only: f08_comm => MPI_Comm
+  use davit_comm_handle_m
+  use davit_calls_m
+  implicit none (type, external)
+  private
+  public :: davit_mpi_select_device, davit_comm_create, davit_comm_query, davit_comm_destroy
+  public :: davit_transport_name
+
+  interface davit_mpi_select_device
+    subroutine select_by_integer(mpi_comm, stat, errmsg) &
+        bind(C, name="davit_fortran_mpi_select_device")
+      import
+      implicit none (type, external)
+      integer(c_int), intent(in) :: mpi_comm
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine select_by_integer
+
+    module procedure select_by_type
+  end interface davit_mpi_select_device
+
+  interface davit_comm_create
+    subroutine create_from_integer(comm, mpi_comm, stat, errmsg) &
+        bind(C, name="davit_fortran_comm_create")
+      import
+      implicit none (type, external)
+      type(davit_comm), intent(inout) :: comm
+      integer(c_int), intent(in) :: mpi_comm
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine create_from_integer
+
+    module procedure create_from_type
+  end interface davit_comm_create
+
+  procedure(c_on_handle), bind(C, name="davit_comm_destroy") :: c_comm_destroy
+  procedure(c_name_of), bind(C, name="davit_transport_name") :: c_transport_name
+
+  interface
+    integer(c_int) function c_comm_query(transport, reason, comm, rank) &
+        bind(C, name="davit_comm_query")
+      import
+      implicit none (type, external)
+      integer(c_int), intent(inout) :: transport
+      type(c_ptr), intent(out) :: reason
+      integer(c_intptr_t), value, intent(in) :: comm
+      integer(c_int), value, intent(in) :: rank
+    end function c_comm_query
+  end interface
+
+contains
+
+  function davit_transport_name(transport) result(name)
+    integer(c_int), intent(in) :: transport
+    character(:), allocatable :: name
+
+    call get_text(name, c_transport_name(transport))
+  end function davit_transport_name
+
+  subroutine select_by_type(mpi_comm, stat, errmsg)
+    type(f08_comm), intent(in) :: mpi_comm
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+
+    call select_by_integer(int(mpi_comm%MPI_VAL, c_int), status)
+    call finish(status, stat, errmsg)
+  end subroutine select_by_type
+
+  subroutine create_from_type(comm, mpi_comm, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    type(f08_comm), intent(in) :: mpi_comm
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+
+    call create_from_integer(comm, int(mpi_comm%MPI_VAL, c_int), status)
+    call finish(status, stat, errmsg)
+  end subroutine create_from_type
+
+  subroutine davit_comm_query(transport, comm, rank, reason, stat, errmsg)
+    integer(c_int), intent(inout) :: transport
+    type(davit_comm), intent(in) :: comm
+    integer(c_int), intent(in) :: rank
+    character(:), allocatable, intent(inout), optional :: reason
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: text
+    integer(c_int) :: status
+
+    status = c_comm_query(transport, text, comm%handle, rank)
+    if (status == DAVIT_SUCCESS .and. present(reason)) call get_text(reason, text)
+    call finish(status, stat, errmsg)
+  end subroutine davit_comm_query
+
+  subroutine davit_comm_destroy(comm, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call destroy(c_comm_destroy, comm%handle, stat, errmsg)
+  end subroutine davit_comm_destroy
+
+end module davit_comms_m

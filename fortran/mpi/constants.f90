@@ -1,0 +1,12 @@
+! The constants of davit_mpi.h. A test compares the two.
+module davit_mpi_constants_m
+  use, intrinsic :: iso_c_binding, only: c_int
+  implicit none (type, external)
+  private
+
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_NONE = 0
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_LOCAL = 1
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_STAGED = 2
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_IPC = 3
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_AWARE = 4
+end module davit_mpi_constants_m

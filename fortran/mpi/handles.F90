@@ -1,0 +1,19 @@
+! The handles of module davit_mpi.
+
+module davit_comm_handle_m
+#define HANDLE davit_comm
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_comm_handle_m
+
+module davit_request_handle_m
+#define HANDLE davit_request
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_request_handle_m
+
+module davit_halo_handle_m
+#define HANDLE davit_halo
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_halo_handle_m

@@ -1,0 +1,136 @@
+! Streams.
+module davit_streams_m
+  use davit_calls_m
+  implicit none (type, external)
+  private
+  public :: davit_stream_create, davit_stream_adopt, davit_stream_destroy, davit_stream_native
+  public :: davit_stream_sync, davit_stream_query, davit_stream_wait, davit_stream_call
+  public :: davit_callback
+
+  ! Queues on the vendor's default stream. No stream, by contrast, also waits.
+  type(davit_stream), parameter, public :: DAVIT_STREAM_DEFAULT = davit_stream(1_c_intptr_t)
+
+  type, bind(C) :: c_stream_options
+    integer(c_size_t) :: size
+    integer(c_int) :: priority
+    logical(c_bool) :: blocking
+  end type c_stream_options
+
+  abstract interface
+    subroutine davit_callback(data) bind(C)
+      import
+      implicit none (type, external)
+      type(c_ptr), value, intent(in) :: data
+    end subroutine davit_callback
+  end interface
+
+  procedure(c_on_handle), bind(C, name="davit_stream_destroy") :: c_stream_destroy
+  procedure(c_on_handle), bind(C, name="davit_stream_sync") :: c_stream_sync
+  procedure(c_native_of), bind(C, name="davit_stream_native") :: c_stream_native
+  procedure(c_is_done), bind(C, name="davit_stream_query") :: c_stream_query
+  procedure(c_on_two_handles), bind(C, name="davit_stream_wait") :: c_stream_wait
+
+  interface
+    integer(c_int) function c_stream_create(stream, options) bind(C, name="davit_stream_create")
+      import
+      implicit none (type, external)
+      type(davit_stream), intent(inout) :: stream
+      type(c_stream_options), intent(in) :: options
+    end function c_stream_create
+
+    integer(c_int) function c_stream_adopt(stream, native) bind(C, name="davit_stream_adopt")
+      import
+      implicit none (type, external)
+      type(davit_stream), intent(inout) :: stream
+      type(c_ptr), value, intent(in) :: native
+    end function c_stream_adopt
+
+    integer(c_int) function c_stream_call(stream, callback, data) bind(C, name="davit_stream_call")
+      import
+      implicit none (type, external)
+      integer(c_intptr_t), value, intent(in) :: stream
+      type(c_funptr), value, intent(in) :: callback
+      type(c_ptr), value, intent(in) :: data
+    end function c_stream_call
+  end interface
+
+contains
+
+  subroutine davit_stream_create(stream, priority, blocking, stat, errmsg)
+    type(davit_stream), intent(inout) :: stream
+    integer(c_int), intent(in), optional :: priority
+    logical, intent(in), optional :: blocking
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_stream_options) :: options
+
+    options = c_stream_options(c_sizeof(options), given_or(priority, 0_c_int), is_set(blocking))
+    call finish(c_stream_create(stream, options), stat, errmsg)
+  end subroutine davit_stream_create
+
+  subroutine davit_stream_adopt(stream, native, stat, errmsg)
+    type(davit_stream), intent(inout) :: stream
+    type(c_ptr), intent(in) :: native
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_adopt(stream, native), stat, errmsg)
+  end subroutine davit_stream_adopt
+
+  subroutine davit_stream_destroy(stream, stat, errmsg)
+    type(davit_stream), intent(inout) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call destroy(c_stream_destroy, stream%handle, stat, errmsg)
+  end subroutine davit_stream_destroy
+
+  subroutine davit_stream_native(native, stream, stat, errmsg)
+    type(c_ptr), intent(inout) :: native
+    type(davit_stream), intent(in) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_native(native, stream%handle), stat, errmsg)
+  end subroutine davit_stream_native
+
+  subroutine davit_stream_sync(stream, stat, errmsg)
+    type(davit_stream), intent(in) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_sync(stream%handle), stat, errmsg)
+  end subroutine davit_stream_sync
+
+  subroutine davit_stream_query(done, stream, stat, errmsg)
+    logical, intent(inout) :: done
+    type(davit_stream), intent(in) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call ask(c_stream_query, done, stream%handle, stat, errmsg)
+  end subroutine davit_stream_query
+
+  subroutine davit_stream_wait(stream, event, stat, errmsg)
+    type(davit_stream), intent(in) :: stream
+    type(davit_event), intent(in) :: event
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_wait(stream%handle, event%handle), stat, errmsg)
+  end subroutine davit_stream_wait
+
+  subroutine davit_stream_call(stream, callback, data, stat, errmsg)
+    type(davit_stream), intent(in) :: stream
+    procedure(davit_callback) :: callback
+    type(c_ptr), intent(in), optional :: data
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: address
+
+    address = c_null_ptr
+    if (present(data)) address = data
+    call finish(c_stream_call(stream%handle, c_funloc(callback), address), stat, errmsg)
+  end subroutine davit_stream_call
+
+end module davit_streams_m
