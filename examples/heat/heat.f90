@@ -1,0 +1,111 @@
+! Diffusion in a periodic unit cube, du/dt = laplacian(u), on a Cartesian grid of ranks.
+!
+! mpifort options.f90 report.f90 heat.f90 $(pkg-config --cflags --libs davit-mpi-fortran) -o heat
+! mpirun -n 4 ./heat --size 256 --steps 200
+program heat
+  use, intrinsic :: iso_fortran_env, only: real64
+  use mpi_f08
+  use davit
+  use davit_mpi
+  use heat_options, only: read_options
+  use heat_report, only: print_setup, print_progress, print_results
+  implicit none (type, external)
+
+  ! One source for CUDA, HIP and the CPU. A body runs once for each point of a launch's range.
+  character(*), parameter :: source(*) = [character(92) :: &
+    '#include <davit_kernel.h>', &
+    '#define u(i, j, k) DAVIT_AT(u, i, j, k)', &
+    '#define wave(i, j, k) (DAVIT_AT(s, i) * DAVIT_AT(s, j) * DAVIT_AT(s, k))', &
+    '', &
+    'DAVIT_KERNEL(start, over(i, j, k), out(double, 3, u), in(double, 1, s))', &
+    '{', &
+    '    u(i, j, k) = wave(i, j, k);', &
+    '}', &
+    '', &
+    'DAVIT_KERNEL(step, over(i, j, k), out(double, 3, next), in(double, 3, u), value(double, r))', &
+    '{', &
+    '    const double around = u(i - 1, j, k) + u(i + 1, j, k) + u(i, j - 1, k) +', &
+    '                          u(i, j + 1, k) + u(i, j, k - 1) + u(i, j, k + 1);', &
+    '    DAVIT_AT(next, i, j, k) = u(i, j, k) + r * (around - 6 * u(i, j, k));', &
+    '}', &
+    '', &
+    'DAVIT_KERNEL(compare, over(i, j, k), in(double, 3, u), in(double, 1, s),', &
+    '             value(double, decay), maxval(double, error))', &
+    '{', &
+    '    DAVIT_MAXVAL(error, fabs(u(i, j, k) - decay * wave(i, j, k)));', &
+    '}']
+
+  real(real64), parameter :: pi = acos(-1.0_real64)
+  real(real64), parameter :: r = 0.125_real64   ! dt/dx**2, which is stable up to 1/6
+
+  ! These arrays are on the device: pass them and their sections, and never index them.
+  real(real64), pointer, contiguous :: u(:,:,:) => null(), next(:,:,:) => null()
+  real(real64), pointer, contiguous :: swap(:,:,:) => null(), s(:) => null()
+  type(MPI_Comm) :: cart
+  type(davit_comm) :: comm
+  type(davit_halo) :: halo
+  type(davit_module) :: kernels
+  type(davit_kernel) :: start, step, compare
+  real(real64) :: began, loop_time, decay, error, limit
+  integer :: n, steps, ranks, me, dims(3), at(3), lo(3), hi(3), i
+
+  call MPI_Init()
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+  dims = 0
+  call MPI_Dims_create(ranks, 3, dims)
+  dims = dims(3:1:-1)   ! cut the last axis most: its faces are contiguous
+  call read_options(n, steps, dims)
+
+  ! This rank holds the cells lo:hi of the n**3.
+  call MPI_Cart_create(MPI_COMM_WORLD, 3, dims, [.true., .true., .true.], .false., cart)
+  call MPI_Comm_rank(cart, me)
+  call MPI_Cart_coords(cart, me, 3, at)
+  lo = at*n/dims + 1
+  hi = (at + 1)*n/dims
+
+  call davit_mpi_select_device(cart)
+  call davit_comm_create(comm, cart)
+  call davit_halo_create(halo, comm, width=[1, 1, 1], faces_only=.true.)
+  call davit_module_create(kernels, source, name='heat')
+  call davit_kernel_get(start, kernels, 'start')
+  call davit_kernel_get(step, kernels, 'step')
+  call davit_kernel_get(compare, kernels, 'compare')
+
+  ! The field starts as a sine along each axis. Kernels see arrays with these same bounds.
+  call davit_alloc(u, lbounds=lo - 1, ubounds=hi + 1)
+  call davit_alloc(next, lbounds=lo - 1, ubounds=hi + 1)
+  call davit_alloc(s, [n])
+  call davit_copy(s, [(sin(pi*(2*i - 1)/n), i = 1, n)])
+  call davit_launch(start, hi, u, s, lbounds=lo)
+  call davit_halo_exchange(halo, u)
+  call print_setup(n, steps, dims, halo, cart)
+
+  ! With no stream=, each call is complete on return.
+  began = MPI_Wtime()
+  do i = 1, steps
+    call davit_launch(step, hi, next, u, r, lbounds=lo)
+    call davit_halo_exchange(halo, next)
+    swap => u
+    u => next
+    next => swap
+    call print_progress(i, steps, MPI_Wtime() - began)
+  end do
+  loop_time = MPI_Wtime() - began
+
+  ! The exact solution keeps its shape, and decays. The limit is twice the scheme's own error.
+  decay = exp(-3*(2*pi/n)**2*r*steps)
+  limit = 2*abs((1 - 12*r*sin(pi/n)**2)**steps - decay) + 10*epsilon(r)*steps
+  call davit_launch(compare, hi, u, s, decay, error, lbounds=lo)
+  call davit_allreduce(error, DAVIT_OP_MAX, comm)
+  call print_results(u, lo, hi, halo, cart, loop_time/steps, error, limit)
+
+  call davit_free(s)
+  call davit_free(next)
+  call davit_free(u)
+  call davit_module_destroy(kernels)
+  call davit_halo_destroy(halo)
+  call davit_comm_destroy(comm)
+  call davit_finalize()
+  call MPI_Finalize()
+  if (.not. error <= limit) stop 1, quiet=.true.
+end program heat
