@@ -1,0 +1,273 @@
+/* What the collectives share.
+ *
+ * A call reads its arguments into two cargoes, and then the ranks vote: one reduction of ballots,
+ * which carries the first failure, the terms that must agree, and what each rank needs. Nothing is
+ * written before the vote, and every choice after it follows from the result alone, so all ranks
+ * take the same one of three routes:
+ *
+ *   ballot  a small reduction or broadcast has travelled in the vote itself.
+ *   engine  large data of which some is on a device, and what MPI's counts cannot hold.
+ *   MPI     MPI's own collective on host memory, after a second vote if anyone had to stage.
+ */
+#ifndef DVT_MPI_COLLECTIVE_H
+#define DVT_MPI_COLLECTIVE_H
+
+#include "mpi/engine.h"
+
+enum {
+    DVT_BALLOT_ROOM = 1024,
+    /* From here on, the engine's launches cost less than a trip through the host. */
+    DVT_ENGINE_BYTES = 32 << 10,
+    /* The most that one of MPI's broadcasts or reductions gets, which bounds its temporaries. */
+    DVT_PORTION_BYTES = 64 << 20,
+    DVT_REDUCTIONS = DAVIT_OP_MAX_ABS + 1
+};
+
+typedef enum dvt_kind {
+    DVT_BROADCAST,
+    DVT_REDUCE,
+    DVT_ALLREDUCE,
+    DVT_GATHER,
+    DVT_SCATTER,
+    DVT_ALLGATHER,
+    DVT_ALLTOALL
+} dvt_kind;
+
+static inline int64_t dvt_fewer(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* state.c */
+
+typedef enum dvt_scope { DVT_SCOPE_NODE, DVT_SCOPE_ALL, DVT_SCOPES } dvt_scope;
+
+typedef struct dvt_collectives {
+    /* For votes, and for the data of non-blocking reductions: ranks post that at different times,
+     * so it has no place in the order of the communicator's other collectives. */
+    MPI_Comm mpi;
+    int lanes;       /* the size of the smallest node */
+    MPI_Comm across; /* this rank's lane, one rank of each node; null if it has none */
+    MPI_Datatype ballot_type;
+    MPI_Op ballot_op;
+    MPI_Op ops[DVT_REDUCTIONS];
+    dvt_engine *engines[DVT_SCOPES]; /* made when first needed */
+    pthread_mutex_t lock;            /* of `pending` and all that it leads to */
+    struct dvt_pending *pending;     /* oldest first */
+} dvt_collectives;
+
+static inline dvt_collectives *dvt_collectives_of(const dvt_comm *comm)
+{
+    return comm->attached[DVT_ATTACH_COLLECTIVES].state;
+}
+
+/* An engine, and the ranks that the blocks of a cargo stand for. */
+typedef struct dvt_group {
+    dvt_engine *engine;
+    const int *ranks; /* NULL for all of the communicator */
+    int size;
+    int own; /* this rank's position */
+} dvt_group;
+
+/* Collective over the communicator. */
+davit_status dvt_group_find(dvt_group *group, dvt_comm *comm, dvt_scope scope);
+
+/* ballot.c */
+
+enum {
+    DVT_NEEDS_DEVICE = 1,  /* some data is on a device */
+    DVT_NEEDS_STAGING = 2, /* MPI cannot take some view as it is */
+    DVT_NEEDS_64_BITS = 4
+};
+
+typedef struct dvt_terms {
+    int32_t kind, varied;
+    int32_t root, op;
+    int64_t type, element_size;
+    int64_t count; /* of a block; 0 in a v form */
+} dvt_terms;
+
+typedef struct dvt_ballot {
+    int32_t status;
+    int32_t rank; /* the first of those that it speaks for */
+    dvt_terms terms;
+    uint64_t balance; /* hashes of what is sent, less those of what is expected */
+    int64_t largest;  /* block, in bytes */
+    uint32_t needs;
+    uint32_t bytes;             /* in `data` */
+    char data[DVT_BALLOT_ROOM]; /* the cause, after a failure */
+} dvt_ballot;
+
+/* Begins a ballot with no terms. A failed `status` takes its cause from the error line. */
+void dvt_ballot_begin(dvt_ballot *ballot, const dvt_comm *comm, davit_status status);
+
+/* Makes the ballot a failure, for a cause that is not yet in the error line. */
+void dvt_ballot_fail(dvt_ballot *ballot, davit_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Adds the ballot of the ranks just before. */
+void dvt_ballot_merge(dvt_ballot *ballot, const dvt_ballot *earlier);
+
+/* A ballot's status, with its cause in the error line. */
+davit_status dvt_ballot_verdict(const dvt_ballot *ballot);
+
+/* Collective. Leaves the merger of all ballots in each, and gives the verdict; a rank that had
+ * failed keeps its own. */
+davit_status dvt_vote(dvt_ballot *ballot, const dvt_comm *comm);
+
+/* A vote on a status alone. */
+davit_status dvt_vote_on(const dvt_comm *comm, davit_status status);
+
+/* Sends to one rank while it receives from another. Either may be MPI_PROC_NULL. */
+davit_status dvt_trade(void *in, size_t room, int source, const void *out, size_t bytes, int dest,
+                       const dvt_comm *comm);
+
+/* operation.c */
+
+/* Finishes the result of a communicator of one rank, which nothing was combined with. */
+void dvt_combine_alone(void *total, const dvt_terms *terms, const dvt_comm *comm);
+
+davit_status dvt_ops_create(MPI_Op ops[DVT_REDUCTIONS]);
+
+int64_t dvt_portions(const dvt_terms *terms);
+
+/* Starts one portion of a reduction of host memory, and gives MPI's code. `src` may be NULL for in
+ * place, and `dst` where the result does not go. */
+int dvt_portion_start(MPI_Request *request, char *dst, const char *src, int64_t portion,
+                      const dvt_terms *terms, const dvt_comm *comm, MPI_Comm among);
+
+/* cargo.c */
+
+typedef struct dvt_rank_block {
+    int64_t first, count; /* in the view's element order */
+    int64_t at;           /* where it starts once the blocks are packed */
+} dvt_rank_block;
+
+enum { DVT_EVERYONE = -1, DVT_NOBODY = -2 };
+
+/* What a rank sends or receives. A zeroed one is absent. */
+typedef struct dvt_cargo {
+    davit_view view; /* with as few axes as can be, but at least one */
+    dvt_place place;
+    bool written;
+    int64_t total;          /* elements in all blocks */
+    int block_count;        /* 0 if the cargo is absent */
+    dvt_rank_block *blocks; /* one for each peer; NULL if `only` is all */
+    dvt_rank_block only;
+    int peer;          /* of `only` */
+    int *mpi_lists;    /* room for the counts and the displacements of MPI's v forms */
+    dvt_buffer buffer; /* the packed blocks, where the view will not do */
+} dvt_cargo;
+
+/* The stream of a call, which is idle between the steps. */
+typedef struct dvt_order {
+    davit_stream handle;
+    dvt_stream *stream;
+} dvt_order;
+
+/* Checks a view, all of which becomes one block for everyone. */
+davit_status dvt_cargo_open(dvt_cargo *cargo, const davit_view *view, bool written,
+                            const char *what);
+void dvt_cargo_close(dvt_cargo *cargo);
+
+/* Cuts an open cargo into blocks of `each` elements, as far as it reaches. */
+davit_status dvt_cargo_split(dvt_cargo *cargo, int peers, int64_t each);
+/* Cuts it as a v form says. */
+davit_status dvt_cargo_list(dvt_cargo *cargo, int peers, const int64_t *counts,
+                            const int64_t *offsets, const char *what);
+
+/* NULL if the cargo has nothing to do with that peer. */
+const dvt_rank_block *dvt_cargo_block(const dvt_cargo *cargo, int peer);
+
+/* The longest run of at most `most` elements from `first` on that is one view; gives its count. */
+int64_t dvt_cargo_box(davit_view *box, const dvt_cargo *cargo, int64_t first, int64_t most);
+
+/* `count` of the cargo's elements, contiguous from `data` on. */
+davit_view dvt_cargo_line(const dvt_cargo *cargo, const void *data, int64_t count);
+
+static inline size_t dvt_cargo_bytes(const dvt_cargo *cargo)
+{
+    return (size_t)cargo->total * cargo->view.element_size;
+}
+
+bool dvt_cargo_on_device(const dvt_cargo *cargo);
+bool dvt_cargoes_overlap(const dvt_cargo *a, const dvt_cargo *b);
+
+/* The cargo's own memory, if that holds the packed blocks and the host may touch it; else NULL. */
+char *dvt_cargo_packed(const dvt_cargo *cargo);
+
+/* Copies the blocks from `packed` if the cargo is written, and else to it. Both wait. The second
+ * takes host memory only. */
+davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_order *order);
+davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt_order *order);
+
+/* Gives the cargo a buffer, and packs a cargo that is read. */
+davit_status dvt_cargo_stage(dvt_cargo *cargo, davit_memory memory, int device,
+                             const dvt_order *order);
+/* Unpacks the buffer, if the cargo has one. */
+davit_status dvt_cargo_deliver(const dvt_cargo *cargo, const dvt_order *order);
+
+/* call.c */
+
+typedef struct dvt_operand_list {
+    const davit_view *view;
+    const int64_t *counts, *offsets;
+} dvt_operand_list;
+
+/* A public call's arguments. Those that it does not have are zero. */
+typedef struct dvt_arguments {
+    dvt_kind kind;
+    bool varied;
+    dvt_operand_list dst, src;
+    davit_op op;
+    int root;
+    davit_stream stream;
+} dvt_arguments;
+
+typedef struct dvt_call {
+    dvt_comm *comm;
+    dvt_order order;
+    dvt_cargo dst, src;
+    dvt_ballot ballot; /* after the vote, the same on every rank */
+} dvt_call;
+
+static inline bool dvt_kind_reduces(int kind)
+{
+    return kind == DVT_REDUCE || kind == DVT_ALLREDUCE;
+}
+
+/* Reads the arguments, waits for the stream, and fills in the ballot, which holds any failure.
+ * Close must follow. */
+void dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments);
+void dvt_call_close(dvt_call *call);
+
+/* Whether the data travels in the ballot. */
+bool dvt_call_is_small(const dvt_call *call);
+
+/* Collective. Provides host memory with the packed blocks of each cargo. */
+davit_status dvt_call_stage(char **dst, char **src, dvt_call *call);
+
+/* Collective. Names a pair of ranks that upset the balance. */
+davit_status dvt_call_explain(const dvt_call *call);
+
+/* exchange.c */
+
+/* Collective over the group: sends each block of `src` to its peer's `dst`. With a failed
+ * `status`, it tells the others and returns that. */
+davit_status dvt_group_exchange(const dvt_group *group, davit_status status, dvt_cargo *dst,
+                                dvt_cargo *src, const dvt_order *order);
+
+/* The call's stream, or the default one if that is on another device than the engine. */
+davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group, const dvt_order *order);
+
+/* move.c and reduce.c: the rest of a call that has passed its vote and is not small. */
+
+davit_status dvt_call_move(dvt_call *call);
+davit_status dvt_call_reduce(dvt_call *call);
+
+/* pending.c */
+
+davit_status dvt_pending_start(davit_request *request, dvt_comm *comm,
+                               const dvt_arguments *arguments);
+
+#endif
