@@ -96,6 +96,12 @@ static inline bool dvt_move_is_raw(const dvt_move *move)
     return move->dst_type == DAVIT_TYPE_OPAQUE;
 }
 
+static inline bool dvt_move_is_contiguous(const dvt_move *move)
+{
+    return dvt_move_is_raw(move) && move->src && move->rank == 1 &&
+           move->axis[0].dst == move->dst_size && move->axis[0].src == move->src_size;
+}
+
 static inline int64_t dvt_move_count(const dvt_move *move)
 {
     int64_t count = 1;

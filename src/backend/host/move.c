@@ -171,7 +171,7 @@ static void transpose(char *dst, const char *src, const plane *shape, plane_loop
         }
 }
 
-void dvt_host_move(const dvt_move *move)
+static void move_planes(const dvt_move *move)
 {
     const char *src = move->src ? move->src : (const char *)&move->value;
     plane shape = {.move = move, .cell = move->dst_size};
@@ -200,6 +200,14 @@ void dvt_host_move(const dvt_move *move)
         else
             loop(move->dst + walk.dst, src + walk.src, &shape);
     } while (dvt_walk_next(&walk, &rest, 2));
+}
+
+void dvt_host_move(const dvt_move *move)
+{
+    if (dvt_move_is_contiguous(move))
+        memcpy(move->dst, move->src, (size_t)(move->axis[0].extent * move->dst_size));
+    else
+        move_planes(move);
 }
 
 static size_t measure(const dvt_move *moves, size_t count)

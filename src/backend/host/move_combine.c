@@ -45,6 +45,7 @@ DVT_INLINE dvt_bits reduce_all(const dvt_move *terms, int op, int type, bool dot
 {
     const size_t size = (size_t)dvt_number_size(type);
     const int wide = dvt_total_type(type, op);
+    const bool real_sum = op == DAVIT_OP_SUM && wide == DAVIT_TYPE_DOUBLE;
     const dvt_axis row = terms->axis[0];
     dvt_bits total = dvt_neutral(type, op);
     dvt_walk walk = {0};
@@ -53,15 +54,20 @@ DVT_INLINE dvt_bits reduce_all(const dvt_move *terms, int op, int type, bool dot
         for (int64_t first = 0; first < row.extent; first += GROUP) {
             const int64_t end = dvt_least(first + GROUP, row.extent);
             dvt_bits group = dvt_neutral(type, op);
+            double sum = 0; /* stays in a floating-point register, as bits would not */
 
             for (int64_t i = first; i < end; i++) {
                 const dvt_bits x = dvt_host_load(terms->src + walk.src + i * row.src, size);
                 const dvt_bits y =
                     dot ? dvt_host_load(terms->dst + walk.dst + i * row.dst, size) : x;
 
-                group = dvt_combine(group, dvt_term(x, y, type, op, dot), op, wide);
+                if (real_sum)
+                    sum += dvt_as_double(dvt_term(x, y, type, op, dot).lo);
+                else
+                    group = dvt_combine(group, dvt_term(x, y, type, op, dot), op, wide);
             }
-            total = dvt_combine(total, group, op, wide);
+            total = dvt_combine(total, real_sum ? dvt_bits_of(dvt_double_bits(sum), 0) : group, op,
+                                wide);
         }
     } while (dvt_walk_next(&walk, terms, 1));
     return total;

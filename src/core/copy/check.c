@@ -151,3 +151,22 @@ davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_v
     dvt_move_simplify(&plan->move);
     return dvt_writes_check(&plan->move);
 }
+
+static bool is_ordinary(const void *address, size_t bytes)
+{
+    return address && bytes > 0 && ((uintptr_t)address | bytes) >> 60 == 0;
+}
+
+davit_status dvt_bytes_check(dvt_plan *plan, void *dst, const void *src, size_t bytes)
+{
+    if (!is_ordinary(dst, bytes) || !is_ordinary(src, bytes)) {
+        const davit_view to = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
+        const davit_view from = dvt_view_line(src, DAVIT_TYPE_OPAQUE, bytes, 1);
+
+        return dvt_copy_check(plan, &to, &from, NULL);
+    }
+    DVT_TRY(dvt_failed_in(dvt_pin_locate(&plan->dst, dst, bytes), "dst"));
+    DVT_TRY(dvt_failed_in(dvt_pin_locate(&plan->src, src, bytes), "src"));
+    dvt_move_of_bytes(&plan->move, dst, src, (int64_t)bytes);
+    return DAVIT_SUCCESS;
+}

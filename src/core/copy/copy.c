@@ -27,10 +27,10 @@ static davit_status copy(const davit_view *dst, const davit_view *src, const dou
 
 static davit_status copy_bytes(void *dst, const void *src, size_t bytes, davit_stream handle)
 {
-    const davit_view to = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
-    const davit_view from = dvt_view_line(src, DAVIT_TYPE_OPAQUE, bytes, 1);
+    dvt_plan plan;
 
-    return copy(&to, &from, NULL, handle);
+    DVT_TRY(dvt_bytes_check(&plan, dst, src, bytes));
+    return dvt_plan_perform(&plan, handle);
 }
 
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream)

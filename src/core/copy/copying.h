@@ -36,6 +36,9 @@ davit_status dvt_target_check(const dvt_operand *dst);
 davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
                             const double *factor);
 
+/* The same for contiguous bytes, in a fraction of the time. */
+davit_status dvt_bytes_check(dvt_plan *plan, void *dst, const void *src, size_t bytes);
+
 /* Puts `what` before the cause of a failure. */
 davit_status dvt_failed_in(davit_status status, const char *what);
 

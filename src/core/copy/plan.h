@@ -40,13 +40,14 @@ void dvt_move_order(dvt_move *move, bool by_source);
 /* Gives a move the form that backend/move.h describes. */
 void dvt_move_simplify(dvt_move *move);
 
+/* The simplified move of contiguous bytes. */
+void dvt_move_of_bytes(dvt_move *move, void *dst, const void *src, int64_t bytes);
+
 /* The move that reads a source into a dense `buffer`, and the one that writes the destination from
  * it. The buffer has dst's type if `convert_first`, and else src's. */
 void dvt_move_to_buffer(dvt_move *leg, const dvt_move *move, char *buffer, bool convert_first);
 void dvt_move_from_buffer(dvt_move *leg, const dvt_move *move, const char *buffer,
                           bool convert_first);
-
-bool dvt_move_is_contiguous(const dvt_move *move);
 
 /* Whether each element is written just where it is read. */
 bool dvt_move_is_in_place(const dvt_move *move);

@@ -158,6 +158,20 @@ void dvt_move_simplify(dvt_move *move)
     }
 }
 
+void dvt_move_of_bytes(dvt_move *move, void *dst, const void *src, int64_t bytes)
+{
+    const int shift = __builtin_ctzll(16 | (uintptr_t)dst | (uintptr_t)src | (uint64_t)bytes);
+    const int64_t unit = INT64_C(1) << shift;
+
+    memset(move, 0, offsetof(dvt_move, axis));
+    move->dst = dst;
+    move->src = src;
+    move->dst_size = move->src_size = unit;
+    move->factor = 1;
+    move->rank = 1;
+    move->axis[0] = (dvt_axis){bytes >> shift, unit, unit};
+}
+
 static void make_dense(dvt_move *leg, bool dst)
 {
     int64_t stride = dst ? leg->dst_size : leg->src_size;
@@ -192,10 +206,4 @@ void dvt_move_from_buffer(dvt_move *leg, const dvt_move *move, const char *buffe
         leg->factor = 1;
     }
     make_dense(leg, false);
-}
-
-bool dvt_move_is_contiguous(const dvt_move *move)
-{
-    return dvt_move_is_raw(move) && move->src && move->rank == 1 &&
-           move->axis[0].dst == move->dst_size && move->axis[0].src == move->src_size;
 }
