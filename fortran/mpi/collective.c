@@ -35,6 +35,26 @@ static void read_sides(call *c, dvt_actual dst, dvt_actual src)
         c->status = davit__fortran_view(&c->views[1], src, "src");
 }
 
+/* An empty list is absent, so that a rank which needs none can pass one. */
+static const int64_t *read_list(call *c, dvt_actual actual, davit_comm comm, const char *what)
+{
+    const int ranks = davit__comm_size(comm);
+
+    if (c->status || ranks == 0 || !is_given(actual) || actual->dim[0].extent <= 0)
+        return NULL;
+    if (actual->dim[0].extent != ranks) {
+        c->status = davit__fail(DAVIT_ERROR_SHAPE, "%s has %td elements, and there are %d ranks",
+                                what, actual->dim[0].extent, ranks);
+        return NULL;
+    }
+
+    int64_t *list = davit__heap_alloc(ranks, sizeof *list);
+    c->lists[c->list_count++] = list;
+    c->status =
+        list ? davit__fortran_integers(list, ranks, actual, what) : DAVIT_ERROR_OUT_OF_MEMORY;
+    return list;
+}
+
 static void spoil(call *c)
 {
     c->views[0] = (davit_view){.rank = -1};
@@ -60,6 +80,14 @@ static void release(call *c)
         DVT_FINISH(name, c.status);                                          \
     } while (0)
 
+DVT_ENTRY(broadcast, dvt_actual data, int root, const davit_comm *comm, const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, data, NULL);
+    RUN(c, broadcast, c.dst, root, *comm);
+}
+
 DVT_ENTRY(allreduce, dvt_actual dst, int op, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {
@@ -67,4 +95,106 @@ DVT_ENTRY(allreduce, dvt_actual dst, int op, const davit_comm *comm, dvt_actual 
 
     read_sides(&c, dst, src);
     RUN(c, allreduce, c.dst, c.src, (davit_op)op, *comm);
+}
+
+DVT_ENTRY(iallreduce, dvt_actual dst, int op, const davit_comm *comm, davit_request *request,
+          dvt_actual src, const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, iallreduce, c.dst, c.src, (davit_op)op, *comm, request);
+}
+
+DVT_ENTRY(reduce_to, dvt_actual dst, int op, int root, const davit_comm *comm, dvt_actual src,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, reduce_to, c.dst, c.src, (davit_op)op, root, *comm);
+}
+
+DVT_ENTRY(gather_to, dvt_actual dst, dvt_actual src, int root, const davit_comm *comm,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, gather_to, c.dst, c.src, root, *comm);
+}
+
+DVT_ENTRY(gatherv_to, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt_actual src,
+          int root, const davit_comm *comm, const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    const int64_t *c_counts = read_list(&c, counts, *comm, "counts");
+    const int64_t *c_offsets = read_list(&c, offsets, *comm, "offsets");
+    RUN(c, gatherv_to, c.dst, c_counts, c_offsets, c.src, root, *comm);
+}
+
+DVT_ENTRY(scatter_from, dvt_actual dst, dvt_actual src, int root, const davit_comm *comm,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, scatter_from, c.dst, c.src, root, *comm);
+}
+
+DVT_ENTRY(scatterv_from, dvt_actual dst, dvt_actual src, dvt_actual counts, dvt_actual offsets,
+          int root, const davit_comm *comm, const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    const int64_t *c_counts = read_list(&c, counts, *comm, "counts");
+    const int64_t *c_offsets = read_list(&c, offsets, *comm, "offsets");
+    RUN(c, scatterv_from, c.dst, c.src, c_counts, c_offsets, root, *comm);
+}
+
+DVT_ENTRY(allgather, dvt_actual dst, dvt_actual src, const davit_comm *comm,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, allgather, c.dst, c.src, *comm);
+}
+
+DVT_ENTRY(allgatherv, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt_actual src,
+          const davit_comm *comm, const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    const int64_t *c_counts = read_list(&c, counts, *comm, "counts");
+    const int64_t *c_offsets = read_list(&c, offsets, *comm, "offsets");
+    RUN(c, allgatherv, c.dst, c_counts, c_offsets, c.src, *comm);
+}
+
+DVT_ENTRY(alltoall, dvt_actual dst, dvt_actual src, const davit_comm *comm,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, alltoall, c.dst, c.src, *comm);
+}
+
+DVT_ENTRY(alltoallv, dvt_actual dst, dvt_actual dst_counts, dvt_actual dst_offsets, dvt_actual src,
+          dvt_actual src_counts, dvt_actual src_offsets, const davit_comm *comm,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    const int64_t *c_dst_counts = read_list(&c, dst_counts, *comm, "dst_counts");
+    const int64_t *c_dst_offsets = read_list(&c, dst_offsets, *comm, "dst_offsets");
+    const int64_t *c_src_counts = read_list(&c, src_counts, *comm, "src_counts");
+    const int64_t *c_src_offsets = read_list(&c, src_offsets, *comm, "src_offsets");
+    RUN(c, alltoallv, c.dst, c_dst_counts, c_dst_offsets, c.src, c_src_counts, c_src_offsets,
+        *comm);
 }

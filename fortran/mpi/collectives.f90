@@ -5,9 +5,23 @@ module davit_collectives_m
   use davit_calls_m
   implicit none (type, external)
   private
-  public :: davit_allreduce
+  public :: davit_broadcast, davit_allreduce, davit_iallreduce, davit_reduce_to, davit_gather_to
+  public :: davit_gatherv_to, davit_scatter_from, davit_scatterv_from, davit_allgather
+  public :: davit_allgatherv, davit_alltoall, davit_alltoallv
 
   interface
+    subroutine davit_broadcast(data, root, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_broadcast")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: data(..)
+      integer(c_int), value, intent(in) :: root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_broadcast
+
     ! In place, unless src is given.
     subroutine davit_allreduce(dst, op, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_allreduce")
@@ -22,6 +36,137 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_allreduce
 
+    subroutine davit_iallreduce(dst, op, comm, request, src, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_iallreduce")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, asynchronous :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: op
+      type(davit_comm), intent(in) :: comm
+      type(davit_request), intent(inout) :: request
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_iallreduce
+
+    subroutine davit_reduce_to(dst, op, root, comm, src, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_reduce_to")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, optional :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: op, root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_reduce_to
+
+    subroutine davit_gather_to(dst, src, root, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_gather_to")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, optional :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gather_to
+
+    subroutine davit_gatherv_to(dst, counts, offsets, src, root, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_gatherv_to")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, optional :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(*), intent(in), optional :: counts(:), offsets(:)
+      integer(c_int), value, intent(in) :: root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gatherv_to
+
+    subroutine davit_scatter_from(dst, src, root, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_scatter_from")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, optional :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_scatter_from
+
+    subroutine davit_scatterv_from(dst, src, counts, offsets, root, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_scatterv_from")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target, optional :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(*), intent(in), optional :: counts(:), offsets(:)
+      integer(c_int), value, intent(in) :: root
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_scatterv_from
+
+    subroutine davit_allgather(dst, src, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_allgather")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_allgather
+
+    subroutine davit_allgatherv(dst, counts, offsets, src, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_allgatherv")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(*), intent(in), optional :: counts(:), offsets(:)
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_allgatherv
+
+    subroutine davit_alltoall(dst, src, comm, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_alltoall")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_alltoall
+
+    subroutine davit_alltoallv(dst, dst_counts, dst_offsets, src, src_counts, src_offsets, comm, &
+        stream, stat, errmsg) &
+        bind(C, name="davit_fortran_alltoallv")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      type(*), intent(in), optional :: dst_counts(:), dst_offsets(:), src_counts(:), src_offsets(:)
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_alltoallv
   end interface
 
 end module davit_collectives_m

@@ -65,6 +65,12 @@ tests_fortran_wide_defaults_FCFLAGS = $(fortran_test_flags) -fdefault-real-8 -fd
 tests_fortran_wide_defaults_LDADD = $(fortran_test_ldadd)
 $(tests_fortran_wide_defaults_OBJECTS): $(fortran_support)
 
+fortran_mpi_tests += tests/fortran/collective
+tests_fortran_collective_SOURCES = tests/fortran/collective.f90
+tests_fortran_collective_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_fortran_collective_LDADD = $(fortran_mpi_test_ldadd)
+$(tests_fortran_collective_OBJECTS): $(fortran_support) $(davit_mpi_modules)
+
 fortran_mpi_tests += tests/fortran/halo
 tests_fortran_halo_SOURCES = tests/fortran/halo.f90
 tests_fortran_halo_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
