@@ -1,7 +1,7 @@
 ! Fills.
 
-! gfortran 16 cannot pass a scalar expression to an assumed-rank dummy of C. There, a number or a
-! default logical has a procedure of its own, and any other value comes as an array of one.
+! gfortran 16 cannot pass a scalar expression to an assumed-rank dummy of C. There, each kind of
+! number has a procedure of its own, and any other value comes as an array of one.
 #if defined(__GFORTRAN__) && __GNUC__ >= 16
 #define BY_TYPE
 #endif
@@ -86,10 +86,6 @@ module davit_fills_m
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine fill_any
-#ifdef BY_TYPE
-
-    module procedure fill_logical
-#endif
   end interface davit_fill
 
   interface
@@ -117,22 +113,5 @@ module davit_fills_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_memset
   end interface
-
-#ifdef BY_TYPE
-contains
-
-  ! A pointer, so that the compiler makes no copy.
-  subroutine fill_logical(dst, value, stream, stat, errmsg)
-    logical, pointer, intent(in) :: dst(..)
-    logical, intent(in) :: value
-    type(davit_stream), intent(in), optional :: stream
-    integer(c_int), intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    integer(c_int) :: status
-
-    call fill_any(dst, [value], stream, status)
-    call finish(status, stat, errmsg)
-  end subroutine fill_logical
-#endif
 
 end module davit_fills_m

@@ -71,7 +71,7 @@ contains
     call c_f_pointer(address, cells, [3])
     call davit_copy(cells(:)%mass, u(1:3, -1, 1))
     call davit_copy(cells(3:1:-1)%heat, cells(:)%mass)
-    call davit_fill(cells(::2)%wet, .true.)
+    call davit_fill(cells(::2)%wet, [.true.])
     call davit_copy(got, cells)
     call expect(all(got%mass == [2, 3, 4] .and. got%heat == [4, 3, 2]), 'components')
     call expect(all(got%wet .eqv. [.true., .false., .true.]), 'a logical component')
