@@ -63,10 +63,8 @@ static davit_status read_any(dvt_array *array, dvt_actual actual, bool bounded, 
         return davit__fail(DAVIT_ERROR_TYPE, "%s is a list of %" PRId64 " views, not one array",
                            what, length);
     DVT_TRY(dvt_descriptor_read(array, actual, what));
-    if (bounded) {
-        DVT_TRY(davit_init());
+    if (bounded)
         dvt_bounds_recover(array);
-    }
     return DAVIT_SUCCESS;
 }
 

@@ -30,5 +30,6 @@ stops() {
 }
 
 need "${FORTRAN_MISSING:+no Fortran: }$FORTRAN_MISSING"
+export OMPI_MCA_odls_base_sigkill_timeout=0 # Open MPI would linger after each failure
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

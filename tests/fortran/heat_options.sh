@@ -1,5 +1,5 @@
 #!/bin/sh
-# The heat solver explains its options, and refuses bad ones.
+# The heat solver explains its options, refuses bad ones, and fails on a wrong result.
 # shellcheck source=tests/fortran/common.sh
 . "${top_srcdir:?}/tests/fortran/common.sh"
 need_ranks
@@ -20,3 +20,13 @@ refuses 'not "12,5"' 1 --size=12,5
 refuses 'not "99999999999"' 1 --steps 99999999999
 refuses 'steps takes .* not ""' 1 --size 8 --steps
 refuses 'too small for the 5 ranks' 5 --size 4
+
+# A compiler that spoils the stencil.
+cat >"$work/cc" <<SCRIPT
+for word; do
+    case \$word in *.c) sed -i 's/around - 6/around - 6.01/' "\$word" ;; esac
+done
+exec $CC "\$@"
+SCRIPT
+export DAVIT_CC="sh $work/cc" DAVIT_CACHE=off
+refuses 'the error is too large' 1 --size 32 --steps 20

@@ -92,17 +92,21 @@ $(tests_fortran_old_mpi_OBJECTS): $(fortran_support) $(davit_mpi_modules)
 test_options += tests/fortran/*:ranks=1,3
 
 script_tests += tests/fortran/heat.sh tests/fortran/heat_options.sh tests/fortran/interface.sh \
-    tests/fortran/misuse.sh tests/fortran/stop.sh tests/fortran/stop_mpi.sh
+    tests/fortran/misuse.sh tests/fortran/stop.sh tests/fortran/stop_mpi.sh \
+    tests/fortran/traps.sh
 EXTRA_DIST += tests/fortran/common.sh
-test_options += tests/fortran/*.sh:backends=host tests/fortran/heat.sh:backends=host,check,gpu
+test_options += tests/fortran/*.sh:backends=host tests/fortran/heat.sh:backends=host,check,gpu \
+    tests/fortran/traps.sh:backends=check
 
 ## The programs that those scripts run.
 if HAVE_FORTRAN
-check_PROGRAMS += tests/fortran/stop
+check_PROGRAMS += tests/fortran/stop tests/fortran/traps
 endif
 tests_fortran_stop_SOURCES = tests/fortran/stop.f90
 tests_fortran_stop_LDADD = $(fortran_ldadd)
-$(tests_fortran_stop_OBJECTS): $(davit_module)
+tests_fortran_traps_SOURCES = tests/fortran/traps.f90
+tests_fortran_traps_LDADD = $(fortran_ldadd)
+$(tests_fortran_stop_OBJECTS) $(tests_fortran_traps_OBJECTS): $(davit_module)
 
 if HAVE_MPI_FORTRAN
 check_PROGRAMS += tests/fortran/stop_mpi
