@@ -278,6 +278,22 @@ static void a_bad_send_reaches_its_receiver(void **state)
     assert_ok(davit_comm_destroy(comm));
 }
 
+/* More than the room that is set aside for telling of them. */
+static void many_bad_sends_to_oneself_all_arrive(void **state)
+{
+    enum { MANY = 600 };
+    davit_comm comm = comm_with("auto");
+    int32_t value = 0;
+    const davit_view view = scalar(&value);
+
+    (void)state;
+    for (int k = 0; k < MANY; k++)
+        assert_error(davit_send(NULL, world_rank(), 0, comm, NULL), DAVIT_ERROR_ARGUMENT, "NULL");
+    for (int k = 0; k < MANY; k++)
+        assert_error(davit_recv(&view, world_rank(), 0, comm, NULL, NULL), DAVIT_ERROR_REMOTE, "");
+    assert_ok(davit_comm_destroy(comm));
+}
+
 static void a_refused_receive_takes_no_message(void **state)
 {
     davit_comm comm = comm_with("auto");
@@ -318,6 +334,7 @@ int main(void)
         cmocka_unit_test(the_null_rank_takes_and_gives_nothing),
         cmocka_unit_test(arrays_of_requests_tell_of_each),
         cmocka_unit_test(a_bad_send_reaches_its_receiver),
+        cmocka_unit_test(many_bad_sends_to_oneself_all_arrive),
         cmocka_unit_test(a_refused_receive_takes_no_message),
     };
 

@@ -3,6 +3,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/message/board.c \
     src/mpi/message/board.h \
     src/mpi/message/complete.c \
+    src/mpi/message/empty.c \
     src/mpi/message/messenger.c \
     src/mpi/message/messenger.h \
     src/mpi/message/parcel.c \

@@ -58,7 +58,8 @@ static void wind_down(dvt_messenger *messenger, double grace)
     dvt_board_leave(messenger->board);
     for (;;) {
         dvt_parcels_advance(messenger);
-        if (dvt_board_tidy(messenger->board) && messenger->parcel_count == 0)
+        if (dvt_board_tidy(messenger->board) && dvt_empties_test(&messenger->empties) &&
+            messenger->parcel_count == 0)
             break;
         if (grace > 0 && MPI_Wtime() - start > grace)
             break;
@@ -135,6 +136,7 @@ static davit_status release(void *state, bool together)
         MPI_Comm_free(&messenger->headers);
     if (together && messenger->chunks != MPI_COMM_NULL)
         MPI_Comm_free(&messenger->chunks);
+    davit__heap_free(messenger->empties.requests);
     pthread_mutex_destroy(&messenger->lock);
     davit__heap_free(messenger);
     return status;
@@ -155,7 +157,7 @@ static davit_status create(dvt_messenger **made, dvt_comm *comm)
     comm->attached[DVT_ATTACH_MESSAGES] = (dvt_attachment){messenger, release};
     *made = messenger;
     messenger->board = dvt_board_create(comm);
-    return messenger->board ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
+    return messenger->board ? dvt_empties_open(&messenger->empties) : DAVIT_ERROR_OUT_OF_MEMORY;
 }
 
 davit_status dvt_messages_open(dvt_comm *comm)

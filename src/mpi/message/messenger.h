@@ -70,6 +70,12 @@ typedef struct dvt_parcel {
     dvt_header header;
 } dvt_parcel;
 
+typedef struct dvt_empties {
+    MPI_Request *requests;
+    size_t count;
+    size_t room;
+} dvt_empties;
+
 /* A communicator's messages. The lock guards all of it, with its parcels and receives. */
 typedef struct dvt_messenger {
     dvt_comm *comm;
@@ -81,6 +87,7 @@ typedef struct dvt_messenger {
     pthread_mutex_t lock;
     TAILQ_HEAD(, dvt_parcel) parcels;
     TAILQ_HEAD(, dvt_receive) receives;
+    dvt_empties empties;
     size_t parcel_count;
     size_t receive_count;
     size_t held_bytes;        /* by the parcels */
@@ -157,6 +164,17 @@ void dvt_messenger_progress(dvt_messenger *messenger);
 
 /* The transport of a message whose data goes that way. */
 davit_transport dvt_messenger_transport(const dvt_messenger *messenger, int rank, dvt_way way);
+
+/* empty.c */
+
+/* Sets some room aside, so that a lack of memory can be told of too. */
+davit_status dvt_empties_open(dvt_empties *empties);
+
+/* False if MPI refuses. */
+bool dvt_empties_send(dvt_empties *empties, int dest, int tag, MPI_Comm mpi);
+
+/* Whether all are complete. */
+bool dvt_empties_test(dvt_empties *empties);
 
 /* segment.c */
 

@@ -80,14 +80,6 @@ static davit_status announce(dvt_send *send, dvt_way way, size_t body_bytes)
     return DAVIT_SUCCESS;
 }
 
-static bool send_empty(int dest, int tag, MPI_Comm mpi)
-{
-    MPI_Request request = MPI_REQUEST_NULL;
-
-    return MPI_Isend(NULL, 0, MPI_BYTE, dest, tag, mpi, &request) == MPI_SUCCESS &&
-           MPI_Request_free(&request) == MPI_SUCCESS;
-}
-
 /* Chunks. */
 
 /* Stands in for the chunks from byte `first` on. */
@@ -96,7 +88,7 @@ static void send_empty_chunks(const dvt_send *send, size_t first)
     const int tag = send->parcel->header.chunk_tag;
 
     for (; first + DVT_CHUNK_BYTES < send->side.bytes; first += DVT_CHUNK_BYTES)
-        send_empty(send->dest, tag, send->messenger->chunks);
+        dvt_empties_send(&send->messenger->empties, send->dest, tag, send->messenger->chunks);
     MPI_Issend(NULL, 0, MPI_BYTE, send->dest, tag, send->messenger->chunks,
                &send->parcel->last_empty_chunk);
 }
@@ -299,7 +291,8 @@ static void tell_of_failure(dvt_send *send)
         return;
     if (send->parcel && send->parcel->offer)
         send->parcel->offer->state = DVT_OFFER_DONE;
-    send->messenger->balance += send_empty(send->dest, send->tag, send->messenger->headers);
+    send->messenger->balance += dvt_empties_send(&send->messenger->empties, send->dest, send->tag,
+                                                 send->messenger->headers);
 }
 
 void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
