@@ -113,7 +113,7 @@ static inline void cargo_expect(const cargo *load, int32_t seed, int64_t count)
 
     assert_ok(davit_memcpy(held, load->base, bytes, NULL));
     const bool same = memcmp(held, image, bytes) == 0;
-    for (int64_t k = 0; !same; k++)
+    for (int64_t k = 0; !same && k < load->words; k++)
         if (held[k] != image[k])
             fail_msg("rank %d, message %d of %lld elements: word %lld of %lld is %d, not %d",
                      world_rank(), seed, (long long)count, (long long)k, (long long)load->words,

@@ -61,7 +61,7 @@ ON_EACH_TRANSPORT(awkward_sizes_arrive)
     const cargo out = cargo_full(WORDS, DAVIT_MEMORY_DEVICE, DENSE, 5);
     const cargo in = cargo_make(WORDS, DAVIT_MEMORY_DEVICE, DENSE);
     int32_t *image = cargo_image(&out, 5, WORDS);
-    unsigned char *got = malloc(WORDS * sizeof *image);
+    unsigned char *got = malloc((size_t)WORDS * 4);
 
     for (size_t k = 0; k < COUNT_OF(sizes); k++) {
         const davit_view from = bytes_at((char *)out.view.data + 1, sizes[k]);

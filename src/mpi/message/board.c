@@ -285,7 +285,7 @@ dvt_answer dvt_spot_answer(const dvt_spot *spot, const dvt_board *board, int ran
 {
     if (spot->loan == DVT_NO_LOAN)
         return DVT_ANSWER_YES;
-    switch (*stage_at(board->own, dvt_comm_node_rank(board->comm, rank), spot->loan)) {
+    switch (atomic_load(stage_at(board->own, dvt_comm_node_rank(board->comm, rank), spot->loan))) {
     case ASKED:
         return DVT_ANSWER_NONE;
     case MAPPING:
