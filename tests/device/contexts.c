@@ -92,6 +92,12 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+{
+    (void)snprintf(pciBusId, (size_t)len, "0000:%02x:00.0", (unsigned)dev);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
     (void)snprintf(name, (size_t)size, "card %d", device);

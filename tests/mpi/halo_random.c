@@ -20,6 +20,8 @@ typedef struct field {
 
 static uint64_t state; /* the same on every rank */
 
+static bool only_device_memory;
+
 static uint64_t scramble(uint64_t x)
 {
     x = (x ^ x >> 31) * UINT64_C(0xD6E8FEB86659FD93);
@@ -127,8 +129,8 @@ static void make_field(field *f, const grid *g)
                                         : davit_view_init(&f->image, f, type, rank, extent));
     f->view = f->image;
     f->image.data = malloc(bytes_of(&f->image));
-    f->foreign = pick_own(10) == 0;
-    const davit_memory kind = kinds[pick_own(6)];
+    f->foreign = pick_own(10) == 0 && !only_device_memory;
+    const davit_memory kind = kinds[pick_own(only_device_memory ? 1 : 6)];
     if (f->foreign)
         f->view.data = malloc(bytes_of(&f->image));
     else
@@ -295,8 +297,10 @@ static void run_cases(const char *transport, uint64_t first)
     first += 1000 * (seed ? strtoull(seed, NULL, 10) : 0);
     assert_ok(davit_setting_set("TRANSPORT", transport));
     assert_ok(davit_stream_create(&stream, NULL));
-    for (uint64_t number = first; number < first + cases; number++)
+    for (uint64_t number = first; number < first + cases; number++) {
+        only_device_memory = number % 2; /* which alone takes the fastest routes */
         run_case(number, stream);
+    }
     assert_ok(davit_stream_destroy(stream));
     assert_ok(davit_setting_set("TRANSPORT", NULL));
 }
@@ -323,6 +327,21 @@ static void transports_mixed_across_nodes(void **unused)
     assert_ok(davit_setting_set("CHECK_NODE_RANKS", NULL));
 }
 
+/* Ranks on one GPU hand their copies over to each other, which the other cases do only on a real
+ * one. */
+static void ranks_on_one_device(void **unused)
+{
+    int device = 0;
+
+    (void)unused;
+    if (!on_backend("check"))
+        skip_because("only the check back end has several devices to leave");
+    assert_ok(davit_device_get(&device));
+    assert_ok(davit_device_set(0));
+    run_cases("ipc", 800);
+    assert_ok(davit_device_set(device));
+}
+
 static void staging_beyond_its_cap(void **unused)
 {
     (void)unused;
@@ -336,6 +355,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_transport),
         cmocka_unit_test(transports_mixed_across_nodes),
+        cmocka_unit_test(ranks_on_one_device),
         cmocka_unit_test(staging_beyond_its_cap),
     };
 

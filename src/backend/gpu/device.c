@@ -69,6 +69,7 @@ static davit_status query(davit_device_info *info, int device)
         return status;
     GPU_TRY(GPU_NO_DEVICE, gpuDeviceName(name, (int)sizeof name - 1, device));
     GPU_TRY(GPU_NO_DEVICE, gpuDeviceTotalMem(&total, device));
+    GPU_TRY(GPU_NO_DEVICE, gpuDeviceBusId(info->bus_id, (int)sizeof info->bus_id - 1, device));
     memcpy(info->name, name, sizeof name);
     (void)snprintf(info->architecture, sizeof info->architecture, "%.*s", (int)strcspn(target, ":"),
                    target);

@@ -41,6 +41,7 @@ typedef CUdevice_attribute gpu_attribute;
 #define gpuInit cuInit
 #define gpuDeviceCount cuDeviceGetCount
 #define gpuDeviceAttribute cuDeviceGetAttribute
+#define gpuDeviceBusId cuDeviceGetPCIBusId
 #define gpuDeviceName cuDeviceGetName
 #define gpuDeviceTotalMem cuDeviceTotalMem
 #define gpuDeviceSchedule cuDevicePrimaryCtxSetFlags

@@ -39,6 +39,7 @@ typedef hipDeviceAttribute_t gpu_attribute;
 #define gpuInit hipInit
 #define gpuDeviceCount hipGetDeviceCount
 #define gpuDeviceAttribute hipDeviceGetAttribute
+#define gpuDeviceBusId hipDeviceGetPCIBusId
 #define gpuDeviceName hipDeviceGetName
 #define gpuDeviceTotalMem hipDeviceTotalMem
 #define gpuDeviceSchedule(device, flags) hipSetDeviceFlags(flags)

@@ -27,6 +27,7 @@ typedef struct davit_device_info {
     int64_t max_block_threads; /* in all, over a block's three axes */
     int64_t max_block[3];
     int64_t max_grid[3];
+    char bus_id[32]; /* the PCI address, such as "0000:19:00.0"; empty for the CPU */
 } davit_device_info;
 
 /* The number of devices, at least 1. */

@@ -123,6 +123,19 @@ static int next_tag(dvt_comm *comm)
     return tag;
 }
 
+/* Only speed depends on it, so a device that does not answer counts as nobody else's. */
+static uint64_t identify_gpu(const dvt_engine *engine)
+{
+    davit_device_info info = {.size = sizeof info};
+    uint64_t hash = 0;
+
+    if (engine->comm->ipc && engine->comm->node_size > 1 &&
+        davit_device_query(&info, engine->device) == DAVIT_SUCCESS)
+        for (const char *c = info.bus_id; *c; c++)
+            hash = hash * 131 + (unsigned char)*c;
+    return hash;
+}
+
 static davit_status open_engine(dvt_engine **engine, const dvt_engine *draft, const int *ranks,
                                 size_t count)
 {
@@ -133,6 +146,7 @@ static davit_status open_engine(dvt_engine **engine, const dvt_engine *draft, co
     if (!*engine)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     **engine = *draft;
+    (*engine)->gpu = identify_gpu(draft);
     return open_links(*engine, ranks, count);
 }
 

@@ -84,10 +84,7 @@ static davit_status trade_ready(dvt_engine *engine, dvt_stream *stream)
     bool any = false;
 
     EACH_LINK (link, engine) {
-        if (says_ready(link)) {
-            dvt_targets_describe(engine, link, part_of(engine, link));
-            any = true;
-        }
+        any = any || says_ready(link);
     }
     if (!any)
         return DAVIT_SUCCESS;
@@ -109,6 +106,8 @@ static davit_status pack(dvt_engine *engine, dvt_stream *stream)
         link->on_device = link->on_device || engine->current->on_device;
         DVT_TRY(
             dvt_route_choose(spot_of(engine, link), engine, link, &part_of(engine, link)->sends));
+        if (link->got_ready && dvt_ready_hands_over(link->in, link->ready))
+            spot_of(engine, link)->taken = link->in->targets;
     }
     return dvt_engine_pack(engine, stream);
 }
@@ -121,8 +120,9 @@ static void note_need(dvt_link *link, const dvt_part *part)
 
 static davit_status send(dvt_engine *engine, dvt_link *link)
 {
-    static const char *const routes[] = {"not sent", "into its own memory", "into its inbox by IPC",
-                                         "by MPI", "by MPI in chunks"};
+    static const char *const routes[] = {
+        "not sent", "by its kernel",   "into its own memory", "into its inbox by IPC",
+        "by MPI",   "by MPI in chunks"};
     const dvt_part *part = is_well(engine) ? part_of(engine, link) : NULL;
 
     if (!part)
@@ -211,10 +211,10 @@ static davit_status inspect(dvt_engine *engine, dvt_link *link)
         return mismatch(own, part->sends.total, link->rank, note->receives);
 
     *spot_of(engine, link) = (dvt_spot){0};
-    if (note->route != DVT_ROUTE_NONE && note->route != DVT_ROUTE_DIRECT) {
+    if (note->route >= DVT_ROUTE_MAPPED) {
         const dvt_buffer *holder =
             note->route == DVT_ROUTE_LATE ? &link->landing : &link->inboxes[link->turn];
-        *spot_of(engine, link) = (dvt_spot){holder->data, holder->serial, 0};
+        *spot_of(engine, link) = (dvt_spot){.address = holder->data, .serial = holder->serial};
         note_need(link, part);
     }
     return DAVIT_SUCCESS;
@@ -232,6 +232,7 @@ static davit_status tidy(dvt_engine *engine)
 {
     const uint64_t now = engine->exchange % 2;
 
+    DVT_TRY(dvt_engine_await(engine, dvt_link_settled));
     EACH_LINK (link, engine) {
         /* The peer has started this exchange, so it has taken the data of the last. */
         DVT_TRY(dvt_late_end(engine, link, &link->late[!now], true));
@@ -245,7 +246,7 @@ static davit_status tidy(dvt_engine *engine)
 /* Unpacks on `stream` unless that is NULL. */
 static davit_status end(dvt_engine *engine, dvt_stream *stream)
 {
-    DVT_TRY(wired(engine, dvt_engine_await(engine, dvt_link_settled)));
+    DVT_TRY(wired(engine, dvt_engine_await(engine, dvt_link_arrived)));
     if (stream && is_well(engine))
         dvt_engine_note_failure(engine, unpack(engine, stream));
     DVT_TRY(wired(engine, tidy(engine)));

@@ -77,7 +77,7 @@ void dvt_late_free(dvt_late *late)
 
 static dvt_spot spot_in(const dvt_buffer *buffer, dvt_route route)
 {
-    return (dvt_spot){buffer->data, buffer->serial, route};
+    return (dvt_spot){buffer->data, buffer->serial, route, 0};
 }
 
 static davit_status go_late(dvt_spot *spot, const dvt_engine *engine, dvt_link *link, size_t bytes)
@@ -100,17 +100,21 @@ davit_status dvt_route_choose(dvt_spot *spot, dvt_engine *engine, dvt_link *link
     const bool heard = link->got_ready || link->got_sent;
 
     *spot = (dvt_spot){0};
+    if (link->got_ready && dvt_ready_hands_over(link->ready, link->in)) {
+        spot->route = DVT_ROUTE_PULLED;
+        return DAVIT_SUCCESS;
+    }
     if (bytes == 0 || link->closed ||
         (heard && !dvt_totals_agree(sends->total, link->in->receives)))
         return DAVIT_SUCCESS;
     if (dvt_targets_reachable(link, sends)) {
-        *spot = (dvt_spot){NULL, link->in->targets, DVT_ROUTE_DIRECT};
+        *spot = (dvt_spot){NULL, link->in->targets, DVT_ROUTE_DIRECT, 0};
         return DAVIT_SUCCESS;
     }
     if (offer->route == DVT_ROUTE_MAPPED && bytes <= offer->bytes &&
         link->mappings->imports[offer->slot]) {
         *spot = (dvt_spot){link->mappings->imports[offer->slot] + offer->offset,
-                           link->mappings->import_epoch, DVT_ROUTE_MAPPED};
+                           link->mappings->import_epoch, DVT_ROUTE_MAPPED, 0};
         return DAVIT_SUCCESS;
     }
     if (offer->route != DVT_ROUTE_POSTED || bytes > offer->bytes)

@@ -3,6 +3,9 @@
  * In every exchange, each end sends one SENT note once its data has left, also if it has none or
  * has failed. The data takes the first of these routes that is open:
  *
+ *   PULLED  by the receiver's kernel. A GPU takes about 150 us to change from one process to
+ * another, so a rank whose neighbours all share its GPU, and have lower ranks, hands its copies
+ *           over to them in its READY notes and launches nothing.
  *   DIRECT  into the receiver's own views, which its READY note of this exchange described.
  *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
  *   MAPPED  into the receiver's inbox on the device, through IPC.
@@ -32,6 +35,7 @@ enum { DVT_TAG_NOTE, DVT_TAG_POSTED, DVT_TAG_LATE, DVT_PLAN_TAGS };
 
 typedef enum dvt_route {
     DVT_ROUTE_NONE,
+    DVT_ROUTE_PULLED,
     DVT_ROUTE_DIRECT,
     DVT_ROUTE_MAPPED,
     DVT_ROUTE_POSTED,
@@ -59,6 +63,10 @@ typedef struct dvt_note {
     dvt_route route;
     bool blocking;
     bool no_ipc;
+    bool helps;       /* READY: it would take the peer's copies over */
+    bool hands_over;  /* READY: the description goes on with its sends, and its own pairs */
+    size_t own_pairs; /* as destinations, and then as sources */
+    uint64_t gpu;     /* the same for ranks that share one; 0 if unknown */
     uint64_t heard;   /* how many of the peer's notes have been acted on */
     uint64_t added;   /* slots to map; their handles begin the tail */
     uint64_t dropped; /* slots to unmap */
@@ -74,7 +82,7 @@ typedef struct dvt_export {
     const char *anchor; /* the address that the handle names */
     dvt_place slab;
     uint64_t used; /* in this exchange last */
-    uint64_t told; /* the note that dropped it */
+    uint64_t told; /* the note that added it, and later the one that dropped it */
 } dvt_export;
 
 /* The exporter decides what the importer maps, and holds a slab until its drop has been heard. */
@@ -101,6 +109,7 @@ typedef struct dvt_spot {
     char *address;
     uint64_t serial; /* tells apart what has been at that address */
     uint64_t route;
+    uint64_t taken; /* the description of the copies that the peer handed over, or 0 */
 } dvt_spot;
 
 enum { DVT_NOTE_IN, DVT_DATA_IN, DVT_READY_OUT, DVT_NOTE_OUT, DVT_DATA_OUT, DVT_REQUESTS };
@@ -111,11 +120,12 @@ typedef struct dvt_link {
     char reason[DVT_CAUSE_BYTES];
     dvt_mappings *mappings; /* NULL unless it began as an ipc link */
     bool on_device;         /* some exchange had device memory, so inboxes belong there */
-    bool closed;            /* the peer said BYE */
+    bool same_gpu;
+    bool closed; /* the peer said BYE */
 
     size_t note_bytes; /* the room in each of these */
     dvt_note *in, *ready, *out;
-    uint64_t notes_sent, notes_heard;
+    uint64_t notes_sent, notes_heard, peer_heard;
     MPI_Request requests[DVT_REQUESTS];
 
     size_t need; /* the most that has had to go through an inbox */
@@ -148,12 +158,14 @@ typedef struct dvt_items {
 /* What a schedule has for one link. */
 typedef struct dvt_part {
     dvt_items sends, receives;
-    /* The receives as the peer can reach them: slot, offset, rank, extents and strides of each. */
+    /* The views as the peer can reach them: slot, offset, size, rank, extents and strides. */
     int64_t *targets;
     size_t target_words;
     uint64_t target_serial; /* 0 if it cannot */
     uint64_t target_slots;
     uint64_t target_epoch; /* the export epoch that they hold for, plus 1 */
+    bool handing;          /* they were written for a rank that would hand over */
+    bool has_sources;      /* and it can */
 } dvt_part;
 
 typedef struct dvt_prepared {
@@ -179,6 +191,7 @@ struct dvt_engine {
     struct dvt_engine *next; /* of the communicator */
     const char *what;
     int device;
+    uint64_t gpu;
     int tag;
     size_t link_count;
     dvt_link *links; /* by rank */
@@ -218,6 +231,8 @@ void dvt_link_fall_back(dvt_link *link);
 void dvt_exports_sweep(const dvt_engine *engine, dvt_link *link);
 /* The slot and the offset by which the peer reaches an address, or -1. */
 int dvt_export_find(int64_t *offset, const dvt_engine *engine, dvt_link *link, const void *address);
+/* Notes that this exchange uses these slots. True if the peer is known to map them all. */
+bool dvt_exports_touch(const dvt_engine *engine, dvt_link *link, uint64_t slots);
 /* Writes the changes into a note, and gives where its tail goes on. */
 char *dvt_mappings_write(dvt_note *note, dvt_link *link);
 void dvt_mappings_read(const dvt_engine *engine, dvt_link *link);
@@ -227,13 +242,15 @@ void dvt_exports_release(dvt_link *link, uint64_t slots);
 
 /* direct.c */
 
-/* Brings a part's targets up to date. */
-void dvt_targets_describe(dvt_engine *engine, dvt_link *link, dvt_part *part);
+/* Brings a part's description up to date, and fills in what a READY note says of it. */
+void dvt_ready_write(dvt_engine *engine, dvt_link *link, dvt_part *part);
+/* Whether one end does the other's copies. Both decide so from the same two READY notes. */
+bool dvt_ready_hands_over(const dvt_note *giver, const dvt_note *helper);
 /* Whether the sends can go to the targets of the READY note that was heard. */
 bool dvt_targets_reachable(const dvt_link *link, const dvt_items *sends);
-/* Reads one target for an item, and gives the next; NULL if its slab is not mapped. */
+/* Reads one view of a description, and gives the next. Its data is NULL if it is not mapped. */
 const int64_t *dvt_target_read(davit_view *view, const int64_t *words, const dvt_link *link,
-                               const dvt_item *item);
+                               davit_type type);
 
 /* pack.c: these copy between the current schedule's views and engine->spots, and wait. */
 
@@ -253,14 +270,15 @@ void dvt_late_free(dvt_late *late);
 /* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link);
-davit_status dvt_link_say_ready(const dvt_engine *engine, dvt_link *link, const dvt_part *part);
+davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part);
 /* `part` is NULL after a failure. */
 davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
                                const dvt_spot *spot, dvt_offer offer);
 davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link);
 /* Acts on the next note if it has come. */
 davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link);
-/* Whether the peer's note and data are here, and this end's have left. */
+/* Whether the peer's note and data are here; and whether this end's have also left. */
+davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link);
 /* Waits for LATE sends, or only frees them if they happen to be complete. */
 davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late,

@@ -103,6 +103,17 @@ int dvt_export_find(int64_t *offset, const dvt_engine *engine, dvt_link *link, c
     return found;
 }
 
+bool dvt_exports_touch(const dvt_engine *engine, dvt_link *link, uint64_t slots)
+{
+    bool known = !(slots & link->mappings->fresh);
+
+    EACH_SLOT (slot, slots) {
+        link->mappings->exports[slot].used = engine->exchange;
+        known = known && link->mappings->exports[slot].told <= link->peer_heard;
+    }
+    return known;
+}
+
 char *dvt_mappings_write(dvt_note *note, dvt_link *link)
 {
     dvt_mappings *mappings = link->mappings;
@@ -116,7 +127,7 @@ char *dvt_mappings_write(dvt_note *note, dvt_link *link)
     EACH_SLOT (slot, mappings->fresh) {
         *handle++ = mappings->exports[slot].handle;
     }
-    EACH_SLOT (slot, mappings->doomed) {
+    EACH_SLOT (slot, mappings->fresh | mappings->doomed) {
         mappings->exports[slot].told = link->notes_sent;
     }
     mappings->dropped |= mappings->doomed;
@@ -168,6 +179,8 @@ void dvt_mappings_read(const dvt_engine *engine, dvt_link *link)
 
     if (!mappings || engine->leaving)
         return;
+    link->peer_heard = note->heard;
+    link->same_gpu = note->gpu != 0 && note->gpu == engine->gpu;
     if (note->no_ipc && link->transport == DAVIT_TRANSPORT_IPC) {
         link->transport = DAVIT_TRANSPORT_STAGED;
         snprintf(link->reason, sizeof link->reason, "IPC failed on rank %d", link->rank);

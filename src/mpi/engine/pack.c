@@ -35,25 +35,54 @@ static bool goes_straight(const dvt_part *own, size_t k)
     return dvt_item_joins(&own->sends.at[k], &own->receives.at[k].piece.view);
 }
 
+static void list_sends(pairs *list, const dvt_link *link, const dvt_items *sends,
+                       const dvt_spot *spot)
+{
+    const int64_t *words = spot->route == DVT_ROUTE_DIRECT ? dvt_note_text(link->in) : NULL;
+
+    for (const dvt_item *item = sends->at; item < sends->at + sends->count; item++) {
+        davit_view target = {0};
+        if (words)
+            words = dvt_target_read(&target, words, link, item->piece.wire);
+        else
+            target = packed(item, spot->address);
+        add(list, target, item->piece.view);
+    }
+}
+
+/* The copies that the peer handed over: from its views into this rank's, and among its own. */
+static void list_taken(pairs *list, const dvt_link *link, const dvt_part *part)
+{
+    const int64_t *words = dvt_note_text(link->in);
+    const size_t own_pairs = link->in->own_pairs;
+    davit_view view = {0};
+
+    for (size_t k = 0; k < part->sends.count; k++)
+        words = dvt_target_read(&view, words, link, DAVIT_TYPE_OPAQUE);
+    for (size_t k = 0; k < part->receives.count; k++) {
+        words = dvt_target_read(&view, words, link, part->receives.at[k].piece.wire);
+        add(list, part->receives.at[k].piece.view, view);
+    }
+    for (size_t k = 0; k < own_pairs; k++)
+        words = dvt_target_read(&list->dst[list->count + k], words, link, DAVIT_TYPE_OPAQUE);
+    for (size_t k = 0; k < own_pairs; k++)
+        words = dvt_target_read(&list->src[list->count + k], words, link, DAVIT_TYPE_OPAQUE);
+    list->count += own_pairs;
+}
+
 static void list_packs(pairs *list, const dvt_engine *engine)
 {
     const dvt_schedule *schedule = engine->current;
     const dvt_part *own = &schedule->parts[engine->link_count];
 
     for (size_t at = 0; at < engine->link_count; at++) {
-        const dvt_items *sends = &schedule->parts[at].sends;
-        const dvt_spot *spot = &engine->spots[at];
-        const dvt_link *link = &engine->links[at];
-        const int64_t *words = spot->route == DVT_ROUTE_DIRECT ? dvt_note_text(link->in) : NULL;
-        for (size_t k = 0; k < sends->count && spot->route != DVT_ROUTE_NONE; k++) {
-            davit_view target = {0};
-            if (words)
-                words = dvt_target_read(&target, words, link, &sends->at[k]);
-            else
-                target = packed(&sends->at[k], spot->address);
-            add(list, target, sends->at[k].piece.view);
-        }
+        if (engine->spots[at].route >= DVT_ROUTE_DIRECT)
+            list_sends(list, &engine->links[at], &schedule->parts[at].sends, &engine->spots[at]);
+        if (engine->spots[at].taken)
+            list_taken(list, &engine->links[at], &schedule->parts[at]);
     }
+    if (engine->link_count > 0 && engine->spots[0].route == DVT_ROUTE_PULLED)
+        return;
     for (size_t k = 0; k < own->sends.count; k++)
         add(list,
             goes_straight(own, k) ? own->receives.at[k].piece.view
@@ -85,6 +114,8 @@ static davit_status build(dvt_batch **batch, const dvt_engine *engine, bool pack
     for (size_t k = 0; k <= engine->link_count; k++) {
         const dvt_part *part = &engine->current->parts[k];
         most += packing ? part->sends.count : part->receives.count;
+        if (k < engine->link_count && engine->spots[k].taken)
+            most += part->receives.count + engine->links[k].in->own_pairs;
     }
     davit_view *views = davit__heap_alloc(2 * most, sizeof *views);
     if (!views)

@@ -50,6 +50,7 @@ static void begin_note(dvt_note *note, dvt_note_kind kind, const dvt_engine *eng
     memset(note, 0, sizeof *note);
     note->kind = kind;
     note->blocking = engine->blocking;
+    note->gpu = engine->gpu;
     if (part) {
         note->sends = part->sends.total;
         note->receives = part->receives.total;
@@ -68,10 +69,13 @@ static davit_status send_note(const dvt_engine *engine, dvt_link *link, dvt_note
                      &link->requests[note == link->ready ? DVT_READY_OUT : DVT_NOTE_OUT]);
 }
 
-davit_status dvt_link_say_ready(const dvt_engine *engine, dvt_link *link, const dvt_part *part)
+davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part)
 {
     begin_note(link->ready, DVT_NOTE_READY, engine, part);
-    link->ready->targets = part->target_serial;
+    dvt_ready_write(engine, link, part);
+    if (link->transport !=
+        DAVIT_TRANSPORT_IPC) /* an export failed, and nobody will wait for this */
+        return DAVIT_SUCCESS;
     return send_note(engine, link, link->ready, part->targets,
                      part->target_serial ? part->target_words * sizeof(int64_t) : 0);
 }
@@ -165,16 +169,27 @@ davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
     }
 }
 
-davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
+/* The receives come first among a link's requests. */
+static davit_status test_requests(bool *complete, dvt_engine *engine, dvt_link *link, int count)
 {
     int done = 0;
 
     if (!link->got_sent && !link->closed)
         DVT_TRY(dvt_link_hear(engine, link));
     if (link->got_sent || link->closed)
-        DVT_TRY(DVT_MPI(MPI_Testall, DVT_REQUESTS, link->requests, &done, MPI_STATUSES_IGNORE));
-    *settled = done;
+        DVT_TRY(DVT_MPI(MPI_Testall, count, link->requests, &done, MPI_STATUSES_IGNORE));
+    *complete = done;
     return DAVIT_SUCCESS;
+}
+
+davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link)
+{
+    return test_requests(arrived, engine, link, DVT_DATA_IN + 1);
+}
+
+davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
+{
+    return test_requests(settled, engine, link, DVT_REQUESTS);
 }
 
 davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late, bool wait)
