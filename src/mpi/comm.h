@@ -112,6 +112,9 @@ bool dvt_waiter_turn(dvt_waiter *waiter);
 /* Prints that this rank waits for `rank`; MPI_ANY_SOURCE stands for ranks unknown. */
 void dvt_waiter_report(const dvt_waiter *waiter, int rank);
 
+/* MPI_Testall, which also releases the requests up to the first that is not complete. */
+davit_status dvt_test_all(bool *done, MPI_Request *requests, int count);
+
 /* MPI_Waitall with such a loop. */
 davit_status dvt_wait_all(const dvt_comm *comm, MPI_Request *requests, int count, const char *what,
                           int rank);

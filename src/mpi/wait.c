@@ -37,19 +37,28 @@ void dvt_waiter_report(const dvt_waiter *waiter, int rank)
             waiter->comm->rank, world_rank, waiter->reported - waiter->since, whom, waiter->what);
 }
 
+davit_status dvt_test_all(bool *done, MPI_Request *requests, int count)
+{
+    int complete = 1;
+
+    for (int k = 0; k < count && complete; k++)
+        if (requests[k] != MPI_REQUEST_NULL)
+            DVT_TRY(DVT_MPI(MPI_Test, &requests[k], &complete, MPI_STATUS_IGNORE));
+    *done = complete;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_wait_all(const dvt_comm *comm, MPI_Request *requests, int count, const char *what,
                           int rank)
 {
     dvt_waiter waiter = {.comm = comm, .what = what};
 
-    for (int k = 0; k < count;) {
-        int done = 1;
-        if (requests[k] != MPI_REQUEST_NULL)
-            DVT_TRY(DVT_MPI(MPI_Test, &requests[k], &done, MPI_STATUS_IGNORE));
+    for (;;) {
+        bool done = false;
+        DVT_TRY(dvt_test_all(&done, requests, count));
         if (done)
-            k++;
-        else if (dvt_waiter_turn(&waiter))
+            return DAVIT_SUCCESS;
+        if (dvt_waiter_turn(&waiter))
             dvt_waiter_report(&waiter, rank);
     }
-    return DAVIT_SUCCESS;
 }

@@ -105,6 +105,7 @@ static void mixed_workload_stays_within_its_bound(void **state)
     static size_t sizes[LIVE];
     static davit_stream owners[LIVE];
     davit_stream streams[3] = {NULL};
+    size_t slab = 32 * MIB; /* the largest */
 
     (void)state;
     assert_ok(davit_stream_create(&streams[0], NULL));
@@ -120,8 +121,10 @@ static void mixed_workload_stays_within_its_bound(void **state)
         owners[k] = streams[random_below(3)];
         assert_ok(DAVIT_ALLOC(&blocks[k], sizes[k], DAVIT_MEMORY_DEVICE, owners[k]));
 
+        slab = sizes[k] > slab ? sizes[k] : slab;
+
         const davit_pool_info info = pool_info(DAVIT_MEMORY_DEVICE);
-        if (info.reserved_bytes > info.peak_used_bytes / 4 * 5 + 64 * MIB)
+        if (info.reserved_bytes > info.peak_used_bytes / 4 * 5 + slab)
             fail_msg("step %d: %zu MiB reserved for a peak of %zu", step, info.reserved_bytes / MIB,
                      info.peak_used_bytes / MIB);
     }

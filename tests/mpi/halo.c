@@ -190,12 +190,12 @@ static void more_slabs_than_slots(void **unused)
     (void)unused;
     need_ipc();
     if (world_size() > 3)
-        skip_because("each rank holds 2.3 GiB");
+        skip_because("each rank holds 1.2 GiB");
     if (on_backend("check"))
         assert_ok(davit_setting_set("CHECK_POISON", "4k"));
     const ring r = ring_open("ipc");
     for (int k = 0; k < SLABS; k++)
-        fields[k] = field_alloc(33 * MIB);
+        fields[k] = field_alloc(17 * MIB);
     for (int step = 0; step < 2 * SLABS; step++)
         ring_step(&r, &fields[step % SLABS], step, false);
 

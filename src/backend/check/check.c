@@ -34,6 +34,7 @@ static davit_status query(davit_device_info *info, int device)
     DVT_CHECK_ENTER("device_query");
     snprintf(info->name, sizeof info->name, "Imitated GPU %d", device);
     snprintf(info->architecture, sizeof info->architecture, "check");
+    snprintf(info->bus_id, sizeof info->bus_id, "imitated:%d", device);
     info->memory_bytes = dvt_check_services->setting(DVT_SETTING_CHECK_MEMORY);
     info->shared_bytes = 49152;
     info->processors = 1;

@@ -2,18 +2,23 @@
 #include "core/memory/pool.h"
 #include "core/runtime.h"
 #include "core/trace.h"
-#include <pthread.h>
+#include <sched.h>
+#include <time.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+atomic_bool dvt_memory_locked;
 
-void dvt_memory_lock(void)
+/* A holder that takes long is inside the vendor's allocator, so the waiter then sleeps. */
+void dvt_memory_await_lock(void)
 {
-    pthread_mutex_lock(&lock);
-}
+    enum { SPINS = 1000, YIELDS = 20 };
+    static const struct timespec nap = {0, 50000};
 
-void dvt_memory_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
+    for (int turn = 0; atomic_load_explicit(&dvt_memory_locked, memory_order_relaxed);) {
+        if (turn == SPINS + YIELDS)
+            nanosleep(&nap, NULL);
+        else if (turn++ >= SPINS)
+            sched_yield();
+    }
 }
 
 davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,

@@ -54,7 +54,7 @@ static bin bin_of(size_t span)
 
 static bool is_large(const dvt_block *block)
 {
-    return !block->slab->starts;
+    return block->tier == DVT_TIERS;
 }
 
 static void insert(dvt_lane *lane, dvt_block *block)
@@ -63,12 +63,14 @@ static void insert(dvt_lane *lane, dvt_block *block)
 
     if (!is_large(block)) {
         const bin at = bin_of(block->span);
-        head = &lane->bins[at.row][at.column];
-        lane->rows |= 1U << at.row;
-        lane->columns[at.row] |= 1U << at.column;
+        dvt_bins *bins = &lane->tiers[block->tier];
+        head = &bins->heads[at.row][at.column];
+        block->row = (uint8_t)at.row;
+        block->column = (uint8_t)at.column;
+        bins->rows |= 1U << at.row;
+        bins->columns[at.row] |= 1U << at.column;
     }
-    block->state = DVT_BLOCK_FREE;
-    block->lane = lane;
+    block->free_in = lane;
     block->previous = NULL;
     block->next = *head;
     if (*head)
@@ -79,10 +81,10 @@ static void insert(dvt_lane *lane, dvt_block *block)
 
 void dvt_lane_remove(dvt_block *block)
 {
-    dvt_lane *lane = block->lane;
+    dvt_lane *lane = block->free_in;
 
     lane->blocks--;
-    block->state = DVT_BLOCK_HELD;
+    block->free_in = NULL;
     if (block->next)
         block->next->previous = block->previous;
     if (block->previous) {
@@ -90,16 +92,17 @@ void dvt_lane_remove(dvt_block *block)
     } else if (is_large(block)) {
         lane->large = block->next;
     } else {
-        const bin at = bin_of(block->span);
-        lane->bins[at.row][at.column] = block->next;
-        if (!block->next && !(lane->columns[at.row] &= ~(1U << at.column)))
-            lane->rows &= ~(1U << at.row);
+        const bin at = {block->row, block->column};
+        dvt_bins *bins = &lane->tiers[block->tier];
+        bins->heads[at.row][at.column] = block->next;
+        if (!block->next && !(bins->columns[at.row] &= ~(1U << at.column)))
+            bins->rows &= ~(1U << at.row);
     }
 }
 
 static bool lies_in(const dvt_block *block, const dvt_lane *lane)
 {
-    return block && block->state == DVT_BLOCK_FREE && block->lane == lane;
+    return block && block->free_in == lane;
 }
 
 static void absorb(dvt_block *block, dvt_block *after)
@@ -129,12 +132,14 @@ void dvt_lane_put(dvt_lane *lane, dvt_block *block)
 
 dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span)
 {
-    if (block->span == span || is_large(block))
+    if (block->span - span <= span / 64 || is_large(block)) /* a sliver would serve nobody */
         return block;
     dvt_block *rest = dvt_block_new();
     rest->start = block->start + span;
     rest->span = block->span - span;
     rest->slab = block->slab;
+    rest->tier = block->tier;
+    rest->live = false;
     rest->ticket = block->ticket;
     rest->before = block;
     rest->after = block->after;
@@ -158,22 +163,22 @@ static dvt_block *find_large(const dvt_lane *lane, size_t span)
     return best;
 }
 
-static dvt_block *find_small(const dvt_lane *lane, size_t span)
+static dvt_block *find_small(const dvt_bins *bins, size_t span)
 {
     const bin at = bin_of(span);
-    dvt_block *near = lane->bins[at.row][at.column];
+    dvt_block *near = bins->heads[at.row][at.column];
 
     if (near && near->span >= span)
         return near;
 
     /* Every block in a later bin is large enough. */
-    const uint32_t columns = lane->columns[at.row] & (~1U << at.column);
+    const uint32_t columns = bins->columns[at.row] & (~1U << at.column);
     if (columns)
-        return lane->bins[at.row][__builtin_ctz(columns)];
-    const uint32_t rows = lane->rows & (~1U << at.row);
+        return bins->heads[at.row][__builtin_ctz(columns)];
+    const uint32_t rows = bins->rows & (~1U << at.row);
     if (rows) {
         const int row = __builtin_ctz(rows);
-        return lane->bins[row][__builtin_ctz(lane->columns[row])];
+        return bins->heads[row][__builtin_ctz(bins->columns[row])];
     }
     while (near && near->span < span)
         near = near->next;
@@ -182,11 +187,14 @@ static dvt_block *find_small(const dvt_lane *lane, size_t span)
 
 dvt_block *dvt_lane_take(dvt_lane *lane, size_t span)
 {
-    dvt_block *block = span > DVT_LARGE_BYTES ? find_large(lane, span) : find_small(lane, span);
+    const int tier = dvt_tier_of(span);
+    dvt_block *block =
+        tier == DVT_TIERS ? find_large(lane, span) : find_small(&lane->tiers[tier], span);
 
     if (!block)
         return NULL;
     dvt_lane_remove(block);
+    block->lane = lane;
     return dvt_lane_cut(lane, block, span);
 }
 
@@ -204,8 +212,9 @@ static void drain_list(dvt_block *block, uint64_t ticket)
 
 void dvt_lane_drain(dvt_lane *lane, uint64_t ticket)
 {
-    for (unsigned row = 0; row < DVT_BIN_ROWS; row++)
-        for (unsigned column = 0; lane->columns[row] >> column; column++)
-            drain_list(lane->bins[row][column], ticket);
+    for (dvt_bins *bins = lane->tiers; bins < lane->tiers + DVT_TIERS; bins++)
+        for (unsigned row = 0; bins->rows >> row; row++)
+            for (unsigned column = 0; bins->columns[row] >> column; column++)
+                drain_list(bins->heads[row][column], ticket);
     drain_list(lane->large, ticket);
 }

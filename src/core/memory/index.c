@@ -1,4 +1,4 @@
-/* From an address to its slab, by bisection, and to its live block, by a hash and a bitmap. */
+/* From an address to its slab, by bisection, and to its live block, by a hash or a short search. */
 #include "core/memory/pool.h"
 #include <string.h>
 
@@ -74,61 +74,40 @@ dvt_slab *dvt_slab_at(size_t position)
     return slabs[position];
 }
 
-/* A slab's `starts` has a bit for each grain, and then a bit for each word of those. */
-
-static size_t grain_words(size_t slab_bytes)
+static void flip_start(const dvt_block *block)
 {
-    return slab_bytes / DVT_GRAIN / 64;
+    const size_t grain = (size_t)(block->start - block->slab->base) / DVT_GRAIN;
+
+    if (block->tier == 0)
+        block->slab->starts[grain / 64] ^= UINT64_C(1) << grain % 64;
 }
 
-size_t dvt_starts_words(size_t slab_bytes)
+/* The last live block that starts at or before the address, in a slab of the first tier. */
+static dvt_block *last_start(const dvt_slab *slab, const char *address)
 {
-    return grain_words(slab_bytes) + grain_words(slab_bytes) / 64;
-}
+    const size_t grain = (size_t)(address - slab->base) / DVT_GRAIN;
+    size_t word = grain / 64;
+    uint64_t bits = slab->starts[word] & UINT64_MAX >> (63 - grain % 64);
 
-static void mark_start(const dvt_block *block, bool live)
-{
-    const dvt_slab *slab = block->slab;
-
-    if (!slab->starts)
-        return;
-    const size_t grain = (size_t)(block->start - slab->base) / DVT_GRAIN;
-    uint64_t *word = &slab->starts[grain / 64];
-    uint64_t *summary = &slab->starts[grain_words(slab->bytes) + grain / 64 / 64];
-    if (live) {
-        *word |= UINT64_C(1) << grain % 64;
-        *summary |= UINT64_C(1) << grain / 64 % 64;
-    } else if (!(*word &= ~(UINT64_C(1) << grain % 64))) {
-        *summary &= ~(UINT64_C(1) << grain / 64 % 64);
-    }
-}
-
-/* The last set bit at or before `bit`, looking no further back than word `floor`; or -1. */
-static int64_t last_set(const uint64_t *words, int64_t bit, int64_t floor)
-{
-    uint64_t mask = ~UINT64_C(0) >> (63 - bit % 64);
-
-    for (int64_t word = bit / 64; word >= floor; word--, mask = ~UINT64_C(0))
-        if (words[word] & mask)
-            return word * 64 + 63 - __builtin_clzll(words[word] & mask);
-    return -1;
+    while (!bits && word > 0)
+        bits = slab->starts[--word];
+    if (!bits)
+        return NULL;
+    const size_t start = word * 64 + 63 - (size_t)__builtin_clzll(bits);
+    return dvt_live_find(slab->base + start * DVT_GRAIN + slab->pool->guard);
 }
 
 dvt_block *dvt_live_around(const dvt_slab *slab, const void *address)
 {
-    if (!slab->starts)
-        return slab->first->state == DVT_BLOCK_LIVE ? slab->first : NULL;
+    dvt_block *block = slab->first;
 
-    const int64_t grain = ((const char *)address - slab->base) / (int64_t)DVT_GRAIN;
-    int64_t start = last_set(slab->starts, grain, grain / 64);
-    if (start < 0 && grain >= 64) {
-        const int64_t word = last_set(slab->starts + grain_words(slab->bytes), grain / 64 - 1, 0);
-        start = word < 0 ? -1 : last_set(slab->starts, word * 64 + 63, word);
-    }
-    if (start < 0)
-        return NULL;
-    dvt_block *block = dvt_live_find(slab->base + (size_t)start * DVT_GRAIN + slab->pool->guard);
-    return (const char *)address < block->start + block->span ? block : NULL;
+    if (block->tier == 0)
+        block = last_start(slab, address);
+    else /* the other slabs hold a few dozen blocks at most */
+        while (block->after && block->after->start <= (const char *)address)
+            block = block->after;
+    return block && block->live && (const char *)address < block->start + block->span ? block
+                                                                                      : NULL;
 }
 
 static dvt_block **chain_of(const void *address)
@@ -149,7 +128,7 @@ davit_status dvt_live_reserve(void)
 {
     const size_t size = chains ? (size_t)1 << chain_bits : 0;
 
-    if (4 * live_count < size)
+    if (8 * live_count < size)
         return DAVIT_SUCCESS;
     const unsigned bits = chains ? chain_bits + 1 : 8;
     dvt_block **grown = davit__heap_alloc((size_t)1 << bits, sizeof(dvt_block *));
@@ -172,7 +151,7 @@ davit_status dvt_live_reserve(void)
 void dvt_live_add(dvt_block *block)
 {
     chain(block);
-    mark_start(block, true);
+    flip_start(block);
     live_count++;
 }
 
@@ -183,7 +162,7 @@ void dvt_live_remove(const dvt_block *block)
     while (*link != block)
         link = &(*link)->next;
     *link = block->next;
-    mark_start(block, false);
+    flip_start(block);
     live_count--;
 }
 

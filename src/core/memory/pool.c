@@ -242,14 +242,15 @@ static size_t smallest_slab(const request *want)
     return dvt_round_up(want->span, DVT_SLAB_GRAIN);
 }
 
-/* Slabs double with the pool, so that a small program holds little. */
+/* Slabs double with the pool up to their tier's size, so that a small program holds little. */
 static size_t usual_slab(const request *want)
 {
+    static const size_t full[DVT_TIERS + 1] = {DVT_SLAB_GRAIN, DVT_SLAB_BYTES / 4, DVT_SLAB_BYTES};
     const size_t reserved = want->pool->counts.reserved_bytes;
-    const size_t doubled = reserved < DVT_SLAB_BYTES ? reserved : DVT_SLAB_BYTES;
+    const size_t most =
+        want->pool->memory == DAVIT_MEMORY_MANAGED ? 0 : full[dvt_tier_of(want->span)];
+    const size_t doubled = reserved < most ? reserved : most;
 
-    if (want->span > DVT_LARGE_BYTES || want->pool->memory == DAVIT_MEMORY_MANAGED)
-        return smallest_slab(want);
     return doubled > smallest_slab(want) ? doubled : smallest_slab(want);
 }
 
@@ -272,7 +273,7 @@ static davit_status grow(request *want, size_t bytes)
 {
     dvt_block *block = NULL;
 
-    DVT_TRY(dvt_slab_create(&block, want->pool, bytes, want->span > DVT_LARGE_BYTES, want->device));
+    DVT_TRY(dvt_slab_create(&block, want->pool, bytes, dvt_tier_of(want->span), want->device));
     want->block = dvt_lane_cut(&want->pool->idle, block, want->span);
     return DAVIT_SUCCESS;
 }
@@ -350,7 +351,7 @@ static davit_status bring_to_life(dvt_block *block, size_t bytes, const char *la
             return status;
         }
     }
-    block->state = DVT_BLOCK_LIVE;
+    block->live = true;
     block->slab->unwanted = false;
     dvt_live_add(block);
     pool->counts.allocations++;
@@ -391,7 +392,7 @@ void dvt_pool_detach(dvt_block *block)
     davit_pool_info *counts = &block->slab->pool->counts;
 
     dvt_live_remove(block);
-    block->state = DVT_BLOCK_HELD;
+    block->live = false;
     if (block->bounds)
         davit__heap_free(block->bounds);
     counts->allocations--;

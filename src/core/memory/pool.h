@@ -9,31 +9,40 @@
 
 #include "core/core.h"
 
-#define DVT_GRAIN ((size_t)256)              /* blocks are aligned to it, and a multiple of it */
-#define DVT_SLAB_GRAIN ((size_t)2 << 20)     /* below it, vendors share pages between allocations */
-#define DVT_SLAB_BYTES ((size_t)64 << 20)    /* the largest slab that is cut up */
-#define DVT_LARGE_BYTES (DVT_SLAB_BYTES / 2) /* a larger block gets a slab of its own */
+#define DVT_GRAIN ((size_t)256)           /* blocks are aligned to it, and a multiple of it */
+#define DVT_SLAB_GRAIN ((size_t)2 << 20)  /* below it, vendors share pages between allocations */
+#define DVT_SLAB_BYTES ((size_t)32 << 20) /* the largest slab that is cut up */
+
+/* Blocks of very different sizes never share a slab, so that a small one that lives long cannot
+ * keep much memory. A block beyond the last tier gets a slab of its own. */
+enum { DVT_TIERS = 3 };
+
+static inline int dvt_tier_of(size_t span)
+{
+    return (span > (size_t)256 << 10) + (span > (size_t)2 << 20) + (span > DVT_SLAB_BYTES / 2);
+}
 
 enum { DVT_MEMORY_KINDS = DAVIT_MEMORY_WRITE_COMBINED + 1, DVT_LABEL_BYTES = 48 };
 
 typedef struct dvt_pool dvt_pool;
 typedef struct dvt_lane dvt_lane;
 
-typedef enum dvt_block_state { DVT_BLOCK_FREE, DVT_BLOCK_LIVE, DVT_BLOCK_HELD } dvt_block_state;
-
+/* What merging and cutting touch comes first, in one cache line. */
 typedef struct dvt_block {
-    char *start;
-    size_t span;
     struct dvt_block *before, *after;  /* its neighbours in the slab */
     struct dvt_block *previous, *next; /* in a bin, a chain of live blocks or the quarantine */
-    struct dvt_slab *slab;
-    dvt_lane *lane;  /* unless it is live */
+    dvt_lane *free_in;                 /* NULL unless it lies in a bin */
+    size_t span;
     uint64_t ticket; /* the number of its free on the lane's stream */
-    dvt_block_state state;
-    char *address; /* the user's, past the guard */
-    size_t bytes;  /* as asked for */
-    dvt_bounds *bounds;
+    uint8_t tier, row, column;
+    bool live;
     bool mirrored; /* it is a twin, which only its mirror frees */
+    char *start;
+    char *address; /* the user's, past the guard */
+    struct dvt_slab *slab;
+    dvt_lane *lane; /* the one that it came from, or that the quarantine will give it to */
+    size_t bytes;   /* as asked for */
+    dvt_bounds *bounds;
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -45,16 +54,22 @@ typedef struct dvt_slab {
     int device;
     dvt_pool *pool;   /* NULL unless it is a pool's */
     dvt_block *first; /* stays first through splits and merges */
-    uint64_t *starts; /* marks the live blocks; NULL in a slab of one large block */
     uint64_t id;      /* never reused; the exporter's, in an import */
     uint64_t process; /* the exporter, in an import; else 0 */
     int exports;
     int imports;
-    bool unwanted; /* only exports or imports keep it from the vendor */
+    bool unwanted;     /* only exports or imports keep it from the vendor */
+    uint64_t starts[]; /* in the first tier, a bit a grain marks the live blocks */
 } dvt_slab;
 
 /* Free blocks by size: 16 bins for each power of two, found through two levels of bits. */
 enum { DVT_BIN_ROWS = 16, DVT_BIN_COLUMNS = 16 };
+
+typedef struct dvt_bins {
+    uint32_t rows;
+    uint32_t columns[DVT_BIN_ROWS];
+    dvt_block *heads[DVT_BIN_ROWS][DVT_BIN_COLUMNS];
+} dvt_bins;
 
 struct dvt_lane {
     dvt_pool *pool;
@@ -64,9 +79,7 @@ struct dvt_lane {
     uint64_t serial;
     uint64_t collected; /* the frees up to this number have moved to the idle lane */
     size_t blocks;
-    uint32_t rows;
-    uint32_t columns[DVT_BIN_ROWS];
-    dvt_block *bins[DVT_BIN_ROWS][DVT_BIN_COLUMNS];
+    dvt_bins tiers[DVT_TIERS];
     dvt_block *large;
 };
 
@@ -81,8 +94,20 @@ struct dvt_pool {
     dvt_lane idle;
 };
 
-void dvt_memory_lock(void);
-void dvt_memory_unlock(void);
+/* Most holders keep the lock for nanoseconds, and a mutex would cost them as much again. */
+extern atomic_bool dvt_memory_locked;
+void dvt_memory_await_lock(void);
+
+static inline void dvt_memory_lock(void)
+{
+    while (atomic_exchange_explicit(&dvt_memory_locked, true, memory_order_acquire))
+        dvt_memory_await_lock();
+}
+
+static inline void dvt_memory_unlock(void)
+{
+    atomic_store_explicit(&dvt_memory_locked, false, memory_order_release);
+}
 
 /* bins.c: the free blocks of a lane. */
 
@@ -111,7 +136,6 @@ dvt_slab *dvt_slab_find(const void *address);
 dvt_slab *dvt_slab_overlapping(const void *address, size_t bytes);
 size_t dvt_slab_count(void);
 dvt_slab *dvt_slab_at(size_t position);
-size_t dvt_starts_words(size_t slab_bytes);
 
 davit_status dvt_live_reserve(void);
 void dvt_live_add(dvt_block *block);
@@ -125,8 +149,7 @@ void dvt_index_close(void);
 /* slab.c: memory from and to the back end. */
 
 /* Gives the new slab's one block, which is in no bin. */
-davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, bool whole,
-                             int device);
+davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, int tier, int device);
 /* Releases a pool's slab if it is unused and nobody maps it. */
 void dvt_slab_retire(dvt_slab *slab);
 /* Releases a slab of any sort, whatever is in it. */

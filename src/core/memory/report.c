@@ -14,7 +14,7 @@ static size_t list_live(const dvt_block **blocks)
 
     for (size_t k = 0; k < dvt_slab_count(); k++) {
         for (const dvt_block *block = dvt_slab_at(k)->first; block; block = block->after) {
-            if (block->state != DVT_BLOCK_LIVE)
+            if (!block->live)
                 continue;
             if (blocks)
                 blocks[count] = block;

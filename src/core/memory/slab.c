@@ -26,16 +26,14 @@ static void surrender(const dvt_slab *slab)
     owner->memory->free(slab->base, slab->memory, slab->device);
 }
 
-davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, bool whole,
-                             int device)
+davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, int tier, int device)
 {
-    const size_t words = whole ? 0 : dvt_starts_words(bytes);
+    const size_t words = tier == 0 ? bytes / DVT_GRAIN / 64 : 0;
     dvt_slab *slab = davit__heap_alloc(1, sizeof *slab + words * sizeof(uint64_t));
 
     if (!slab)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     *slab = (dvt_slab){.bytes = bytes, .memory = pool->memory, .device = device, .pool = pool};
-    slab->starts = whole ? NULL : (uint64_t *)(slab + 1);
     slab->id = ++last_id;
     davit_status status = acquire(slab);
     if (status != DAVIT_SUCCESS)
@@ -51,7 +49,7 @@ davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, bo
     if (pool->counts.reserved_bytes > pool->counts.peak_reserved_bytes)
         pool->counts.peak_reserved_bytes = pool->counts.reserved_bytes;
     *block = slab->first = dvt_block_new();
-    **block = (dvt_block){.start = slab->base, .span = bytes, .slab = slab};
+    **block = (dvt_block){.start = slab->base, .span = bytes, .tier = (uint8_t)tier, .slab = slab};
     return DAVIT_SUCCESS;
 
 free_memory:
@@ -65,7 +63,7 @@ static void destroy_pooled(const dvt_slab *slab)
 {
     for (dvt_block *block = slab->first, *after; block; block = after) {
         after = block->after;
-        if (block->state == DVT_BLOCK_LIVE)
+        if (block->live)
             davit__heap_free(block->bounds);
         dvt_block_drop(block);
     }
@@ -93,7 +91,7 @@ void dvt_slab_retire(dvt_slab *slab)
 {
     dvt_block *only = slab->first;
 
-    if (only->after || only->state != DVT_BLOCK_FREE || only->lane != &slab->pool->idle)
+    if (only->after || only->free_in != &slab->pool->idle)
         return;
     slab->unwanted = true;
     if (slab->exports == 0 && slab->imports == 0) {

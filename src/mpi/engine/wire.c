@@ -172,14 +172,11 @@ davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
 /* The receives come first among a link's requests. */
 static davit_status test_requests(bool *complete, dvt_engine *engine, dvt_link *link, int count)
 {
-    int done = 0;
-
+    *complete = false;
     if (!link->got_sent && !link->closed)
         DVT_TRY(dvt_link_hear(engine, link));
-    if (link->got_sent || link->closed)
-        DVT_TRY(DVT_MPI(MPI_Testall, count, link->requests, &done, MPI_STATUSES_IGNORE));
-    *complete = done;
-    return DAVIT_SUCCESS;
+    return link->got_sent || link->closed ? dvt_test_all(complete, link->requests, count)
+                                          : DAVIT_SUCCESS;
 }
 
 davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link)
@@ -194,14 +191,14 @@ davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
 
 davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late, bool wait)
 {
-    int done = 1;
+    bool done = true;
 
     if (!late->requests)
         return DAVIT_SUCCESS;
     if (wait)
         DVT_TRY(dvt_wait_all(engine->comm, late->requests, late->count, engine->what, link->rank));
     else
-        DVT_TRY(DVT_MPI(MPI_Testall, late->count, late->requests, &done, MPI_STATUSES_IGNORE));
+        DVT_TRY(dvt_test_all(&done, late->requests, late->count));
     if (done)
         dvt_late_free(late);
     return DAVIT_SUCCESS;
