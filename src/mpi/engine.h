@@ -43,6 +43,19 @@ davit_status dvt_engine_stream(dvt_stream **stream, const dvt_engine *engine, da
 void dvt_engine_query(davit_transport *transport, const char **reason, const dvt_engine *engine,
                       int rank);
 
+/* A front end's own part in its exchanges. Any member may be zero. */
+typedef struct dvt_stages {
+    /* These queue work that writes the pieces before they leave, and that reads them once they have
+     * all arrived. It shares the engine's waits, which are dear where ranks share a device. */
+    davit_status (*before)(void *context, dvt_stream *stream);
+    davit_status (*after)(void *context, dvt_stream *stream);
+    void *context;
+    uint64_t mark; /* what else neighbours must agree on; it must also be in the key */
+} dvt_stages;
+
+/* Holds from the next dvt_engine_prepare() on. Hooks must not change while an exchange is open. */
+void dvt_engine_stages(dvt_engine *engine, const dvt_stages *stages);
+
 void dvt_key_clear(dvt_engine *engine);
 davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes);
 

@@ -93,7 +93,7 @@ static bool would_hand_over(const dvt_engine *engine)
             link->rank > engine->comm->rank)
             return false;
     }
-    return !engine->current->own.data;
+    return !engine->current->own.data && !engine->stages.before;
 }
 
 static void describe(dvt_engine *engine, dvt_link *link, dvt_part *part, bool handing)

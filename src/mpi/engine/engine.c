@@ -242,6 +242,11 @@ davit_status dvt_engine_destroy(dvt_engine *engine, bool together)
     return status;
 }
 
+void dvt_engine_stages(dvt_engine *engine, const dvt_stages *stages)
+{
+    engine->stages = *stages;
+}
+
 int dvt_engine_device(const dvt_engine *engine)
 {
     return engine->device;

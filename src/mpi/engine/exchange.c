@@ -187,8 +187,9 @@ static davit_status mismatch(int sender, dvt_total sent, int receiver, dvt_total
 {
     if (sent.bytes == expected.bytes)
         return davit__fail(DAVIT_ERROR_MISMATCH,
-                           "rank %d sends other shapes or types than rank %d expects", sender,
-                           receiver);
+                           "rank %d sends other shapes or types than rank %d expects, or differs "
+                           "in the operation",
+                           sender, receiver);
     return davit__fail(DAVIT_ERROR_MISMATCH, "rank %d sends %zu bytes, but rank %d expects %zu",
                        sender, sent.bytes, receiver, expected.bytes);
 }

@@ -196,6 +196,7 @@ struct dvt_engine {
     size_t link_count;
     dvt_link *links; /* by rank */
     dvt_spot *spots;
+    dvt_stages stages;
 
     char *key;
     size_t key_bytes, key_room;

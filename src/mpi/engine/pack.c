@@ -164,9 +164,8 @@ static davit_status find_batch(const dvt_batch **batch, dvt_engine *engine, bool
 }
 
 /* Waits even after a failure, since buffers and mappings are given up on the strength of it. */
-static davit_status run(const dvt_batch *batch, dvt_stream *stream)
+static davit_status wait_after(davit_status status, dvt_stream *stream)
 {
-    const davit_status status = batch ? davit__batch_run(batch, stream) : DAVIT_SUCCESS;
     const davit_status waited = davit__stream_sync(stream);
 
     return waited != DAVIT_SUCCESS ? waited : status;
@@ -174,16 +173,26 @@ static davit_status run(const dvt_batch *batch, dvt_stream *stream)
 
 davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
 {
+    const dvt_stages *stages = &engine->stages;
     const dvt_batch *batch = NULL;
 
     DVT_TRY(find_batch(&batch, engine, true));
-    return run(batch, stream);
+    davit_status status = stages->before ? stages->before(stages->context, stream) : DAVIT_SUCCESS;
+    if (status == DAVIT_SUCCESS && batch)
+        status = davit__batch_run(batch, stream);
+    return wait_after(status, stream);
 }
 
 davit_status dvt_engine_unpack(dvt_engine *engine, dvt_stream *stream)
 {
+    const dvt_stages *stages = &engine->stages;
     const dvt_batch *batch = NULL;
 
     DVT_TRY(find_batch(&batch, engine, false));
-    return batch || !engine->blocking ? run(batch, stream) : DAVIT_SUCCESS;
+    if (!batch && !stages->after && engine->blocking)
+        return DAVIT_SUCCESS;
+    davit_status status = batch ? davit__batch_run(batch, stream) : DAVIT_SUCCESS;
+    if (status == DAVIT_SUCCESS && stages->after)
+        status = stages->after(stages->context, stream);
+    return wait_after(status, stream);
 }

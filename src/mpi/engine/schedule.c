@@ -186,6 +186,10 @@ static davit_status complete(dvt_schedule *schedule, const dvt_engine *engine)
             "rank %d sends itself %zu bytes and expects %zu, or they differ in shape "
             "or type",
             engine->comm->rank, own->sends.total.bytes, own->receives.total.bytes);
+    for (size_t k = 0; k < engine->link_count; k++) {
+        schedule->parts[k].sends.total.signature += engine->stages.mark;
+        schedule->parts[k].receives.total.signature += engine->stages.mark;
+    }
     schedule->on_device = engine->key_on_device;
     size_t joined = 0;
     while (joined < own->sends.count &&
