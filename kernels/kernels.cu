@@ -5,6 +5,7 @@
 
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
+#include "kernels/move_merge.h"
 
 /* Bandwidth comes from loads in flight, so NVIDIA's compiler is told how many blocks must fit on a
  * multiprocessor. */
@@ -83,4 +84,12 @@ KERNEL(4) dvt_fold(const dvt_folding job)
 {
     dvt_fold_thread(&job, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
                     (int64_t)gridDim.x * DVT_THREADS);
+}
+
+KERNEL(4) dvt_merge(const dvt_merging job)
+{
+    const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
+
+    for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < job.groups; k += threads)
+        dvt_merge_group(&job, k);
 }

@@ -99,6 +99,22 @@ static void do_fold(void *payload, int device)
     dvt_host_fold(&job);
 }
 
+static void do_merge(void *payload, int device)
+{
+    dvt_merging job = *(const dvt_merging *)payload;
+    const dvt_move field = {
+        .dst = job.field,
+        .dst_size = job.size,
+        .rank = 2,
+        .axis = {{job.entries, job.entry_stride, 0}, {job.components, job.component_stride, 0}}};
+
+    job.field = reach_side(&field, true, device);
+    job.buffer = reach_line(job.buffer, job.slots * job.components, job.size, job.size, device);
+    job.firsts = reach_line(job.firsts, job.groups + 1, 8, 8, device);
+    job.members = reach_line(job.members, job.member_count, 8, 8, device);
+    dvt_host_merge(&job);
+}
+
 static davit_status enqueue(const char *what, void (*work)(void *, int), const void *payload,
                             size_t bytes, dvt_queue queue)
 {
@@ -148,6 +164,11 @@ static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
     return enqueue("a reduction over ranks", do_fold, folding, sizeof *folding, queue);
 }
 
+static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
+{
+    return enqueue("a gather-scatter", do_merge, merging, sizeof *merging, queue);
+}
+
 const dvt_move_ops dvt_check_move_ops = {
     .measure = measure,
     .run = run,
@@ -157,4 +178,5 @@ const dvt_move_ops dvt_check_move_ops = {
     .index = run_index,
     .reduce = run_reduce,
     .fold = run_fold,
+    .merge = run_merge,
 };

@@ -295,6 +295,13 @@ static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
                   folding, sizeof *folding, queue);
 }
 
+static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
+{
+    const int64_t blocks = dvt_least(steps_in(merging->groups, DVT_THREADS), DVT_LAUNCH_BLOCKS);
+
+    return launch("dvt_merge", blocks, 0, merging, sizeof *merging, queue);
+}
+
 const dvt_move_ops dvt_gpu_move_ops = {
     .measure = measure,
     .run = run,
@@ -304,4 +311,5 @@ const dvt_move_ops dvt_gpu_move_ops = {
     .index = run_index,
     .reduce = run_reduce,
     .fold = run_fold,
+    .merge = run_merge,
 };

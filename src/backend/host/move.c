@@ -244,6 +244,13 @@ static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
     return DAVIT_SUCCESS;
 }
 
+static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
+{
+    (void)queue;
+    dvt_host_merge(merging);
+    return DAVIT_SUCCESS;
+}
+
 const dvt_move_ops dvt_host_move_ops = {
     .measure = measure,
     .run = run,
@@ -251,4 +258,5 @@ const dvt_move_ops dvt_host_move_ops = {
     .index = run_index,
     .reduce = run_reduce,
     .fold = run_fold,
+    .merge = run_merge,
 };

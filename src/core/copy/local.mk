@@ -3,7 +3,9 @@ libcore_la_SOURCES += \
     src/backend/host/move.c \
     src/backend/host/move_access.h \
     src/backend/host/move_combine.c \
+    src/backend/host/move_merge.c \
     src/backend/move.h \
+    src/backend/move_merge.h \
     src/backend/move_number.h \
     src/core/copy/batch.c \
     src/core/copy/check.c \
@@ -13,6 +15,7 @@ libcore_la_SOURCES += \
     src/core/copy/crew.h \
     src/core/copy/fill.c \
     src/core/copy/index.c \
+    src/core/copy/merge.c \
     src/core/copy/overlap.c \
     src/core/copy/pin.c \
     src/core/copy/plan.h \

@@ -2,6 +2,7 @@
 #ifndef DVT_COPY_PRIVATE_H
 #define DVT_COPY_PRIVATE_H
 
+#include "backend/move_merge.h"
 #include "core/private.h"
 /* Checks a view as davit_copy() does, as its dst if `written`, and finds its memory. */
 davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_view *view,
@@ -12,5 +13,9 @@ davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_vi
  * bytes. The op is one that davit_reduce() takes for the type, and is done as there. */
 davit_status davit__fold(void *data, int64_t stride, int parts, int64_t count, davit_type type,
                          davit_op op, dvt_stream *stream);
+
+/* Queues a merge of at least one group, all of whose memory the stream's device reaches. With
+ * `on_cpu` it is the host's memory: the call waits for the stream, and does the work. */
+davit_status davit__merge(const dvt_merging *job, bool on_cpu, dvt_stream *stream);
 
 #endif
