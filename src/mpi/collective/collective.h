@@ -43,6 +43,7 @@ static inline int64_t dvt_fewer(int64_t a, int64_t b)
 typedef enum dvt_scope { DVT_SCOPE_NODE, DVT_SCOPE_ALL, DVT_SCOPES } dvt_scope;
 
 typedef struct dvt_collectives {
+    dvt_comm *comm;
     /* For votes, and for the data of non-blocking reductions: ranks post that at different times,
      * so it has no place in the order of the communicator's other collectives. */
     MPI_Comm mpi;

@@ -25,6 +25,8 @@ static davit_status release(void *attached, bool together)
     dvt_collectives *state = attached;
     davit_status status = DAVIT_SUCCESS;
 
+    /* The rest of the communicator still waits for ranks, and every wait looks here. */
+    state->comm->attached[DVT_ATTACH_COLLECTIVES].state = NULL;
     for (int scope = 0; scope < DVT_SCOPES; scope++) {
         const davit_status destroyed = dvt_engine_destroy(state->engines[scope], together);
         if (destroyed != DAVIT_SUCCESS)
@@ -43,6 +45,7 @@ static davit_status attach(dvt_comm *comm)
 
     if (!state)
         return DAVIT_ERROR_OUT_OF_MEMORY;
+    state->comm = comm;
     state->mpi = state->across = MPI_COMM_NULL;
     state->ballot_type = MPI_DATATYPE_NULL;
     state->ballot_op = MPI_OP_NULL;
