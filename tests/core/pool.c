@@ -105,7 +105,7 @@ static void mixed_workload_stays_within_its_bound(void **state)
     static size_t sizes[LIVE];
     static davit_stream owners[LIVE];
     davit_stream streams[3] = {NULL};
-    size_t slab = 32 * MIB; /* the largest */
+    size_t slab = 64 * MIB; /* the largest */
 
     (void)state;
     assert_ok(davit_stream_create(&streams[0], NULL));

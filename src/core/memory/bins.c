@@ -185,17 +185,29 @@ static dvt_block *find_small(const dvt_bins *bins, size_t span)
     return near;
 }
 
-dvt_block *dvt_lane_take(dvt_lane *lane, size_t span)
+static dvt_block *find(const dvt_lane *lane, size_t span)
 {
     const int tier = dvt_tier_of(span);
-    dvt_block *block =
-        tier == DVT_TIERS ? find_large(lane, span) : find_small(&lane->tiers[tier], span);
 
+    if (!lane || lane->blocks == 0)
+        return NULL;
+    return tier == DVT_TIERS ? find_large(lane, span) : find_small(&lane->tiers[tier], span);
+}
+
+dvt_block *dvt_lanes_take(dvt_lane *own, dvt_lane *idle, size_t span)
+{
+    dvt_block *block = find(own, span);
+
+    if (!block || block->span - span > span / 8) {
+        dvt_block *other = find(idle, span);
+        if (other && (!block || other->span < block->span))
+            block = other;
+    }
     if (!block)
         return NULL;
+    block->lane = block->free_in;
     dvt_lane_remove(block);
-    block->lane = lane;
-    return dvt_lane_cut(lane, block, span);
+    return dvt_lane_cut(block->lane, block, span);
 }
 
 static void drain_list(dvt_block *block, uint64_t ticket)

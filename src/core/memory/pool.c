@@ -231,9 +231,7 @@ static davit_status reuse(request *want)
     DVT_TRY(dvt_blocks_reserve());
     DVT_TRY(dvt_live_reserve());
     dvt_lane *lane = want->stream ? find_lane(want->pool, want->stream) : NULL;
-    want->block = lane ? dvt_lane_take(lane, want->span) : NULL;
-    if (!want->block)
-        want->block = dvt_lane_take(&want->pool->idle, want->span);
+    want->block = dvt_lanes_take(lane, &want->pool->idle, want->span);
     return DAVIT_SUCCESS;
 }
 
@@ -245,7 +243,7 @@ static size_t smallest_slab(const request *want)
 /* Slabs double with the pool up to their tier's size, so that a small program holds little. */
 static size_t usual_slab(const request *want)
 {
-    static const size_t full[DVT_TIERS + 1] = {DVT_SLAB_GRAIN, DVT_SLAB_BYTES / 4, DVT_SLAB_BYTES};
+    static const size_t full[DVT_TIERS + 1] = {DVT_SLAB_GRAIN, DVT_SLAB_BYTES / 8, DVT_SLAB_BYTES};
     const size_t reserved = want->pool->counts.reserved_bytes;
     const size_t most =
         want->pool->memory == DAVIT_MEMORY_MANAGED ? 0 : full[dvt_tier_of(want->span)];
@@ -254,19 +252,34 @@ static size_t usual_slab(const request *want)
     return doubled > smallest_slab(want) ? doubled : smallest_slab(want);
 }
 
-/* What the pool may hold before the new slab, to stay within 1.25 times its peak plus one slab. */
-static size_t allowance(const request *want)
+static size_t next_peak(const request *want)
 {
     const davit_pool_info *counts = &want->pool->counts;
     const size_t next = counts->used_bytes + want->span;
-    const size_t peak = next > counts->peak_used_bytes ? next : counts->peak_used_bytes;
 
-    return peak + peak / 4 + DVT_SLAB_BYTES - usual_slab(want);
+    return next > counts->peak_used_bytes ? next : counts->peak_used_bytes;
 }
 
-static bool is_over_allowance(const request *want)
+/* A pool stays within 1.25 times its peak plus one slab. What lies in other streams' lanes cannot
+ * be merged or matched to requests, so well before that bound it is waited for. */
+static bool is_getting_loose(const request *want)
 {
-    return want->pool->counts.reserved_bytes > allowance(want);
+    const size_t peak = next_peak(want);
+
+    return want->pool->counts.reserved_bytes + smallest_slab(want) >
+           peak + peak / 16 + DVT_SLAB_BYTES / 4;
+}
+
+/* Makes room within the bound for a new slab, and gives its size. */
+static size_t make_way(const request *want)
+{
+    const size_t peak = next_peak(want);
+    const size_t bound = peak + peak / 4 + DVT_SLAB_BYTES;
+
+    shrink(want->pool, bound - usual_slab(want));
+    const bool roomy =
+        want->pool->counts.reserved_bytes + usual_slab(want) + DVT_SLAB_BYTES / 2 <= bound;
+    return roomy ? usual_slab(want) : smallest_slab(want);
 }
 
 static davit_status grow(request *want, size_t bytes)
@@ -293,18 +306,14 @@ static davit_status find_room(request *want)
 {
     DVT_TRY(poll_lanes(want->pool));
     DVT_TRY(reuse(want));
-    if (!want->block && is_over_allowance(want))
-        shrink(want->pool, allowance(want));
-    if (!want->block && is_over_allowance(want)) {
+    if (!want->block && is_getting_loose(want)) {
         DVT_TRY(await_lanes(want->pool));
         DVT_TRY(reuse(want));
-        if (!want->block)
-            shrink(want->pool, allowance(want));
     }
     if (want->block)
         return DAVIT_SUCCESS;
 
-    const davit_status status = grow(want, usual_slab(want));
+    const davit_status status = grow(want, make_way(want));
     if (status != DAVIT_ERROR_OUT_OF_MEMORY)
         return status;
     DVT_TRY(trim_all());
@@ -374,6 +383,10 @@ davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, i
     /* Pageable memory is for the host, which touches it at once. */
     request want = {pool, dvt_round_up(bytes ? bytes : 1, DVT_GRAIN) + 2 * pool->guard, device,
                     memory == DAVIT_MEMORY_HOST ? NULL : stream, NULL};
+    /* Among several streams, a block that is large enough to matter is worth a look at all of them.
+     */
+    if (pool->lanes && pool->lanes->next_of_pool && dvt_tier_of(want.span) > 0)
+        DVT_TRY(poll_lanes(pool));
     DVT_TRY(reuse(&want));
     if (!want.block) {
         const davit_status status = find_room(&want);

@@ -11,7 +11,7 @@
 
 #define DVT_GRAIN ((size_t)256)           /* blocks are aligned to it, and a multiple of it */
 #define DVT_SLAB_GRAIN ((size_t)2 << 20)  /* below it, vendors share pages between allocations */
-#define DVT_SLAB_BYTES ((size_t)32 << 20) /* the largest slab that is cut up */
+#define DVT_SLAB_BYTES ((size_t)64 << 20) /* the largest slab that is cut up */
 
 /* Blocks of very different sizes never share a slab, so that a small one that lives long cannot
  * keep much memory. A block beyond the last tier gets a slab of its own. */
@@ -19,7 +19,7 @@ enum { DVT_TIERS = 3 };
 
 static inline int dvt_tier_of(size_t span)
 {
-    return (span > (size_t)256 << 10) + (span > (size_t)2 << 20) + (span > DVT_SLAB_BYTES / 2);
+    return (span > (size_t)256 << 10) + (span > (size_t)2 << 20) + (span > DVT_SLAB_BYTES / 4);
 }
 
 enum { DVT_MEMORY_KINDS = DAVIT_MEMORY_WRITE_COMBINED + 1, DVT_LABEL_BYTES = 48 };
@@ -122,8 +122,8 @@ void dvt_lane_put(dvt_lane *lane, dvt_block *block);
 void dvt_lane_remove(dvt_block *block);
 /* Cuts `span` bytes from a free block that is in no bin, and gives the rest to `lane`. */
 dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span);
-/* A block of `span` bytes, or NULL. */
-dvt_block *dvt_lane_take(dvt_lane *lane, size_t span);
+/* A block of `span` bytes from the lane where it fits better, or NULL. `own` may be NULL. */
+dvt_block *dvt_lanes_take(dvt_lane *own, dvt_lane *idle, size_t span);
 /* Moves the blocks whose tickets are at most `ticket` to the idle lane. */
 void dvt_lane_drain(dvt_lane *lane, uint64_t ticket);
 
