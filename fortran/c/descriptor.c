@@ -92,7 +92,7 @@ static davit_status check_address(dvt_actual actual, const char *what)
 
 davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char *what)
 {
-    const int rank = actual->rank;
+    const int rank = (unsigned char)actual->rank;
 
     DVT_TRY(check_address(actual, what));
     if (rank > 0 && actual->dim[rank - 1].extent == -1 && !is_empty(actual))
@@ -143,7 +143,7 @@ bool dvt_logical_value(const davit_view *scalar)
 davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actual,
                                      const char *what)
 {
-    dvt_array list;
+    dvt_array list = {0};
 
     if (!actual)
         return DAVIT_SUCCESS;
@@ -161,7 +161,7 @@ davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actu
 
 davit_status dvt_flag_read(bool *flag, dvt_actual actual, const char *what)
 {
-    dvt_array scalar;
+    dvt_array scalar = {0};
 
     *flag = false;
     if (!actual)
@@ -216,7 +216,7 @@ void dvt_text_read(char *text, size_t size, dvt_actual actual)
         length--;
     if (length >= size)
         length = size - 1;
-    if (length > 0)
+    if (given)
         memcpy(text, given, length);
     text[length] = '\0';
 }
