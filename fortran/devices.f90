@@ -8,7 +8,7 @@ module davit_devices_m
   public :: davit_peer_query, davit_peer_enable, davit_peer_disable
 
   type, public :: davit_device_info
-    character(:), allocatable :: name, architecture
+    character(:), allocatable :: name, architecture, bus_id
     integer(c_int64_t) :: memory_bytes = 0, clock_hz = 0, memory_clock_hz = 0, peak_bandwidth = 0
     integer(c_int64_t) :: cache_bytes = 0, shared_bytes = 0, processors = 0, warp_size = 0
     integer(c_int64_t) :: max_block_threads = 0, max_block(3) = 0, max_grid(3) = 0
@@ -20,6 +20,7 @@ module davit_devices_m
     integer(c_int64_t) :: memory_bytes, clock_hz, memory_clock_hz, peak_bandwidth
     integer(c_int64_t) :: cache_bytes, shared_bytes, processors, warp_size
     integer(c_int64_t) :: max_block_threads, max_block(3), max_grid(3)
+    character(kind=c_char) :: bus_id(32)
   end type c_device_info
 
   abstract interface
@@ -130,6 +131,7 @@ contains
     if (status == DAVIT_SUCCESS) then
       call get_text(info%name, c_loc(c%name))
       call get_text(info%architecture, c_loc(c%architecture))
+      call get_text(info%bus_id, c_loc(c%bus_id))
       info%memory_bytes = c%memory_bytes
       info%clock_hz = c%clock_hz
       info%memory_clock_hz = c%memory_clock_hz

@@ -18,7 +18,7 @@ void describe_device(char *text, size_t size)
         info.max_block_threads, info.max_block[0], info.max_block[1],    info.max_block[2],
         info.max_grid[0],       info.max_grid[1],  info.max_grid[2],
     };
-    int length = snprintf(text, size, "%s,%s", info.name, info.architecture);
+    int length = snprintf(text, size, "%s,%s,%s", info.name, info.architecture, info.bus_id);
     for (size_t k = 0; k < sizeof figures / sizeof *figures; k++)
         length += snprintf(text + length, size - length, ",%lld", (long long)figures[k]);
 }

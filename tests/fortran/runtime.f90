@@ -70,9 +70,9 @@ contains
     call davit_device_query(d)
     call describe_device(from_c, len(from_c, c_size_t))
     from_c(index(from_c, c_null_char):) = ''
-    write (from_fortran, '(3a,*(:,",",i0))') d%name, ',', d%architecture, d%memory_bytes, &
-      d%clock_hz, d%memory_clock_hz, d%peak_bandwidth, d%cache_bytes, d%shared_bytes, &
-      d%processors, d%warp_size, d%max_block_threads, d%max_block, d%max_grid
+    write (from_fortran, '(5a,*(:,",",i0))') d%name, ',', d%architecture, ',', d%bus_id, &
+      d%memory_bytes, d%clock_hz, d%memory_clock_hz, d%peak_bandwidth, d%cache_bytes, &
+      d%shared_bytes, d%processors, d%warp_size, d%max_block_threads, d%max_block, d%max_grid
     call expect(from_fortran == from_c, trim(from_fortran) // ' is, from C, ' // trim(from_c))
     call davit_device_query_memory(free, total)
     call expect(free > 0 .and. free <= total, 'free and total memory')
