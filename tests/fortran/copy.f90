@@ -164,6 +164,7 @@ contains
   end subroutine reductions
 
   subroutine bad_arrays(endless)
+    ! allow(assumed-size)
     real(real64), intent(in) :: endless(5, *)
     real(real64), pointer, save :: null_pointer(:) => null()
     real(real64) :: got(5)
