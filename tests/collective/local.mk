@@ -1,1 +1,28 @@
-## Tests of collective operations.
+## Tests of the collectives.
+EXTRA_DIST += tests/collective/array.h tests/collective/setups.h tests/collective/trial.h
+
+c_mpi_tests += tests/collective/errors
+tests_collective_errors_CPPFLAGS = $(mpi_cppflags)
+tests_collective_errors_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/errors:ranks=1,2,3
+
+c_mpi_tests += tests/collective/faults
+tests_collective_faults_CPPFLAGS = $(mpi_cppflags)
+tests_collective_faults_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/faults:ranks=3
+test_options += tests/collective/faults:backends=check
+
+c_mpi_tests += tests/collective/memory
+tests_collective_memory_CPPFLAGS = $(mpi_cppflags)
+tests_collective_memory_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/memory:ranks=2
+
+c_mpi_tests += tests/collective/random
+tests_collective_random_CPPFLAGS = $(mpi_cppflags)
+tests_collective_random_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/random:ranks=1,2,3,4,8
+
+c_mpi_tests += tests/collective/reductions
+tests_collective_reductions_CPPFLAGS = $(mpi_cppflags)
+tests_collective_reductions_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/reductions:ranks=1,2,3,8

@@ -119,8 +119,8 @@ davit_status dvt_trade(void *in, size_t room, int source, const void *out, size_
     MPI_Comm mpi = dvt_collectives_of(comm)->mpi;
     MPI_Request requests[] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
 
-    DVT_TRY(DVT_MPI(MPI_Isend, out, (int)bytes, MPI_BYTE, dest, 0, mpi, &requests[0]));
     DVT_TRY(DVT_MPI(MPI_Irecv, in, (int)room, MPI_BYTE, source, 0, mpi, &requests[1]));
+    DVT_TRY(DVT_MPI(MPI_Isend, out, (int)bytes, MPI_BYTE, dest, 0, mpi, &requests[0]));
     return dvt_wait_all(comm, requests, 2, "a collective call",
                         source == MPI_PROC_NULL ? dest : source);
 }

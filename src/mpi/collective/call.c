@@ -44,7 +44,12 @@ static davit_status read_reduction(dvt_call *call, const dvt_arguments *given)
                            (int)given->op);
     if (given->kind == DVT_ALLREDUCE || call->comm->rank == given->root)
         DVT_TRY(dvt_cargo_open(&call->dst, given->dst.view, true, "dst"));
-    DVT_TRY(dvt_cargo_open(&call->src, src, false, "src"));
+    if (call->dst.block_count && src == given->dst.view) {
+        call->src = call->dst;
+        call->src.written = false;
+    } else {
+        DVT_TRY(dvt_cargo_open(&call->src, src, false, "src"));
+    }
     if (src->type == DAVIT_TYPE_OPAQUE)
         return davit__fail(DAVIT_ERROR_TYPE, "the data is opaque, and a reduction needs numbers");
     if (src->type >= DAVIT_TYPE_COMPLEX_FLOAT &&
@@ -200,12 +205,16 @@ davit_status dvt_call_explain(const dvt_call *call)
     return dvt_vote_on(comm, status);
 }
 
-/* MPI must not read what it also writes. */
+/* MPI must not read what it also writes, unless it is told to reduce in place. */
 static bool needs_staging(const dvt_call *call, const dvt_cargo *cargo)
 {
-    return dvt_cargo_bytes(cargo) > 0 &&
-           (!dvt_cargo_packed(cargo) ||
-            (!cargo->written && dvt_cargoes_overlap(cargo, &call->dst)));
+    const char *packed = dvt_cargo_packed(cargo);
+
+    if (!packed)
+        return dvt_cargo_bytes(cargo) > 0;
+    if (dvt_kind_reduces(call->ballot.terms.kind) && packed == dvt_cargo_packed(&call->dst))
+        return false;
+    return !cargo->written && dvt_cargoes_overlap(cargo, &call->dst);
 }
 
 static uint32_t needs_of(const dvt_call *call, const dvt_cargo *cargo)

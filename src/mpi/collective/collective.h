@@ -1,9 +1,9 @@
 /* What the collectives share.
  *
- * A call reads its arguments into two cargoes, and then the ranks vote: one reduction of ballots,
- * which carries the first failure, the terms that must agree, and what each rank needs. Nothing is
- * written before the vote, and every choice after it follows from the result alone, so all ranks
- * take the same one of three routes:
+ * A call reads its arguments into two cargoes, src and dst, and then the ranks vote: one reduction
+ * of ballots, which carries the first failure, the terms that must agree, and what each rank needs.
+ * Nothing is written before the vote, and every choice after it follows from the result alone, so
+ * all ranks take the same one of three routes:
  *
  *   ballot  a small reduction or broadcast has travelled in the vote itself.
  *   engine  large data of which some is on a device, and what MPI's counts cannot hold.
@@ -146,7 +146,7 @@ typedef struct dvt_rank_block {
 
 enum { DVT_EVERYONE = -1, DVT_NOBODY = -2 };
 
-/* What a rank sends or receives. A zeroed one is absent. */
+/* All that a rank sends in a call, or all that it receives. A zeroed one is absent. */
 typedef struct dvt_cargo {
     davit_view view; /* with as few axes as can be, but at least one */
     dvt_place place;

@@ -31,7 +31,7 @@ static davit_status reduce_on_host(dvt_call *call)
     char *src = NULL;
 
     DVT_TRY(dvt_call_stage(&dst, &src, call));
-    DVT_TRY(reduce_by_mpi(dst, src, terms, call->comm, call->comm->mpi));
+    DVT_TRY(reduce_by_mpi(dst, src == dst ? NULL : src, terms, call->comm, call->comm->mpi));
     dvt_combine_alone(dst, terms, call->comm);
     return dvt_cargo_deliver(&call->dst, &call->order);
 }
