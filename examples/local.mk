@@ -19,3 +19,5 @@ examples_table_table_SOURCES = examples/table/table.f90
 examples_table_table_FCFLAGS = $(AM_FCFLAGS)
 examples_table_table_LDADD = $(fortran_ldadd)
 $(examples_table_table_OBJECTS): $(davit_module)
+
+include examples/cg/local.mk

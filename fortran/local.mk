@@ -58,3 +58,5 @@ uninstall-fortran-modules:
 	rm -f "$(DESTDIR)$(fortranmoduledir)"/davit*.mod
 
 CLEANFILES += fortran/*.mod fortran/*.smod
+
+include fortran/mpi/plans.mk

@@ -20,7 +20,9 @@
 #include "davit.h"
 #include "davit/collective.h"
 #include "davit/comm.h"
+#include "davit/gs.h"
 #include "davit/halo.h"
 #include "davit/message.h"
+#include "davit/transpose.h"
 
 #endif

@@ -18,6 +18,8 @@ include_HEADERS += src/include/davit_mpi.h
 pkginclude_HEADERS += \
     src/include/davit/collective.h \
     src/include/davit/comm.h \
+    src/include/davit/gs.h \
     src/include/davit/halo.h \
-    src/include/davit/message.h
+    src/include/davit/message.h \
+    src/include/davit/transpose.h
 endif

@@ -1,0 +1,133 @@
+! Gather-scatter. Entries count from 1, and integer arguments of type(*) may have any kind.
+
+module davit_rank_query_m
+  use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_ptr
+  implicit none (type, external)
+  private
+  public :: c_rank_query
+
+  abstract interface
+    integer(c_int) function c_rank_query(transport, reason, plan, rank) bind(C)
+      import
+      implicit none (type, external)
+      integer(c_int), intent(inout) :: transport
+      type(c_ptr), intent(out) :: reason
+      integer(c_intptr_t), value, intent(in) :: plan
+      integer(c_int), value, intent(in) :: rank
+    end function c_rank_query
+  end interface
+end module davit_rank_query_m
+
+module davit_gs_m
+  use davit_rank_query_m
+  use davit_comm_handle_m
+  use davit_gs_handle_m
+  use davit_views_m
+  use davit_calls_m
+  implicit none (type, external)
+  private
+  public :: davit_gs_create, davit_gs_create_lists, davit_gs_exchange, davit_gs_start
+  public :: davit_gs_finish, davit_gs_query, davit_gs_destroy
+
+  integer(c_int), parameter, public :: DAVIT_FLOW_FORWARD = 0
+  integer(c_int), parameter, public :: DAVIT_FLOW_REVERSE = 1
+  integer(c_int), parameter, public :: DAVIT_FLOW_BOTH = 2
+
+  interface
+    ! Takes one field, or any number as views.
+    subroutine davit_gs_exchange(gs, field, flow, op, stream, fields, stat, errmsg) &
+        bind(C, name="davit_fortran_gs_exchange")
+      import
+      implicit none (type, external)
+      type(davit_gs), intent(in) :: gs
+      type(*), intent(inout), target, optional :: field(..)
+      integer(c_int), value, intent(in) :: flow, op
+      type(davit_stream), intent(in), optional :: stream
+      type(davit_view), intent(in), optional :: fields(:)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gs_exchange
+
+    subroutine davit_gs_start(gs, field, flow, op, stream, fields, stat, errmsg) &
+        bind(C, name="davit_fortran_gs_start")
+      import
+      implicit none (type, external)
+      type(davit_gs), intent(in) :: gs
+      type(*), intent(inout), target, optional :: field(..)
+      integer(c_int), value, intent(in) :: flow, op
+      type(davit_stream), intent(in), optional :: stream
+      type(davit_view), intent(in), optional :: fields(:)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gs_start
+  end interface
+
+  procedure(c_on_two_handles), bind(C, name="davit_gs_finish") :: c_gs_finish
+  procedure(c_on_handle), bind(C, name="davit_gs_destroy") :: c_gs_destroy
+  procedure(c_rank_query), bind(C, name="davit_gs_query") :: c_gs_query
+
+  interface
+    ! `owned` holds logicals, one for each id; `components_first` is a logical.
+    subroutine davit_gs_create(gs, comm, ids, owned, components_first, stat, errmsg) &
+        bind(C, name="davit_fortran_gs_create")
+      import
+      implicit none (type, external)
+      type(davit_gs), intent(inout) :: gs
+      type(davit_comm), intent(in) :: comm
+      type(*), intent(in) :: ids(..)
+      type(*), intent(in), optional :: owned(..), components_first(..)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gs_create
+
+    ! Without receive_counts and receive, the lists are mutual.
+    subroutine davit_gs_create_lists(gs, comm, entries, ranks, send_counts, send, receive_counts, &
+        receive, base, components_first, stat, errmsg) bind(C, name="davit_fortran_gs_create_lists")
+      import
+      implicit none (type, external)
+      type(davit_gs), intent(inout) :: gs
+      type(davit_comm), intent(in) :: comm
+      type(*), intent(in) :: entries(..), send_counts(..), send(..)
+      integer(c_int), intent(in) :: ranks(:)
+      type(*), intent(in), optional :: receive_counts(..), receive(..), base(..)
+      type(*), intent(in), optional :: components_first(..)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_gs_create_lists
+  end interface
+
+contains
+
+  subroutine davit_gs_finish(gs, stream, stat, errmsg)
+    type(davit_gs), intent(in) :: gs
+    type(davit_stream), intent(in), optional :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_gs_finish(gs%handle, handle_of(stream)), stat, errmsg)
+  end subroutine davit_gs_finish
+
+  subroutine davit_gs_query(transport, gs, rank, reason, stat, errmsg)
+    integer(c_int), intent(inout) :: transport
+    type(davit_gs), intent(in) :: gs
+    integer(c_int), intent(in) :: rank
+    character(:), allocatable, intent(inout), optional :: reason
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: text
+    integer(c_int) :: status
+
+    status = c_gs_query(transport, text, gs%handle, rank)
+    if (status == DAVIT_SUCCESS .and. present(reason)) call get_text(reason, text)
+    call finish(status, stat, errmsg)
+  end subroutine davit_gs_query
+
+  subroutine davit_gs_destroy(gs, stat, errmsg)
+    type(davit_gs), intent(inout) :: gs
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call destroy(c_gs_destroy, gs%handle, stat, errmsg)
+  end subroutine davit_gs_destroy
+
+end module davit_gs_m

@@ -1,0 +1,66 @@
+/* What the gather-scatter and the transposes share: both find their neighbours by a rendezvous. */
+#ifndef DVT_MPI_FRONT_H
+#define DVT_MPI_FRONT_H
+
+#include "mpi/engine.h"
+
+/* records.c */
+
+/* An array that grows. Running out of memory is remembered, so that it is checked once. */
+typedef struct dvt_records {
+    size_t size; /* of a record; the rest starts zeroed */
+    void *at;
+    size_t count, room;
+    davit_status status;
+} dvt_records;
+
+#define DVT_RECORDS(type) ((dvt_records){.size = sizeof(type)})
+
+void dvt_records_add(dvt_records *records, const void *record);
+void dvt_records_sort(const dvt_records *records, int (*order)(const void *, const void *));
+void dvt_records_free(dvt_records *records);
+
+/* Collective, as dvt_post(). A record begins with an int64_t rank: it goes there, and arrives with
+ * its sender's rank instead. `out` is freed; `in` is the caller's to free, whatever the status. */
+davit_status dvt_records_post(dvt_records *in, const dvt_comm *comm, davit_status status,
+                              dvt_records *out);
+
+static inline int dvt_order(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Orders records by the int64_t that they begin with, or by two such. */
+int dvt_by_first(const void *left, const void *right);
+int dvt_by_first_two(const void *left, const void *right);
+
+/* front.c */
+
+/* The first member of a plan. */
+typedef struct dvt_front {
+    dvt_comm *comm;
+    dvt_engine *engine;
+    int *ranks; /* the neighbours, ascending; this rank may be one */
+    size_t count, room;
+} dvt_front;
+
+davit_status dvt_front_add(dvt_front *front, int rank);
+
+/* The position of a rank among the neighbours, or of the first that is higher. */
+size_t dvt_front_place(const dvt_front *front, int rank);
+bool dvt_front_has(const dvt_front *front, int rank);
+
+/* Collective. Makes the engine, and moves the plan that begins with `draft` to the heap, behind a
+ * handle. After a failure the draft is still the caller's. */
+davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *draft, size_t size,
+                            const char *what);
+
+/* Releases what a draft or a plan has in its front. */
+davit_status dvt_front_close(dvt_front *front, bool together);
+
+/* These take NULL for a handle that was not found. */
+davit_status dvt_front_stream(dvt_stream **stream, const dvt_front *front, davit_stream handle);
+davit_status dvt_front_query(davit_transport *transport, const char **reason,
+                             const dvt_front *front, int rank);
+
+#endif

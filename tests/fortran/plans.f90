@@ -1,0 +1,159 @@
+! Gather-scatter around a ring of ranks, and transposes between slabs.
+program plans
+  use mpi_f08
+  use davit_mpi
+  use support
+  implicit none (type, external)
+
+  type(davit_comm) :: comm
+  type(davit_gs) :: gs
+  type(davit_transpose) :: turn
+  integer :: me, ranks, left, right
+
+  call MPI_Init()
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+  call MPI_Comm_rank(MPI_COMM_WORLD, me)
+  left = modulo(me - 1, ranks)
+  right = modulo(me + 1, ranks)
+  call davit_mpi_select_device(MPI_COMM_WORLD)
+  call davit_comm_create(comm, MPI_COMM_WORLD)
+  call from_ids()
+  call from_lists()
+  call bad_gather_scatters()
+  call transposes()
+  call bad_transposes()
+  call davit_comm_destroy(comm)
+  call MPI_Finalize()
+  call conclude()
+
+contains
+
+  ! Two elements of two nodes: the first node is the left rank's last.
+  function ring_ids() result(ids)
+    integer(int64) :: ids(2,2)
+
+    ids = reshape([2*me, 2*me + 1, 2*me + 1, 2*right], [2, 2]) + 2_int64**40
+  end function ring_ids
+
+  subroutine from_ids()
+    real(real64), pointer :: u(:,:,:)
+    real(real64) :: got(3,2,2)
+    integer, target :: tags(4)
+    character(:), allocatable :: reason
+    integer :: transport
+
+    nullify (u)
+    call davit_alloc(u, [3, 2, 2])
+    call davit_gs_create(gs, comm, ring_ids(), owned=[.true., .false., .true., .false.], &
+                         components_first=.true.)
+    call davit_fill(u, me + 1)
+    call davit_gs_exchange(gs, u(1:3:2,:,:), DAVIT_FLOW_BOTH, DAVIT_OP_SUM)
+    call davit_copy(got, u)
+    call expect(all(pack(got(3,:,:), .true.) == me + 2 + [left, me, me, right]), 'sums')
+    call expect(all(got(1,:,:) == got(3,:,:)) .and. all(got(2,:,:) == me + 1), 'a section')
+
+    tags = 10*me + [1, 2, 3, 4]
+    call davit_fill(u, me)
+    call davit_gs_start(gs, fields=[davit_view(tags), davit_view(u)], flow=DAVIT_FLOW_FORWARD, &
+                        op=DAVIT_OP_REPLACE)
+    call davit_gs_finish(gs)
+    call davit_copy(got, u)
+    call expect(all(tags == [10*me + [1, 3, 3], 10*right + 1]), 'owners overwrite their ghosts')
+    call expect(all(got(:,2,2) == right), 'a second field')
+    transport = DAVIT_TRANSPORT_NONE
+    call davit_gs_query(transport, gs, right, reason)
+    call expect(transport /= DAVIT_TRANSPORT_NONE .and. len(reason) > 0, 'the query')
+    call davit_gs_destroy(gs)
+    call expect(davit_is_null(gs), 'destroy nulls a plan')
+    call davit_free(u)
+  end subroutine from_ids
+
+  subroutine from_lists()
+    integer :: a(3), everyone(ranks), k
+
+    everyone = [(k, k = 0, ranks - 1)]
+    call davit_gs_create_lists(gs, comm, 3, everyone, merge(2, 0, everyone == right), [1, 1], &
+                               merge(2, 0, everyone == left), [2, 3])
+    a = [100, 1, 2] + me
+    call davit_gs_exchange(gs, a, DAVIT_FLOW_REVERSE, DAVIT_OP_SUM)
+    call expect(all(a == [103 + 2*right, 1, 2] + me), 'ghosts add to their owner')
+    call davit_gs_destroy(gs)
+
+    call davit_gs_create_lists(gs, comm, 3_int64, pack(everyone, everyone /= me), &
+                               [(1, k = 2, ranks)], [(2_int16, k = 2, ranks)], base=0)
+    a = me
+    call davit_gs_exchange(gs, a, DAVIT_FLOW_BOTH, DAVIT_OP_MAX)
+    call expect(all(a == [me, me, ranks - 1]), 'mutual lists from 0')
+    call davit_gs_destroy(gs)
+  end subroutine from_lists
+
+  subroutine bad_gather_scatters()
+    real(real64), pointer :: missing(:)
+    integer :: k
+
+    call davit_gs_create(gs, comm, [me], owned=[(.true., k = 1, merge(2, 1, me == 0))], &
+                         stat=stat, errmsg=why)
+    if (me == 0) call expect_error(DAVIT_ERROR_SHAPE, 'owned has 2 elements, and needs 1')
+    call expect(stat /= DAVIT_SUCCESS .and. davit_is_null(gs), 'every rank fails')
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [merge(0, 1, me == 0)], stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_BOUNDS, 'on rank 0: the index 0')
+    call davit_gs_create_lists(gs, comm, 3.0, [me], [1], [1], stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_TYPE, 'entries must be integer')
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [1], receive=[1], stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'or neither')
+    nullify (missing)
+    call davit_gs_create(gs, comm, ring_ids())
+    call davit_gs_exchange(gs, missing, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_POINTER, 'not allocated')
+    call davit_gs_destroy(gs)
+  end subroutine bad_gather_scatters
+
+  subroutine transposes()
+    type(davit_box) :: x, y
+    real(real64), pointer :: u(:,:,:), v(:,:,:)
+    real(real64) :: whole(5,4,3)
+    real(real64), allocatable :: got(:,:,:), own(:,:,:)
+    integer :: k, transport
+
+    nullify (u, v)
+    whole = reshape([(k, k = 1, size(whole))], shape(whole))
+    call davit_pencil_box(x, shape(whole), 1, [ranks, 1], me)
+    call davit_pencil_box(y, shape(whole), 2, [ranks, 1], me)
+    call davit_transpose_create(turn, comm, x, y, to_axes=[2, 1, 3])
+    call davit_alloc(u, x%extent)
+    call davit_alloc(v, [y%extent(2), y%extent(1), y%extent(3)])
+    own = whole(:, x%first(2):x%first(2) + x%extent(2) - 1, :)
+    call davit_copy(u, own)
+    call davit_transpose_exchange(turn, v, u, DAVIT_FLOW_FORWARD)
+    allocate (got(4, y%extent(1), 3))
+    call davit_copy(got, v)
+    do k = 1, size(got, 2)
+      call expect(all(got(:,k,:) == whole(y%first(1) + k - 1, :, :)), 'y comes first')
+    end do
+
+    got = -own
+    call davit_transpose_start(turn, got, v, DAVIT_FLOW_REVERSE)
+    call davit_transpose_finish(turn)
+    call expect(all(got == own), 'and back, to the host')
+    transport = DAVIT_TRANSPORT_NONE
+    call davit_transpose_query(transport, turn, me)
+    call expect(transport == DAVIT_TRANSPORT_LOCAL, 'the query')
+    call davit_transpose_destroy(turn)
+    call davit_free(v)
+    call davit_free(u)
+  end subroutine transposes
+
+  subroutine bad_transposes()
+    type(davit_box) :: box
+
+    call davit_pencil_box(box, [4, 4, 4], 0, [1, 1], 0, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'no axis 0')
+    call davit_pencil_box(box, [4, 4], 1, [1, 1], 0, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_SHAPE, 'global must have 3')
+    call davit_transpose_create(turn, comm, box, box, to_axes=[merge(0, 1, me == 0), 2, 3], &
+                                stat=stat, errmsg=why)
+    if (me == 0) call expect_error(DAVIT_ERROR_ARGUMENT, 'counted from 1')
+    call expect(stat == DAVIT_ERROR_ARGUMENT .and. davit_is_null(turn), 'every rank fails')
+  end subroutine bad_transposes
+
+end program plans
