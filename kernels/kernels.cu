@@ -48,6 +48,19 @@ KERNEL(5) dvt_move_plain_kept(const dvt_kept_table table)
     run_table(table.head, table.words, true);
 }
 
+/* One load of the whole table, where the search would wait for eight, one after the other. */
+KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
+{
+    __shared__ uint64_t words[DVT_BRIEF_WORDS];
+
+    DVT_UNROLL
+    for (uint32_t k = 0; k < DVT_BRIEF_WORDS; k += DVT_THREADS)
+        if (k + threadIdx.x < table.count)
+            words[k + threadIdx.x] = table.words[k + threadIdx.x];
+    __syncthreads();
+    run_table(table.head, words, true);
+}
+
 KERNEL(4) dvt_move_any_large(const dvt_large_table table)
 {
     run_table(table.head, table.words, false);

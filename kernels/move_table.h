@@ -69,9 +69,13 @@ typedef struct dvt_large_table {
     uint64_t words[DVT_LARGE_WORDS];
 } dvt_large_table;
 
+/* A kept table up to this size can be read into shared memory in one step. */
+enum { DVT_BRIEF_WORDS = 2 * DVT_THREADS };
+
 typedef struct dvt_kept_table {
     dvt_table_head head;
     const uint64_t *words;
+    uint64_t count;
 } dvt_kept_table;
 
 typedef struct dvt_index_launch {

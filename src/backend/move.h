@@ -38,6 +38,7 @@ typedef struct dvt_move {
 /* Moves in the back end's own encoding, for a table that stays in device memory. */
 typedef struct dvt_program {
     const void *table; /* the core sets this, once it has put the table on the device */
+    size_t bytes;
     size_t entries;
     uint64_t blocks;
     size_t shared_bytes;

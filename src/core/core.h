@@ -31,8 +31,6 @@ struct dvt_stream {
 
 dvt_stream *dvt_stream_default(int device);
 
-davit_status dvt_stream_query(bool *done, dvt_stream *stream);
-
 /* Notes that the first `frees` of the stream are complete. */
 void dvt_stream_reached(dvt_stream *stream, uint64_t frees);
 

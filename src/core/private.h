@@ -113,6 +113,7 @@ typedef struct dvt_stream dvt_stream;
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
 int davit__stream_device(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
+davit_status davit__stream_query(bool *done, dvt_stream *stream);
 
 /* Memory. */
 

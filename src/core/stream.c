@@ -66,7 +66,7 @@ davit_status davit__stream_sync(dvt_stream *stream)
     return status;
 }
 
-davit_status dvt_stream_query(bool *done, dvt_stream *stream)
+davit_status davit__stream_query(bool *done, dvt_stream *stream)
 {
     const uint64_t frees = stream->frees_queued;
 
@@ -202,7 +202,7 @@ static davit_status query(bool *done, dvt_stream *stream)
     if (!stream)
         return DAVIT_ERROR_HANDLE;
     DVT_NEED(done);
-    return dvt_stream_query(done, stream);
+    return davit__stream_query(done, stream);
 }
 
 davit_status davit_stream_query(bool *done, davit_stream stream)

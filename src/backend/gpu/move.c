@@ -178,6 +178,7 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
             offset = append(program, table, offset, &piece);
         }
     }
+    program->bytes = offset;
 }
 
 static davit_status launch(const char *name, int64_t blocks, size_t shared_bytes,
@@ -226,10 +227,14 @@ static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 
 static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
 {
-    dvt_kept_table table = {.words = program->table};
+    enum { BRIEF_BLOCKS = 2048 }; /* up to here, finding a job is a large part of a block's time */
+    dvt_kept_table table = {.words = program->table, .count = program->bytes / sizeof(uint64_t)};
+    const bool brief = table.count <= DVT_BRIEF_WORDS && program->blocks <= BRIEF_BLOCKS;
 
-    return launch_table(program->plain ? "dvt_move_plain_kept" : "dvt_move_any_kept", program,
-                        &table.head, sizeof table, queue);
+    return launch_table(!program->plain ? "dvt_move_any_kept"
+                        : brief         ? "dvt_move_plain_kept_brief"
+                                        : "dvt_move_plain_kept",
+                        program, &table.head, sizeof table, queue);
 }
 
 static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)

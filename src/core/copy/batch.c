@@ -1,6 +1,7 @@
 /* Batches: all the copies that one device can do become one kernel, and the rest run one by one. */
 #include "core/copy/copying.h"
 #include <stdio.h>
+#include <string.h>
 
 struct dvt_batch {
     dvt_plan *plans;
@@ -85,6 +86,54 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
+/* The axis before which `b` fits as a second row of `a`, or -1: the two have the same shape, and
+ * their short rows lie between each other on both sides, as a halo's two x faces do. */
+static int pairing_axis(const dvt_move *a, const dvt_move *b)
+{
+    enum { SHORT_ROW_BYTES = 64 };
+    const int rows = a->axis[0].dst == a->dst_size;
+    const int64_t row_bytes = a->dst_size * (rows ? a->axis[0].extent : 1);
+    const int64_t apart = (intptr_t)b->dst - (intptr_t)a->dst;
+
+    if (!a->src || !b->src || !dvt_move_is_raw(a) || !dvt_move_is_raw(b) || a->rank != b->rank ||
+        a->dst_size != b->dst_size || a->rank <= rows || a->rank == DVT_MOVE_RANK ||
+        memcmp(a->axis, b->axis, (size_t)a->rank * sizeof *a->axis) != 0)
+        return -1;
+    const bool between =
+        row_bytes <= apart && apart + row_bytes <= a->axis[rows].dst &&
+        dvt_magnitude((intptr_t)b->src - (intptr_t)a->src) < dvt_magnitude(a->axis[rows].src);
+    return between && row_bytes <= SHORT_ROW_BYTES ? rows : -1;
+}
+
+/* The end of one row and the start of the next share a cache line, which one move then asks for
+ * once and two would ask for twice. */
+static void pair_short_rows(dvt_batch *batch)
+{
+    enum { NEARBY = 32 };
+    dvt_move *moves = batch->moves;
+    size_t kept = 0;
+
+    for (size_t k = 0; k < batch->fused; k++) {
+        size_t other = kept > NEARBY ? kept - NEARBY : 0;
+        for (; other < kept; other++) {
+            const bool first = (uintptr_t)moves[k].dst < (uintptr_t)moves[other].dst;
+            dvt_move pair = moves[first ? k : other];
+            const dvt_move *second = &moves[first ? other : k];
+            const int axis = pairing_axis(&pair, second);
+            if (axis >= 0) {
+                pair.axis[pair.rank] =
+                    (dvt_axis){2, second->dst - pair.dst, second->src - pair.src};
+                dvt_move_promote(&pair, pair.rank++, axis);
+                moves[other] = pair;
+                break;
+            }
+        }
+        if (other == kept)
+            moves[kept++] = moves[k];
+    }
+    batch->fused = kept;
+}
+
 static davit_status upload_table(dvt_batch *batch)
 {
     const size_t bytes = dvt_table->move->measure(batch->moves, batch->fused);
@@ -122,8 +171,10 @@ davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const
 
     davit_status status = plan_all(made, dst, src, count, situation);
 
-    if (status == DAVIT_SUCCESS && made->fused > 0)
+    if (status == DAVIT_SUCCESS && made->fused > 0) {
+        pair_short_rows(made);
         status = upload_table(made);
+    }
     if (status == DAVIT_SUCCESS)
         *batch = made;
     else

@@ -119,7 +119,7 @@ static davit_status poll_lanes(dvt_pool *pool)
 
     for (const dvt_lane *lane = pool->lanes; lane; lane = lane->next_of_pool)
         if (is_pending(lane))
-            DVT_TRY(dvt_stream_query(&done, lane->stream));
+            DVT_TRY(davit__stream_query(&done, lane->stream));
     collect(pool);
     return DAVIT_SUCCESS;
 }

@@ -12,8 +12,6 @@ dialect_parts = \
 dialect_headers = src/include/davit_kernel.h $(dialect_parts)
 dialectdir = $(pkgincludedir)/kernel
 dialect_HEADERS = $(dialect_parts)
-include_HEADERS += src/include/davit_kernel.h
-pkginclude_HEADERS += src/include/davit/texture.h
 
 libcore_la_SOURCES += \
     src/backend/host/compile.c \

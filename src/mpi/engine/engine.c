@@ -195,6 +195,7 @@ static davit_status take_leave(dvt_engine *engine)
         dvt_imports_close(link);
         DVT_TRY(dvt_link_listen(engine, link));
         DVT_TRY(dvt_link_say_bye(engine, link));
+        DVT_TRY(dvt_link_expect_all(engine, link));
     }
     DVT_TRY(dvt_engine_await(engine, has_left));
     for (dvt_link *link = engine->links; link < engine->links + engine->link_count; link++) {

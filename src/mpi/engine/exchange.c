@@ -148,6 +148,9 @@ static davit_status begin(dvt_engine *engine, dvt_stream *stream)
     EACH_LINK (link, engine) {
         DVT_TRY(send(engine, link));
     }
+    EACH_LINK (link, engine) {
+        DVT_TRY(dvt_link_expect_all(engine, link));
+    }
     return DAVIT_SUCCESS;
 }
 

@@ -4,6 +4,8 @@
 /* MPI counts are int. Longer messages go LATE, in chunks. */
 #define MOST_POSTED_BYTES ((size_t)1 << 30)
 
+#define LEAST_SLICE_BYTES ((size_t)256 << 10)
+
 static bool suits(const dvt_buffer *buffer, size_t bytes, bool on_device)
 {
     return buffer->bytes >= bytes && (buffer->memory == DAVIT_MEMORY_DEVICE) == on_device;
@@ -45,7 +47,15 @@ static dvt_offer offer_posted(const dvt_engine *engine, dvt_link *link)
         link->next_turn = link->turn;
     if (provide(&link->inboxes[link->next_turn], need, on_device, engine->device) != DAVIT_SUCCESS)
         return (dvt_offer){0};
-    return (dvt_offer){.route = DVT_ROUTE_POSTED, .bytes = need};
+    /* Slices only help a rank that has a GPU to wait for. */
+    const size_t slices = link->on_device && !on_device && !davit__backend()->synchronous
+                              ? need / LEAST_SLICE_BYTES
+                              : 0;
+    return (dvt_offer){.route = DVT_ROUTE_POSTED,
+                       .slices = slices < 1            ? 1
+                                 : slices > DVT_SLICES ? DVT_SLICES
+                                                       : (int)slices,
+                       .bytes = need};
 }
 
 dvt_offer dvt_inbox_offer(dvt_engine *engine, dvt_link *link)

@@ -9,8 +9,9 @@
  *   DIRECT  into the receiver's own views, which its READY note of this exchange described.
  *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
  *   MAPPED  into the receiver's inbox on the device, through IPC.
- *   POSTED  by MPI into the receiver's inbox, for which it has posted a receive.
- *   LATE    by MPI in chunks, which the receiver asks for once it has read the note.
+ *   POSTED  by MPI into the receiver's inbox, for which it has posted receives. Staged data comes
+ * in a few slices, which a rank that is late takes while it waits for its own pack. LATE    by MPI
+ * in chunks, which the receiver asks for once it has read the note.
  *
  * An inbox is offered in one exchange's SENT note, for the next exchange only. A sender thus never
  * waits to start, never writes past the room that it was promised, and never meets the inbox that
@@ -26,6 +27,7 @@
 enum {
     DVT_SLOTS = 64,          /* slabs that one end of a link maps at a time: a bit each */
     DVT_TARGET_WORDS = 4096, /* the longest description in a READY note */
+    DVT_SLICES = 8,          /* of a POSTED message, at most */
     DVT_CAUSE_BYTES = 320,
     DVT_SCHEDULES = 64,
     DVT_BATCHES = 4 /* of each direction in a schedule: two inboxes, blocking or not */
@@ -44,6 +46,7 @@ typedef enum dvt_route {
 
 typedef struct dvt_offer {
     dvt_route route; /* NONE, MAPPED or POSTED */
+    int slices;      /* the number of messages that POSTED expects */
     int slot;
     int64_t offset; /* from the slot's anchor */
     size_t bytes;
@@ -112,7 +115,15 @@ typedef struct dvt_spot {
     uint64_t taken; /* the description of the copies that the peer handed over, or 0 */
 } dvt_spot;
 
-enum { DVT_NOTE_IN, DVT_DATA_IN, DVT_READY_OUT, DVT_NOTE_OUT, DVT_DATA_OUT, DVT_REQUESTS };
+/* A link's requests; the receives come first. */
+enum {
+    DVT_NOTE_IN,
+    DVT_DATA_IN,
+    DVT_READY_OUT = DVT_DATA_IN + DVT_SLICES,
+    DVT_NOTE_OUT,
+    DVT_DATA_OUT,
+    DVT_REQUESTS = DVT_DATA_OUT + DVT_SLICES
+};
 
 typedef struct dvt_link {
     int rank;
@@ -133,6 +144,7 @@ typedef struct dvt_link {
     int turn;          /* the inbox of this exchange */
     int next_turn;     /* and of the next */
     dvt_offer offered; /* to the peer, for this exchange */
+    int slices_posted;
     dvt_offer peer_offer;
     dvt_buffer outbox;
     dvt_buffer landing; /* for LATE data */
@@ -271,6 +283,10 @@ void dvt_late_free(dvt_late *late);
 /* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link);
+/* Before SENT: takes the next slice if it has come, and says whether there are more to take. */
+davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link);
+/* Posts the remaining slices, once this end has spoken. */
+davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part);
 /* `part` is NULL after a failure. */
 davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,

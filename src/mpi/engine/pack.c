@@ -171,6 +171,25 @@ static davit_status wait_after(davit_status status, dvt_stream *stream)
     return waited != DAVIT_SUCCESS ? waited : status;
 }
 
+/* Takes what neighbours that are ahead have sent, for as long as the stream is busy. */
+static davit_status receive_meanwhile(dvt_engine *engine, dvt_stream *stream)
+{
+    for (bool idle = false; !idle;) {
+        bool any = false;
+        for (size_t k = 0; k < engine->link_count; k++) {
+            bool more = false;
+            const davit_status status = dvt_link_take_early(&more, engine, &engine->links[k]);
+            engine->broken = status != DAVIT_SUCCESS;
+            DVT_TRY(status);
+            any = any || more;
+        }
+        if (!any)
+            break;
+        DVT_TRY(davit__stream_query(&idle, stream));
+    }
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
 {
     const dvt_stages *stages = &engine->stages;
@@ -180,6 +199,8 @@ davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
     davit_status status = stages->before ? stages->before(stages->context, stream) : DAVIT_SUCCESS;
     if (status == DAVIT_SUCCESS && batch)
         status = davit__batch_run(batch, stream);
+    if (status == DAVIT_SUCCESS)
+        status = receive_meanwhile(engine, stream);
     return wait_after(status, stream);
 }
 

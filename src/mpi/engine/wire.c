@@ -22,26 +22,64 @@ static davit_status expect_note(const dvt_engine *engine, dvt_link *link)
                         &link->requests[DVT_NOTE_IN]);
 }
 
-static davit_status withdraw(MPI_Request *request)
+static davit_status withdraw(dvt_link *link)
 {
-    if (*request == MPI_REQUEST_NULL)
-        return DAVIT_SUCCESS;
-    DVT_TRY(DVT_MPI(MPI_Cancel, request));
-    return DVT_MPI(MPI_Wait, request, MPI_STATUS_IGNORE);
+    for (MPI_Request *request = link->requests; request < link->requests + DVT_READY_OUT;
+         request++) {
+        if (*request != MPI_REQUEST_NULL) {
+            DVT_TRY(DVT_MPI(MPI_Cancel, request));
+            DVT_TRY(DVT_MPI(MPI_Wait, request, MPI_STATUS_IGNORE));
+        }
+    }
+    link->slices_posted = link->offered.slices;
+    return DAVIT_SUCCESS;
+}
+
+/* Where a slice starts in a message of `bytes`, which may be shorter than the offer. */
+static size_t slice_start(const dvt_offer *offer, int slice, size_t bytes)
+{
+    const size_t start = slice < offer->slices
+                             ? offer->bytes / (size_t)offer->slices / 64 * 64 * (size_t)slice
+                             : bytes;
+
+    return start < bytes ? start : bytes;
+}
+
+static davit_status post_slices(const dvt_engine *engine, dvt_link *link, int count)
+{
+    const dvt_offer *offer = &link->offered;
+
+    while (link->slices_posted < count && link->slices_posted < offer->slices) {
+        const int slice = link->slices_posted++;
+        const size_t start = slice_start(offer, slice, offer->bytes);
+        const size_t bytes = slice_start(offer, slice + 1, offer->bytes) - start;
+        DVT_TRY(post_receive(engine, link,
+                             dvt_mpi_address(link->inboxes[link->turn].data + start, bytes), bytes,
+                             DVT_TAG_POSTED, &link->requests[DVT_DATA_IN + slice]));
+    }
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link)
 {
-    const size_t bytes = link->offered.bytes;
-
     link->got_ready = link->got_sent = false;
     if (link->closed)
-        return DAVIT_SUCCESS;
+        return withdraw(link);
     DVT_TRY(expect_note(engine, link));
-    if (link->offered.route != DVT_ROUTE_POSTED)
-        return DAVIT_SUCCESS;
-    return post_receive(engine, link, dvt_mpi_address(link->inboxes[link->turn].data, bytes), bytes,
-                        DVT_TAG_POSTED, &link->requests[DVT_DATA_IN]);
+    link->slices_posted = 0;
+    /* One at a time at first: MPI would copy all that are posted in one call, while the peer waits.
+     */
+    return post_slices(engine, link, 1);
+}
+
+davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link)
+{
+    bool done = false;
+
+    *more = link->slices_posted < link->offered.slices;
+    if (*more)
+        DVT_TRY(dvt_test_all(&done, &link->requests[DVT_DATA_IN], link->slices_posted));
+    return post_slices(engine, link, link->slices_posted + done);
 }
 
 static void begin_note(dvt_note *note, dvt_note_kind kind, const dvt_engine *engine,
@@ -80,6 +118,11 @@ davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *pa
                      part->target_serial ? part->target_words * sizeof(int64_t) : 0);
 }
 
+davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link)
+{
+    return post_slices(engine, link, DVT_SLICES);
+}
+
 davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link)
 {
     begin_note(link->out, DVT_NOTE_BYE, engine, NULL);
@@ -99,14 +142,17 @@ static davit_status send_data(const dvt_engine *engine, dvt_link *link, const dv
     for (size_t at = 0; at < bytes && spot->route == DVT_ROUTE_LATE; at += DVT_CHUNK_BYTES)
         DVT_TRY(post_send(engine, link, spot->address + at, chunk_at(at, bytes), DVT_TAG_LATE,
                           &late->requests[late->count++]));
-    if (link->peer_offer.route != DVT_ROUTE_POSTED)
-        return DAVIT_SUCCESS;
 
-    /* The peer has posted a receive, which ends with an empty message if the data went elsewhere.
-     */
-    const bool posted = spot->route == DVT_ROUTE_POSTED;
-    return post_send(engine, link, posted ? dvt_mpi_address(spot->address, bytes) : link->out,
-                     posted ? bytes : 0, DVT_TAG_POSTED, &link->requests[DVT_DATA_OUT]);
+    /* The peer has posted receives, which end with empty messages if the data went elsewhere. */
+    const size_t posted = spot->route == DVT_ROUTE_POSTED ? bytes : 0;
+    for (int slice = 0; slice < link->peer_offer.slices; slice++) {
+        const size_t start = slice_start(&link->peer_offer, slice, posted);
+        const size_t length = slice_start(&link->peer_offer, slice + 1, posted) - start;
+        DVT_TRY(post_send(engine, link,
+                          length ? dvt_mpi_address(spot->address + start, length) : link->out,
+                          length, DVT_TAG_POSTED, &link->requests[DVT_DATA_OUT + slice]));
+    }
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
@@ -165,11 +211,10 @@ davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
         return link->in->route == DVT_ROUTE_LATE ? receive_late(engine, link) : DAVIT_SUCCESS;
     default:
         link->closed = true;
-        return withdraw(&link->requests[DVT_DATA_IN]);
+        return withdraw(link);
     }
 }
 
-/* The receives come first among a link's requests. */
 static davit_status test_requests(bool *complete, dvt_engine *engine, dvt_link *link, int count)
 {
     *complete = false;
@@ -181,7 +226,7 @@ static davit_status test_requests(bool *complete, dvt_engine *engine, dvt_link *
 
 davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link)
 {
-    return test_requests(arrived, engine, link, DVT_DATA_IN + 1);
+    return test_requests(arrived, engine, link, DVT_READY_OUT);
 }
 
 davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
@@ -207,8 +252,7 @@ davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_la
 void dvt_link_abandon(const dvt_engine *engine, dvt_link *link)
 {
     davit__quiet_begin();
-    withdraw(&link->requests[DVT_NOTE_IN]);
-    withdraw(&link->requests[DVT_DATA_IN]);
+    withdraw(link);
     if (engine->started || engine->broken) {
         /* The peer may never receive these, so MPI keeps the requests and their memory. */
         for (int k = DVT_READY_OUT; k < DVT_REQUESTS; k++)
