@@ -4,8 +4,11 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/comm.c \
     src/mpi/comm.h \
     src/mpi/engine.h \
+    src/mpi/front.c \
+    src/mpi/front.h \
     src/mpi/post.c \
     src/mpi/private.h \
+    src/mpi/records.c \
     src/mpi/staging.c \
     src/mpi/transport.c \
     src/mpi/wait.c

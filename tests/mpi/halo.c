@@ -129,6 +129,37 @@ static void halves_need_no_more_than_they_promise(void **unused)
     assert_ok(davit_free(data, NULL));
 }
 
+/* Faces that grow past the inbox, fill all of its slices, and then only some. */
+static void large_faces_of_changing_sizes(void **unused)
+{
+    enum { MOST = 70001 };
+    static const int64_t rows[] = {20000, 20000, MOST, MOST, MOST, 33333, 1, MOST};
+    int64_t *cells = malloc(sizeof(int64_t) * 3 * MOST);
+    void *data = NULL;
+
+    (void)unused;
+    assert_ok(davit_alloc(&data, sizeof(int64_t) * 3 * MOST, DAVIT_MEMORY_DEVICE, NULL));
+    for (const char *const *transport = usable_transports(); *transport; transport++) {
+        const ring r = ring_open(*transport);
+        const int owners[] = {r.left, world_rank(), r.right};
+        for (int64_t step = 0; step < 8; step++) {
+            const int64_t n = rows[step];
+            davit_view field;
+            for (int64_t k = 0; k < 3 * n; k++)
+                cells[k] = k / n == 1 ? ((k % n) * 8 + step) * 1000 + world_rank() : -1;
+            assert_ok(davit_view_init(&field, data, DAVIT_TYPE_INT64, 2, (int64_t[]){n, 3}));
+            assert_ok(davit_memcpy(data, cells, sizeof(int64_t) * 3 * (size_t)n, NULL));
+            assert_ok(ring_exchange(&r, &field, step % 2, NULL));
+            assert_ok(davit_memcpy(cells, data, sizeof(int64_t) * 3 * (size_t)n, NULL));
+            for (int64_t k = 0; k < 3 * n; k++)
+                assert_int_equal(cells[k], ((k % n) * 8 + step) * 1000 + owners[k / n]);
+        }
+        ring_close(&r);
+    }
+    assert_ok(davit_free(data, NULL));
+    free(cells);
+}
+
 static void warm_exchanges_allocate_nothing(void **unused)
 {
     const int steps = on_gpu() ? 200 : world_size() == 2 ? 100000 : 1000;
@@ -241,6 +272,7 @@ int main(void)
         cmocka_unit_test(corner_of_an_l_is_found),
         cmocka_unit_test(values_are_current),
         cmocka_unit_test(halves_need_no_more_than_they_promise),
+        cmocka_unit_test(large_faces_of_changing_sizes),
         cmocka_unit_test(warm_exchanges_allocate_nothing),
         cmocka_unit_test(mapped_memory_is_freed_and_trimmed_safely),
         cmocka_unit_test(more_slabs_than_slots),
