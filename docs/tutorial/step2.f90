@@ -1,0 +1,66 @@
+! Step 2: the loop becomes a kernel, and only the edges visit the host.
+program step2
+  use, intrinsic :: iso_fortran_env, only: real64
+  use mpi_f08
+  use davit
+  use davit_mpi
+  implicit none (type, external)
+
+  integer, parameter :: n = 48, steps = 100
+  real(real64), parameter :: r = 0.125_real64
+  real(real64), allocatable, target :: u(:,:), next(:,:)
+  real(real64), pointer :: u_d(:,:) => null(), next_d(:,:) => null()
+  real(real64) :: peak
+  type(MPI_Comm) :: cart
+  type(davit_module) :: kernels
+  type(davit_kernel) :: diffuse
+  integer :: ranks, me, left, right, m, t
+
+  call MPI_Init()
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+  call MPI_Cart_create(MPI_COMM_WORLD, 2, [1, ranks], [.true., .true.], .false., cart)
+  call MPI_Comm_rank(cart, me)
+  call MPI_Cart_shift(cart, 1, 1, left, right)
+  m = (me + 1)*n/ranks - me*n/ranks
+
+  allocate(u(0:n+1, 0:m+1), next(0:n+1, 0:m+1), source=0.0_real64)
+  if (me == 0) u(1, 1) = 1
+  call davit_mpi_select_device(cart)
+  call davit_mirror_create(u, lbounds=lbound(u), label='u')
+  call davit_mirror_create(next, lbounds=lbound(next), label='next')
+  call davit_mirror_find(u_d, u)
+  call davit_mirror_find(next_d, next)
+  call davit_module_load(kernels, 'diffuse.c')
+  call davit_kernel_get(diffuse, kernels, 'diffuse')
+
+  do t = 1, steps
+    call davit_copy(u_d(0, 1:m), u_d(n, 1:m))
+    call davit_copy(u_d(n+1, 1:m), u_d(1, 1:m))
+    call davit_mirror_download(u(1:n, 1))
+    call davit_mirror_download(u(1:n, m))
+    call swap_columns()
+    call davit_mirror_upload(u(1:n, 0))
+    call davit_mirror_upload(u(1:n, m+1))
+    call davit_launch(diffuse, [n, m], next_d, u_d, r)
+    call davit_copy(u_d(1:n, 1:m), next_d(1:n, 1:m))
+  end do
+
+  call davit_reduce(peak, u_d(1:n, 1:m), DAVIT_OP_MAX)
+  call MPI_Allreduce(MPI_IN_PLACE, peak, 1, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
+  if (me == 0) print '(a,f14.12)', 'peak ', peak
+  call davit_module_destroy(kernels)
+  call davit_mirror_destroy(next)
+  call davit_mirror_destroy(u)
+  call davit_finalize()
+  call MPI_Finalize()
+
+contains
+
+  subroutine swap_columns()
+    call MPI_Sendrecv(u(1:n, m), n, MPI_DOUBLE_PRECISION, right, 0, &
+                      u(1:n, 0), n, MPI_DOUBLE_PRECISION, left, 0, cart, MPI_STATUS_IGNORE)
+    call MPI_Sendrecv(u(1:n, 1), n, MPI_DOUBLE_PRECISION, left, 1, &
+                      u(1:n, m+1), n, MPI_DOUBLE_PRECISION, right, 1, cart, MPI_STATUS_IGNORE)
+  end subroutine swap_columns
+
+end program step2

@@ -1,0 +1,65 @@
+! Step 4: the inner points are computed while the ghosts travel.
+program step4
+  use, intrinsic :: iso_fortran_env, only: real64
+  use mpi_f08
+  use davit
+  use davit_mpi
+  implicit none (type, external)
+
+  integer, parameter :: n = 48, steps = 100
+  real(real64), parameter :: r = 0.125_real64
+  real(real64), pointer :: u(:,:) => null(), next(:,:) => null(), old(:,:) => null()
+  real(real64) :: peak
+  type(MPI_Comm) :: cart
+  type(davit_comm) :: comm
+  type(davit_halo) :: halo
+  type(davit_stream) :: work, edges
+  type(davit_module) :: kernels
+  type(davit_kernel) :: diffuse
+  integer :: ranks, me, m, t
+
+  call MPI_Init()
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+  call MPI_Cart_create(MPI_COMM_WORLD, 2, [1, ranks], [.true., .true.], .false., cart)
+  call MPI_Comm_rank(cart, me)
+  m = (me + 1)*n/ranks - me*n/ranks
+
+  call davit_mpi_select_device(cart)
+  call davit_comm_create(comm, cart)
+  call davit_halo_create(halo, comm, width=[1, 1], faces_only=.true.)
+  call davit_alloc(u, [n+1, m+1], lbounds=[0, 0], label='u', zero=.true.)
+  call davit_alloc(next, [n+1, m+1], lbounds=[0, 0], label='next')
+  if (me == 0) call davit_fill(u(1, 1), 1)
+  call davit_stream_create(work)
+  call davit_stream_create(edges, priority=1)
+  call davit_module_load(kernels, 'diffuse.c')
+  call davit_kernel_get(diffuse, kernels, 'diffuse')
+
+  do t = 1, steps
+    call davit_halo_start(halo, u, stream=edges)
+    call davit_launch(diffuse, [n-1, m-1], next, u, r, lbounds=[2, 2], stream=work)
+    call davit_halo_finish(halo, stream=edges)
+    call davit_launch(diffuse, [n, 1], next, u, r, lbounds=[1, 1], stream=edges)
+    call davit_launch(diffuse, [n, m], next, u, r, lbounds=[1, m], stream=edges)
+    call davit_launch(diffuse, [1, m-1], next, u, r, lbounds=[1, 2], stream=edges)
+    call davit_launch(diffuse, [n, m-1], next, u, r, lbounds=[n, 2], stream=edges)
+    call davit_stream_sync(work)
+    call davit_stream_sync(edges)
+    old => u
+    u => next
+    next => old
+  end do
+
+  call davit_reduce(peak, u(1:n, 1:m), DAVIT_OP_MAX)
+  call davit_allreduce(peak, DAVIT_OP_MAX, comm)
+  if (me == 0) print '(a,f14.12)', 'peak ', peak
+  call davit_module_destroy(kernels)
+  call davit_stream_destroy(edges)
+  call davit_stream_destroy(work)
+  call davit_free(next)
+  call davit_free(u)
+  call davit_halo_destroy(halo)
+  call davit_comm_destroy(comm)
+  call davit_finalize()
+  call MPI_Finalize()
+end program step4
