@@ -95,7 +95,8 @@ contains
                          stat=stat, errmsg=why)
     if (me == 0) call expect_error(DAVIT_ERROR_SHAPE, 'owned has 2 elements, and needs 1')
     call expect(stat /= DAVIT_SUCCESS .and. davit_is_null(gs), 'every rank fails')
-    call davit_gs_create_lists(gs, comm, 3, [me], [1], [merge(0, 1, me == 0)], stat=stat, errmsg=why)
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [merge(0, 1, me == 0)], &
+                               stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_BOUNDS, 'on rank 0: the index 0')
     call davit_gs_create_lists(gs, comm, 3.0, [me], [1], [1], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_TYPE, 'entries must be integer')

@@ -45,7 +45,8 @@ static void choose_owner(mesh *m, int64_t id)
                 chosen = &m->owned[rank][k];
         }
     }
-    *chosen = true;
+    if (chosen)
+        *chosen = true;
 }
 
 static void make_ids(mesh *m)

@@ -38,7 +38,7 @@ static void make_block(block *b, const davit_box *whole, davit_type type, int co
 {
     const int rank = components ? 4 : 3;
     const int padding = roll_own(2);
-    int64_t extent[4];
+    int64_t extent[4] = {0};
 
     if (roll(2))
         b->box = pencil(whole);

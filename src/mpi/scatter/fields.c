@@ -195,18 +195,19 @@ static davit_status merge_field(const dvt_gs *gs, const dvt_gs_field *field, int
                                 dvt_stream *stream)
 {
     const bool copied = field->dense.data != field->given.data;
+    davit_stream on = gs->stream == DAVIT_STREAM_DEFAULT ? NULL : gs->stream;
     dvt_merging job = field->job;
 
     DVT_TRY(dvt_groups_provide(&job, &gs->pattern->groups[way], field->on_cpu,
                                dvt_engine_device(gs->front.engine)));
     if (job.groups == 0)
         return DAVIT_SUCCESS;
-    if (copied && !gs->stream) /* the copies below may run on another device's default stream */
+    if (copied && !on) /* the current device, whose stream the copies follow, may be another */
         DVT_TRY(davit__stream_sync(stream));
     if (copied)
-        DVT_TRY(davit_copy(&field->dense, &field->given, gs->stream));
+        DVT_TRY(davit_copy(&field->dense, &field->given, on));
     DVT_TRY(davit__merge(&job, field->on_cpu, stream));
-    return copied && way == DVT_RECEIVE ? davit_copy(&field->given, &field->dense, gs->stream)
+    return copied && way == DVT_RECEIVE ? davit_copy(&field->given, &field->dense, on)
                                         : DAVIT_SUCCESS;
 }
 
