@@ -75,6 +75,20 @@ static int64_t bytes_copied(davit_direction direction)
     return info.bytes;
 }
 
+/* Where they do not, ipc falls back to staging. */
+static bool devices_reach_each_other(void)
+{
+    bool possible = true;
+    bool enabled = false;
+    int devices = 1;
+
+    assert_ok(davit_device_count(&devices));
+    for (int pair = 0; pair < devices * devices && possible; pair++)
+        if (pair / devices != pair % devices)
+            assert_ok(davit_peer_query(&possible, &enabled, pair / devices, pair % devices));
+    return possible;
+}
+
 ON_ONE_SETUP(a_node_adds_in_rank_order_on_its_devices)
 {
     davit_transport transport = DAVIT_TRANSPORT_NONE;
@@ -92,7 +106,8 @@ ON_ONE_SETUP(a_node_adds_in_rank_order_on_its_devices)
             sum += awkward(rank, k);
         assert_memory_equal(&got[k], &sum, sizeof sum);
     }
-    if (transport == DAVIT_TRANSPORT_IPC || transport == DAVIT_TRANSPORT_LOCAL)
+    if (transport == DAVIT_TRANSPORT_LOCAL ||
+        (transport == DAVIT_TRANSPORT_IPC && devices_reach_each_other()))
         assert_int_equal(downloaded, 0);
     free(got);
     assert_ok(davit_free(data.data, NULL));
