@@ -1,8 +1,5 @@
-## Gather-scatter, and what it shares with the transposes.
+## Gather-scatter.
 libdavit_mpi_la_SOURCES += \
-    src/mpi/front.c \
-    src/mpi/front.h \
-    src/mpi/records.c \
     src/mpi/scatter/fields.c \
     src/mpi/scatter/gs.c \
     src/mpi/scatter/gs.h \
