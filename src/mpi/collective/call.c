@@ -270,7 +270,7 @@ static davit_status read_call(dvt_call *call, const dvt_arguments *given)
 void dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments)
 {
     call->comm = comm;
-    call->order = (dvt_order){arguments->stream, NULL};
+    call->order = (dvt_ordering){arguments->stream, NULL};
     call->dst = (dvt_cargo){0};
     call->src = (dvt_cargo){0};
 

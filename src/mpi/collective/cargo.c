@@ -262,7 +262,7 @@ static davit_status queue_copies(const dvt_cargo *cargo, char *packed, davit_str
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_order *order)
+davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_ordering *order)
 {
     const davit_status status = queue_copies(cargo, packed, order->handle);
 
@@ -271,7 +271,7 @@ davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_orde
     return waited != DAVIT_SUCCESS ? waited : status;
 }
 
-davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt_order *order)
+davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt_ordering *order)
 {
     const size_t bytes = dvt_cargo_bytes(cargo);
     char *own = dvt_cargo_packed(cargo);
@@ -283,13 +283,13 @@ davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt
 }
 
 davit_status dvt_cargo_stage(dvt_cargo *cargo, davit_memory memory, int device,
-                             const dvt_order *order)
+                             const dvt_ordering *order)
 {
     DVT_TRY(dvt_buffer_alloc(&cargo->buffer, dvt_cargo_bytes(cargo), memory, device));
     return cargo->written ? DAVIT_SUCCESS : dvt_cargo_copy(cargo, cargo->buffer.data, order);
 }
 
-davit_status dvt_cargo_deliver(const dvt_cargo *cargo, const dvt_order *order)
+davit_status dvt_cargo_deliver(const dvt_cargo *cargo, const dvt_ordering *order)
 {
     return cargo->buffer.data ? dvt_cargo_copy(cargo, cargo->buffer.data, order) : DAVIT_SUCCESS;
 }

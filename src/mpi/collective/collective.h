@@ -161,10 +161,10 @@ typedef struct dvt_cargo {
 } dvt_cargo;
 
 /* The stream of a call, which is idle between the steps. */
-typedef struct dvt_order {
+typedef struct dvt_ordering {
     davit_stream handle;
     dvt_stream *stream;
-} dvt_order;
+} dvt_ordering;
 
 /* Checks a view, all of which becomes one block for everyone. */
 davit_status dvt_cargo_open(dvt_cargo *cargo, const davit_view *view, bool written,
@@ -199,14 +199,14 @@ char *dvt_cargo_packed(const dvt_cargo *cargo);
 
 /* Copies the blocks from `packed` if the cargo is written, and else to it. Both wait. The second
  * takes host memory only. */
-davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_order *order);
-davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt_order *order);
+davit_status dvt_cargo_copy(const dvt_cargo *cargo, void *packed, const dvt_ordering *order);
+davit_status dvt_cargo_copy_host(const dvt_cargo *cargo, void *packed, const dvt_ordering *order);
 
 /* Gives the cargo a buffer, and packs a cargo that is read. */
 davit_status dvt_cargo_stage(dvt_cargo *cargo, davit_memory memory, int device,
-                             const dvt_order *order);
+                             const dvt_ordering *order);
 /* Unpacks the buffer, if the cargo has one. */
-davit_status dvt_cargo_deliver(const dvt_cargo *cargo, const dvt_order *order);
+davit_status dvt_cargo_deliver(const dvt_cargo *cargo, const dvt_ordering *order);
 
 /* call.c */
 
@@ -227,7 +227,7 @@ typedef struct dvt_arguments {
 
 typedef struct dvt_call {
     dvt_comm *comm;
-    dvt_order order;
+    dvt_ordering order;
     dvt_cargo dst, src;
     dvt_ballot ballot; /* after the vote, the same on every rank */
 } dvt_call;
@@ -256,10 +256,11 @@ davit_status dvt_call_explain(const dvt_call *call);
 /* Collective over the group: sends each block of `src` to its peer's `dst`. With a failed
  * `status`, it tells the others and returns that. */
 davit_status dvt_group_exchange(const dvt_group *group, davit_status status, dvt_cargo *dst,
-                                dvt_cargo *src, const dvt_order *order);
+                                dvt_cargo *src, const dvt_ordering *order);
 
 /* The call's stream, or the default one if that is on another device than the engine. */
-davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group, const dvt_order *order);
+davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group,
+                              const dvt_ordering *order);
 
 /* move.c and reduce.c: the rest of a call that has passed its vote and is not small. */
 

@@ -6,7 +6,8 @@ typedef struct job {
     const dvt_cargo *dst, *src;
 } job;
 
-davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group, const dvt_order *order)
+davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group,
+                              const dvt_ordering *order)
 {
     const int device = dvt_engine_device(group->engine);
 
@@ -35,7 +36,7 @@ static bool suits_engine(const dvt_cargo *cargo, const dvt_group *group)
 
 /* Makes a cargo ready for the engine, and adds it to the key. */
 static davit_status add_cargo(const dvt_group *group, dvt_cargo *cargo, bool overlaps,
-                              const dvt_order *order)
+                              const dvt_ordering *order)
 {
     dvt_engine *engine = group->engine;
     const int64_t head[] = {cargo->block_count, cargo->peer, cargo->only.first, cargo->total};
@@ -90,7 +91,7 @@ static davit_status list(dvt_engine *engine, const void *context)
 }
 
 static davit_status prepare(dvt_stream **stream, const dvt_group *group, dvt_cargo *dst,
-                            dvt_cargo *src, const dvt_order *order)
+                            dvt_cargo *src, const dvt_ordering *order)
 {
     const job work = {group, dst, src};
 
@@ -102,7 +103,7 @@ static davit_status prepare(dvt_stream **stream, const dvt_group *group, dvt_car
 }
 
 davit_status dvt_group_exchange(const dvt_group *group, davit_status status, dvt_cargo *dst,
-                                dvt_cargo *src, const dvt_order *order)
+                                dvt_cargo *src, const dvt_ordering *order)
 {
     dvt_stream *stream = NULL;
 
