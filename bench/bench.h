@@ -8,16 +8,23 @@
 
 enum {
     FULL_SIZE = 256, /* the --size that the targets are for */
-    MAX_CASES = 32,
+    MAX_CASES = 48,
+    MAX_POINTS = 24,
+    LABEL_SIZE = 40,
     NOTE_SIZE = 320
 };
 
-enum role { DAVIT, BASELINE, ROLES };
+/* A rival is a second baseline, under the plain launcher. The faster of the two counts. */
+enum role { DAVIT, BASELINE, RIVAL, ROLES };
+
+/* A target gives one figure, and the others a list of points. */
+enum suite { TARGETS, SWEEPS, FOOTPRINT };
 
 /* What a case asks of the processes that run it. */
 enum setup {
     ONE_PROCESS, /* no MPI */
     ONE_CORE,    /* no MPI, and bound to one core */
+    NEW_PROCESS, /* no MPI, and no other task before it */
     GPU_RANKS,   /* both sides under the plain launcher */
     AWARE_RANKS, /* the baseline under the GPU-aware launcher */
     HOST_RANKS   /* on the CPU, whatever the machine has */
@@ -33,6 +40,7 @@ struct bench_case {
     double (*measure[ROLES])(const struct side *side);
     double must, goal;
     const char *baseline;
+    enum suite suite;
 };
 
 extern const struct bench_case bench_cases[];
@@ -40,11 +48,12 @@ extern const int bench_case_count;
 
 static inline bool uses_mpi(enum setup setup)
 {
-    return setup != ONE_PROCESS && setup != ONE_CORE;
+    return setup >= GPU_RANKS;
 }
 
 struct options {
     bool chosen[MAX_CASES];
+    enum suite suite;
     bool csv, davit_only;
     int size;
     double seconds, time_limit;
@@ -58,16 +67,26 @@ extern struct options options;
 
 enum state { PENDING, VERIFIED, SKIPPED, FAILED };
 
+struct point {
+    double value;
+    char unit[LABEL_SIZE], label[LABEL_SIZE];
+};
+
 /* What became of one side of one case. */
 struct result {
     enum state state;
     double seconds;
     int cores; /* that the first rank could run on */
     char note[NOTE_SIZE];
+    int point_count;
+    struct point points[MAX_POINTS];
 };
 
 /* A worker's line is this mark, then the task, state, seconds, cores and note. */
 #define RESULT_MARK "davit-bench-result "
+
+/* Before that come its points: this mark, the task, the value, and "unit;label". */
+#define POINT_MARK "davit-bench-point "
 
 /* Fills in `options`. Exits after --help and --list, and with status 2 on a bad argument. */
 void options_parse(int argc, char **argv);
@@ -89,6 +108,9 @@ int process_cores(void);
 
 /* Binds this process, and the threads that it starts later, to one of its cores. */
 bool process_bind_to_one_core(void);
+
+/* The host memory that this process occupies, or 0 if the system does not say. */
+size_t process_resident_bytes(void);
 
 /* Seconds on a monotonic clock. */
 double process_clock(void);

@@ -25,14 +25,16 @@ static const struct bench_case *case_of(int task)
 static enum setup setup_of(int task)
 {
     const enum setup setup = case_of(task)->setup;
-    return setup == AWARE_RANKS && task % ROLES == DAVIT ? GPU_RANKS : setup;
+    return setup == AWARE_RANKS && task % ROLES != BASELINE ? GPU_RANKS : setup;
 }
 
 static void show_progress(int task, const struct result *result)
 {
-    fprintf(stderr, "  %-18s %-9s", case_of(task)->name,
+    fprintf(stderr, "  %-21s %-9s", case_of(task)->name,
             task % ROLES == DAVIT ? "Davit" : "baseline");
-    if (result->state == VERIFIED)
+    if (result->state == VERIFIED && case_of(task)->suite != TARGETS)
+        fprintf(stderr, "%8d points  %s\n", result->point_count, result->note);
+    else if (result->state == VERIFIED)
         fprintf(stderr, "%12.3f us  %s\n", 1e6 * result->seconds, result->note);
     else
         fprintf(stderr, "%s: %s\n", result->state == FAILED ? "FAILED" : "skipped", result->note);
@@ -45,17 +47,34 @@ static void settle(struct result *results, int task, enum state state, const cha
     show_progress(task, &results[task]);
     /* A baseline is of no use without Davit's figure. */
     if (task % ROLES == DAVIT && state == SKIPPED)
-        results[task + BASELINE].state = SKIPPED;
+        results[task + BASELINE].state = results[task + RIVAL].state = SKIPPED;
+}
+
+static void take_point(struct result *results, const char *text)
+{
+    char *rest;
+    const long task = strtol(text, &rest, 10);
+    const double value = strtod(rest, &rest);
+    const char *unit = rest + strspn(rest, " "), *end = strchr(unit, ';');
+    if (task < 0 || task >= MAX_TASKS || !end || results[task].point_count == MAX_POINTS)
+        return;
+    struct point *point = &results[task].points[results[task].point_count++];
+    point->value = value;
+    snprintf(point->unit, LABEL_SIZE, "%.*s", (int)(end - unit), unit);
+    snprintf(point->label, LABEL_SIZE, "%s", end + 1);
 }
 
 static void take_line(const char *line, void *context)
 {
     const struct job *job = context;
     const char *mark = strstr(line, RESULT_MARK); /* a launcher may put a tag before it */
-    if (!mark) {
+    const char *point = strstr(line, POINT_MARK);
+    if (point)
+        take_point(job->results, point + strlen(POINT_MARK));
+    else if (!mark)
         fprintf(stderr, "%s\n", line);
+    if (!mark)
         return;
-    }
     char *rest;
     const long task = strtol(mark + strlen(RESULT_MARK), &rest, 10);
     const long state = strtol(rest, &rest, 10);
@@ -134,7 +153,8 @@ static void run_job(struct result *results, int first, char *program)
     struct job job = {.results = results};
     for (int task = first; task < bench_case_count * ROLES; task++)
         if (results[task].state == PENDING && setup_of(task) == setup_of(first) &&
-            case_of(task)->ranks == case_of(first)->ranks)
+            case_of(task)->ranks == case_of(first)->ranks &&
+            (task == first || setup_of(task) != NEW_PROCESS))
             job.tasks[job.count++] = task;
 
     char why[NOTE_SIZE] = "the workers ended without a result";
@@ -161,7 +181,8 @@ int driver_main(void)
         return 1;
     }
     for (int task = 0; task < MAX_TASKS; task++)
-        if (!options.chosen[task / ROLES] || (options.davit_only && task % ROLES == BASELINE))
+        if (!options.chosen[task / ROLES] || (options.davit_only && task % ROLES != DAVIT) ||
+            (task % ROLES == RIVAL && !case_of(task)->measure[RIVAL]))
             results[task].state = SKIPPED;
 
     const double start = process_clock();

@@ -9,6 +9,7 @@ test_options += bench/tests/cases.sh:backends=host,check bench/tests/command_lin
 bench_libbench_la_SOURCES = bench/bench.h bench/driver.c bench/options.c bench/pattern.c \
     bench/process.c bench/ranks.c bench/report.c bench/trial.c bench/worker.c bench/worker.h \
     bench/cases/alloc.c bench/cases/cases.h bench/cases/copy.c bench/cases/latency.c \
+    bench/cases/footprint.c bench/cases/sweep.c \
     bench/cases/table.c bench/sides/davit_side.c bench/sides/davit_side.h bench/sides/host.c \
     bench/sides/side.h
 bench_libbench_la_CPPFLAGS = $(bench_cppflags)
@@ -19,7 +20,8 @@ bench_libs =
 
 if HAVE_MPI
 bench_libbench_la_SOURCES += bench/cases/halo.c bench/sides/davit_halo.c bench/sides/exchange.h \
-    bench/sides/grid.c bench/sides/host_halo.c
+    bench/sides/grid.c bench/sides/host_halo.c bench/cases/traffic.c bench/sides/traffic.h \
+    bench/sides/davit_traffic.c bench/sides/host_traffic.c
 bench_cppflags += -DBENCH_MPI $(MPI_CPPFLAGS)
 bench_objects += libdavit-mpi.la
 bench_libs += $(MPI_LIBS)
@@ -31,7 +33,7 @@ bench_cppflags += $(CUDA_CPPFLAGS)
 bench_objects += bench/sides/native_kernels.o
 bench_libs += $(CUDA_RUNTIME_LIBS)
 if HAVE_MPI
-bench_libbench_la_SOURCES += bench/sides/native_halo.c
+bench_libbench_la_SOURCES += bench/sides/native_halo.c bench/sides/native_traffic.c
 endif
 endif
 

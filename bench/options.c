@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct options options = {.size = FULL_SIZE, .seconds = 0.25, .time_limit = 120};
+struct options options = {.size = FULL_SIZE, .time_limit = 120};
+
+static bool listing;
 
 static const char help[] =
     "Usage: davit-bench [OPTION]... [CASE]...\n"
@@ -16,13 +18,17 @@ static const char help[] =
     "A CASE is a name or a pattern such as 'halo-*'; the default is every case.\n"
     "It starts its own ranks: do not run it under mpiexec.\n"
     "\n"
+    "  --sweep              run the sweeps over sizes instead, and show for each size\n"
+    "                       whether Davit loses at most 10% or 1 us\n"
+    "  --footprint          report start-up time and idle memory instead\n"
     "  --csv                print CSV instead of a table\n"
     "  --list               list the cases with their baselines and targets\n"
     "  --davit-only         leave out the baselines; this also runs the GPU cases on\n"
     "                       the host and check back ends (see DAVIT_BACKEND)\n"
     "  --size N             the edge of a rank's block: even, 8 to 512 (default 256);\n"
     "                       all sizes scale with it, and the targets hold only at 256\n"
-    "  --seconds S          how long to sample each side of a case (default 0.25)\n"
+    "  --seconds S          how long to sample each side of a case (default 0.25),\n"
+    "                       or of a size in a sweep (default 0.02)\n"
     "  --time-limit S       stop a group of ranks after this long (default 120)\n"
     "  --mpiexec CMD        the launcher (default $MPIEXEC, or else mpiexec), which is\n"
     "                       followed by $MPIEXEC_FLAGS\n"
@@ -99,7 +105,7 @@ static void choose(const char *pattern)
 {
     bool found = false;
     for (int c = 0; c < bench_case_count; c++)
-        if (fnmatch(pattern, bench_cases[c].name, 0) == 0)
+        if (bench_cases[c].suite == options.suite && fnmatch(pattern, bench_cases[c].name, 0) == 0)
             options.chosen[c] = found = true;
     if (!found)
         refuse("no case is named '%s'; --list shows them", pattern);
@@ -107,9 +113,12 @@ static void choose(const char *pattern)
 
 static void list_cases(void)
 {
-    printf("%-18s %5s %6s %6s  %s\n", "case", "ranks", "must", "goal", "baseline");
+    printf("%-21s %5s %6s %6s  %s\n", "case", "ranks", "must", "goal", "baseline");
     for (const struct bench_case *c = bench_cases; c < bench_cases + bench_case_count; c++)
-        printf("%-18s %5d %6g %6g  %s\n", c->name, c->ranks, c->must, c->goal, c->baseline);
+        if (c->suite == options.suite && c->suite == TARGETS)
+            printf("%-21s %5d %6g %6g  %s\n", c->name, c->ranks, c->must, c->goal, c->baseline);
+        else if (c->suite == options.suite)
+            printf("%-21s %5d %6s %6s  %s\n", c->name, c->ranks, "", "", c->baseline);
 }
 
 static void take_option(int letter, const char *value)
@@ -117,6 +126,12 @@ static void take_option(int letter, const char *value)
     switch (letter) {
     case 'c':
         options.csv = true;
+        break;
+    case 'S':
+        options.suite = SWEEPS;
+        break;
+    case 'F':
+        options.suite = FOOTPRINT;
         break;
     case 'd':
         options.davit_only = true;
@@ -140,8 +155,8 @@ static void take_option(int letter, const char *value)
         options.worker = value;
         break;
     case 'l':
-        list_cases();
-        exit(0);
+        listing = true;
+        break;
     case 'h':
         fputs(help, stdout);
         exit(0);
@@ -154,6 +169,8 @@ static void take_option(int letter, const char *value)
 void options_parse(int argc, char **argv)
 {
     static const struct option known[] = {{"csv", no_argument, NULL, 'c'},
+                                          {"sweep", no_argument, NULL, 'S'},
+                                          {"footprint", no_argument, NULL, 'F'},
                                           {"davit-only", no_argument, NULL, 'd'},
                                           {"size", required_argument, NULL, 'n'},
                                           {"seconds", required_argument, NULL, 's'},
@@ -166,6 +183,12 @@ void options_parse(int argc, char **argv)
                                           {NULL, 0, NULL, 0}};
     for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;)
         take_option(letter, optarg);
+    if (listing) {
+        list_cases();
+        exit(0);
+    }
+    if (options.seconds == 0)
+        options.seconds = options.suite == SWEEPS ? 0.02 : 0.25;
     if (optind == argc)
         choose("*");
     for (int i = optind; i < argc; i++)

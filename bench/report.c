@@ -6,7 +6,7 @@
 
 /* A case's cells, which are empty where there is no figure. */
 struct row {
-    char us[ROLES][32], ratio[32], note[3 * NOTE_SIZE];
+    char us[2][32], ratio[32], note[4 * NOTE_SIZE];
     const char *met, *status;
     bool failed;
 };
@@ -19,47 +19,67 @@ static void add_note(struct row *row, const char *prefix, const char *text)
                  NOTE_SIZE, text);
 }
 
-static void compare(struct row *row, const struct bench_case *c, const struct result sides[ROLES])
+static void compare(struct row *row, const struct bench_case *c, const struct result *davit,
+                    const struct result *baseline)
 {
-    if (sides[DAVIT].cores != sides[BASELINE].cores) {
+    if (davit->cores != baseline->cores) {
         char text[NOTE_SIZE];
         snprintf(text, sizeof text, "the launchers bind ranks differently: to %d and to %d cores",
-                 sides[DAVIT].cores, sides[BASELINE].cores);
+                 davit->cores, baseline->cores);
         add_note(row, "", text);
         row->failed = true;
-        return;
+    } else if (c->suite == TARGETS) {
+        const double ratio = baseline->seconds / davit->seconds;
+        snprintf(row->ratio, sizeof row->ratio, "%.3f", ratio);
+        if (options.size == FULL_SIZE)
+            row->met = ratio >= c->must ? "yes" : "no";
     }
-    const double ratio = sides[BASELINE].seconds / sides[DAVIT].seconds;
-    snprintf(row->ratio, sizeof row->ratio, "%.3f", ratio);
-    if (options.size == FULL_SIZE)
-        row->met = ratio >= c->must ? "yes" : "no";
+}
+
+static const struct result *faster_baseline(const struct result sides[ROLES])
+{
+    const bool rival =
+        sides[RIVAL].state == VERIFIED &&
+        (sides[BASELINE].state != VERIFIED || sides[RIVAL].seconds < sides[BASELINE].seconds);
+    return &sides[rival ? RIVAL : BASELINE];
+}
+
+static void format_figure(char cell[32], double figure)
+{
+    snprintf(cell, 32, "%.*f", figure < 100 ? 4 : 1, figure);
 }
 
 static void make_row(struct row *row, const struct bench_case *c, const struct result sides[ROLES])
 {
+    const struct result *shown[2] = {&sides[DAVIT], faster_baseline(sides)};
     *row = (struct row){.met = "", .status = "skipped"};
     for (int role = 0; role < ROLES; role++) {
-        if (sides[role].state == VERIFIED)
-            snprintf(row->us[role], sizeof row->us[role], "%.*f",
-                     sides[role].seconds < 1e-4 ? 4 : 1, 1e6 * sides[role].seconds);
         row->failed = row->failed || sides[role].state == FAILED;
-        add_note(row, role == BASELINE ? "baseline: " : "", sides[role].note);
+        if (role != RIVAL || sides[role].state == FAILED || shown[BASELINE] == &sides[role])
+            add_note(row, role == DAVIT ? "" : "baseline: ", sides[role].note);
     }
-    if (sides[DAVIT].state == VERIFIED && sides[BASELINE].state == VERIFIED)
-        compare(row, c, sides);
+    for (int role = DAVIT; role <= BASELINE; role++)
+        if (shown[role]->state == VERIFIED && c->suite == TARGETS)
+            format_figure(row->us[role], 1e6 * shown[role]->seconds);
+    if (shown[DAVIT]->state == VERIFIED && shown[BASELINE]->state == VERIFIED)
+        compare(row, c, shown[DAVIT], shown[BASELINE]);
     if (row->failed)
         row->status = "failed";
-    else if (sides[DAVIT].state == VERIFIED)
-        row->status = sides[BASELINE].state == VERIFIED ? "verified" : "davit-only";
+    else if (shown[DAVIT]->state == VERIFIED)
+        row->status = shown[BASELINE]->state == VERIFIED ? "verified" : "davit-only";
 }
 
-static void print_csv(const struct row *row, const struct bench_case *c)
+/* Ends a row. */
+static void print_note(const char *note)
 {
-    printf("%s,%d,%s,%s,%s,%g,%g,%s,%s,\"", c->name, c->ranks, row->us[DAVIT], row->us[BASELINE],
-           row->ratio, c->must, c->goal, row->met, row->status);
-    if (*row->note && strchr("=+-@", *row->note)) /* or a spreadsheet takes it for a formula */
+    if (!options.csv) {
+        puts(note);
+        return;
+    }
+    putchar('"');
+    if (*note && strchr("=+-@", *note)) /* or a spreadsheet takes it for a formula */
         putchar('\'');
-    for (const char *letter = row->note; *letter; letter++) {
+    for (const char *letter = note; *letter; letter++) {
         if (*letter == '"')
             putchar('"');
         putchar(*letter);
@@ -67,14 +87,69 @@ static void print_csv(const struct row *row, const struct bench_case *c)
     puts("\"");
 }
 
+static void print_target(const struct row *row, const struct bench_case *c)
+{
+    printf(options.csv ? "%s,%d,%s,%s,%s,%g,%g,%s,%s,"
+                       : "%-19s %5d %11s %11s %10s %5g %6g %-3s %-10s ",
+           c->name, c->ranks, row->us[DAVIT], row->us[BASELINE], row->ratio, c->must, c->goal,
+           row->met, row->status);
+    print_note(row->note);
+}
+
+static void print_point(const struct row *row, const struct bench_case *c,
+                        const struct point *point, const char *note)
+{
+    printf(options.csv ? "%s,%d,%s,%s,%s,%s,%s,%s,%s,"
+                       : "%-21s %5d %-29s %11s %11s %-11s %8s %-3s %-10s ",
+           c->name, c->ranks, point->label, row->us[DAVIT], row->us[BASELINE], point->unit,
+           row->ratio, row->met, row->status);
+    print_note(note);
+}
+
+/* The sweeps' rule: Davit loses at most 10% or 1 us, whichever is more. */
+static bool keeps_up(double davit_us, double baseline_us)
+{
+    return davit_us <= 1.1 * baseline_us || davit_us <= baseline_us + 1;
+}
+
+/* A case with no figures gets one row, which says why. */
+static void print_points(struct row *row, const struct bench_case *c,
+                         const struct result sides[ROLES])
+{
+    const int count = !row->failed && sides[DAVIT].state == VERIFIED ? sides[DAVIT].point_count : 0;
+    if (count == 0)
+        print_point(row, c, &(struct point){0}, row->note);
+    for (int i = 0; i < count; i++) {
+        const struct point *davit = &sides[DAVIT].points[i], *baseline = &sides[BASELINE].points[i];
+        format_figure(row->us[DAVIT], davit->value);
+        if (sides[BASELINE].state == VERIFIED)
+            format_figure(row->us[BASELINE], baseline->value);
+        if (sides[BASELINE].state == VERIFIED && c->suite == SWEEPS) {
+            snprintf(row->ratio, sizeof row->ratio, "%.3f", baseline->value / davit->value);
+            row->met = keeps_up(davit->value, baseline->value) ? "yes" : "no";
+        }
+        print_point(row, c, davit, i == 0 ? row->note : "");
+    }
+}
+
+static void print_heading(void)
+{
+    if (options.suite == TARGETS)
+        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n"
+                           : "%-19s %5s %11s %11s %10s %5s %6s %-3s %-10s %s\n",
+               "case", "ranks", "davit_us", "baseline_us", "ratio", "must", "goal", "met", "status",
+               "note");
+    else
+        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n"
+                           : "%-21s %5s %-29s %11s %11s %-11s %8s %-3s %-10s %s\n",
+               "case", "ranks", "point", "davit", "baseline", "unit", "ratio", "met", "status",
+               "note");
+}
+
 bool report_print(const struct result *results)
 {
     bool passed = true;
-    if (options.csv)
-        puts("case,ranks,davit_us,baseline_us,ratio,must,goal,met,status,note");
-    else
-        printf("%-18s %5s %11s %11s %10s %5s %6s %-3s %-10s %s\n", "case", "ranks", "davit_us",
-               "baseline_us", "ratio", "must", "goal", "met", "status", "note");
+    print_heading();
     for (int i = 0; i < bench_case_count; i++, results += ROLES) {
         const struct bench_case *c = &bench_cases[i];
         struct row row;
@@ -82,12 +157,10 @@ bool report_print(const struct result *results)
             continue;
         make_row(&row, c, results);
         passed = passed && !row.failed;
-        if (options.csv)
-            print_csv(&row, c);
+        if (c->suite == TARGETS)
+            print_target(&row, c);
         else
-            printf("%-18s %5d %11s %11s %10s %5g %6g %-3s %-10s %s\n", c->name, c->ranks,
-                   row.us[DAVIT], row.us[BASELINE], row.ratio, c->must, c->goal, row.met,
-                   row.status, row.note);
+            print_points(&row, c, results);
     }
     return passed;
 }

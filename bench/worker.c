@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+double task_began;
 static int running_task;
 static char running_note[NOTE_SIZE];
 
@@ -33,13 +34,26 @@ void fail(const char *format, ...)
 
 void note(const char *format, ...)
 {
-    size_t used = strlen(running_note);
-    if (used && used + 2 < NOTE_SIZE)
-        used += (size_t)snprintf(running_note + used, NOTE_SIZE - used, ", ");
+    const size_t used = strlen(running_note);
+    char text[NOTE_SIZE];
     va_list args;
     va_start(args, format);
-    vsnprintf(running_note + used, NOTE_SIZE - used, format, args);
+    const int length = vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    if (!strstr(running_note, text)) /* a sweep makes its remarks at every size */
+        snprintf(running_note + used, NOTE_SIZE - used, "%s%.*s", used ? ", " : "", length, text);
+}
+
+void point(const char *label, double value, const char *unit)
+{
+    if (ranks.rank == 0)
+        printf(POINT_MARK "%d %.9e %s;%s\n", running_task, value, unit, label);
+    fflush(stdout);
+}
+
+void point_time(const char *label, double seconds)
+{
+    point(label, 1e6 * seconds, "us");
 }
 
 /* The side that runs the task, or NULL with a note of why none can. */
@@ -49,7 +63,7 @@ static const struct side *open_side(enum setup setup, enum role role)
         return side_open_davit(setup == HOST_RANKS);
     if (setup == HOST_RANKS)
         return side_open_host();
-    if (setup == AWARE_RANKS && !ranks_gpu_aware()) {
+    if (setup == AWARE_RANKS && role == BASELINE && !ranks_gpu_aware()) {
         note("this MPI is not GPU-aware (see --aware-mpiexec)");
         return NULL;
     }
@@ -64,6 +78,7 @@ static const struct side *open_side(enum setup setup, enum role role)
 static enum state run_task(const struct bench_case *c, enum role role)
 {
     running_note[0] = '\0';
+    task_began = process_clock();
     const struct side *side = open_side(c->setup, role);
     const bool skip = ranks_max(side ? 0 : 1) > 0;
     if (skip && side)

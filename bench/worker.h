@@ -13,6 +13,13 @@ __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ..
 /* Adds a remark to the running task's result. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
+/* Adds a point to the running task's result. Every rank calls these, and the first is heard. */
+void point(const char *label, double value, const char *unit);
+void point_time(const char *label, double seconds);
+
+/* The clock before the running task's side was opened. */
+extern double task_began;
+
 /* This worker's place. Without MPI it is the only rank. */
 struct ranks {
     bool mpi;
@@ -50,6 +57,8 @@ struct pattern {
     int64_t extent[3];
     size_t element_size;
     void (*make_row)(void *row, const struct pattern *pattern, int64_t j, int64_t k);
+    /* NULL, or it names planes of an array on the device to be neither written nor checked. */
+    bool (*leaves_out)(const struct pattern *pattern, int64_t k);
     /* For the patterns that pattern_strided() makes. */
     int64_t first, stride[3];
     const void *context; /* for others */
@@ -59,6 +68,13 @@ struct pattern {
 static inline double pattern_value(int64_t index)
 {
     return 1.0 / 3 + (uint32_t)((uint64_t)index * 2654435761U);
+}
+
+/* The next of a sequence of random numbers. */
+static inline uint32_t pattern_draw(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(*state >> 32);
 }
 
 /* Element (i, j, k) is pattern_value(first + i * stride[0] + ...), as a double or a float. */

@@ -22,12 +22,6 @@ struct churn {
     unsigned next;
 };
 
-static uint32_t draw(uint64_t *state)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*state >> 32);
-}
-
 /* Every doubling of the size is as likely as another. */
 static uint32_t draw_bytes(uint64_t *state, uint32_t least, uint32_t most)
 {
@@ -36,8 +30,8 @@ static uint32_t draw_bytes(uint64_t *state, uint32_t least, uint32_t most)
         doublings++;
     if (doublings == 0)
         return most;
-    const uint32_t base = least << draw(state) % doublings;
-    return base + draw(state) % base;
+    const uint32_t base = least << pattern_draw(state) % doublings;
+    return base + pattern_draw(state) % base;
 }
 
 static void replace_block(void *context)
@@ -111,7 +105,7 @@ static double measure_churn(const struct side *side, enum place place, int count
     uint64_t state = 1;
     *churn = (struct churn){.side = side, .place = place, .count = count};
     for (int i = 0; i < STEPS; i++) {
-        churn->steps[i].slot = draw(&state) % (uint32_t)count;
+        churn->steps[i].slot = pattern_draw(&state) % (uint32_t)count;
         churn->steps[i].bytes = draw_bytes(&state, least, most);
     }
     for (int i = 0; i < count; i++) {

@@ -1,4 +1,5 @@
-/* The cases. Each sets up its data on one side, and returns the seconds of one operation. */
+/* The cases. Each sets up its data on one side, and returns the seconds of one operation.
+ * The sweeps and the footprint report points instead, and return 0. */
 #ifndef BENCH_CASES_H
 #define BENCH_CASES_H
 
@@ -11,6 +12,37 @@ double case_halo_sweeps_aware(const struct side *side);
 double case_halo_sweeps_staged(const struct side *side);
 double case_halo_fused(const struct side *side);
 double case_halo_subarrays(const struct side *side);
+double case_sweep_halo_davit(const struct side *side);
+double case_sweep_halo_fused(const struct side *side);
+
+/* traffic.c */
+double case_send_davit(const struct side *side);
+double case_send_davit_staged(const struct side *side);
+double case_send_aware(const struct side *side);
+double case_send_pinned(const struct side *side);
+double case_allreduce_davit(const struct side *side);
+double case_allreduce_aware(const struct side *side);
+double case_allreduce_staging(const struct side *side);
+double case_transpose_davit(const struct side *side);
+double case_transpose_aware(const struct side *side);
+double case_gather_scatter_davit(const struct side *side);
+double case_gather_scatter_aware(const struct side *side);
+
+/* sweep.c */
+double case_sweep_upload(const struct side *side);
+double case_sweep_download(const struct side *side);
+double case_sweep_upload_pinned(const struct side *side);
+double case_sweep_download_pinned(const struct side *side);
+double case_sweep_device(const struct side *side);
+double case_sweep_send_davit(const struct side *side);
+double case_sweep_send_davit_staged(const struct side *side);
+double case_sweep_send_davit_host(const struct side *side);
+double case_sweep_send_aware(const struct side *side);
+double case_sweep_send_staging(const struct side *side);
+double case_sweep_send_host(const struct side *side);
+
+/* footprint.c */
+double case_footprint(const struct side *side);
 
 /* copy.c */
 double case_upload(const struct side *side);

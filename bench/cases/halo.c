@@ -2,6 +2,8 @@
 #include "../sides/exchange.h"
 #include "cases.h"
 
+#include <stdio.h>
+
 struct halo {
     const struct side *side;
     const struct exchange *exchange;
@@ -9,6 +11,7 @@ struct halo {
     int dims[3], coords[3];
     int64_t round; /* changes every value, so that stale buffers show */
     bool ghosts_filled;
+    bool sampled; /* only some planes are checked */
 };
 
 /* The index in the whole periodic field of this rank's index `i`, which counts the ghosts. */
@@ -30,10 +33,11 @@ static void make_row(void *row, const struct pattern *pattern, int64_t j, int64_
 {
     const struct halo *halo = pattern->context;
     const int64_t n = halo->grid.n;
-    const int64_t plane = global_index(halo, 2, k) + halo->round * n * halo->dims[2];
+    const int64_t edge = pattern->extent[0], version = halo->round * MAX_FIELDS + k / edge;
+    const int64_t plane = global_index(halo, 2, k % edge) + version * (n * halo->dims[2] + 1);
     const int64_t first =
         n * halo->dims[0] * (global_index(halo, 1, j) + n * halo->dims[1] * plane);
-    const bool ghost_row = is_ghost(halo, j) || is_ghost(halo, k);
+    const bool ghost_row = is_ghost(halo, j) || is_ghost(halo, k % edge);
     double *values = row;
     for (int64_t i = 0; i < pattern->extent[0]; i++) {
         const bool poisoned = !halo->ghosts_filled && (ghost_row || is_ghost(halo, i));
@@ -41,12 +45,20 @@ static void make_row(void *row, const struct pattern *pattern, int64_t j, int64_
     }
 }
 
+/* It keeps the planes that go to a neighbour or come from one, and a few between them. */
+static bool leaves_out(const struct pattern *pattern, int64_t k)
+{
+    const int64_t edge = pattern->extent[0], plane = k % edge;
+    return plane >= 2 * WIDTH && plane < edge - 2 * WIDTH && plane % (edge / 5) != 0;
+}
+
 static struct pattern field_pattern(const struct halo *halo)
 {
     const int64_t edge = halo->grid.n + 2 * WIDTH;
-    return (struct pattern){.extent = {edge, edge, edge},
+    return (struct pattern){.extent = {edge, edge, edge * halo->grid.fields},
                             .element_size = sizeof(double),
                             .make_row = make_row,
+                            .leaves_out = halo->sampled ? leaves_out : NULL,
                             .context = halo};
 }
 
@@ -72,9 +84,10 @@ static void run_exchange(void *context)
     ((const struct halo *)context)->exchange->run();
 }
 
-static double measure_halo(const struct side *side, const struct exchange *exchange)
+static double measure(struct halo halo)
 {
-    struct halo halo = {.side = side, .exchange = exchange, .grid.n = options.size};
+    const struct side *side = halo.side;
+    const struct exchange *exchange = halo.exchange;
     MPI_Dims_create(ranks.count, 3, halo.dims);
     MPI_Cart_create(MPI_COMM_WORLD, 3, halo.dims, (int[]){1, 1, 1}, 0, &halo.grid.comm);
     MPI_Cart_coords(halo.grid.comm, ranks.rank, 3, halo.coords);
@@ -90,6 +103,33 @@ static double measure_halo(const struct side *side, const struct exchange *excha
     side->release(DEVICE, halo.grid.field);
     MPI_Comm_free(&halo.grid.comm);
     return seconds;
+}
+
+static double measure_halo(const struct side *side, const struct exchange *exchange)
+{
+    return measure((struct halo){
+        .side = side, .exchange = exchange, .grid = {.n = options.size, .fields = 1}});
+}
+
+/* Edges of 32 to 512 at the full size. */
+static double sweep_halos(const struct side *side, const struct exchange *exchange)
+{
+    const int most = options.size < FULL_SIZE ? 2 * options.size : 2 * FULL_SIZE;
+    for (int fields = 1; fields <= MAX_FIELDS; fields += MAX_FIELDS - 1)
+        for (int n = most < 32 ? most : 32; n <= most; n *= 2) {
+            char label[LABEL_SIZE];
+            snprintf(label, sizeof label, "%d^3 x %d", n, fields);
+            point_time(label, measure((struct halo){.side = side,
+                                                    .exchange = exchange,
+                                                    .grid = {.n = n, .fields = fields},
+                                                    .sampled = n > 64}));
+        }
+    return 0;
+}
+
+double case_sweep_halo_davit(const struct side *side)
+{
+    return sweep_halos(side, &exchange_davit);
 }
 
 double case_halo_davit(const struct side *side)
@@ -108,6 +148,11 @@ double case_halo_subarrays(const struct side *side)
 }
 
 #if DAVIT_HAVE_CUDA
+double case_sweep_halo_fused(const struct side *side)
+{
+    return sweep_halos(side, &exchange_fused);
+}
+
 double case_halo_sweeps_aware(const struct side *side)
 {
     return measure_halo(side, &exchange_sweeps_aware);

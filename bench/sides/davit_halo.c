@@ -6,12 +6,15 @@
 
 static davit_comm comm;
 static davit_halo halo;
-static davit_view field;
+static davit_view fields[MAX_FIELDS];
+static int field_count;
 
 static void create(const struct grid *grid)
 {
     const int64_t edge = grid->n + 2 * WIDTH;
-    TRY(davit_view_init(&field, grid->field, DAVIT_TYPE_DOUBLE, 3, (int64_t[]){edge, edge, edge}));
+    for (field_count = 0; field_count < grid->fields; field_count++)
+        TRY(davit_view_init(&fields[field_count], grid->field + field_count * edge * edge * edge,
+                            DAVIT_TYPE_DOUBLE, 3, (int64_t[]){edge, edge, edge}));
     TRY(davit_comm_create(&comm, grid->comm));
     TRY(davit_halo_create(&halo, comm, 3, (int[]){WIDTH, WIDTH, WIDTH}, NULL));
 }
@@ -24,7 +27,7 @@ static void create_staged(const struct grid *grid)
 
 static void run(void)
 {
-    TRY(davit_halo_exchange(halo, &field, 1, NULL, bench_stream));
+    TRY(davit_halo_exchange(halo, fields, field_count, NULL, bench_stream));
 }
 
 /* Asked after the exchanges, in case one fell back. The first axis is split first. */

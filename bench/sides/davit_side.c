@@ -46,6 +46,15 @@ static void poison(void *device, size_t bytes)
     TRY(davit_memset(device, POISON, bytes, NULL));
 }
 
+static size_t device_bytes_used(void)
+{
+    size_t free_bytes, total_bytes;
+    int device;
+    TRY(davit_device_get(&device));
+    TRY(davit_device_query_memory(&free_bytes, &total_bytes, device));
+    return total_bytes - free_bytes;
+}
+
 static void set_section(void *dst, void *src, const struct section *section)
 {
     const int64_t cube[3] = {section->edge, section->edge, section->edge};
@@ -151,6 +160,7 @@ const struct side *side_open_davit(bool on_host)
                                      .release = release,
                                      .copy = copy,
                                      .poison = poison,
+                                     .device_bytes_used = device_bytes_used,
                                      .set_section = set_section,
                                      .queue_alloc = queue_alloc,
                                      .queue_free = queue_free,

@@ -8,12 +8,14 @@
 enum {
     WIDTH = 2,
     DIRECTIONS = 27, /* direction d points (d % 3 - 1, d / 3 % 3 - 1, d / 9 - 1) */
-    CENTRE = 13
+    CENTRE = 13,
+    MAX_FIELDS = 5
 };
 
 struct grid {
     MPI_Comm comm; /* Cartesian and periodic; its axis k is the field's, and axis 0 is fastest */
     int n;         /* the edge of a rank's block, without the ghosts; even */
+    int fields;    /* which follow each other in memory */
     double *field;
 };
 

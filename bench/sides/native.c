@@ -46,6 +46,13 @@ static void poison(void *device, size_t bytes)
     wait_for_stream();
 }
 
+static size_t device_bytes_used(void)
+{
+    size_t free_bytes, total_bytes;
+    CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+    return total_bytes - free_bytes;
+}
+
 static void set_section(void *dst, void *src, const struct section *section)
 {
     const size_t edge = (size_t)section->edge, first = (size_t)section->first;
@@ -98,6 +105,19 @@ static void queue_copy(void *dst, const void *src, size_t bytes, enum direction 
     CUDA(cudaMemcpyAsync(dst, src, bytes, kinds[direction], native_stream));
 }
 
+void pack_list_add(struct pack_list *list, const int first[3], const int extent[3], int offset)
+{
+    const unsigned b = list->count++;
+    list->box[b].field_offset =
+        (unsigned)first[0] / 2 + (unsigned)first[1] * list->row + (unsigned)first[2] * list->plane;
+    list->box[b].buffer_offset = (unsigned)offset / 2;
+    list->box[b].nx = (unsigned)extent[0] / 2;
+    list->box[b].ny = (unsigned)extent[1];
+    list->box[b].size = (unsigned)(extent[0] * extent[1] * extent[2]) / 2;
+    list->first_block[b] = list->blocks;
+    list->blocks += (list->box[b].size + PACK_THREADS - 1) / PACK_THREADS;
+}
+
 static void queue_empty(void)
 {
     CUDA(native_empty(native_stream));
@@ -123,6 +143,7 @@ const struct side *side_open_cuda(void)
                                      .release = release,
                                      .copy = copy,
                                      .poison = poison,
+                                     .device_bytes_used = device_bytes_used,
                                      .set_section = set_section,
                                      .queue_alloc = queue_alloc,
                                      .queue_free = queue_free,

@@ -31,32 +31,28 @@ static struct plan {
     double *pinned; /* its twin when staging, else NULL */
 } plan;
 
+/* In all fields. */
 static int box_size(const struct box *box)
 {
-    return box->extent[0] * box->extent[1] * box->extent[2];
+    return plan.grid.fields * box->extent[0] * box->extent[1] * box->extent[2];
 }
 
 /* The width and the edge are even, so rows are whole, aligned pairs. */
 static void add_box(struct pack_list *list, const struct box *box, int offset)
 {
-    const unsigned b = list->count++, edge = (unsigned)(plan.grid.n + 2 * WIDTH);
+    const unsigned edge = (unsigned)(plan.grid.n + 2 * WIDTH);
     list->row = edge / 2;
     list->plane = list->row * edge;
-    list->box[b].field_offset = (unsigned)box->first[0] / 2 + (unsigned)box->first[1] * list->row +
-                                (unsigned)box->first[2] * list->plane;
-    list->box[b].buffer_offset = (unsigned)offset / 2;
-    list->box[b].nx = (unsigned)box->extent[0] / 2;
-    list->box[b].ny = (unsigned)box->extent[1];
-    list->box[b].size = (unsigned)box_size(box) / 2;
-    list->first_block[b] = list->blocks;
-    list->blocks += (list->box[b].size + PACK_THREADS - 1) / PACK_THREADS;
+    list->field_stride = list->plane * edge;
+    list->fields = (unsigned)plan.grid.fields;
+    pack_list_add(list, box->first, box->extent, offset);
 }
 
 static void start_plan(const struct grid *grid, int rounds, bool staged)
 {
     const int n = grid->n, edge = n + 2 * WIDTH;
     plan = (struct plan){.grid = *grid, .round_count = rounds};
-    plan.inbox = edge * edge * edge - n * n * n;
+    plan.inbox = grid->fields * (edge * edge * edge - n * n * n);
     const size_t bytes = 2 * (size_t)plan.inbox * sizeof(double);
     CUDA(cudaMalloc((void **)&plan.device, bytes));
     if (staged)

@@ -14,13 +14,30 @@ static __global__ void move_boxes(double2 *__restrict__ buffer, double2 *__restr
     if (at >= list.box[b].size)
         return;
     const unsigned nx = list.box[b].nx, ny = list.box[b].ny, row = at / nx;
-    double2 *packed = buffer + list.box[b].buffer_offset + at;
+    double2 *packed = buffer + list.box[b].buffer_offset + blockIdx.y * list.box[b].size + at;
     double2 *cell =
-        field + (list.box[b].field_offset + at % nx + row % ny * list.row + row / ny * list.plane);
+        field + blockIdx.y * list.field_stride +
+        (list.box[b].field_offset + at % nx + row % ny * list.row + row / ny * list.plane);
     if (pack)
         *packed = *cell;
     else
         *cell = *packed;
+}
+
+static __global__ void gather(double *__restrict__ dst, const double *__restrict__ src,
+                              const int *__restrict__ places, int count)
+{
+    const int i = blockIdx.x * PACK_THREADS + threadIdx.x;
+    if (i < count)
+        dst[i] = src[places[i]];
+}
+
+static __global__ void scatter_add(double *__restrict__ dst, const double *__restrict__ src,
+                                   const int *__restrict__ places, int count)
+{
+    const int i = blockIdx.x * PACK_THREADS + threadIdx.x;
+    if (i < count)
+        dst[places[i]] += src[i];
 }
 
 static __global__ void store(double *dst, double value)
@@ -34,15 +51,30 @@ static __global__ void empty()
 
 cudaError_t native_pack(double *buffer, double *field, const pack_list *list, cudaStream_t stream)
 {
-    move_boxes<true><<<list->blocks, PACK_THREADS, 0, stream>>>(
+    move_boxes<true><<<dim3(list->blocks, list->fields), PACK_THREADS, 0, stream>>>(
         reinterpret_cast<double2 *>(buffer), reinterpret_cast<double2 *>(field), *list);
     return cudaGetLastError();
 }
 
 cudaError_t native_unpack(double *buffer, double *field, const pack_list *list, cudaStream_t stream)
 {
-    move_boxes<false><<<list->blocks, PACK_THREADS, 0, stream>>>(
+    move_boxes<false><<<dim3(list->blocks, list->fields), PACK_THREADS, 0, stream>>>(
         reinterpret_cast<double2 *>(buffer), reinterpret_cast<double2 *>(field), *list);
+    return cudaGetLastError();
+}
+
+cudaError_t native_gather(double *dst, const double *src, const int *places, int count,
+                          cudaStream_t stream)
+{
+    gather<<<(count - 1) / PACK_THREADS + 1, PACK_THREADS, 0, stream>>>(dst, src, places, count);
+    return cudaGetLastError();
+}
+
+cudaError_t native_scatter_add(double *dst, const double *src, const int *places, int count,
+                               cudaStream_t stream)
+{
+    scatter_add<<<(count - 1) / PACK_THREADS + 1, PACK_THREADS, 0, stream>>>(dst, src, places,
+                                                                             count);
     return cudaGetLastError();
 }
 

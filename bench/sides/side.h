@@ -27,6 +27,7 @@ struct side {
     void (*release)(enum place place, void *memory);
     void (*copy)(void *dst, const void *src, size_t bytes, enum direction direction);
     void (*poison)(void *device, size_t bytes);
+    size_t (*device_bytes_used)(void); /* by all processes */
     void (*set_section)(void *dst, void *src, const struct section *section);
 
     /* These go to the side's one non-blocking stream. */

@@ -34,7 +34,7 @@ expect() {
 cases=$("$bench" --list | awk 'NR > 1 { print $1 }')
 [ -n "$cases" ] || fail "--list shows no case"
 if [ -n "$MPI_MISSING" ] || [ -z "$MPIEXEC" ]; then
-    cases=$(echo "$cases" | grep -v '^halo-') halo=''
+    cases=$(echo "$cases" | grep -v -E '^(halo|send)-|-node$') halo=''
 else
     halo='halo-host'
 fi
@@ -62,3 +62,23 @@ for name in permute $halo; do
     cell "$name" 10 | grep -q 'wrong result' || fail "$name failed for another reason"
 done
 expect small-copy davit-only
+
+# A sweep has a row for each size, and judges it if there is a baseline.
+sweeps='sweep-upload sweep-download-pinned sweep-device'
+[ -z "$halo" ] || sweeps="$sweeps sweep-send-node sweep-halo-node-2"
+# shellcheck disable=SC2086
+"$bench" $small --sweep --davit-only $sweeps >"$csv" || fail "the sweeps failed"
+for name in $sweeps; do
+    [ "$(cell "$name" 9 | uniq)" = davit-only ] || fail "$name has rows that did not run"
+done
+[ "$(cell sweep-upload 3 | sed -n '1,2p' | xargs)" = '8 B 65 B unaligned' ] || fail "wrong sizes"
+if [ -n "$halo" ]; then
+    # shellcheck disable=SC2086
+    "$bench" $small --sweep sweep-send-host >"$csv" || fail "the sweep with a baseline failed"
+    awk -F, 'NR > 1 && $8 != ($4 <= 1.1 * $5 || $4 <= $5 + 1 ? "yes" : "no") { wrong = 1 }
+             END { exit wrong || NR < 3 }' "$csv" || fail "a size is misjudged"
+fi
+
+# shellcheck disable=SC2086
+"$bench" $small --footprint --davit-only >"$csv" || fail "the footprint failed"
+is_time "$(awk -F, '$3 == "host memory" { print $4 }' "$csv")" || fail "no host memory is reported"

@@ -1,0 +1,153 @@
+/* Davit's side of messages, sums, transposes and gather-scatters. */
+#include "davit_side.h"
+#include "traffic.h"
+
+#include <davit_mpi.h>
+
+static davit_comm comm;
+static davit_transpose transpose;
+static davit_gs gs;
+static davit_view dst, src;
+
+static davit_view line(void *data, davit_type type, size_t count)
+{
+    davit_view view;
+    TRY(davit_view_init(&view, data, type, 1, (int64_t[]){(int64_t)count}));
+    return view;
+}
+
+static void create(const struct load *load)
+{
+    (void)load;
+    TRY(davit_comm_create(&comm, MPI_COMM_WORLD));
+}
+
+static void create_staged(const struct load *load)
+{
+    TRY(davit_setting_set("TRANSPORT", "staged"));
+    create(load);
+    TRY(davit_setting_set("TRANSPORT", NULL));
+}
+
+static void destroy_noting(davit_transport transport)
+{
+    note("%s transport", davit_transport_name(transport));
+    TRY(davit_comm_destroy(comm));
+}
+
+/* Messages. */
+
+static davit_message_info last = {.size = sizeof last};
+
+static void run_send(const struct load *load)
+{
+    const davit_view data =
+        line(ranks.rank == 0 ? load->src : load->dst, DAVIT_TYPE_UINT8, load->bytes);
+    if (ranks.rank == 0)
+        TRY(davit_send(&data, 1, 0, comm, bench_stream));
+    else
+        TRY(davit_recv(&data, 0, 0, comm, &last, bench_stream));
+}
+
+/* Only the receiver knows what the last message took. */
+static davit_transport last_transport(void)
+{
+    return (davit_transport)ranks_max(ranks.rank == 1 ? last.transport : 0);
+}
+
+static void destroy_send(void)
+{
+    destroy_noting(last_transport());
+}
+
+static void destroy_send_staged(void)
+{
+    const davit_transport transport = last_transport();
+    if (transport != DAVIT_TRANSPORT_STAGED)
+        fail("asked for the staged transport and got %s", davit_transport_name(transport));
+    destroy_noting(transport);
+}
+
+const struct method send_davit = {create, run_send, destroy_send};
+const struct method send_davit_staged = {create_staged, run_send, destroy_send_staged};
+
+/* The sum. */
+
+static void create_allreduce(const struct load *load)
+{
+    create(load);
+    dst = line(load->dst, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
+    src = line(load->src, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
+}
+
+static void run_allreduce(const struct load *load)
+{
+    (void)load;
+    TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, comm, bench_stream));
+}
+
+static void destroy_allreduce(void)
+{
+    davit_transport transport;
+    TRY(davit_comm_query(&transport, NULL, comm, 1 - ranks.rank));
+    destroy_noting(transport);
+}
+
+const struct method allreduce_davit = {create_allreduce, run_allreduce, destroy_allreduce};
+
+/* The transpose. */
+
+static void create_transpose(const struct load *load)
+{
+    const int64_t edge = 2 * (int64_t)load->half, global[3] = {edge, edge, edge};
+    davit_box from, to;
+    create(load);
+    TRY(davit_pencil_box(&from, global, 0, (int[]){2, 2}, ranks.rank));
+    TRY(davit_pencil_box(&to, global, 1, (int[]){2, 2}, ranks.rank));
+    TRY(davit_view_init(&src, load->src, DAVIT_TYPE_DOUBLE, 3, from.extent));
+    TRY(davit_view_init(&dst, load->dst, DAVIT_TYPE_DOUBLE, 3, to.extent));
+    TRY(davit_transpose_create(&transpose, comm, &from, &to, NULL));
+}
+
+static void run_transpose(const struct load *load)
+{
+    (void)load;
+    TRY(davit_transpose_exchange(transpose, &dst, &src, DAVIT_FLOW_FORWARD, bench_stream));
+}
+
+static void destroy_transpose(void)
+{
+    davit_transport transport;
+    TRY(davit_transpose_query(&transport, NULL, transpose, ranks.rank ^ 2));
+    TRY(davit_transpose_destroy(transpose));
+    destroy_noting(transport);
+}
+
+const struct method transpose_davit = {create_transpose, run_transpose, destroy_transpose};
+
+/* The gather-scatter. */
+
+static void create_gather_scatter(const struct load *load)
+{
+    const davit_view ids = line((void *)load->ids, DAVIT_TYPE_INT64, (size_t)load->entries);
+    create(load);
+    dst = line(load->dst, DAVIT_TYPE_DOUBLE, (size_t)load->entries);
+    TRY(davit_gs_create(&gs, comm, &ids, NULL));
+}
+
+static void run_gather_scatter(const struct load *load)
+{
+    (void)load;
+    TRY(davit_gs_exchange(gs, &dst, 1, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, bench_stream));
+}
+
+static void destroy_gather_scatter(void)
+{
+    davit_transport transport;
+    TRY(davit_gs_query(&transport, NULL, gs, 1 - ranks.rank));
+    TRY(davit_gs_destroy(gs));
+    destroy_noting(transport);
+}
+
+const struct method gather_scatter_davit = {create_gather_scatter, run_gather_scatter,
+                                            destroy_gather_scatter};
