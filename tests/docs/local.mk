@@ -1,0 +1,78 @@
+## Tests of README.md and docs/. Each block of c, c++ or fortran there is one of these:
+##
+##   an excerpt   It follows a line <!-- from PATH -->, and its lines occur in that file, in order.
+##   a program    It has a `program` or a `main`. It is listed below, and runs on every back end. If
+##                its page has a block of `output`, it prints just that. A page has at most one.
+##   a kernel     It has the dialect's declarations, or is c++. It is compiled as a file.
+##   a fragment   Any other is compiled as the body of a procedure, with the variables that
+##                variables.txt gives its page.
+
+script_tests += tests/docs/c.sh tests/docs/cuda.sh tests/docs/excerpts.sh tests/docs/fortran.sh \
+    tests/docs/links.sh tests/docs/programs.sh tests/docs/reference.sh
+test_options += tests/docs/*:backends=host tests/docs/programs.sh:backends=host,check,gpu
+EXTRA_DIST += tests/docs/blocks.awk tests/docs/common.sh tests/docs/variables.txt
+
+check_PROGRAMS += tests/docs/errors
+if HAVE_MPI
+check_PROGRAMS += tests/docs/mpi
+endif
+if HAVE_FORTRAN
+check_PROGRAMS += tests/docs/fortran
+endif
+if HAVE_MPI_FORTRAN
+check_PROGRAMS += tests/docs/README tests/docs/step0 tests/docs/step1 tests/docs/step2 \
+    tests/docs/step3 tests/docs/step4
+endif
+
+docs_blocks = $(top_srcdir)/tests/docs/blocks.awk
+docs_extract = $(AM_V_GEN)$(MKDIR_P) tests/docs && $(AWK) -v only=program -f $(docs_blocks)
+CLEANFILES += tests/docs/errors.c tests/docs/mpi.c tests/docs/fortran.f90 tests/docs/README.f90
+
+tests/docs/errors.c: docs/errors.md $(docs_blocks)
+	$(docs_extract) $(top_srcdir)/docs/errors.md >$@
+nodist_tests_docs_errors_SOURCES = tests/docs/errors.c
+tests_docs_errors_LDADD = $(davit_ldadd)
+
+tests/docs/mpi.c: docs/mpi.md $(docs_blocks)
+	$(docs_extract) $(top_srcdir)/docs/mpi.md >$@
+nodist_tests_docs_mpi_SOURCES = tests/docs/mpi.c
+tests_docs_mpi_CPPFLAGS = $(mpi_cppflags)
+tests_docs_mpi_LDADD = $(mpi_ldadd)
+
+tests/docs/fortran.f90: docs/fortran.md $(docs_blocks)
+	$(docs_extract) $(top_srcdir)/docs/fortran.md >$@
+nodist_tests_docs_fortran_SOURCES = tests/docs/fortran.f90
+tests_docs_fortran_LDADD = $(fortran_ldadd)
+$(tests_docs_fortran_OBJECTS): $(davit_module)
+
+tests/docs/README.f90: README.md $(docs_blocks)
+	$(docs_extract) $(top_srcdir)/README.md >$@
+nodist_tests_docs_README_SOURCES = tests/docs/README.f90
+tests_docs_README_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_README_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_README_OBJECTS): $(davit_mpi_modules)
+
+tests_docs_step0_SOURCES = docs/tutorial/step0.f90
+tests_docs_step0_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_step0_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_step0_OBJECTS): $(davit_mpi_modules)
+
+tests_docs_step1_SOURCES = docs/tutorial/step1.f90
+tests_docs_step1_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_step1_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_step1_OBJECTS): $(davit_mpi_modules)
+
+tests_docs_step2_SOURCES = docs/tutorial/step2.f90
+tests_docs_step2_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_step2_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_step2_OBJECTS): $(davit_mpi_modules)
+
+tests_docs_step3_SOURCES = docs/tutorial/step3.f90
+tests_docs_step3_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_step3_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_step3_OBJECTS): $(davit_mpi_modules)
+
+tests_docs_step4_SOURCES = docs/tutorial/step4.f90
+tests_docs_step4_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_step4_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_step4_OBJECTS): $(davit_mpi_modules)

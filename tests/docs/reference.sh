@@ -1,0 +1,47 @@
+#!/bin/sh
+# The reference has every public call with its true arguments, and the manual names no other.
+# shellcheck source=tests/docs/common.sh
+. "${top_srcdir:?}/tests/docs/common.sh"
+export LC_ALL=C
+
+# Both print NAME(ARGUMENT,...) for each declaration.
+c_calls() {
+    cat src/include/davit/*.h | tr '\n' ' ' | sed -E 's,/\*([^*]|\*+[^*/])*\*+/,,g' |
+        grep -oE '(davit_status |char \*)davit_[a-z_]+\([^)]*\)' |
+        sed -E 's/^(davit_status |char \*)//; s/[^(,]*[ *]([a-z_]+[,)])/\1/g; s/\(void\)/()/'
+}
+fortran_calls() {
+    cat fortran/*.[fF]90 fortran/mpi/*.[fF]90 | sed 's/!.*//' | tr '\n&' '  ' |
+        grep -oE '(subroutine|function) davit_[a-z_]+\([^)]*\)' | cut -d ' ' -f 2- | tr -d ' ' |
+        sed -E 's/,?stat,errmsg\)/)/; s/(,[af]1,)([af][0-9]+,)+([af][0-9]+,)/\1\3/'
+}
+
+# The same for one column of the reference. "the same" stands for C's arguments.
+column() {
+    awk -F '|' -v k="$1" 'NF == 5 { print $(k + 1) ~ /^ the same/ ? $2 : $(k + 1) }' \
+        docs/reference.md | sed -n 's/^ `\(davit_[a-z_]*([^)]*)\).*/\1/p' | sed 's/…,//; s/[][ ]//g'
+}
+
+c_calls | sort >"$work/headers"
+column 1 | sort | diff "$work/headers" - || fault "the headers (<) and the reference (>) differ"
+grep -qx 'davit_copy(dst,src,stream)' "$work/headers" || fault "found no calls in the headers"
+
+# A generic procedure has no declaration of its own name, so only its name is checked, below.
+column 2 >"$work/listed"
+fortran_calls | sort -u >"$work/modules"
+grep -qx 'davit_stream_sync(stream)' "$work/modules" || fault "found no calls in the modules"
+while read -r call; do
+    grep -qxF "$call" "$work/listed" || ! grep -q "^${call%%(*}(" "$work/listed" ||
+        fault "the reference gives other arguments than Fortran's $call"
+    grep -q "\`${call%%(*}(" docs/reference.md || fault "the reference lacks Fortran's $call"
+done <"$work/modules"
+
+# A name that ends in _ is a prefix, and is left out.
+grep -rhoE '\<(davit|DAVIT)_[A-Za-z0-9_]+' src fortran kernels tests/run tests/copy quickstart |
+    sort -u >"$work/known"
+sed -n 's/^DVT_SETTING(\([A-Z_]*\),.*/DAVIT_\1/p' src/*/settings.def src/*/*/settings.def \
+    >>"$work/known"
+grep -noE '\<(davit|DAVIT)_[A-Za-z0-9_]*[A-Za-z0-9]\>' README.md NEWS docs/*.md |
+    awk -F : 'NR == FNR { known[$0]; next } !($3 in known)' "$work/known" - |
+    while read -r place; do fault "$place is no name of Davit's"; done
+verdict
