@@ -114,3 +114,4 @@ include tests/device/local.mk
 include tests/mpi/local.mk
 include tests/fortran/local.mk
 include tests/install/local.mk
+include tests/docs/local.mk

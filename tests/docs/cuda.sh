@@ -9,5 +9,6 @@ blocks kernel c++ | while read -r page line file; do
 done >"$work/kernels.cu"
 
 # shellcheck disable=SC2086 # a compiler may be several words
-${NVCC:-nvcc} -std=c++17 -Isrc/include -c "$work/kernels.cu" -o "$work/kernels.o" || fault "see above"
+${NVCC:-nvcc} -std=c++17 -Isrc/include -c "$work/kernels.cu" -o "$work/kernels.o" ||
+    fault "see above"
 verdict

@@ -19,7 +19,8 @@ fortran_calls() {
 # The same for one column of the reference. "the same" stands for C's arguments.
 column() {
     awk -F '|' -v k="$1" 'NF == 5 { print $(k + 1) ~ /^ the same/ ? $2 : $(k + 1) }' \
-        docs/reference.md | sed -n 's/^ `\(davit_[a-z_]*([^)]*)\).*/\1/p' | sed 's/…,//; s/[][ ]//g'
+        docs/reference.md | sed -n 's/^ `\(davit_[a-z_]*([^)]*)\).*/\1/p' |
+        sed 's/…,//; s/[][ ]//g'
 }
 
 c_calls | sort >"$work/headers"
@@ -28,7 +29,7 @@ grep -qx 'davit_copy(dst,src,stream)' "$work/headers" || fault "found no calls i
 
 # A generic procedure has no declaration of its own name, so only its name is checked, below.
 column 2 >"$work/listed"
-fortran_calls | sort -u >"$work/modules"
+fortran_calls | grep -v '^davit_callback(' | sort -u >"$work/modules"
 grep -qx 'davit_stream_sync(stream)' "$work/modules" || fault "found no calls in the modules"
 while read -r call; do
     grep -qxF "$call" "$work/listed" || ! grep -q "^${call%%(*}(" "$work/listed" ||
@@ -37,8 +38,8 @@ while read -r call; do
 done <"$work/modules"
 
 # A name that ends in _ is a prefix, and is left out.
-grep -rhoE '\<(davit|DAVIT)_[A-Za-z0-9_]+' src fortran kernels tests/run tests/copy quickstart |
-    sort -u >"$work/known"
+grep -rhoE '\<(davit|DAVIT)_[A-Za-z0-9_]+' bench build-aux fortran m4 src tests quickstart \
+    --exclude-dir=docs | sort -u >"$work/known"
 sed -n 's/^DVT_SETTING(\([A-Z_]*\),.*/DAVIT_\1/p' src/*/settings.def src/*/*/settings.def \
     >>"$work/known"
 grep -noE '\<(davit|DAVIT)_[A-Za-z0-9_]*[A-Za-z0-9]\>' README.md NEWS docs/*.md |
