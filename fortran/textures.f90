@@ -3,7 +3,7 @@ module davit_textures_m
   use davit_calls_m
   implicit none (type, external)
   private
-  public :: davit_texture_create, davit_texture_wrap, davit_texture_update, davit_texture_destroy
+  public :: davit_texture_create, davit_texture_adopt, davit_texture_update, davit_texture_destroy
   public :: davit_texture_query, davit_texture_bind
 
   ! The parameter of a kernel that is launched natively.
@@ -29,15 +29,15 @@ module davit_textures_m
     end subroutine davit_texture_create
 
     ! The intent makes an expression, which would not outlive the texture, a compile error.
-    subroutine davit_texture_wrap(texture, memory, stat, errmsg) &
-        bind(C, name="davit_fortran_texture_wrap")
+    subroutine davit_texture_adopt(texture, data, stat, errmsg) &
+        bind(C, name="davit_fortran_texture_adopt")
       import
       implicit none (type, external)
       type(davit_texture), intent(inout) :: texture
-      type(*), intent(inout), target :: memory(..)
+      type(*), intent(inout), target :: data(..)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
-    end subroutine davit_texture_wrap
+    end subroutine davit_texture_adopt
 
     subroutine davit_texture_update(texture, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_texture_update")

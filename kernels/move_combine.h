@@ -127,7 +127,7 @@ DVT_INLINE dvt_bits dvt_reduce_items(const dvt_reduce_launch *launch, uint32_t b
         DVT_UNROLL
         for (int k = 0; k < DVT_ITEMS; k++)
             if (dvt_item_exists(&items, k))
-                total = dvt_combine(total, dvt_term(x[k], y[k], type, op, dot), op,
+                total = dvt_combine(total, dvt_number_term(x[k], y[k], type, op, dot), op,
                                     dvt_total_type(type, op));
     }
     return total;
@@ -196,7 +196,7 @@ DVT_INLINE void dvt_fold_element(const dvt_folding *job, char *address, int size
     DVT_KEEP_LOOP
     for (int part = 0; part < job->parts; part++) {
         const dvt_bits x = dvt_load(address + part * job->stride, size);
-        const dvt_bits term = dvt_term(x, x, job->type, job->op, false);
+        const dvt_bits term = dvt_number_term(x, x, job->type, job->op, false);
 
         total = part == 0 ? term : dvt_combine(total, term, job->op, wide);
     }

@@ -102,8 +102,8 @@ static void create_transpose(const struct load *load)
     const int64_t edge = 2 * (int64_t)load->half, global[3] = {edge, edge, edge};
     davit_box from, to;
     create(load);
-    TRY(davit_pencil_box(&from, global, 0, (int[]){2, 2}, ranks.rank));
-    TRY(davit_pencil_box(&to, global, 1, (int[]){2, 2}, ranks.rank));
+    TRY(davit_box_init_pencil(&from, global, 0, (int[]){2, 2}, ranks.rank));
+    TRY(davit_box_init_pencil(&to, global, 1, (int[]){2, 2}, ranks.rank));
     TRY(davit_view_init(&src, load->src, DAVIT_TYPE_DOUBLE, 3, from.extent));
     TRY(davit_view_init(&dst, load->dst, DAVIT_TYPE_DOUBLE, 3, to.extent));
     TRY(davit_transpose_create(&transpose, comm, &from, &to, NULL));

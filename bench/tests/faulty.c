@@ -16,12 +16,15 @@ davit_status __wrap_davit_copy(const davit_view *dst, const davit_view *src, dav
 #include <davit_mpi.h>
 
 davit_status __real_davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
-                                        const davit_exchange_options *options, davit_stream stream);
+                                        const davit_halo_exchange_options *options,
+                                        davit_stream stream);
 davit_status __wrap_davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
-                                        const davit_exchange_options *options, davit_stream stream);
+                                        const davit_halo_exchange_options *options,
+                                        davit_stream stream);
 
 davit_status __wrap_davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
-                                        const davit_exchange_options *options, davit_stream stream)
+                                        const davit_halo_exchange_options *options,
+                                        davit_stream stream)
 {
     static long calls;
     return calls++ ? DAVIT_SUCCESS

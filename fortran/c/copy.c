@@ -79,13 +79,15 @@ static davit_status copy_batch(dvt_actual dst, dvt_actual src, davit_stream stre
                            src->dim[0].extent);
     if (count <= 0)
         return DAVIT_SUCCESS;
+    if (count > INT32_MAX)
+        return davit__fail(DAVIT_ERROR_OVERFLOW, "there are too many views");
 
     davit_view *views = davit__heap_alloc(count, 2 * sizeof *views);
     if (!views)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     davit_status status = read_pairs(views, views + count, dst, src);
     if (status == DAVIT_SUCCESS)
-        status = davit_copy_batch(views, views + count, count, stream);
+        status = davit_copy_batch(views, views + count, (int)count, stream);
     davit__heap_free(views);
     return status;
 }

@@ -86,12 +86,12 @@ DVT_ENTRY(texture_create, davit_texture *texture, dvt_actual src, dvt_actual add
     DVT_FINISH(texture_create, create_texture(texture, src, address, filter, normalized));
 }
 
-DVT_ENTRY(texture_wrap, davit_texture *texture, dvt_actual memory)
+DVT_ENTRY(texture_adopt, davit_texture *texture, dvt_actual data)
 {
     davit_view view;
-    const davit_status status = davit__fortran_view(&view, memory, "memory");
+    const davit_status status = davit__fortran_view(&view, data, "data");
 
-    DVT_FINISH(texture_wrap, status ? status : davit_texture_wrap(texture, &view));
+    DVT_FINISH(texture_adopt, status ? status : davit_texture_adopt(texture, &view));
 }
 
 DVT_ENTRY(texture_update, const davit_texture *texture, dvt_actual src, const davit_stream *stream)

@@ -21,7 +21,7 @@ typedef struct exchange {
     int count;
     davit_view *views; /* `room`, or from the heap for a long list */
     int *lists;        /* from the heap, if there are options */
-    davit_exchange_options options;
+    davit_halo_exchange_options options;
     davit_view room[MOST_FIELDS];
 } exchange;
 
@@ -98,7 +98,7 @@ static davit_status read_list(const int **list, int **room, dvt_actual actual, i
 
 static davit_status read_options(exchange *read, const keywords *given, int axes)
 {
-    davit_exchange_options *options = &read->options;
+    davit_halo_exchange_options *options = &read->options;
     const int count = read->count;
 
     /* A handle that has no axes is reported by the call itself. */
@@ -121,7 +121,7 @@ static davit_status run(__typeof__(davit_halo_exchange) *call, davit_halo halo,
 
     read.views = read.room;
     read.lists = NULL;
-    read.options = (davit_exchange_options){.size = sizeof read.options};
+    read.options = (davit_halo_exchange_options){.size = sizeof read.options};
 
     davit_status status = read_fields(&read, given);
     if (status == DAVIT_SUCCESS)

@@ -34,7 +34,7 @@ module davit_requests_m
       import
       implicit none (type, external)
       type(davit_request), intent(inout) :: requests(*)
-      integer(c_size_t), value, intent(in) :: count
+      integer(c_int), value, intent(in) :: count
       type(davit_message_info), intent(inout), optional :: infos(*)
       integer(c_int), intent(inout), optional :: statuses(*)
     end function c_wait_all
@@ -45,7 +45,7 @@ module davit_requests_m
       implicit none (type, external)
       logical(c_bool), intent(inout) :: done
       type(davit_request), intent(inout) :: requests(*)
-      integer(c_size_t), value, intent(in) :: count
+      integer(c_int), value, intent(in) :: count
       type(davit_message_info), intent(inout), optional :: infos(*)
       integer(c_int), intent(inout), optional :: statuses(*)
     end function c_test_all
@@ -53,9 +53,9 @@ module davit_requests_m
     integer(c_int) function c_wait_any(index, requests, count, info) bind(C, name="davit_wait_any")
       import
       implicit none (type, external)
-      integer(c_size_t), intent(inout) :: index
+      integer(c_int), intent(inout) :: index
       type(davit_request), intent(inout) :: requests(*)
-      integer(c_size_t), value, intent(in) :: count
+      integer(c_int), value, intent(in) :: count
       type(davit_message_info), intent(inout), optional :: info
     end function c_wait_any
 
@@ -64,9 +64,9 @@ module davit_requests_m
       import
       implicit none (type, external)
       logical(c_bool), intent(inout) :: done
-      integer(c_size_t), intent(inout) :: index
+      integer(c_int), intent(inout) :: index
       type(davit_request), intent(inout) :: requests(*)
-      integer(c_size_t), value, intent(in) :: count
+      integer(c_int), value, intent(in) :: count
       type(davit_message_info), intent(inout), optional :: info
     end function c_test_any
   end interface
@@ -137,7 +137,7 @@ contains
 
     status = prepare_all('davit_wait_all', size(requests), infos, statuses)
     if (status == DAVIT_SUCCESS) then
-      status = c_wait_all(requests, size(requests, kind=c_size_t), infos, statuses)
+      status = c_wait_all(requests, size(requests, kind=c_int), infos, statuses)
     end if
     call finish(status, stat, errmsg)
   end subroutine davit_wait_all
@@ -155,7 +155,7 @@ contains
     released = .false.
     status = prepare_all('davit_test_all', size(requests), infos, statuses)
     if (status == DAVIT_SUCCESS) then
-      status = c_test_all(released, requests, size(requests, kind=c_size_t), infos, statuses)
+      status = c_test_all(released, requests, size(requests, kind=c_int), infos, statuses)
     end if
     done = released
     call finish(status, stat, errmsg)
@@ -168,14 +168,14 @@ contains
     type(davit_message_info), intent(inout), optional :: info
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    integer(c_size_t) :: count, offset
+    integer(c_int) :: count, offset
     integer(c_int) :: status
 
     count = size(requests)
     offset = count
     call prepare(info)
     status = c_wait_any(offset, requests, count, info)
-    index = int(modulo(offset + 1, count + 1), c_int)
+    index = modulo(offset + 1, count + 1)
     call finish(status, stat, errmsg)
   end subroutine davit_wait_any
 
@@ -187,7 +187,7 @@ contains
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     logical(c_bool) :: ended
-    integer(c_size_t) :: count, offset
+    integer(c_int) :: count, offset
     integer(c_int) :: status
 
     ended = .false.
@@ -196,7 +196,7 @@ contains
     call prepare(info)
     status = c_test_any(ended, offset, requests, count, info)
     done = ended
-    index = int(modulo(offset + 1, count + 1), c_int)
+    index = modulo(offset + 1, count + 1)
     call finish(status, stat, errmsg)
   end subroutine davit_test_any
 

@@ -6,7 +6,7 @@ module davit_transposes_m
   use davit_calls_m
   implicit none (type, external)
   private
-  public :: davit_pencil_box, davit_transpose_create, davit_transpose_exchange
+  public :: davit_box_init_pencil, davit_transpose_create, davit_transpose_exchange
   public :: davit_transpose_start, davit_transpose_finish, davit_transpose_query
   public :: davit_transpose_destroy
 
@@ -52,15 +52,15 @@ module davit_transposes_m
   procedure(c_rank_query), bind(C, name="davit_transpose_query") :: c_transpose_query
 
   interface
-    integer(c_int) function c_pencil_box(box, global, axis, grid, rank) &
-        bind(C, name="davit_pencil_box")
+    integer(c_int) function c_box_init_pencil(box, global, axis, grid, rank) &
+        bind(C, name="davit_box_init_pencil")
       import
       implicit none (type, external)
       type(davit_box), intent(inout) :: box
       integer(c_int64_t), intent(in) :: global(3)
       integer(c_int), value, intent(in) :: axis, rank
       integer(c_int), intent(in) :: grid(2)
-    end function c_pencil_box
+    end function c_box_init_pencil
 
     integer(c_int) function c_transpose_create(transpose, comm, from, to, options) &
         bind(C, name="davit_transpose_create")
@@ -75,7 +75,7 @@ module davit_transposes_m
 
 contains
 
-  subroutine davit_pencil_box(box, global, axis, grid, rank, stat, errmsg)
+  subroutine davit_box_init_pencil(box, global, axis, grid, rank, stat, errmsg)
     type(davit_box), intent(inout) :: box
     integer(c_int), intent(in) :: global(:), axis, grid(:), rank
     integer(c_int), intent(out), optional :: stat
@@ -83,14 +83,15 @@ contains
     integer(c_int) :: status
 
     if (size(global) /= 3 .or. size(grid) /= 2) then
-      status = refuse('davit_pencil_box', DAVIT_ERROR_SHAPE, &
+      status = refuse('davit_box_init_pencil', DAVIT_ERROR_SHAPE, &
                       'global must have 3 elements, and grid 2')
     else
-      status = c_pencil_box(box, int(global, c_int64_t), max(axis, -huge(axis)) - 1, grid, rank)
+      status = c_box_init_pencil(box, int(global, c_int64_t), max(axis, -huge(axis)) - 1, &
+                                 grid, rank)
       if (status == DAVIT_SUCCESS) box%first = box%first + 1
     end if
     call finish(status, stat, errmsg)
-  end subroutine davit_pencil_box
+  end subroutine davit_box_init_pencil
 
   subroutine davit_transpose_create(transpose, comm, from, to, from_axes, to_axes, stat, errmsg)
     type(davit_transpose), intent(inout) :: transpose

@@ -227,7 +227,7 @@ DVT_INLINE dvt_bits dvt_add(dvt_bits a, dvt_bits b, int wide)
     return a;
 }
 
-/* DAVIT_OP_MAX_ABS is a maximum here: dvt_term() has taken the magnitudes. */
+/* DAVIT_OP_MAX_ABS is a maximum here: dvt_number_term() has taken the magnitudes. */
 DVT_INLINE dvt_bits dvt_combine(dvt_bits a, dvt_bits b, int op, int wide)
 {
     if (op == DAVIT_OP_SUM)
@@ -290,7 +290,7 @@ DVT_INLINE uint64_t dvt_modulus(uint64_t re, uint64_t im)
 }
 
 /* What the number `x` brings to a total; for a dot product, with its partner `y`. */
-DVT_INLINE dvt_bits dvt_term(dvt_bits x, dvt_bits y, int type, int op, bool dot)
+DVT_INLINE dvt_bits dvt_number_term(dvt_bits x, dvt_bits y, int type, int op, bool dot)
 {
     x = dvt_to_wide(x, type);
     if (dot)

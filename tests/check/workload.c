@@ -362,7 +362,7 @@ static davit_status textures(job *j)
 
     DVT_TRY(upload(j, &u));
     DVT_TRY(take(j, &v, DAVIT_MEMORY_DEVICE, j->streams[0]));
-    DVT_TRY(davit_texture_wrap(&j->textures[0], DOUBLES(u)));
+    DVT_TRY(davit_texture_adopt(&j->textures[0], DOUBLES(u)));
     DVT_TRY(davit_texture_create(&j->textures[1], &plane, NULL));
     DVT_TRY(davit_texture_update(j->textures[1], DOUBLES(j->in), j->streams[0]));
     DVT_TRY(davit_module_create(&j->module, source, NULL));

@@ -260,7 +260,7 @@ ON_ONE_SETUP(reductions_end_together_with_messages)
     int values[] = {1, 2, 3, 0};
     davit_view views[4];
     davit_request requests[4];
-    size_t index = 0;
+    int index = 0;
 
     for (int k = 0; k < 4; k++)
         views[k] = scalar_of(&values[k], DAVIT_TYPE_INT32);
@@ -269,7 +269,7 @@ ON_ONE_SETUP(reductions_end_together_with_messages)
     assert_error(davit_comm_destroy(comm), DAVIT_ERROR_STATE, "still alive");
     assert_ok(davit_wait_any(&index, requests, 2, NULL));
     assert_null(requests[index]);
-    assert_int_equal(values[index], (int)(index + 1) * world_size());
+    assert_int_equal(values[index], (index + 1) * world_size());
     assert_ok(davit_isend(&views[2], world_rank(), 0, comm, &requests[2], NULL));
     assert_ok(davit_irecv(&views[3], world_rank(), 0, comm, &requests[3], NULL));
     assert_ok(davit_wait_all(requests, 4, NULL, NULL));

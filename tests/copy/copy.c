@@ -192,6 +192,7 @@ TEST(a_batch_with_a_bad_pair_does_nothing)
 
     assert_error(davit_copy_batch(dst, src, 2, NULL), DAVIT_ERROR_SHAPE, "pair 1");
     assert_error(davit_copy_batch(dst, NULL, 2, NULL), DAVIT_ERROR_ARGUMENT, "src");
+    assert_error(davit_copy_batch(dst, src, -1, NULL), DAVIT_ERROR_ARGUMENT, "negative");
     assert_holds(device, before, sizeof before);
 }
 

@@ -210,7 +210,7 @@ contains
 
     nullify (line)
     call davit_alloc(line, [3])
-    call davit_texture_wrap(texture, line)
+    call davit_texture_adopt(texture, line)
     call davit_copy(line, [1, 20, 300])
     call davit_launch(kernel('fetch'), [2], texture, got, lbounds=[0])
     call expect(got == 321, 'a texture that reads an array in place')

@@ -118,8 +118,8 @@ contains
 
     nullify (u, v)
     whole = reshape([(k, k = 1, size(whole))], shape(whole))
-    call davit_pencil_box(x, shape(whole), 1, [ranks, 1], me)
-    call davit_pencil_box(y, shape(whole), 2, [ranks, 1], me)
+    call davit_box_init_pencil(x, shape(whole), 1, [ranks, 1], me)
+    call davit_box_init_pencil(y, shape(whole), 2, [ranks, 1], me)
     call davit_transpose_create(turn, comm, x, y, to_axes=[2, 1, 3])
     call davit_alloc(u, x%extent)
     call davit_alloc(v, [y%extent(2), y%extent(1), y%extent(3)])
@@ -147,9 +147,9 @@ contains
   subroutine bad_transposes()
     type(davit_box) :: box
 
-    call davit_pencil_box(box, [4, 4, 4], 0, [1, 1], 0, stat=stat, errmsg=why)
+    call davit_box_init_pencil(box, [4, 4, 4], 0, [1, 1], 0, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'no axis 0')
-    call davit_pencil_box(box, [4, 4], 1, [1, 1], 0, stat=stat, errmsg=why)
+    call davit_box_init_pencil(box, [4, 4], 1, [1, 1], 0, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_SHAPE, 'global must have 3')
     call davit_transpose_create(turn, comm, box, box, to_axes=[merge(0, 1, me == 0), 2, 3], &
                                 stat=stat, errmsg=why)

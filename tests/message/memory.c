@@ -116,7 +116,7 @@ static int deliver_together(const davit_view *out, int count, davit_comm comm)
     }
     MPI_Bcast(&by_ipc, 1, MPI_INT, 1, MPI_COMM_WORLD);
     if (world_rank() == 0)
-        assert_ok(davit_wait_all(requests, (size_t)count, NULL, NULL));
+        assert_ok(davit_wait_all(requests, count, NULL, NULL));
     return by_ipc;
 }
 

@@ -219,7 +219,7 @@ static void arrays_of_requests_tell_of_each(void **state)
     davit_message_info infos[3] = {{.size = sizeof *infos}};
     davit_request requests[3] = {NULL};
     davit_status statuses[3];
-    size_t index = 0;
+    int index = 0;
     bool done = true;
 
     (void)state;
@@ -247,6 +247,7 @@ static void arrays_of_requests_tell_of_each(void **state)
     assert_error(davit_wait(stale, NULL), DAVIT_ERROR_HANDLE, "stale");
     assert_error(davit_test(&done, NULL, NULL), DAVIT_ERROR_HANDLE, "null");
     assert_error(davit_wait_all(NULL, 1, NULL, NULL), DAVIT_ERROR_ARGUMENT, "requests is NULL");
+    assert_error(davit_wait_all(requests, -1, NULL, NULL), DAVIT_ERROR_ARGUMENT, "negative");
     assert_ok(davit_comm_destroy(comm));
 }
 

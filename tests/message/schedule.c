@@ -35,7 +35,7 @@ typedef struct game {
     message messages[MOST_MESSAGES];
     started ends[2 * MOST_MESSAGES];
     davit_request requests[2 * MOST_MESSAGES];
-    size_t count;
+    int count;
 } game;
 
 static uint64_t random_state;
@@ -138,15 +138,15 @@ static void finish_together(game *all, bool testing)
         davit_wait_all(all->requests, all->count, infos, statuses);
     while (!done)
         davit_test_all(&done, all->requests, all->count, infos, statuses);
-    for (size_t k = 0; k < all->count; k++)
+    for (int k = 0; k < all->count; k++)
         conclude(&all->ends[k], statuses[k], &infos[k]);
 }
 
 static void finish_as_they_come(game *all, bool testing)
 {
-    for (size_t left = all->count; left > 0;) {
+    for (int left = all->count; left > 0;) {
         davit_message_info info = {.size = sizeof info};
-        size_t index = 0;
+        int index = 0;
         bool done = true;
         const davit_status status =
             testing ? davit_test_any(&done, &index, all->requests, all->count, &info)
@@ -162,7 +162,7 @@ static void finish_as_they_come(game *all, bool testing)
 
 static void finish_backwards(game *all, bool testing)
 {
-    for (size_t k = all->count; k-- > 0;) {
+    for (int k = all->count; k-- > 0;) {
         davit_message_info info = {.size = sizeof info};
         davit_status status = testing ? DAVIT_SUCCESS : davit_wait(all->requests[k], &info);
 

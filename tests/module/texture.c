@@ -196,7 +196,7 @@ static void wrapped_memory_is_read_in_place(void **state)
         const davit_view *part = ARRAY((double *)memory.data + starts[start], DOUBLE, 8);
         davit_texture texture;
 
-        assert_ok(davit_texture_wrap(&texture, part));
+        assert_ok(davit_texture_adopt(&texture, part));
         assert_ok(davit_fill(part, &(double){-1.0 / 3}, DAVIT_TYPE_DOUBLE, NULL));
         read_points(*state, texture, DAVIT_TYPE_DOUBLE, 1, NULL);
         assert_true(got[0] == -1.0 / 3 && got[7] == -1.0 / 3);
@@ -267,9 +267,9 @@ static void misuse(void **state)
                  DAVIT_ERROR_ARGUMENT, "rank 1");
     assert_error(davit_texture_create(&texture, ARRAY(table, FLOAT, 2, 2), &unknown),
                  DAVIT_ERROR_ARGUMENT, "9");
-    assert_error(davit_texture_wrap(&texture, &strided), DAVIT_ERROR_SHAPE, "contiguous");
+    assert_error(davit_texture_adopt(&texture, &strided), DAVIT_ERROR_SHAPE, "contiguous");
     if (!on_backend("host"))
-        assert_error(davit_texture_wrap(&texture, ARRAY(table, FLOAT, 2)), DAVIT_ERROR_POINTER,
+        assert_error(davit_texture_adopt(&texture, ARRAY(table, FLOAT, 2)), DAVIT_ERROR_POINTER,
                      "pageable");
     assert_error(
         davit_launch_count(kernel_of(*state, "int_2"), 0, ARGS(none, nowhere, given), NULL),

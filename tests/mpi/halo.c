@@ -13,7 +13,8 @@ static void shared_column_is_not_sent(void **unused)
 {
     /* Columns 1 to 5, of which each neighbour also holds an outer one, and two ghosts a side. */
     int32_t row[9] = {0, 0, 1, 2, 3, 4, 5, 0, 0};
-    const davit_exchange_options options = {.size = sizeof options, .shared = (const int[]){1}};
+    const davit_halo_exchange_options options = {.size = sizeof options,
+                                                 .shared = (const int[]){1}};
     ring r = ring_place();
     const davit_halo_options plan = {.size = sizeof plan,
                                      .neighbours = (const int[]){r.left, r.right}};

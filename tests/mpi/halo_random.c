@@ -239,8 +239,8 @@ static void choose_job(job *j, const grid *g, const field *fields, int count)
 
 static void run_job(job *j, const grid *g, davit_halo halo, davit_stream stream)
 {
-    const davit_exchange_options options = {sizeof options, j->depth[0], j->depth[1], j->shared,
-                                            j->axes};
+    const davit_halo_exchange_options options = {sizeof options, j->depth[0], j->depth[1],
+                                                 j->shared, j->axes};
     const uint64_t salt = scramble(state);
     const int style = pick(5);
     const int own = pick_own(2);

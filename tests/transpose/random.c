@@ -9,7 +9,7 @@ static davit_box pencil(const davit_box *whole)
     while (world_size() % grid[0] != 0)
         grid[0]--;
     grid[1] = world_size() / grid[0];
-    assert_ok(davit_pencil_box(&box, whole->extent, roll(3), grid, world_rank()));
+    assert_ok(davit_box_init_pencil(&box, whole->extent, roll(3), grid, world_rank()));
     for (int k = 0; k < 3; k++)
         box.first[k] += whole->first[k];
     return box;

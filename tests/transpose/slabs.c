@@ -9,7 +9,7 @@ static block slab(int axis)
     const int64_t global[] = {2L * world_size() + 1, 2L * world_size(), 3};
     block b = {.axes = {0, 1, 2}};
 
-    assert_ok(davit_pencil_box(&b.box, global, axis, (int[]){world_size(), 1}, world_rank()));
+    assert_ok(davit_box_init_pencil(&b.box, global, axis, (int[]){world_size(), 1}, world_rank()));
     assert_ok(davit_alloc(&b.memory,
                           (size_t)(b.box.extent[0] * b.box.extent[1]) * 3 * sizeof(double),
                           DAVIT_MEMORY_DEVICE, NULL));
@@ -60,14 +60,15 @@ static void pencils_have_the_usual_boxes(void **unused)
 
     (void)unused;
     for (int axis = 0; axis < 3; axis++) {
-        assert_ok(davit_pencil_box(&box, global, axis, grid, 4));
+        assert_ok(davit_box_init_pencil(&box, global, axis, grid, 4));
         assert_memory_equal(&box, &wanted[axis], sizeof box);
     }
-    assert_error(davit_pencil_box(&box, global, 3, grid, 0), DAVIT_ERROR_ARGUMENT, "no axis");
-    assert_error(davit_pencil_box(&box, global, 0, grid, 6), DAVIT_ERROR_ARGUMENT, "no rank 6");
-    assert_error(davit_pencil_box(&box, global, 0, (int[]){1, 0}, 0), DAVIT_ERROR_ARGUMENT,
+    assert_error(davit_box_init_pencil(&box, global, 3, grid, 0), DAVIT_ERROR_ARGUMENT, "no axis");
+    assert_error(davit_box_init_pencil(&box, global, 0, grid, 6), DAVIT_ERROR_ARGUMENT,
+                 "no rank 6");
+    assert_error(davit_box_init_pencil(&box, global, 0, (int[]){1, 0}, 0), DAVIT_ERROR_ARGUMENT,
                  "1 x 0");
-    assert_error(davit_pencil_box(&box, (int64_t[]){1L << 32, 1L << 32, 1}, 0, grid, 0),
+    assert_error(davit_box_init_pencil(&box, (int64_t[]){1L << 32, 1L << 32, 1}, 0, grid, 0),
                  DAVIT_ERROR_OVERFLOW, "too large");
 }
 
@@ -81,8 +82,8 @@ static void neighbours_are_those_whose_boxes_meet(void **unused)
 
     (void)unused;
     for (int axis = 0; axis < 2; axis++)
-        assert_ok(
-            davit_pencil_box(&boxes[axis], (int64_t[]){512, 512, 512}, axis, grid, world_rank()));
+        assert_ok(davit_box_init_pencil(&boxes[axis], (int64_t[]){512, 512, 512}, axis, grid,
+                                        world_rank()));
     assert_ok(davit_transpose_create(&plan, comm, &boxes[0], &boxes[1], NULL));
     for (int rank = 0; rank < world_size(); rank++) {
         davit_transport got = DAVIT_TRANSPORT_IPC;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CHECK_INDICES "-DDAVIT_CHECK_INDICES"
+#define CHECK_INDICES "-DDAVIT__CHECK_INDICES"
 
 /* A kernel or a variable that was asked for. */
 typedef struct found {

@@ -62,9 +62,9 @@ DVT_INLINE dvt_bits reduce_all(const dvt_move *terms, int op, int type, bool dot
                     dot ? dvt_host_load(terms->dst + walk.dst + i * row.dst, size) : x;
 
                 if (real_sum)
-                    sum += dvt_as_double(dvt_term(x, y, type, op, dot).lo);
+                    sum += dvt_as_double(dvt_number_term(x, y, type, op, dot).lo);
                 else
-                    group = dvt_combine(group, dvt_term(x, y, type, op, dot), op, wide);
+                    group = dvt_combine(group, dvt_number_term(x, y, type, op, dot), op, wide);
             }
             total = dvt_combine(total, real_sum ? dvt_bits_of(dvt_double_bits(sum), 0) : group, op,
                                 wide);
@@ -97,11 +97,11 @@ DVT_INLINE void fold_all(const dvt_folding *folding, int op, int type)
 
     for (char *at = job.data; at < job.data + job.count * size; at += size) {
         dvt_bits x = dvt_host_load(at, size);
-        dvt_bits total = dvt_term(x, x, type, op, false);
+        dvt_bits total = dvt_number_term(x, x, type, op, false);
 
         for (int part = 1; part < job.parts; part++) {
             x = dvt_host_load(at + part * job.stride, size);
-            total = dvt_combine(total, dvt_term(x, x, type, op, false), op, wide);
+            total = dvt_combine(total, dvt_number_term(x, x, type, op, false), op, wide);
         }
         dvt_host_store(at, dvt_convert(total, type, wide), size);
     }

@@ -189,17 +189,19 @@ void davit__batch_destroy(dvt_batch *batch)
     davit__heap_free(batch);
 }
 
-static davit_status copy_batch(const davit_view *dst, const davit_view *src, size_t count,
+static davit_status copy_batch(const davit_view *dst, const davit_view *src, int count,
                                davit_stream handle)
 {
     dvt_batch batch = {0};
     dvt_stream *stream;
 
+    if (count < 0)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "count is %d, which is negative", count);
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
 
     davit_status status = plan_all(&batch, dst, src, count, dvt_situation_of(stream, !handle));
 
-    for (size_t k = 0; !handle && k < count && status == DAVIT_SUCCESS; k++)
+    for (int k = 0; !handle && k < count && status == DAVIT_SUCCESS; k++)
         status = dvt_plan_await(&batch.plans[k], stream);
     if (status == DAVIT_SUCCESS)
         status = dvt_stream_finish(davit__batch_run(&batch, stream), stream, handle);
@@ -207,9 +209,9 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, siz
     return status;
 }
 
-davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, size_t count,
+davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int count,
                               davit_stream stream)
 {
-    return DVT_CALL(copy_batch(dst, src, count, stream), "count=%zu, stream=%p", count,
+    return DVT_CALL(copy_batch(dst, src, count, stream), "count=%d, stream=%p", count,
                     (void *)stream);
 }

@@ -39,11 +39,11 @@ davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stre
                     dvt_view_data(src), (void *)stream);
 }
 
-davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double factor,
+davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream)
 {
-    return DVT_CALL(copy(dst, src, &factor, stream), "dst=%p, src=%p, factor=%g, stream=%p",
-                    dvt_view_data(dst), dvt_view_data(src), factor, (void *)stream);
+    return DVT_CALL(copy(dst, src, &scale, stream), "dst=%p, src=%p, scale=%g, stream=%p",
+                    dvt_view_data(dst), dvt_view_data(src), scale, (void *)stream);
 }
 
 davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream)

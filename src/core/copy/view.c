@@ -1,5 +1,5 @@
 /* Views: making, narrowing and checking them. */
-#define DVT_DEFINING_VIEWS
+#define DAVIT__DEFINING_VIEWS
 #include "backend/move_number.h"
 #include "core/private.h"
 #include <inttypes.h>

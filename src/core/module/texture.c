@@ -158,26 +158,26 @@ davit_status davit_texture_create(davit_texture *texture, const davit_view *src,
                     (const void *)options);
 }
 
-static davit_status wrap(davit_texture *texture, const davit_view *memory)
+static davit_status adopt(davit_texture *texture, const davit_view *data)
 {
     dvt_texture *made;
     size_t bytes = 0;
 
     DVT_NEED(texture);
-    DVT_TRY(check_view(&bytes, memory, "memory", 1));
-    if (memory->extent[0] > 1 && memory->stride[0] != (int64_t)memory->element_size)
-        return davit__fail(DAVIT_ERROR_SHAPE, "memory is not contiguous");
-    if ((uintptr_t)memory->data % memory->element_size)
-        return davit__fail(DAVIT_ERROR_POINTER, "%p is not aligned to %zu bytes", memory->data,
-                           memory->element_size);
-    DVT_TRY(dvt_reach_check(memory->data, bytes, davit__device_current()));
-    DVT_TRY(begin(&made, memory, NULL));
-    return finish(texture, made, attach(made, memory->data, memory));
+    DVT_TRY(check_view(&bytes, data, "data", 1));
+    if (data->extent[0] > 1 && data->stride[0] != (int64_t)data->element_size)
+        return davit__fail(DAVIT_ERROR_SHAPE, "data is not contiguous");
+    if ((uintptr_t)data->data % data->element_size)
+        return davit__fail(DAVIT_ERROR_POINTER, "%p is not aligned to %zu bytes", data->data,
+                           data->element_size);
+    DVT_TRY(dvt_reach_check(data->data, bytes, davit__device_current()));
+    DVT_TRY(begin(&made, data, NULL));
+    return finish(texture, made, attach(made, data->data, data));
 }
 
-davit_status davit_texture_wrap(davit_texture *texture, const davit_view *memory)
+davit_status davit_texture_adopt(davit_texture *texture, const davit_view *data)
 {
-    return DVT_CALL(wrap(texture, memory), "memory=%p", (const void *)memory);
+    return DVT_CALL(adopt(texture, data), "data=%p", (const void *)data);
 }
 
 static davit_status update(davit_texture handle, const davit_view *src, davit_stream stream)

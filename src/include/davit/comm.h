@@ -20,6 +20,13 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_AWARE = 4   /* device pointers go to a GPU-aware MPI */
 } davit_transport;
 
+/* Which way data moves through a plan. */
+typedef enum davit_flow {
+    DAVIT_FLOW_FORWARD = 0, /* ghost = ghost op owner */
+    DAVIT_FLOW_REVERSE = 1, /* owner = owner op all of its ghosts */
+    DAVIT_FLOW_BOTH = 2     /* each copy = op over all copies, with the same bits in all */
+} davit_flow;
+
 /* "none", "local", "staged", "ipc" or "aware". The text is static, and never NULL. */
 const char *davit_transport_name(davit_transport transport);
 

@@ -28,14 +28,14 @@ typedef enum davit_op {
  * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream);
 
-/* dst = factor * src, for numbers. The product is taken in double precision and then converted;
- * between integer types a whole factor multiplies exactly, and wraps. Errors: as davit_copy(). */
-davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double factor,
+/* dst = scale * src, for numbers. The product is taken in double precision and then converted;
+ * between integer types a whole scale multiplies exactly, and wraps. Errors: as davit_copy(). */
+davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream);
 
 /* dst[k] = src[k] for `count` pairs, as one kernel where the memory allows. No pair may write what
  * another pair reads or writes. Errors: as davit_copy(); a bad pair means that nothing is done. */
-davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, size_t count,
+davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int count,
                               davit_stream stream);
 
 /* davit_copy() of contiguous bytes. */

@@ -14,13 +14,6 @@ extern "C" {
 
 typedef struct davit_gs_handle *davit_gs;
 
-/* Which way data moves through a plan. */
-typedef enum davit_flow {
-    DAVIT_FLOW_FORWARD = 0, /* ghost = ghost op owner */
-    DAVIT_FLOW_REVERSE = 1, /* owner = owner op all of its ghosts */
-    DAVIT_FLOW_BOTH = 2     /* each copy = op over all copies, with the same bits in all */
-} davit_flow;
-
 typedef struct davit_gs_options {
     size_t size;
     /* The components of a field are its leading axes, as in u(3, n). By default they are its
@@ -47,16 +40,17 @@ typedef struct davit_gs_lists {
     davit_view indices;    /* the lists, one after the other: integers of any type, anywhere */
 } davit_gs_lists;
 
-/* Collective. As davit_gs_create(), for arrays of `entries` entries and `neighbours` distinct
- * ranks, of which this rank may be one. The nth entry that a rank sends to another is the owner of
- * the nth that the other receives from it. Indices may repeat. `receive` is NULL where the lists
- * are mutual: each then names the entries that both ranks hold, and all three flows do the same.
- * Other lists do not take DAVIT_FLOW_BOTH. Errors: DAVIT_ERROR_BOUNDS for an index out of range;
- * DAVIT_ERROR_SHAPE if the counts do not add up to the indices; DAVIT_ERROR_MISMATCH if two ranks'
- * counts differ. */
-davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries, int neighbours,
-                                   const int *ranks, const davit_gs_lists *send,
-                                   const davit_gs_lists *receive, const davit_gs_options *options);
+/* Collective. As davit_gs_create(), for arrays of `entries` entries and `neighbour_count`
+ * distinct ranks, of which this rank may be one. The nth entry that a rank sends to another is the
+ * owner of the nth that the other receives from it. Indices may repeat. `receive` is NULL where the
+ * lists are mutual: each then names the entries that both ranks hold, and all three flows do the
+ * same. Other lists do not take DAVIT_FLOW_BOTH. Errors: DAVIT_ERROR_BOUNDS for an index out of
+ * range; DAVIT_ERROR_SHAPE if the counts do not add up to the indices; DAVIT_ERROR_MISMATCH if two
+ * ranks' counts differ. */
+davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries,
+                                   int neighbour_count, const int *ranks,
+                                   const davit_gs_lists *send, const davit_gs_lists *receive,
+                                   const davit_gs_options *options);
 
 /* Collective over neighbours. Combines the entries of `count` fields, in one message a neighbour,
  * by DAVIT_OP_REPLACE, _SUM, _MIN or _MAX. Every value that is sent is one from before the call. Of

@@ -18,7 +18,7 @@ typedef struct davit_halo_options {
     const int *upper_width;
     /* The axis of a field, from 0, that each decomposed axis is. By default they are its first. */
     const int *field_axes;
-    /* The lower and the upper neighbour on each axis, 2 * axes ranks, with MPI_PROC_NULL for a
+    /* The lower and the upper neighbour on each axis, two ranks an axis, with MPI_PROC_NULL for a
      * wall. The communicator then needs no topology. Diagonal neighbours are worked out. */
     const int *neighbours;
     /* The cells of this rank's block. They are checked against the neighbours' when the plan is
@@ -34,7 +34,7 @@ typedef struct davit_halo_options {
 } davit_halo_options;
 
 /* What may differ from one exchange to the next. Neighbours must agree on it. */
-typedef struct davit_exchange_options {
+typedef struct davit_halo_exchange_options {
     size_t size;
     /* How many layers to fill, next to the block, at both ends of each axis; 0 leaves an end out.
      * By default, all. */
@@ -46,15 +46,15 @@ typedef struct davit_exchange_options {
     const int *shared;
     /* For each field in turn, its own field_axes. */
     const int *field_axes;
-} davit_exchange_options;
+} davit_halo_exchange_options;
 
 /* Collective. Plans halo exchanges on the current device, for fields that are decomposed along 1 to
  * 3 axes and have width[k] ghost layers at each end of axis k; their other axes travel whole. By
- * default the communicator is Cartesian, with `axes` dimensions, and says which are periodic.
+ * default the communicator is Cartesian, with `axis_count` dimensions, and says which are periodic.
  * Blocks may be uneven. Ghosts beyond a wall stay untouched. Release it with davit_halo_destroy().
  * Errors: DAVIT_ERROR_MISMATCH if ranks disagree about widths, options, blocks or who is whose
  * neighbour; DAVIT_ERROR_SHAPE for a block that is narrower than its halo. */
-davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axes, const int *width,
+davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count, const int *width,
                                const davit_halo_options *options);
 
 /* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour. The
@@ -63,13 +63,13 @@ davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axes, cons
  * neighbour's faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange
  * is unfinished. After an error the ghosts are undefined, and the plan still works. */
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
-                                 const davit_exchange_options *options, davit_stream stream);
+                                 const davit_halo_exchange_options *options, davit_stream stream);
 
 /* The first half of davit_halo_exchange(). It waits for the stream but for no other rank, and has
  * read the fields on return. Until davit_halo_finish(), leave the ghosts alone and keep the fields
  * allocated. A start that failed needs no finish. */
 davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int count,
-                              const davit_exchange_options *options, davit_stream stream);
+                              const davit_halo_exchange_options *options, davit_stream stream);
 
 /* The second half, which needs only the neighbours' start. Errors: as davit_halo_exchange(), and
  * DAVIT_ERROR_STATE if nothing was started. */

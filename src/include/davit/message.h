@@ -71,21 +71,21 @@ davit_status davit_test(bool *done, davit_request request, davit_message_info *i
 /* Completes and releases all requests, and returns the first failure among them. `infos` and
  * `statuses` are NULL or have `count` entries; set the size of infos[0]. Each request gets its
  * status, and its info if it succeeded. */
-davit_status davit_wait_all(davit_request *requests, size_t count, davit_message_info *infos,
+davit_status davit_wait_all(davit_request *requests, int count, davit_message_info *infos,
                             davit_status *statuses);
 
 /* davit_wait_all() if all are complete; else it releases none. `done` is as in davit_test(). */
-davit_status davit_test_all(bool *done, davit_request *requests, size_t count,
+davit_status davit_test_all(bool *done, davit_request *requests, int count,
                             davit_message_info *infos, davit_status *statuses);
 
 /* davit_wait() for whichever request completes first. `index` gets its position, also when it
  * failed, or `count` if all are NULL. */
-davit_status davit_wait_any(size_t *index, davit_request *requests, size_t count,
+davit_status davit_wait_any(int *index, davit_request *requests, int count,
                             davit_message_info *info);
 
 /* davit_wait_any() if a request is complete or all are NULL, which `done` says. If not, `index`
  * gets `count`. */
-davit_status davit_test_any(bool *done, size_t *index, davit_request *requests, size_t count,
+davit_status davit_test_any(bool *done, int *index, davit_request *requests, int count,
                             davit_message_info *info);
 
 #ifdef __cplusplus

@@ -81,16 +81,16 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
  * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
  * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
-                          int count, davit_stream stream);
+                          int arg_count, davit_stream stream);
 
 /* davit_launch() over the indices from 0 to elements - 1. */
 davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
-                                int count, davit_stream stream);
+                                int arg_count, davit_stream stream);
 
 /* davit_launch() with a grid of the caller's. With a NULL range, the grid's threads are the
  * indices, counted from 0. */
 davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
-                               const davit_range *range, const davit_arg *args, int count,
+                               const davit_range *range, const davit_arg *args, int arg_count,
                                davit_stream stream);
 
 /* Finds a variable, which belongs to the module. Each device has its own copy.

@@ -31,7 +31,7 @@ davit_status davit_texture_create(davit_texture *texture, const davit_view *src,
  * must be in reach of the current device, and must outlive the texture. A kernel must not write
  * what it reads through a texture. Release it with davit_texture_destroy().
  * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS. */
-davit_status davit_texture_wrap(davit_texture *texture, const davit_view *memory);
+davit_status davit_texture_adopt(davit_texture *texture, const davit_view *data);
 
 /* Replaces all the elements, as davit_copy() would. Kernels that are queued later on the stream see
  * the new ones. Errors: as davit_copy(); DAVIT_ERROR_DEVICE for a stream of another device. */

@@ -2,7 +2,7 @@
 #ifndef DAVIT_TRANSPOSE_H
 #define DAVIT_TRANSPOSE_H
 
-#include "gs.h"
+#include "comm.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,8 +28,8 @@ typedef struct davit_transpose_options {
  * `axis`: 0, 1 or 2. The lower of the other two axes is cut into grid[0] parts and the higher into
  * grid[1], so a grid with a 1 gives slabs. Ranks are placed as by MPI_Cart_create(), and where a
  * split is uneven the first parts are one cell longer. It needs neither MPI nor a device. */
-davit_status davit_pencil_box(davit_box *box, const int64_t *global, int axis, const int *grid,
-                              int rank);
+davit_status davit_box_init_pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
+                                   int rank);
 
 /* Collective. Plans, on the current device, the move from the decomposition in which this rank
  * holds `from` to the one in which it holds `to`. Release it with davit_transpose_destroy().

@@ -11,11 +11,11 @@ extern "C" {
 #define DAVIT_MAX_RANK 15
 
 /* Keeps GCC from warning of a view of memory that has no value yet. */
-#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(DVT_DEFINING_VIEWS) && !defined(__NVCC__) && \
-    !defined(__NVCOMPILER)
-#define DAVIT_DATA_NOT_READ __attribute__((__access__(__none__, 2)))
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(DAVIT__DEFINING_VIEWS) && \
+    !defined(__NVCC__) && !defined(__NVCOMPILER)
+#define DAVIT__DATA_NOT_READ __attribute__((__access__(__none__, 2)))
 #else
-#define DAVIT_DATA_NOT_READ
+#define DAVIT__DATA_NOT_READ
 #endif
 
 typedef enum davit_type {
@@ -48,11 +48,11 @@ typedef struct davit_view {
 
 /* Describes a contiguous array of numbers. Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_view_init(davit_view *view, const void *data, davit_type type, int rank,
-                             const int64_t *extent) DAVIT_DATA_NOT_READ;
+                             const int64_t *extent) DAVIT__DATA_NOT_READ;
 
 /* Describes a contiguous array of opaque elements. Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_view_init_opaque(davit_view *view, const void *data, size_t element_size,
-                                    int rank, const int64_t *extent) DAVIT_DATA_NOT_READ;
+                                    int rank, const int64_t *extent) DAVIT__DATA_NOT_READ;
 
 /* Narrows one axis of `whole` to the `count` indices first, first + step, ... The step may be
  * negative, and `part` may be `whole`. Errors: DAVIT_ERROR_BOUNDS. */

@@ -18,8 +18,8 @@ DVT_INLINE void combine_as(char *total, const char *other, int64_t count, int ty
     for (size_t at = 0; at < (size_t)count * size; at += size) {
         const dvt_bits a = dvt_host_load(other + at, size);
         const dvt_bits b = dvt_host_load(total + at, size);
-        const dvt_bits both =
-            dvt_combine(dvt_term(a, a, type, op, false), dvt_term(b, b, type, op, false), op, wide);
+        const dvt_bits both = dvt_combine(dvt_number_term(a, a, type, op, false),
+                                          dvt_number_term(b, b, type, op, false), op, wide);
 
         dvt_host_store(total + at, dvt_convert(one_nan(both, wide), type, wide), size);
     }

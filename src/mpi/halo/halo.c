@@ -125,11 +125,11 @@ static davit_status create(davit_halo *result, davit_comm comm, int axes, const 
     return DAVIT_SUCCESS;
 }
 
-davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axes, const int *width,
+davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count, const int *width,
                                const davit_halo_options *options)
 {
-    return DVT_CALL(create(halo, comm, axes, width, options), "comm=%p, axes=%d", (void *)comm,
-                    axes);
+    return DVT_CALL(create(halo, comm, axis_count, width, options), "comm=%p, axis_count=%d",
+                    (void *)comm, axis_count);
 }
 
 static davit_status read_depths(dvt_halo_job *job)
@@ -153,7 +153,8 @@ static davit_status read_depths(dvt_halo_job *job)
 }
 
 static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const davit_view *fields,
-                            int count, const davit_exchange_options *options, davit_stream handle)
+                            int count, const davit_halo_exchange_options *options,
+                            davit_stream handle)
 {
     dvt_engine *engine = halo->engine;
     dvt_halo_job job = {.halo = halo, .fields = fields, .count = count};
@@ -179,7 +180,8 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
 }
 
 static davit_status exchange(davit_halo handle, const davit_view *fields, int count,
-                             const davit_exchange_options *options, davit_stream on, bool whole)
+                             const davit_halo_exchange_options *options, davit_stream on,
+                             bool whole)
 {
     const dvt_halo *halo = davit__handle_get(&halo_class, handle);
     dvt_stream *stream = NULL;
@@ -192,14 +194,14 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
-                                 const davit_exchange_options *options, davit_stream stream)
+                                 const davit_halo_exchange_options *options, davit_stream stream)
 {
     return DVT_CALL(exchange(halo, fields, count, options, stream, true),
                     "halo=%p, count=%d, stream=%p", (void *)halo, count, (void *)stream);
 }
 
 davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int count,
-                              const davit_exchange_options *options, davit_stream stream)
+                              const davit_halo_exchange_options *options, davit_stream stream)
 {
     return DVT_CALL(exchange(halo, fields, count, options, stream, false),
                     "halo=%p, count=%d, stream=%p", (void *)halo, count, (void *)stream);

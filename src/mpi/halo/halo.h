@@ -31,7 +31,7 @@ typedef struct dvt_halo_job {
     const dvt_halo *halo;
     const davit_view *fields;
     int count;
-    davit_exchange_options options;
+    davit_halo_exchange_options options;
     int depth[DVT_AXES][2];
 } dvt_halo_job;
 

@@ -121,33 +121,35 @@ static dvt_request *request_of(davit_request handle)
     return handle ? davit__handle_get(&dvt_request_class, handle) : NULL;
 }
 
-static davit_status mark(davit_request handle, size_t position)
+static davit_status mark(davit_request handle, int position)
 {
     dvt_request *request = request_of(handle);
 
     if (!request)
         return handle ? DAVIT_ERROR_HANDLE : DAVIT_SUCCESS;
     if (request->listed)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "request %zu repeats an earlier one", position);
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "request %d repeats an earlier one", position);
     if (request->messenger->closed)
         return davit__fail(DAVIT_ERROR_MPI, "MPI is not running: MPI_Finalize has been called");
     request->listed = true;
     return DAVIT_SUCCESS;
 }
 
-static davit_status check_all(const davit_request *requests, size_t count,
+static davit_status check_all(const davit_request *requests, int count,
                               const davit_message_info *info)
 {
     davit_status status = DAVIT_SUCCESS;
-    size_t marked = 0;
+    int marked = 0;
 
+    if (count < 0)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "count is %d, which is negative", count);
     if (count > 0)
         DVT_NEED(requests);
     if (count > 0 && info)
         DVT_TRY(davit__result_check(info));
     while (marked < count && (status = mark(requests[marked], marked)) == DAVIT_SUCCESS)
         marked++;
-    for (size_t k = 0; k < marked; k++)
+    for (int k = 0; k < marked; k++)
         if (requests[k])
             request_of(requests[k])->listed = false;
     return status;
@@ -174,14 +176,14 @@ static davit_status release(davit_request *handle, davit_message_info *info)
     return status;
 }
 
-static davit_status release_all(davit_request *requests, size_t count, davit_message_info *infos,
+static davit_status release_all(davit_request *requests, int count, davit_message_info *infos,
                                 davit_status *statuses)
 {
     dvt_outcome first = {0};
 
-    for (size_t k = 0; k < count; k++) {
+    for (int k = 0; k < count; k++) {
         davit_status status = DAVIT_SUCCESS;
-        davit_message_info *info = infos ? (void *)((char *)infos + k * infos->size) : NULL;
+        davit_message_info *info = infos ? (void *)((char *)infos + (size_t)k * infos->size) : NULL;
 
         if (info)
             info->size = infos->size;
@@ -194,24 +196,24 @@ static davit_status release_all(davit_request *requests, size_t count, davit_mes
     return first.status ? davit__fail(first.status, "%s", first.cause) : DAVIT_SUCCESS;
 }
 
-static bool poll_all(const davit_request *requests, size_t count, hold_up *cause)
+static bool poll_all(const davit_request *requests, int count, hold_up *cause)
 {
     bool done = true;
 
-    for (size_t k = 0; k < count; k++)
+    for (int k = 0; k < count; k++)
         if (requests[k] && !poll_request(request_of(requests[k]), cause))
             done = false;
     return done;
 }
 
-static davit_status complete_all(bool *done, davit_request *requests, size_t count,
+static davit_status complete_all(bool *done, davit_request *requests, int count,
                                  davit_message_info *infos, davit_status *statuses, bool wait)
 {
     hold_up cause = {0};
 
     DVT_NEED(done);
     DVT_TRY(check_all(requests, count, infos));
-    for (size_t k = 0; wait && k < count; k++)
+    for (int k = 0; wait && k < count; k++)
         if (requests[k] && request_of(requests[k])->receives)
             dvt_receive_settle(&request_of(requests[k])->receive);
     while (!(*done = poll_all(requests, count, &cause)) && wait)
@@ -230,7 +232,7 @@ static davit_status complete_one(bool *done, davit_request request, davit_messag
 }
 
 /* True if one is complete, or if all are NULL. */
-static bool poll_any(size_t *index, const davit_request *requests, size_t count, hold_up *cause)
+static bool poll_any(int *index, const davit_request *requests, int count, hold_up *cause)
 {
     bool none = true;
 
@@ -242,7 +244,7 @@ static bool poll_any(size_t *index, const davit_request *requests, size_t count,
     return none;
 }
 
-static davit_status complete_any(bool *done, size_t *index, davit_request *requests, size_t count,
+static davit_status complete_any(bool *done, int *index, davit_request *requests, int count,
                                  davit_message_info *info, bool wait)
 {
     hold_up cause = {0};
@@ -269,32 +271,30 @@ davit_status davit_test(bool *done, davit_request request, davit_message_info *i
     return DVT_CALL(complete_one(done, request, info, false), "request=%p", (void *)request);
 }
 
-davit_status davit_wait_all(davit_request *requests, size_t count, davit_message_info *infos,
+davit_status davit_wait_all(davit_request *requests, int count, davit_message_info *infos,
                             davit_status *statuses)
 {
     bool done = false;
 
-    return DVT_CALL(complete_all(&done, requests, count, infos, statuses, true), "count=%zu",
-                    count);
+    return DVT_CALL(complete_all(&done, requests, count, infos, statuses, true), "count=%d", count);
 }
 
-davit_status davit_test_all(bool *done, davit_request *requests, size_t count,
+davit_status davit_test_all(bool *done, davit_request *requests, int count,
                             davit_message_info *infos, davit_status *statuses)
 {
-    return DVT_CALL(complete_all(done, requests, count, infos, statuses, false), "count=%zu",
-                    count);
+    return DVT_CALL(complete_all(done, requests, count, infos, statuses, false), "count=%d", count);
 }
 
-davit_status davit_wait_any(size_t *index, davit_request *requests, size_t count,
+davit_status davit_wait_any(int *index, davit_request *requests, int count,
                             davit_message_info *info)
 {
     bool done = false;
 
-    return DVT_CALL(complete_any(&done, index, requests, count, info, true), "count=%zu", count);
+    return DVT_CALL(complete_any(&done, index, requests, count, info, true), "count=%d", count);
 }
 
-davit_status davit_test_any(bool *done, size_t *index, davit_request *requests, size_t count,
+davit_status davit_test_any(bool *done, int *index, davit_request *requests, int count,
                             davit_message_info *info)
 {
-    return DVT_CALL(complete_any(done, index, requests, count, info, false), "count=%zu", count);
+    return DVT_CALL(complete_any(done, index, requests, count, info, false), "count=%d", count);
 }

@@ -64,15 +64,16 @@ davit_status davit_gs_create(davit_gs *gs, davit_comm comm, const davit_view *id
     return DVT_CALL(create(gs, comm, ids, 0, NULL, options), "comm=%p", (void *)comm);
 }
 
-davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries, int neighbours,
-                                   const int *ranks, const davit_gs_lists *send,
-                                   const davit_gs_lists *receive, const davit_gs_options *options)
+davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries,
+                                   int neighbour_count, const int *ranks,
+                                   const davit_gs_lists *send, const davit_gs_lists *receive,
+                                   const davit_gs_options *options)
 {
-    dvt_gs_listing listing = {neighbours, ranks, {send, receive}, 0};
+    dvt_gs_listing listing = {neighbour_count, ranks, {send, receive}, 0};
 
     return DVT_CALL(create(gs, comm, NULL, entries, &listing, options),
-                    "comm=%p, entries=%" PRId64 ", neighbours=%d", (void *)comm, entries,
-                    neighbours);
+                    "comm=%p, entries=%" PRId64 ", neighbour_count=%d", (void *)comm, entries,
+                    neighbour_count);
 }
 
 static davit_status check_call(const dvt_gs *gs, const davit_view *fields, int count,

@@ -68,8 +68,8 @@ static davit_status pencil(davit_box *box, const int64_t *global, int axis, cons
     return DAVIT_SUCCESS;
 }
 
-davit_status davit_pencil_box(davit_box *box, const int64_t *global, int axis, const int *grid,
-                              int rank)
+davit_status davit_box_init_pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
+                                   int rank)
 {
     return DVT_CALL_LIGHT(pencil(box, global, axis, grid, rank));
 }

@@ -31,7 +31,7 @@ template <bool agree> struct davit__ranks {
      }))
 #endif
 
-#if defined(DAVIT_CHECK_INDICES) && !DAVIT_ON_GPU
+#if defined(DAVIT__CHECK_INDICES) && !DAVIT_ON_GPU
 static _Thread_local const char *davit__running;
 #define DAVIT__ENTER(kernel) davit__running = kernel
 
