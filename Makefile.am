@@ -25,9 +25,22 @@ fortran_ldadd = libdavit-fortran.la $(davit_ldadd)
 mpi_fortran_ldadd = libdavit-mpi-fortran.la libdavit-fortran.la $(mpi_ldadd) $(MPI_FCLIBS)
 
 library_cflags = $(AM_CFLAGS) $(DAVIT_LIBRARY_CFLAGS)
-library_ldflags = -version-info $(DAVIT_SO_VERSION) $(DAVIT_LIBRARY_LDFLAGS)
-library_map = $(top_srcdir)/build-aux/library.map
+library_ldflags = -version-info $(DAVIT_SO_VERSION) $(DAVIT_LIBRARY_LDFLAGS) $(library_rpath)
+library_map = build-aux/library.map
 c_library_ldflags = $(library_ldflags) -Wl,--version-script=$(library_map)
+
+## Other compilers may link their run-time library statically, and the program must then share it.
+if GFORTRAN
+fortran_library_ldflags = $(c_library_ldflags)
+else
+fortran_library_ldflags = $(library_ldflags)
+endif
+
+## The installed files find each other after the prefix has been moved.
+if RPATH
+library_rpath = -Wl,-rpath,'$$ORIGIN'
+program_rpath = -Wl,-rpath,'$$ORIGIN'/../`basename '$(libdir)'`
+endif
 
 ## $(embed) [--text] NAME INPUT OUTPUT.c, in a rule that depends on $(embed_script).
 embed_script = $(top_srcdir)/build-aux/embed
@@ -41,7 +54,7 @@ noinst_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES = fortran/include/ISO_Fortran_binding.h
-EXTRA_DIST = build-aux/embed build-aux/library.map build-aux/plugin.map \
+EXTRA_DIST = build-aux/embed build-aux/plugin.map \
     build-aux/packages.sh docs fortitude.toml quickstart
 
 ## The core is an archive first, so that unit tests can reach the symbols that libdavit hides.
@@ -78,7 +91,8 @@ endif
 libdavit_fortran_la_SOURCES =
 libdavit_fortran_la_CPPFLAGS = -Ifortran/include $(AM_CPPFLAGS)
 libdavit_fortran_la_LIBADD = $(davit_ldadd)
-libdavit_fortran_la_LDFLAGS = $(library_ldflags)
+libdavit_fortran_la_LDFLAGS = $(fortran_library_ldflags)
+EXTRA_libdavit_fortran_la_DEPENDENCIES = $(library_map)
 
 if HAVE_MPI_FORTRAN
 lib_LTLIBRARIES += libdavit-mpi-fortran.la
@@ -88,7 +102,8 @@ libdavit_mpi_fortran_la_SOURCES =
 libdavit_mpi_fortran_la_CPPFLAGS = -Ifortran/include $(mpi_cppflags)
 libdavit_mpi_fortran_la_FCFLAGS = $(mpi_fcflags)
 libdavit_mpi_fortran_la_LIBADD = libdavit-fortran.la $(mpi_ldadd) $(MPI_FCLIBS)
-libdavit_mpi_fortran_la_LDFLAGS = $(library_ldflags)
+libdavit_mpi_fortran_la_LDFLAGS = $(fortran_library_ldflags)
+EXTRA_libdavit_mpi_fortran_la_DEPENDENCIES = $(library_map)
 
 include build-aux/plugins.mk
 include tests/local.mk

@@ -32,10 +32,11 @@ DAVIT_CMOCKA
 
 AC_ARG_ENABLE([pc-rpath],
   [AS_HELP_STRING([--disable-pc-rpath],
-    [keep the run-time library path out of the pkg-config flags (the default for --prefix=/usr)])],
+    [add no run-time library path to the pkg-config flags or the libraries (the default for --prefix=/usr)])],
   [], [AS_IF([test "$prefix" = /usr], [enable_pc_rpath=no], [enable_pc_rpath=$enable_shared])])
 AS_IF([test "$enable_pc_rpath" = yes], [PC_RPATH='-Wl,-rpath,${libdir}'])
 AC_SUBST([PC_RPATH])
+AM_CONDITIONAL([RPATH], [test "$enable_pc_rpath" = yes])
 AS_IF([test "$enable_shared" = no], [PC_STATIC_LIBS="$SYSTEM_LIBS -pthread"])
 AC_SUBST([PC_STATIC_LIBS])
 
@@ -50,6 +51,7 @@ AC_DEFINE_UNQUOTED([DAVIT_CONFIGURATION],
 
 AC_CONFIG_FILES([
   Makefile
+  build-aux/library.map
   pkgconfig/davit.pc
   pkgconfig/davit-mpi.pc
   pkgconfig/davit-fortran.pc

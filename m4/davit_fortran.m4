@@ -105,8 +105,10 @@ DAVIT_STEP([DAVIT_FORTRAN_DESCRIPTORS])
 AS_IF([test "$fc_name" = gfortran], [
   DAVIT_FCFLAGS="-std=f2018 -fimplicit-none -Wall -Wextra -Wno-compare-reals"
   test "$enable_werror" = yes && DAVIT_FCFLAGS="$DAVIT_FCFLAGS -Werror"])
+AM_CONDITIONAL([GFORTRAN], [test "$fc_name" = gfortran])
 AC_SUBST([DAVIT_FCFLAGS])
 AC_SUBST([FC_MODULE_OUT])
+AC_SUBST([FC_NAME])
 AC_SUBST([fortranmoduledir], ['${libdir}/davit/fortran/'$FC_NAME])
 DAVIT_PART_END([fortran], [$enable_fortran], [Fortran], [$FC $FCFLAGS (modules for $FC_NAME)])
 ])

@@ -57,7 +57,7 @@ EXTRA_PROGRAMS += tests/driver/probe $(c_tests) $(c_mpi_tests) $(plain_tests) $(
 tests_driver_probe_LDADD = $(davit_ldadd)
 
 EXTRA_DIST += $(script_tests) tests/run tests/driver/launcher.sh tests/driver/plan.sh \
-    tests/driver/job tests/driver/verdicts.awk
+    tests/driver/job tests/driver/rank tests/driver/verdicts.awk
 CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) tests/manifest
 
 tests/manifest: Makefile
@@ -69,7 +69,8 @@ tests/manifest: Makefile
 
 run_tests = $(SHELL) $(top_srcdir)/tests/run
 
-check-programs: tests/manifest $(BUILT_SOURCES) $(lib_LTLIBRARIES)
+## Scripts run the examples, the tools and check_PROGRAMS.
+check-programs: tests/manifest all-am $(check_PROGRAMS)
 	@set -f; programs=`$(run_tests) --programs $(TESTS)` && \
 	    $(MAKE) $(AM_MAKEFLAGS) test-programs test_programs="$$programs"
 

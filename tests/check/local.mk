@@ -10,4 +10,3 @@ tests_check_sweep_SOURCES = tests/check/sweep.c tests/check/workload.c tests/che
 test_options += tests/check/*:backends=check
 test_options += tests/check/sweep:backends=host,check
 test_options += tests/check/misuse:backends=host,check,gpu tests/check/threads:backends=host,check,gpu
-test_options += tests/check/sweep:timeout=600

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Part of tests/run: turns the manifest into jobs. Expects `set -f`, $manifest and $selection.
+# Part of tests/run: turns the manifest into jobs. Expects `set -f`, $manifest, $kinds, $selection.
 
 entries() { sed -n "s/^$1 //p" "${manifest:?}"; }
 words() { printf '%s\n' "$1" | tr ',' ' '; }
@@ -8,7 +8,8 @@ has_word() { case " $1 " in *" $2 "*) true ;; *) false ;; esac }
 # Prints "KIND NAME" for each test that the command line selects.
 selected_tests() {
     while read -r kind name; do
-        case $kind in probe | option) continue ;; esac
+        # shellcheck disable=SC2254 # it is a pattern
+        case $kind in probe | option) continue ;; ${kinds:?}) ;; *) continue ;; esac
         for pattern in ${selection:-*}; do
             # shellcheck disable=SC2254 # it is a pattern
             case $name in $pattern | ${pattern%/}/*) echo "$kind $name" && break ;; esac
@@ -29,7 +30,7 @@ why_not_built() {
 
 # Sets test_backends, test_ranks, test_timeout and test_variants for the test named $1.
 read_options() {
-    test_backends='host check cuda hip' test_ranks='' test_timeout=300 test_variants=-
+    test_backends='host check cuda hip' test_ranks='' test_timeout=600 test_variants=-
     for option in $(entries option); do
         # shellcheck disable=SC2254 # it is a pattern
         case $1 in ${option%%:*}) ;; *) continue ;; esac

@@ -15,6 +15,7 @@ function verdict(word, text) {
 
 { name = substr($0, 14) }
 
+/^\[=+\] rank / { framed = 0 }
 /^\[ RUN      \] / {
     if (!(name in started))
         order[++cases] = name
@@ -31,7 +32,7 @@ function verdict(word, text) {
         group = name
     next
 }
-/[^ \t]/ && !/^\[(=+|  PASSED  )\]/ && !/^ *STOP 77/ && !launcher_notice() {
+/[^ \t]/ && !/^\[(=+|  PASSED  )\]/ && !/^ *(STOP 77|[0-9]+ SKIPPED TEST)/ && !launcher_notice() {
     said = $0
     sub(/^ *(skipped: )?/, "", said)
 }

@@ -22,6 +22,8 @@ expect 'PASS: t: a;' c_mpi 0 "$run" "$run" "$ok" "$ok"
 expect 'FAIL: t: a;' c_mpi 1 "$run" "$run" "$ok" "$failed"
 expect 'FAIL: t: a (no end after 9 s);' c_mpi 124 "$run" "$run" "$ok"
 expect 'SKIP: t: a: no card;' c 0 "$run" 'skipped: no card' "$skipped" "$skipped"
+expect 'SKIP: t: a: no card;' c_mpi 0 "$run" "$skipped" ' 1 SKIPPED TEST(S)' '[==========] rank 1' \
+    "$run" 'skipped: no card' "$skipped" ' 1 SKIPPED TEST(S)'
 expect 'FAIL: t: a (killed by signal 11);' c 139 "$run"
 expect 'FAIL: t: a (the program ended inside it);' c 0 "$run"
 expect 'PASS: t: a;FAIL: t: exit status 23;' c 23 "$run" "$ok"

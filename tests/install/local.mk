@@ -1,14 +1,23 @@
 ## make installcheck: the two tours, built as a user would build them, through pkg-config alone.
 
-EXTRA_DIST += tests/install/build tests/install/libraries.sh tests/install/tour.c \
-    tests/install/tour.f90
+EXTRA_DIST += tests/install/adopt tests/install/build tests/install/cmake/CMakeLists.txt \
+    tests/install/headers.sh tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90
 
 installcheck-local:
 	@export PKG_CONFIG='$(PKG_CONFIG)' \
-	    PKG_CONFIG_PATH="$(pkgconfigdir)$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
+	    PKG_CONFIG_PATH="$(pkgconfigdir)$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}" \
+	    MPI_CPPFLAGS='$(MPI_CPPFLAGS)' FC_NAME='$(FC_NAME)'; \
 	unset DAVIT_PLUGIN_PATH; \
 	test -n '$(PC_RPATH)' || \
 	    export LD_LIBRARY_PATH="$(libdir)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"; \
 	CFLAGS='$(CFLAGS)' FCFLAGS='$(FCFLAGS)' LDFLAGS='$(LDFLAGS)' \
 	    MPI_FCFLAGS='$(MPI_FCFLAGS)' MPI_FCLIBS='$(MPI_FCLIBS)' \
 	    $(SHELL) $(top_srcdir)/tests/install/build && $(run_tests) --installed
+
+## make abi-check compares the shared libraries with the baseline, and make abi-baseline renews it.
+EXTRA_DIST += tests/abi
+
+abi-check abi-baseline: $(lib_LTLIBRARIES)
+	@$(SHELL) $(top_srcdir)/tests/abi/abi $(@:abi-%=%) .libs
+
+.PHONY: abi-check abi-baseline

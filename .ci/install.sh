@@ -1,0 +1,133 @@
+# shellcheck shell=bash disable=SC2154 # .ci/run sets the variables
+# The stages of .ci/run that configure, install and distribute.
+
+no_files_in() { if find "$1" ! -type d | grep .; then fail "make uninstall left these files"; fi; }
+files_in() { (cd "$1" && find . ! -type d | sort); }
+
+stage_install() {
+    build_main
+    rm -rf "$work/prefix" "$work/staged"
+    make_in "$main" install DESTDIR="$work/staged"
+    [[ ! -e $work/prefix ]] || fail "make install wrote outside DESTDIR"
+    if grep -r -l -F "$work/staged" "$work/staged"; then fail "these files mention DESTDIR"; fi
+
+    make_in "$main" install
+    diff <(files_in "$work/prefix") <(files_in "$work/staged$work/prefix")
+    make_in "$main" installcheck
+    make_in "$main" uninstall
+    no_files_in "$work/prefix"
+}
+
+stage_abi() { build_main && make_in "$main" abi-check; }
+
+stage_baseline() { build_main && make_in "$main" abi-baseline; }
+
+# A part that is demanded and missing stops configure, which says why.
+stage_options() {
+    local demand output
+    for demand in '--with-cuda=/nonexistent' '--with-hip=/nonexistent' '--with-mpi=/nonexistent' \
+        '--enable-fortran FC=false' '--enable-fortran FCFLAGS=-std=f2008'; do
+        # shellcheck disable=SC2086 # several options
+        if output=$(configure_in options "${no_gpu[@]}" --without-mpi --disable-fortran $demand 2>&1)
+        then
+            fail "configure accepted $demand"
+        fi
+        grep 'was asked for, but' <<<"$output"
+    done
+}
+
+# Enters an empty directory with a copy of the examples, and looks for Davit in its prefix/.
+new_user() {
+    rm -rf "${work:?}/$1"
+    mkdir -p "$work/$1/user"
+    cp -r --parents examples tests/install "$work/$1/user"
+    cd "$work/$1" || return
+    export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
+}
+
+# adopt pkg-config|cmake DIRECTORY
+adopt() { mkdir "$2" && (cd "$2" && sh ../user/tests/install/adopt "$1"); }
+
+hide_autotools() {
+    local tool
+    mkdir hidden
+    for tool in /usr/bin/{autoconf,autoheader,autom4te,autoreconf,automake*,aclocal*,libtoolize,m4}; do
+        printf '#!/bin/sh\nexit 127\n' >"hidden/${tool##*/}"
+    done
+    chmod +x hidden/*
+    PATH=$PWD/hidden:$PATH
+}
+
+# Every compiler's command in the log $1 has the user's flags, and none has -Werror.
+check_user_flags() {
+    grep -E '^libtool: compile:|^(gcc|gfortran) ' "$1" >commands
+    if grep -v -E 'gcc .* -O0 -DUSERS_C |gfortran .* -O0 -fbacktrace ' commands; then
+        fail "these commands lack the user's flags"
+    fi
+    if grep -e -Werror commands; then fail "-Werror is on by default"; fi
+}
+
+# Shared libraries from the tarball, built out of tree; then their prefix is moved.
+stage_tarball() {
+    build_main
+    make_in "$main" dist
+    if comm -23 <(git ls-files | grep -v '^\.' | sort) \
+        <(tar -tzf "$main"/davit-*.tar.gz | cut -d/ -f2- | sort) | grep .; then
+        fail "the tarball lacks these files"
+    fi
+
+    new_user tarball
+    hide_autotools
+    tar -xzf "$main"/davit-*.tar.gz
+    mkdir build
+    (cd build && ../davit-*/configure -q --prefix="$work/tarball/prefix" --disable-static \
+        "${no_gpu[@]}" CFLAGS='-O0 -DUSERS_C' FCFLAGS='-O0 -fbacktrace' >/dev/null)
+    make -C build -j"$jobs" V=1 >make.log
+    check_user_flags make.log
+    make_in build install
+    rm -rf build davit-*
+    adopt pkg-config by-hand
+    adopt cmake by-cmake
+
+    mv prefix moved
+    PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig PKG_CONFIG='pkg-config --define-prefix' \
+        adopt pkg-config after-move
+    moved/bin/davit-info --version
+}
+
+# Static libraries from a clone of the last commit, built in the source tree.
+stage_clone() {
+    new_user clone
+    git clone -q "file://$top" davit
+    (cd davit && autoreconf -i >/dev/null 2>&1 &&
+        ./configure -q --prefix="$work/clone/prefix" --disable-shared "${no_gpu[@]}" \
+            "${unoptimized[@]}" >/dev/null)
+    make_in davit
+    make_in davit install
+    rm -rf davit
+    adopt pkg-config by-hand
+    adopt cmake by-cmake
+}
+
+# Runs only a few tests, which read files of the source tree: the other stages have run the rest.
+stage_distcheck() {
+    build_main
+    DAVIT_TEST_BACKENDS=host DAVIT_TEST_RANKS=2 make_in "$main" distcheck \
+        TESTS='tests/module/code tests/trace/*.sh' \
+        DISTCHECK_CONFIGURE_FLAGS="-q ${one_gpu_each[*]} ${unoptimized[*]}"
+}
+
+# Each optional part is left out in turn.
+stage_parts() {
+    local without
+    for without in --without-cuda --without-hip --without-mpi --disable-fortran; do
+        echo "$without"
+        rm -rf "$work/parts"
+        configure_in parts --prefix="$work/parts/prefix" "${one_gpu_each[@]}" "$without" \
+            "${unoptimized[@]}"
+        make_in "$work/parts" install
+        DAVIT_TEST_RANKS=2 make_in "$work/parts" installcheck
+        DAVIT_TEST_RANKS=2 DAVIT_TEST_BACKENDS=host make_in "$work/parts" check \
+            TESTS='*.sh tests/device/no_device'
+    done
+}

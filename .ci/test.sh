@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2154 # .ci/run sets the variables
+# The stages of .ci/run that run the suite.
+
+stage_check() {
+    ./quickstart check
+    # Without cmocka the suite would pass by skipping.
+    grep -q "CMOCKA_MISSING=''" "$main/tests/config.sh"
+}
+
+stage_demo() { timeout 900 ./quickstart demo; }
+
+stage_seeds() {
+    local seed
+    build_main
+    for seed in 1 2 3; do
+        echo "DAVIT_CHECK_SEED=$seed"
+        DAVIT_CHECK_SEED=$seed DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=$((seed + 1)) \
+            make_in "$main" check
+    done
+}
+
+stage_copies() {
+    build_main
+    DAVIT_TEST_CASES=100000 DAVIT_TEST_TIMEOUT=1200 make_in "$main" check TESTS=tests/copy/property
+}
+
+# Sanitizers of this age cannot place their shadow memory under wide address randomization.
+check_sanitized() {
+    local fixed=()
+    if setarch -R true 2>/dev/null; then fixed=(setarch -R); fi
+    "${fixed[@]}" make -s --no-print-directory -j"$jobs" -C "$work/$1" check "${@:2}"
+}
+
+stage_address() {
+    local flags='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" CFLAGS="$flags" FCFLAGS="$flags"
+    export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+    # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
+    MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun" DAVIT_TEST_RANKS=3 \
+        check_sanitized address
+}
+
+# This is also the static build with no optional part.
+stage_thread() {
+    configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --without-mpi \
+        --disable-fortran CFLAGS='-O1 -g1 -fsanitize=thread'
+    TSAN_OPTIONS='halt_on_error=1 allocator_may_return_null=1' \
+        check_sanitized thread TESTS='tests/*/*threads*'
+}
+
+# MPICH spins while it waits, so it gets two ranks where a test allows, and one run at a time.
+stage_mpich() {
+    configure_in mpich "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS=-O1 FCFLAGS=-O0
+    grep -q "MPIEXEC='.*mpich'" "$work/mpich/tests/config.sh"
+    DAVIT_TEST_RANKS=2 DAVIT_TEST_JOBS=1 make_in "$work/mpich" check TESTS=--mpi
+}
+
+# The kernels for every architecture of configure's defaults.
+stage_architectures() {
+    configure_in architectures --with-cuda --with-hip --without-mpi --disable-fortran
+    make_in "$work/architectures" check TESTS='tests/module/code tests/device/no_device'
+}
