@@ -80,7 +80,7 @@ stage_tarball() {
     hide_autotools
     tar -xzf "$main"/davit-*.tar.gz
     mkdir build
-    (cd build && ../davit-*/configure -q --prefix="$work/tarball/prefix" --disable-static \
+    (cd build && sh ../davit-*/configure -q --prefix="$work/tarball/prefix" --disable-static \
         "${no_gpu[@]}" CFLAGS='-O0 -DUSERS_C' FCFLAGS='-O0 -fbacktrace' >/dev/null)
     make -C build -j"$jobs" V=1 >make.log
     check_user_flags make.log

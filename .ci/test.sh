@@ -28,7 +28,8 @@ stage_copies() {
 check_sanitized() {
     local fixed=()
     if setarch -R true 2>/dev/null; then fixed=(setarch -R); fi
-    "${fixed[@]}" make -s --no-print-directory -j"$jobs" -C "$work/$1" check "${@:2}"
+    "${fixed[@]}" make -s --no-print-directory -j"$jobs" V=1 LIBTOOLFLAGS=--silent \
+        -C "$work/$1" check "${@:2}"
 }
 
 stage_address() {

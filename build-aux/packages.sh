@@ -5,7 +5,9 @@
 missing_packages=
 
 have() { command -v "${1%% *}" >/dev/null 2>&1; }
-have_header() { echo "#include <$1>" | ${2:-${CC:-cc}} -E - >/dev/null 2>&1; }
+
+# Open MPI's wrapper adds its flags only when it is given a file.
+have_header() { ${2:-${CC:-cc}} -E -include "$1" -x c /dev/null >/dev/null 2>&1; }
 
 # need PACKAGES TEST...: notes PACKAGES as missing unless TEST succeeds.
 need() {

@@ -8,9 +8,9 @@ static bool is_tag_used(const dvt_messenger *messenger, int tag)
 {
     const dvt_parcel *parcel;
 
-    TAILQ_FOREACH(parcel, &messenger->parcels, link)
-    if (parcel->header.chunk_tag == tag)
-        return true;
+    TAILQ_FOREACH (parcel, &messenger->parcels, link)
+        if (parcel->header.chunk_tag == tag)
+            return true;
     return false;
 }
 
