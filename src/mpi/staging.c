@@ -10,7 +10,7 @@ static bool try_pinned(void **data, size_t bytes, int device)
 
     if (bytes > limit)
         return false;
-    bool pinned = (pinned_bytes += bytes) <= limit;
+    bool pinned = atomic_fetch_add(&pinned_bytes, bytes) + bytes <= limit;
     if (pinned) {
         davit__quiet_begin();
         pinned = davit__buffer_alloc(data, bytes, DAVIT_MEMORY_PINNED, device, "MPI staging",

@@ -123,7 +123,7 @@ contains
     call davit_transpose_create(turn, comm, x, y, to_axes=[2, 1, 3])
     call davit_alloc(u, x%extent)
     call davit_alloc(v, [y%extent(2), y%extent(1), y%extent(3)])
-    own = whole(:, x%first(2):x%first(2) + x%extent(2) - 1, :)
+    allocate (own, source=whole(:, x%first(2):x%first(2) + x%extent(2) - 1, :))
     call davit_copy(u, own)
     call davit_transpose_exchange(turn, v, u, DAVIT_FLOW_FORWARD)
     allocate (got(4, y%extent(1), 3))
