@@ -8,7 +8,7 @@ program heat
   use davit
   use davit_mpi
   use heat_options, only: read_options
-  use heat_report, only: print_setup, print_progress, print_results
+  use heat_report, only: print_setup, print_progress, print_times, print_results
   implicit none (type, external)
 
   ! One source for CUDA, HIP and the CPU. A body runs once for each point of a launch's range.
@@ -46,6 +46,8 @@ program heat
   type(davit_halo) :: halo
   type(davit_module) :: kernels
   type(davit_kernel) :: start, step, compare
+  type(davit_stream) :: work
+  logical :: overlap
   real(real64) :: began, loop_time, decay, error, limit
   integer :: n, steps, ranks, me, dims(3), at(3), lo(3), hi(3), i
 
@@ -54,7 +56,7 @@ program heat
   dims = 0
   call MPI_Dims_create(ranks, 3, dims)
   dims = dims(3:1:-1)   ! cut the last axis most: its faces are contiguous
-  call read_options(n, steps, dims)
+  call read_options(n, steps, overlap, dims)
 
   ! This rank holds the cells lo:hi of the n**3.
   call MPI_Cart_create(MPI_COMM_WORLD, 3, dims, [.true., .true., .true.], .false., cart)
@@ -66,6 +68,7 @@ program heat
   call davit_mpi_select_device(cart)
   call davit_comm_create(comm, cart)
   call davit_halo_create(halo, comm, width=[1, 1, 1], faces_only=.true.)
+  call davit_stream_create(work)
   call davit_module_create(kernels, source, name='heat')
   call davit_kernel_get(start, kernels, 'start')
   call davit_kernel_get(step, kernels, 'step')
@@ -83,8 +86,12 @@ program heat
   ! With no stream=, each call is complete on return.
   began = MPI_Wtime()
   do i = 1, steps
-    call davit_launch(step, hi, next, u, r, lbounds=lo)
-    call davit_halo_exchange(halo, next)
+    if (overlap) then
+      call step_with_overlap()
+    else
+      call davit_halo_exchange(halo, u)
+      call davit_launch(step, hi, next, u, r, lbounds=lo)
+    end if
     swap => u
     u => next
     next => swap
@@ -97,15 +104,36 @@ program heat
   limit = 2*abs((1 - 12*r*sin(pi/n)**2)**steps - decay) + 10*epsilon(r)*steps
   call davit_launch(compare, hi, u, s, decay, error, lbounds=lo)
   call davit_allreduce(error, DAVIT_OP_MAX, comm)
-  call print_results(u, lo, hi, halo, cart, loop_time/steps, error, limit)
+  call print_times(loop_time/steps, step, next, u, r, lo, hi, halo, cart)
+  call print_results(u, lo, hi, cart, error, limit)
 
   call davit_free(s)
   call davit_free(next)
   call davit_free(u)
   call davit_module_destroy(kernels)
+  call davit_stream_destroy(work)
   call davit_halo_destroy(halo)
   call davit_comm_destroy(comm)
   call davit_finalize()
   call MPI_Finalize()
   if (.not. error <= limit) stop 1, quiet=.true.
+
+contains
+
+  ! The inner cells need no ghosts, so they are updated while those travel. The six faces follow.
+  subroutine step_with_overlap()
+    logical :: across(3)
+    integer :: axis
+
+    call davit_halo_start(halo, u)
+    call davit_launch(step, hi - 1, next, u, r, lbounds=lo + 1, stream=work)
+    call davit_halo_finish(halo)
+    do axis = 1, 3
+      across = [1, 2, 3] == axis
+      call davit_launch(step, merge(lo, hi, across), next, u, r, lbounds=lo, stream=work)
+      call davit_launch(step, hi, next, u, r, lbounds=merge(hi, lo, across), stream=work)
+    end do
+    call davit_stream_sync(work)
+  end subroutine step_with_overlap
+
 end program heat

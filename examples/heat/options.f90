@@ -7,28 +7,35 @@ module heat_options
   public :: read_options
 
   character(*), parameter :: usage = &
-    'usage: heat [--size N] [--steps N]' // new_line('a') // new_line('a') // &
+    'usage: heat [--size N] [--steps N] [--overlap]' // new_line('a') // new_line('a') // &
     'Solves the diffusion equation in a periodic cube, and checks the result.' // new_line('a') // &
     new_line('a') // &
     '  --size N    cells along each axis, from 4 to 16384 (default 128)' // new_line('a') // &
     '  --steps N   time steps, at least 1 (default 200)' // new_line('a') // &
+    '  --overlap   update the inner cells while the halo travels' // new_line('a') // &
     '  --help      print this text'
 
 contains
 
   ! Collective. Ends the program after --help or a bad option.
-  subroutine read_options(n, steps, dims)
+  subroutine read_options(n, steps, overlap, dims)
     integer, intent(out) :: n, steps
+    logical, intent(out) :: overlap
     integer, intent(in) :: dims(3)
     character(256) :: word, value
     integer :: k, equals
 
     n = 128
     steps = 200
+    overlap = .false.
     k = 0
     do while (k < command_argument_count())
       k = k + 1
       call get_command_argument(k, word)
+      if (word == '--overlap') then
+        overlap = .true.
+        cycle
+      end if
       equals = index(word, '=')
       if (equals > 1) then
         value = word(equals + 1:)
@@ -43,6 +50,8 @@ contains
         n = number(word, value, 4, 16384)
       case ('--steps')
         steps = number(word, value, 1, 999999999)
+      case ('--overlap')
+        call refuse('--overlap takes no value')
       case ('--help', '-h')
         call quit(output_unit, usage, 0)
       case default

@@ -6,7 +6,7 @@ module heat_report
   use davit_mpi
   implicit none (type, external)
   private
-  public :: print_setup, print_progress, print_results
+  public :: print_setup, print_progress, print_times, print_results
 
   real(real64), parameter :: progress_seconds = 2
   real(real64) :: next_progress = progress_seconds
@@ -71,22 +71,53 @@ contains
     next_progress = seconds + progress_seconds
   end subroutine print_progress
 
-  subroutine print_results(u, lo, hi, halo, cart, step_time, error, limit)
-    real(real64), intent(inout) :: u(:,:,:)
+  ! A step's parts are timed alone: inside a step, an exchange also waits for the neighbours'
+  ! stencils. The copy reads and writes as many cells as the stencil. This overwrites `next`.
+  subroutine print_times(step_time, step, next, u, r, lo, hi, halo, cart)
+    real(real64), intent(in) :: step_time, r
+    type(davit_kernel), intent(in) :: step
+    real(real64), pointer, contiguous, intent(in) :: next(:,:,:), u(:,:,:)
     integer, intent(in) :: lo(3), hi(3)
     type(davit_halo), intent(in) :: halo
     type(MPI_Comm), intent(in) :: cart
-    real(real64), intent(in) :: step_time, error, limit
-    real(real64) :: times(2)
+    integer, parameter :: exchange = 1, stencil = 2, copy = 3, whole = 4, repeats = 20
+    real(real64), pointer :: from(:), to(:)
+    real(real64) :: times(whole), began
+    integer(int64) :: cells
+    integer :: part, k
+
+    cells = product(int(hi - lo + 1, int64))
+    from(1:cells) => u
+    to(1:cells) => next
+    do part = exchange, copy
+      call MPI_Barrier(cart)
+      began = MPI_Wtime()
+      do k = 1, repeats
+        if (part == exchange) call davit_halo_exchange(halo, u)
+        if (part == stencil) call davit_launch(step, hi, next, u, r, lbounds=lo)
+        if (part == copy) call davit_copy(to, from)
+      end do
+      times(part) = (MPI_Wtime() - began)/repeats
+    end do
+    times(whole) = step_time
+    call MPI_Allreduce(MPI_IN_PLACE, times, whole, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
+    if (.not. first_rank) return
+    print '(3a)', 'time a step ', milliseconds(times(whole))
+    print '(3a,i0,a)', 'halo        ', milliseconds(times(exchange)), ', ', &
+      nint(100*times(exchange)/times(whole)), '% of a step'
+    print '(3a,i0,a,i0,a)', 'stencil     ', milliseconds(times(stencil)), ', ', &
+      nint(16e-9_real64*cells/times(stencil)), ' GB/s a rank, ', &
+      nint(100*times(copy)/times(stencil)), '% of a contiguous copy''s bandwidth'
+  end subroutine print_times
+
+  subroutine print_results(u, lo, hi, cart, error, limit)
+    real(real64), intent(in) :: u(:,:,:), error, limit
+    integer, intent(in) :: lo(3), hi(3)
+    type(MPI_Comm), intent(in) :: cart
     integer(int64) :: bits
 
-    times = [step_time, exchange_time(u, halo, cart)]
-    call MPI_Allreduce(MPI_IN_PLACE, times, 2, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
     bits = digest(u, lo, hi, cart)
     if (.not. first_rank) return
-    print '(3a)', 'time a step ', milliseconds(times(1))
-    print '(3a,i0,a)', 'halo        ', milliseconds(times(2)), ', ', &
-      nint(100*times(2)/times(1)), '% of a step'
     print '(a,z10.10)', 'digest      ', bits
     print '(a,es10.4,a,es10.4,a)', 'error       ', error, ' (limit ', limit, ')'
     flush (output_unit)
@@ -101,23 +132,6 @@ contains
     write (digits, '(f20.3)') 1000*seconds
     text = trim(adjustl(digits)) // ' ms'
   end function milliseconds
-
-  ! Timed alone: inside a step, an exchange also waits for the neighbours' stencils.
-  real(real64) function exchange_time(u, halo, cart)
-    real(real64), intent(inout) :: u(:,:,:)
-    type(davit_halo), intent(in) :: halo
-    type(MPI_Comm), intent(in) :: cart
-    integer, parameter :: repeats = 20
-    real(real64) :: began
-    integer :: k
-
-    call MPI_Barrier(cart)
-    began = MPI_Wtime()
-    do k = 1, repeats
-      call davit_halo_exchange(halo, u)
-    end do
-    exchange_time = (MPI_Wtime() - began)/repeats
-  end function exchange_time
 
   ! A sum of hashes of each cell's bits and place: the same field gives the same digest however it
   ! is divided among ranks.

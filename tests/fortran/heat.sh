@@ -6,9 +6,9 @@ need_ranks
 heat=${top_builddir:?}/examples/heat/heat
 cd "$work"
 
-# solve RANKS SIZE STEPS
+# solve RANKS SIZE STEPS [OPTION]
 solve() {
-    on_ranks "$1" "$heat" --size "$2" --steps="$3" >out 2>&1 ||
+    on_ranks "$1" "$heat" --size "$2" --steps="$3" ${4:+"$4"} >out 2>&1 ||
         fail "$2^3 on $1 ranks failed: $(cat out)"
 }
 result() { awk -v name="$1" '$1 == name { print $2 }' out | grep . || fail "no $1 in: $(cat out)"; }
@@ -23,8 +23,12 @@ for size in 12 13; do
     done
 done
 for line in "back end  *$DAVIT_BACKEND" 'device  *[^ ]' 'transport  *[a-z]' 'time a step' \
-    'halo .*%'; do
+    'halo .*%' 'stencil .*GB/s'; do
     grep -q "^$line" out || fail "no line \"$line\" in: $(cat out)"
+done
+for ranks in 1 3; do
+    solve $ranks 13 9 --overlap
+    [ "$(result digest)" = "$digest" ] || fail "without overlap the digest is $digest: $(cat out)"
 done
 solve 1 13 10
 [ "$(result digest)" != "$digest" ] || fail "a further step leaves the digest alone"

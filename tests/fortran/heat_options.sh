@@ -15,6 +15,7 @@ refuses() {
 on_ranks 2 "$heat" --help >"$work/out"
 [ "$(grep -c '^usage: heat' "$work/out")" = 1 ] || fail "--help printed: $(cat "$work/out")"
 refuses 'unknown option "--fast"' 2 --fast
+refuses 'overlap takes no value' 1 --overlap=no
 refuses 'from 4 to 16384, not "3"' 1 --size 3
 refuses 'not "12,5"' 1 --size=12,5
 refuses 'not "99999999999"' 1 --steps 99999999999

@@ -27,6 +27,9 @@ void dvt_host_threads_drop(void);
 /* How many threads to use with `own` cores, of the `pool` that `ranks` share. */
 int dvt_host_thread_share(int own, int pool, long ranks);
 
+/* The same for this process, which may run on `own` cores. */
+int dvt_host_core_share(int own);
+
 /* scratch.c: a private directory for a few files. */
 
 typedef struct dvt_scratch {

@@ -63,11 +63,18 @@ int dvt_host_thread_share(int own, int pool, long ranks)
 }
 
 /* The launcher's cores are those that its ranks share, however it has bound each of them. */
+int dvt_host_core_share(int own)
+{
+    const long ranks = local_ranks();
+
+    return ranks == 1 ? own : dvt_host_thread_share(own, cores_of(getppid()), ranks);
+}
+
 static int thread_count(void)
 {
     const int chosen = (int)davit__setting(DVT_SETTING_HOST_THREADS);
 
-    return chosen ? chosen : dvt_host_thread_share(cores_of(0), cores_of(getppid()), local_ranks());
+    return chosen ? chosen : dvt_host_core_share(cores_of(0));
 }
 
 static void work_on(task *shared)

@@ -1,4 +1,5 @@
 #include "core/copy/crew.h"
+#include "backend/host/kernels.h"
 #include "core/private.h"
 #include <pthread.h>
 #include <sched.h>
@@ -143,8 +144,9 @@ int dvt_crew_hire(const dvt_move *move)
     if (worthwhile < 2 || sched_getaffinity(0, sizeof cores, &cores) != 0)
         return 1;
 
-    int threads =
-        (int)dvt_least(worthwhile, asked ? asked : dvt_least(CPU_COUNT(&cores), USUAL_THREADS));
+    int threads = (int)dvt_least(
+        worthwhile,
+        asked ? asked : dvt_least(dvt_host_core_share(CPU_COUNT(&cores)), USUAL_THREADS));
 
     if (threads == 1)
         return 1;
