@@ -21,3 +21,4 @@ examples_table_table_LDADD = $(fortran_ldadd)
 $(examples_table_table_OBJECTS): $(davit_module)
 
 include examples/cg/local.mk
+include examples/interop/local.mk

@@ -59,11 +59,42 @@ tests_fortran_table_FCFLAGS = $(fortran_test_flags)
 tests_fortran_table_LDADD = $(fortran_ldadd)
 $(tests_fortran_table_OBJECTS): $(davit_module)
 
+## Callers with flags that the library was not built with.
+wide_defaults = $(FC_WIDE_REALS) $(FC_WIDE_INTEGERS)
+
+fortran_tests += tests/fortran/wide_reals
+tests_fortran_wide_reals_SOURCES = tests/fortran/flags.F90
+tests_fortran_wide_reals_FCFLAGS = $(fortran_test_flags) \
+    $(FC_WIDE_REALS) -DREALS=64 -DINTEGERS=32
+tests_fortran_wide_reals_LDADD = $(fortran_test_ldadd)
+$(tests_fortran_wide_reals_OBJECTS): $(fortran_support)
+
+fortran_tests += tests/fortran/wide_integers
+tests_fortran_wide_integers_SOURCES = tests/fortran/flags.F90
+tests_fortran_wide_integers_FCFLAGS = $(fortran_test_flags) \
+    $(FC_WIDE_INTEGERS) -DREALS=32 -DINTEGERS=64
+tests_fortran_wide_integers_LDADD = $(fortran_test_ldadd)
+$(tests_fortran_wide_integers_OBJECTS): $(fortran_support)
+
 fortran_tests += tests/fortran/wide_defaults
-tests_fortran_wide_defaults_SOURCES = tests/fortran/wide_defaults.f90
-tests_fortran_wide_defaults_FCFLAGS = $(fortran_test_flags) -fdefault-real-8 -fdefault-integer-8
+tests_fortran_wide_defaults_SOURCES = tests/fortran/flags.F90
+tests_fortran_wide_defaults_FCFLAGS = $(fortran_test_flags) \
+    $(wide_defaults) -DREALS=64 -DINTEGERS=64
 tests_fortran_wide_defaults_LDADD = $(fortran_test_ldadd)
 $(tests_fortran_wide_defaults_OBJECTS): $(fortran_support)
+
+fortran_tests += tests/fortran/checked
+tests_fortran_checked_SOURCES = tests/fortran/flags.F90
+tests_fortran_checked_FCFLAGS = $(fortran_test_flags) \
+    $(FC_CHECKS) -DREALS=32 -DINTEGERS=32 -DCHECKED
+tests_fortran_checked_LDADD = $(fortran_test_ldadd)
+$(tests_fortran_checked_OBJECTS): $(fortran_support)
+
+fortran_mpi_tests += tests/fortran/flags_mpi
+tests_fortran_flags_mpi_SOURCES = tests/fortran/flags_mpi.f90
+tests_fortran_flags_mpi_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS) $(wide_defaults)
+tests_fortran_flags_mpi_LDADD = $(fortran_mpi_test_ldadd)
+$(tests_fortran_flags_mpi_OBJECTS): $(fortran_support) $(davit_mpi_modules)
 
 fortran_mpi_tests += tests/fortran/collective
 tests_fortran_collective_SOURCES = tests/fortran/collective.f90
@@ -115,3 +146,4 @@ tests_fortran_stop_mpi_SOURCES = tests/fortran/stop_mpi.f90
 tests_fortran_stop_mpi_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_fortran_stop_mpi_LDADD = $(mpi_fortran_ldadd)
 $(tests_fortran_stop_mpi_OBJECTS): $(davit_mpi_modules)
+EXTRA_DIST += tests/compilers/run

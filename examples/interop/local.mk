@@ -1,0 +1,70 @@
+## Davit beside other GPU code. These need tools that Davit does not, so only make check builds
+## them. m4/davit_interop.m4 finds the tools, and missing.sh reports those that it did not.
+
+EXTRA_DIST += examples/interop/share_device.inc examples/interop/axpy.cu
+test_options += examples/interop/*:backends=cuda examples/interop/*:ranks=1,2,4 \
+    examples/interop/openmp_*:backends=$(OPENMP_BACKENDS) \
+    examples/interop/openacc_*:backends=$(OPENACC_BACKENDS) \
+    examples/interop/open*:OMP_NUM_THREADS=1
+
+if INTEROP_INCOMPLETE
+script_tests += examples/interop/missing.sh
+else
+EXTRA_DIST += examples/interop/missing.sh
+endif
+test_options += examples/interop/missing.sh:backends=host \
+    examples/interop/missing.sh:TOOL=$(INTEROP_LACKS)
+
+if HAVE_OPENMP
+fortran_tests += examples/interop/openmp_loop
+fortran_mpi_tests += examples/interop/openmp_halo
+endif
+examples_interop_openmp_loop_SOURCES = examples/interop/loop.F90
+examples_interop_openmp_loop_FCFLAGS = $(AM_FCFLAGS) $(OPENMP_TARGET_FCFLAGS)
+examples_interop_openmp_loop_LDADD = $(fortran_ldadd)
+examples_interop_openmp_halo_SOURCES = examples/interop/halo.F90
+examples_interop_openmp_halo_FCFLAGS = $(mpi_fcflags) $(OPENMP_TARGET_FCFLAGS)
+examples_interop_openmp_halo_LDADD = $(mpi_fortran_ldadd)
+
+if HAVE_OPENACC
+fortran_tests += examples/interop/openacc_loop
+fortran_mpi_tests += examples/interop/openacc_halo
+endif
+examples_interop_openacc_loop_SOURCES = examples/interop/loop.F90
+examples_interop_openacc_loop_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
+examples_interop_openacc_loop_LDADD = $(fortran_ldadd)
+examples_interop_openacc_halo_SOURCES = examples/interop/halo.F90
+examples_interop_openacc_halo_FCFLAGS = $(mpi_fcflags) $(OPENACC_FCFLAGS)
+examples_interop_openacc_halo_LDADD = $(mpi_fortran_ldadd)
+
+if HAVE_OPENACC_ON_CUDA
+fortran_tests += examples/interop/openacc_queue
+endif
+test_options += examples/interop/openacc_queue:backends=cuda
+examples_interop_openacc_queue_SOURCES = examples/interop/queue.F90
+examples_interop_openacc_queue_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
+examples_interop_openacc_queue_LDADD = $(fortran_ldadd)
+
+$(examples_interop_openmp_loop_OBJECTS) $(examples_interop_openacc_loop_OBJECTS) \
+    $(examples_interop_openacc_queue_OBJECTS): $(davit_module) examples/interop/share_device.inc
+$(examples_interop_openmp_halo_OBJECTS) $(examples_interop_openacc_halo_OBJECTS): \
+    $(davit_mpi_modules) examples/interop/share_device.inc
+
+if HAVE_CUDA
+fortran_tests += examples/interop/cuda_kernel
+endif
+examples_interop_cuda_kernel_SOURCES = examples/interop/cuda_kernel.f90
+examples_interop_cuda_kernel_FCFLAGS = $(AM_FCFLAGS:-Wextra=-Wno-maybe-uninitialized)
+examples_interop_cuda_kernel_LDADD = examples/interop/axpy.o $(fortran_ldadd) $(CUDA_RUNTIME_LIBS)
+$(examples_interop_cuda_kernel_OBJECTS): $(davit_module)
+## The last two host flags save linking the C++ library, whose name differs between compilers.
+examples/interop/axpy.o: examples/interop/axpy.cu config.h
+	$(AM_V_GEN)$(MKDIR_P) examples/interop && $(NVCC) -c $(NVCC_ARCH_FLAGS) $(nvcc_flags) \
+	    $(NVCCFLAGS) -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
+	    $(top_srcdir)/examples/interop/axpy.cu -o $@
+
+if HAVE_CUBLAS
+plain_tests += examples/interop/cublas
+endif
+examples_interop_cublas_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+examples_interop_cublas_LDADD = $(davit_ldadd) $(CUDA_RUNTIME_LIBS) -lcublas

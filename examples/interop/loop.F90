@@ -1,0 +1,56 @@
+! A kernel in plain Fortran on Davit's arrays. Build it with OpenMP or with OpenACC:
+!
+! gfortran -fopenmp $OFFLOAD loop.F90 $(pkg-config --cflags --libs davit-fortran)
+! gfortran -fopenacc $OFFLOAD loop.F90 $(pkg-config --cflags --libs davit-fortran)
+!
+! docs/interop.md gives the flags in $OFFLOAD.
+program loop
+  use, intrinsic :: iso_fortran_env, only: real64
+  use davit
+  implicit none (type, external)
+
+  integer, parameter :: nx = 96, ny = 64
+  real(real64), pointer, contiguous :: u(:,:) => null(), lu(:,:) => null()   ! on the device
+  real(real64) :: start(0:nx + 1, 0:ny + 1), exact(nx, ny), answer(nx, ny)
+  logical :: on_gpu
+  integer :: x, y
+
+  call share_device(on_gpu)
+
+  ! The five-point stencil is exact for a cubic.
+  start = reshape([((x**3 + 2*y**3, x = 0, nx + 1), y = 0, ny + 1)], shape(start))
+  exact = reshape([((6*x + 12*y, x = 1, nx), y = 1, ny)], shape(exact))
+
+  ! With no stream= and no nowait or async, each step is complete before the next one starts.
+  call davit_alloc(u, [nx + 1, ny + 1], lbounds=[0, 0])
+  call davit_alloc(lu, [nx, ny], zero=.true.)
+  call davit_copy(u, start)
+  call laplacian(lu, u, nx, ny)
+  call davit_copy(answer, lu)
+
+  call davit_free(lu)
+  call davit_free(u)
+  call davit_finalize()
+  if (any(answer /= exact)) error stop 'the Laplacian is wrong'
+  print '(2a)', 'The Laplacian is right, from the ', merge('GPU', 'CPU', on_gpu)
+
+contains
+
+  ! Explicit-shape dummies are bare addresses, which is what is_device_ptr and deviceptr take.
+  subroutine laplacian(b, a, m, n)
+    integer, value, intent(in) :: m, n
+    real(real64), intent(out) :: b(m, n)
+    real(real64), intent(in) :: a(0:m + 1, 0:n + 1)
+    integer :: i, j
+
+    !$omp target teams distribute parallel do simd collapse(2) is_device_ptr(a, b)
+    !$acc parallel loop collapse(2) deviceptr(a, b)
+    do j = 1, n
+      do i = 1, m
+        b(i, j) = a(i - 1, j) + a(i + 1, j) + a(i, j - 1) + a(i, j + 1) - 4*a(i, j)
+      end do
+    end do
+  end subroutine laplacian
+
+#include "share_device.inc"
+end program loop

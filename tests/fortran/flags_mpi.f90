@@ -1,0 +1,45 @@
+! A caller of davit_mpi whose default integers, reals and logicals have 8 bytes.
+program flags_mpi
+  use mpi_f08
+  use support
+  use davit_mpi
+  implicit none (type, external)
+
+  real, parameter :: big = 2.0**40
+  real, pointer :: u(:) => null()
+  real, allocatable :: everyones(:)
+  real :: got(0:3)
+  type(davit_comm) :: comm
+  type(davit_halo) :: halo
+  integer(c_int) :: me, ranks
+  integer :: below, above, k
+
+  if (storage_size(big) /= 64 .or. storage_size(k) /= 64) then
+    print '(a)', 'the compiler does not take the flags of this test'
+    stop 77, quiet=.true.
+  end if
+  call MPI_Init()
+  call MPI_Comm_rank(MPI_COMM_WORLD, me)
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+  below = modulo(me - 1_c_int, ranks)
+  above = modulo(me + 1_c_int, ranks)
+  call davit_comm_create(comm, MPI_COMM_WORLD)
+  call davit_alloc(u, [3], lbounds=[0])
+  call davit_fill(u, big + me)
+
+  call davit_halo_create(halo, comm, width=[1], neighbours=reshape([below, above], [2, 1]))
+  call davit_halo_exchange(halo, u, depth=[1])
+  call davit_copy(got, u)
+  call expect(logical(all(got == big + [below, int(me), int(me), above]), 4), 'a halo')
+
+  allocate (everyones(ranks))
+  call davit_allgatherv(everyones, [(1, k = 1, ranks)], [(ranks - k, k = 1, ranks)], u(1:1), comm)
+  call expect(logical(all(everyones == [(big + ranks - k, k = 1, ranks)]), 4), 'counts and offsets')
+
+  deallocate (everyones)
+  call davit_free(u)
+  call davit_halo_destroy(halo)
+  call davit_comm_destroy(comm)
+  call conclude()
+  call MPI_Finalize()
+end program flags_mpi
