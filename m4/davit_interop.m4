@@ -12,6 +12,7 @@ done
 ])
 
 # DAVIT_DIRECTIVES(model, VARIABLE, GCC-FLAG, SOURCE)
+# SOURCE passes through the shell, so a sentinel's $ needs a backslash.
 # Sets VARIABLE unless the user did, MODEL_BACKENDS and the conditional HAVE_MODEL.
 AC_DEFUN([DAVIT_DIRECTIVES], [
 AC_ARG_VAR([$2], [Fortran flags with which $1 runs on the GPU, for the examples only])
@@ -58,19 +59,22 @@ DAVIT_DIRECTIVES([openmp], [OPENMP_TARGET_FCFLAGS], [-fopenmp], [
 program probe
   use omp_lib
   logical, target :: on_host
-  !$omp target map(from: on_host)
+  !\$omp target map(from: on_host)
   on_host = omp_is_initial_device()
-  !$omp end target
-  !$omp target data map(on_host) use_device_addr(on_host)
-  !$omp end target data
+  !\$omp end target
+  !\$omp target data map(on_host) use_device_addr(on_host)
+  !\$omp target has_device_addr(on_host)
+  on_host = .true.
+  !\$omp end target
+  !\$omp end target data
 end program])
 DAVIT_DIRECTIVES([openacc], [OPENACC_FCFLAGS], [-fopenacc], [
 program probe
   use openacc
   logical :: on_host
-  !$acc parallel copyout(on_host)
+  !\$acc parallel copyout(on_host)
   on_host = acc_on_device(acc_device_host)
-  !$acc end parallel
+  !\$acc end parallel
 end program])
 AM_CONDITIONAL([HAVE_OPENACC_ON_CUDA],
   [test "$have_cuda" = yes && test -n "$OPENACC_BACKENDS" && test "$OPENACC_BACKENDS" != host])

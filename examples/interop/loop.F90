@@ -36,14 +36,14 @@ program loop
 
 contains
 
-  ! Explicit-shape dummies are bare addresses, which is what is_device_ptr and deviceptr take.
+  ! has_device_addr and deviceptr say that the arrays are on the device already.
   subroutine laplacian(b, a, m, n)
     integer, value, intent(in) :: m, n
     real(real64), intent(out) :: b(m, n)
     real(real64), intent(in) :: a(0:m + 1, 0:n + 1)
     integer :: i, j
 
-    !$omp target teams distribute parallel do simd collapse(2) is_device_ptr(a, b)
+    !$omp target teams distribute parallel do simd collapse(2) has_device_addr(a, b)
     !$acc parallel loop collapse(2) deviceptr(a, b)
     do j = 1, n
       do i = 1, m

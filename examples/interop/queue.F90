@@ -2,7 +2,8 @@
 !
 ! gfortran -fopenacc $OFFLOAD queue.F90 $(pkg-config --cflags --libs davit-fortran)
 program shared_queue
-  use, intrinsic :: iso_c_binding, only: c_int, c_ptr
+  use, intrinsic :: iso_c_binding, only: c_associated, c_int, c_ptr
+  use openacc, only: acc_wait_all_async
   use davit
   implicit none (type, external)
 
@@ -18,12 +19,18 @@ program shared_queue
   integer, parameter :: n = 4000000, steps = 100, queue = 1
   integer, pointer, contiguous :: u(:) => null(), next(:) => null()   ! on the device
   type(davit_stream) :: stream
+  type(c_ptr) :: native
   integer :: step, least, most
   logical :: on_gpu
 
   call share_device(on_gpu)
   if (.not. on_gpu) error stop 'this needs a GPU'
-  call davit_stream_adopt(stream, acc_get_cuda_stream(queue))
+
+  ! GCC has no stream for a queue until something is put on it.
+  call acc_wait_all_async(queue)
+  native = acc_get_cuda_stream(queue)
+  if (.not. c_associated(native)) error stop 'the queue has no CUDA stream'
+  call davit_stream_adopt(stream, native)
   call davit_alloc(u, [n], zero=.true.)
   call davit_alloc(next, [n], zero=.true.)
 
