@@ -95,7 +95,7 @@ contains
     type(davit_kernel) :: line
     real(real32), pointer :: fixed(:)
     real, pointer :: plain(:)
-    real :: total
+    real(real64) :: total
 
     nullify (fixed, plain)
     call davit_module_create(kernels, source)

@@ -11,8 +11,8 @@ program flags_mpi
   real :: got(0:3)
   type(davit_comm) :: comm
   type(davit_halo) :: halo
-  integer(c_int) :: me, ranks
-  integer :: below, above, k
+  integer(c_int) :: me, ranks, below, above
+  integer :: k
 
   if (storage_size(big) /= 64 .or. storage_size(k) /= 64) then
     print '(a)', 'the compiler does not take the flags of this test'
@@ -27,13 +27,14 @@ program flags_mpi
   call davit_alloc(u, [3], lbounds=[0])
   call davit_fill(u, big + me)
 
-  call davit_halo_create(halo, comm, width=[1], neighbours=reshape([below, above], [2, 1]))
-  call davit_halo_exchange(halo, u, depth=[1])
+  call davit_halo_create(halo, comm, [1_c_int], neighbours=reshape([below, above], [2, 1]))
+  call davit_halo_exchange(halo, u)
   call davit_copy(got, u)
-  call expect(logical(all(got == big + [below, int(me), int(me), above]), 4), 'a halo')
+  call expect(logical(all(got == big + [below, me, me, above]), 4), 'a halo')
 
   allocate (everyones(ranks))
-  call davit_allgatherv(everyones, [(1, k = 1, ranks)], [(ranks - k, k = 1, ranks)], u(1:1), comm)
+  call davit_allgatherv(everyones, counts=[(1, k = 1, ranks)], &
+                        offsets=[(ranks - k, k = 1, ranks)], src=u(1:1), comm=comm)
   call expect(logical(all(everyones == [(big + ranks - k, k = 1, ranks)]), 4), 'counts and offsets')
 
   deallocate (everyones)
