@@ -55,25 +55,27 @@ DAVIT_CALLER_FLAGS
 lacks=
 test "$have_cuda" = yes || lacks=,cuda
 DAVIT_CUBLAS
+# The probes index an array, since -fcheck=bounds then needs a library that the device may lack.
 DAVIT_DIRECTIVES([openmp], [OPENMP_TARGET_FCFLAGS], [-fopenmp], [
 program probe
   use omp_lib
-  logical, target :: on_host
-  !\$omp target map(from: on_host)
-  on_host = omp_is_initial_device()
-  !\$omp end target
+  logical, target :: on_host(2)
+  integer :: i
+  read *, i
   !\$omp target data map(on_host) use_device_addr(on_host)
   !\$omp target has_device_addr(on_host)
-  on_host = .true.
+  on_host(i) = omp_is_initial_device()
   !\$omp end target
   !\$omp end target data
 end program])
 DAVIT_DIRECTIVES([openacc], [OPENACC_FCFLAGS], [-fopenacc], [
 program probe
   use openacc
-  logical :: on_host
+  logical :: on_host(2)
+  integer :: i
+  read *, i
   !\$acc parallel copyout(on_host)
-  on_host = acc_on_device(acc_device_host)
+  on_host(i) = acc_on_device(acc_device_host)
   !\$acc end parallel
 end program])
 AM_CONDITIONAL([HAVE_OPENACC_ON_CUDA],
