@@ -159,7 +159,7 @@ contains
     call finish(status, stat, errmsg)
   end subroutine davit_device_query_memory
 
-  subroutine davit_peer_query(possible, enabled, device, peer, stat, errmsg)
+  subroutine davit_peer_query(device, peer, possible, enabled, stat, errmsg)
     logical, intent(inout), optional :: possible, enabled
     integer(c_int), intent(in) :: device, peer
     integer(c_int), intent(out), optional :: stat

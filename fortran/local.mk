@@ -12,7 +12,8 @@ libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/copy.c fortran/c/de
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms.f90 \
     fortran/mpi/constants.f90 fortran/mpi/davit_mpi.f90 fortran/mpi/halos.f90 \
     fortran/mpi/handles.F90 fortran/mpi/messages.f90 fortran/mpi/requests.f90
-libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collective.c fortran/mpi/comm.c \
+libdavit_mpi_fortran_la_SOURCES += fortran/mpi/arguments.c fortran/mpi/arguments.h \
+    fortran/mpi/collective.c fortran/mpi/comm.c \
     fortran/mpi/halo.c fortran/mpi/join.h fortran/mpi/message.c
 EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/pointer.inc
 

@@ -90,7 +90,7 @@ contains
     call destroy(c_symbol_destroy, symbol%handle, stat, errmsg)
   end subroutine davit_symbol_destroy
 
-  subroutine davit_symbol_query(address, bytes, symbol, stat, errmsg)
+  subroutine davit_symbol_query(symbol, address, bytes, stat, errmsg)
     type(c_ptr), intent(inout), optional :: address
     integer(c_size_t), intent(inout), optional :: bytes
     type(davit_symbol), intent(in) :: symbol

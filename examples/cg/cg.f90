@@ -75,17 +75,17 @@ program cg
 
   ! An inner product must count each node once, however many copies it has.
   call davit_fill(copies, 1)
-  call davit_gs_exchange(gs, copies, DAVIT_FLOW_BOTH, DAVIT_OP_SUM)
+  call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, copies)
 
   call davit_copy(r, loads)
-  call davit_gs_exchange(gs, r, DAVIT_FLOW_BOTH, DAVIT_OP_SUM)
+  call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, r)
   call davit_copy(p, r)
   call davit_fill(u, 0)
   rr = dot(r, r)
   first = rr
   do iteration = 1, 40*n
     call davit_launch(multiply, local, q, a, p)
-    call davit_gs_exchange(gs, q, DAVIT_FLOW_BOTH, DAVIT_OP_SUM)
+    call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, q)
     alpha = rr/dot(p, q)
     call davit_launch(blend, local, u, one, alpha, p)
     call davit_launch(blend, local, r, one, -alpha, q)

@@ -115,7 +115,7 @@ DVT_ENTRY(reduce_to, dvt_actual dst, int op, int root, const davit_comm *comm, d
     RUN(c, reduce_to, c.dst, c.src, (davit_op)op, root, *comm);
 }
 
-DVT_ENTRY(gather_to, dvt_actual dst, dvt_actual src, int root, const davit_comm *comm,
+DVT_ENTRY(gather_to, dvt_actual dst, int root, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {
     call c;
@@ -124,8 +124,8 @@ DVT_ENTRY(gather_to, dvt_actual dst, dvt_actual src, int root, const davit_comm 
     RUN(c, gather_to, c.dst, c.src, root, *comm);
 }
 
-DVT_ENTRY(gatherv_to, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt_actual src,
-          int root, const davit_comm *comm, const davit_stream *stream)
+DVT_ENTRY(gatherv_to, dvt_actual dst, dvt_actual counts, int root, const davit_comm *comm,
+          dvt_actual src, dvt_actual offsets, const davit_stream *stream)
 {
     call c;
 
@@ -135,7 +135,7 @@ DVT_ENTRY(gatherv_to, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt
     RUN(c, gatherv_to, c.dst, c_counts, c_offsets, c.src, root, *comm);
 }
 
-DVT_ENTRY(scatter_from, dvt_actual dst, dvt_actual src, int root, const davit_comm *comm,
+DVT_ENTRY(scatter_from, dvt_actual dst, int root, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {
     call c;
@@ -144,8 +144,8 @@ DVT_ENTRY(scatter_from, dvt_actual dst, dvt_actual src, int root, const davit_co
     RUN(c, scatter_from, c.dst, c.src, root, *comm);
 }
 
-DVT_ENTRY(scatterv_from, dvt_actual dst, dvt_actual src, dvt_actual counts, dvt_actual offsets,
-          int root, const davit_comm *comm, const davit_stream *stream)
+DVT_ENTRY(scatterv_from, dvt_actual dst, dvt_actual counts, int root, const davit_comm *comm,
+          dvt_actual src, dvt_actual offsets, const davit_stream *stream)
 {
     call c;
 
@@ -155,7 +155,7 @@ DVT_ENTRY(scatterv_from, dvt_actual dst, dvt_actual src, dvt_actual counts, dvt_
     RUN(c, scatterv_from, c.dst, c.src, c_counts, c_offsets, root, *comm);
 }
 
-DVT_ENTRY(allgather, dvt_actual dst, dvt_actual src, const davit_comm *comm,
+DVT_ENTRY(allgather, dvt_actual dst, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {
     call c;
@@ -164,8 +164,8 @@ DVT_ENTRY(allgather, dvt_actual dst, dvt_actual src, const davit_comm *comm,
     RUN(c, allgather, c.dst, c.src, *comm);
 }
 
-DVT_ENTRY(allgatherv, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt_actual src,
-          const davit_comm *comm, const davit_stream *stream)
+DVT_ENTRY(allgatherv, dvt_actual dst, dvt_actual counts, const davit_comm *comm, dvt_actual src,
+          dvt_actual offsets, const davit_stream *stream)
 {
     call c;
 
@@ -175,7 +175,7 @@ DVT_ENTRY(allgatherv, dvt_actual dst, dvt_actual counts, dvt_actual offsets, dvt
     RUN(c, allgatherv, c.dst, c_counts, c_offsets, c.src, *comm);
 }
 
-DVT_ENTRY(alltoall, dvt_actual dst, dvt_actual src, const davit_comm *comm,
+DVT_ENTRY(alltoall, dvt_actual dst, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {
     call c;
@@ -184,8 +184,8 @@ DVT_ENTRY(alltoall, dvt_actual dst, dvt_actual src, const davit_comm *comm,
     RUN(c, alltoall, c.dst, c.src, *comm);
 }
 
-DVT_ENTRY(alltoallv, dvt_actual dst, dvt_actual dst_counts, dvt_actual dst_offsets, dvt_actual src,
-          dvt_actual src_counts, dvt_actual src_offsets, const davit_comm *comm,
+DVT_ENTRY(alltoallv, dvt_actual dst, dvt_actual dst_counts, const davit_comm *comm, dvt_actual src,
+          dvt_actual src_counts, dvt_actual dst_offsets, dvt_actual src_offsets,
           const davit_stream *stream)
 {
     call c;

@@ -1,4 +1,5 @@
 ! Collective operations. An argument that is absent is C's NULL, and offsets count from 0, as MPI's.
+! Where only the root needs dst or counts, they are optional so that they may be unallocated.
 module davit_collectives_m
   use davit_comm_handle_m
   use davit_request_handle_m
@@ -63,7 +64,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_reduce_to
 
-    subroutine davit_gather_to(dst, src, root, comm, stream, stat, errmsg) &
+    subroutine davit_gather_to(dst, root, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_gather_to")
       import
       implicit none (type, external)
@@ -76,7 +77,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_gather_to
 
-    subroutine davit_gatherv_to(dst, counts, offsets, src, root, comm, stream, stat, errmsg) &
+    subroutine davit_gatherv_to(dst, counts, root, comm, src, offsets, stream, stat, errmsg) &
         bind(C, name="davit_fortran_gatherv_to")
       import
       implicit none (type, external)
@@ -90,7 +91,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_gatherv_to
 
-    subroutine davit_scatter_from(dst, src, root, comm, stream, stat, errmsg) &
+    subroutine davit_scatter_from(dst, root, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_scatter_from")
       import
       implicit none (type, external)
@@ -103,7 +104,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_scatter_from
 
-    subroutine davit_scatterv_from(dst, src, counts, offsets, root, comm, stream, stat, errmsg) &
+    subroutine davit_scatterv_from(dst, counts, root, comm, src, offsets, stream, stat, errmsg) &
         bind(C, name="davit_fortran_scatterv_from")
       import
       implicit none (type, external)
@@ -117,7 +118,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_scatterv_from
 
-    subroutine davit_allgather(dst, src, comm, stream, stat, errmsg) &
+    subroutine davit_allgather(dst, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_allgather")
       import
       implicit none (type, external)
@@ -129,7 +130,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_allgather
 
-    subroutine davit_allgatherv(dst, counts, offsets, src, comm, stream, stat, errmsg) &
+    subroutine davit_allgatherv(dst, counts, comm, src, offsets, stream, stat, errmsg) &
         bind(C, name="davit_fortran_allgatherv")
       import
       implicit none (type, external)
@@ -142,7 +143,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_allgatherv
 
-    subroutine davit_alltoall(dst, src, comm, stream, stat, errmsg) &
+    subroutine davit_alltoall(dst, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_alltoall")
       import
       implicit none (type, external)
@@ -154,7 +155,7 @@ module davit_collectives_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_alltoall
 
-    subroutine davit_alltoallv(dst, dst_counts, dst_offsets, src, src_counts, src_offsets, comm, &
+    subroutine davit_alltoallv(dst, dst_counts, comm, src, src_counts, dst_offsets, src_offsets, &
         stream, stat, errmsg) &
         bind(C, name="davit_fortran_alltoallv")
       import

@@ -34,27 +34,31 @@ module davit_gs_m
   integer(c_int), parameter, public :: DAVIT_FLOW_BOTH = 2
 
   interface
-    ! Takes one field, or any number as views.
-    subroutine davit_gs_exchange(gs, field, flow, op, stream, fields, stat, errmsg) &
-        bind(C, name="davit_fortran_gs_exchange")
+    ! Takes up to 16 fields, or any number as views.
+    subroutine davit_gs_exchange(gs, flow, op, &
+        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, &
+        stream, fields, stat, errmsg) bind(C, name="davit_fortran_gs_exchange")
       import
       implicit none (type, external)
       type(davit_gs), intent(in) :: gs
-      type(*), intent(inout), target, optional :: field(..)
       integer(c_int), value, intent(in) :: flow, op
+      type(*), dimension(..), intent(inout), target, optional :: &
+        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
       type(davit_stream), intent(in), optional :: stream
       type(davit_view), intent(in), optional :: fields(:)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_gs_exchange
 
-    subroutine davit_gs_start(gs, field, flow, op, stream, fields, stat, errmsg) &
-        bind(C, name="davit_fortran_gs_start")
+    subroutine davit_gs_start(gs, flow, op, &
+        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, &
+        stream, fields, stat, errmsg) bind(C, name="davit_fortran_gs_start")
       import
       implicit none (type, external)
       type(davit_gs), intent(in) :: gs
-      type(*), intent(inout), target, optional :: field(..)
       integer(c_int), value, intent(in) :: flow, op
+      type(*), dimension(..), intent(inout), target, optional :: &
+        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
       type(davit_stream), intent(in), optional :: stream
       type(davit_view), intent(in), optional :: fields(:)
       integer(c_int), intent(out), optional :: stat

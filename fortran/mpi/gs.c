@@ -1,48 +1,13 @@
 /* Gather-scatter on Fortran arrays. */
-#include "join.h"
-#include <inttypes.h>
+#include "arguments.h"
 
-enum { SEND, RECEIVE, FEW_FIELDS = 16 };
-
-/* Reads `count` integers, or logicals, of any kind and in any memory, as integers of `type`. */
-static davit_status read_values(void *values, davit_type type, int64_t count, dvt_actual actual,
-                                bool logical, const char *what)
-{
-    dvt_array array;
-    davit_view line;
-    int64_t found = 0;
-    int64_t low = 0;
-    int64_t high = 0;
-
-    DVT_TRY(davit__fortran_array(&array, actual, what));
-    if (logical && array.family == DVT_FAMILY_LOGICAL && array.view.element_size <= 8)
-        array.view.type = (davit_type)(DAVIT_TYPE_INT8 + __builtin_ctzll(array.view.element_size));
-    else if (logical || array.view.type < DAVIT_TYPE_INT8 || array.view.type > DAVIT_TYPE_INT64)
-        return davit__fail(DAVIT_ERROR_TYPE, "%s must be %s", what,
-                           logical ? "logical" : "integer");
-    DVT_TRY(davit__view_check(&found, &low, &high, &array.view, what));
-    if (found != count)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, and needs %" PRId64,
-                           what, found, count);
-    DVT_TRY(davit_view_init(&line, values, type, 1, &count));
-    return davit_copy(&line, &array.view, NULL);
-}
-
-static davit_status read_flags(bool *flags, int64_t count, dvt_actual actual, const char *what)
-{
-    unsigned char *bytes = (unsigned char *)flags;
-
-    DVT_TRY(read_values(bytes, DAVIT_TYPE_UINT8, count, actual, true, what));
-    for (int64_t k = 0; k < count; k++)
-        flags[k] = bytes[k] != 0;
-    return DAVIT_SUCCESS;
-}
+enum { SEND, RECEIVE };
 
 static davit_status read_options(davit_gs_options *options, dvt_actual components_first)
 {
     *options = (davit_gs_options){.size = sizeof *options, .base = 1};
     return components_first
-               ? read_flags(&options->components_first, 1, components_first, "components_first")
+               ? dvt_flags_read(&options->components_first, 1, components_first, "components_first")
                : DAVIT_SUCCESS;
 }
 
@@ -57,7 +22,7 @@ static davit_status read_ids(davit_view *view, bool **flags, dvt_actual ids, dvt
         return DAVIT_SUCCESS;
     DVT_TRY(davit__view_check(&count, &low, &high, view, "ids"));
     *flags = davit__heap_alloc((size_t)count, sizeof **flags);
-    return *flags ? read_flags(*flags, count, owned, "owned") : DAVIT_ERROR_OUT_OF_MEMORY;
+    return *flags ? dvt_flags_read(*flags, count, owned, "owned") : DAVIT_ERROR_OUT_OF_MEMORY;
 }
 
 DVT_ENTRY(gs_create, davit_gs *gs, const davit_comm *comm, dvt_actual ids, dvt_actual owned,
@@ -102,18 +67,18 @@ static davit_status read_listing(listing *l)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "there are too many ranks");
     DVT_TRY(read_options(&l->options, l->components_first));
     if (l->base)
-        DVT_TRY(read_values(&l->options.base, DAVIT_TYPE_INT64, 1, l->base, false, "base"));
-    DVT_TRY(read_values(&l->entry_count, DAVIT_TYPE_INT64, 1, l->entries, false, "entries"));
+        DVT_TRY(dvt_values_read(&l->options.base, DAVIT_TYPE_INT64, 1, l->base, false, "base"));
+    DVT_TRY(dvt_values_read(&l->entry_count, DAVIT_TYPE_INT64, 1, l->entries, false, "entries"));
     l->neighbours = (int)neighbours;
     l->rank_list = davit__heap_alloc((size_t)neighbours, sizeof *l->rank_list);
     l->count_lists = davit__heap_alloc(2 * (size_t)neighbours, sizeof *l->count_lists);
     if (!l->rank_list || !l->count_lists)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    DVT_TRY(read_values(l->rank_list, DAVIT_TYPE_INT32, neighbours, l->ranks, false, "ranks"));
+    DVT_TRY(dvt_values_read(l->rank_list, DAVIT_TYPE_INT32, neighbours, l->ranks, false, "ranks"));
     for (int way = SEND; way <= (l->counts[RECEIVE] ? RECEIVE : SEND); way++) {
         int64_t *counts = l->count_lists + way * neighbours;
-        DVT_TRY(read_values(counts, DAVIT_TYPE_INT64, neighbours, l->counts[way], false,
-                            names[way][0]));
+        DVT_TRY(dvt_values_read(counts, DAVIT_TYPE_INT64, neighbours, l->counts[way], false,
+                                names[way][0]));
         DVT_TRY(davit__fortran_view(&l->lists[way].indices, l->indices[way], names[way][1]));
         l->lists[way].counts = counts;
     }
@@ -143,56 +108,35 @@ DVT_ENTRY(gs_create_lists, davit_gs *gs, const davit_comm *comm, dvt_actual entr
     DVT_FINISH(gs_create_lists, status);
 }
 
-/* `views` has room for FEW_FIELDS, and becomes memory of the heap for more. */
-static davit_status read_fields(davit_view **views, int *count, dvt_actual field, dvt_actual fields)
-{
-    if (field && fields)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "give one field or fields=, not both");
-    if (!field && !fields)
-        return davit__fail(DAVIT_ERROR_POINTER, "field is absent, not allocated or not associated");
-    if (field)
-        return davit__fortran_view(*views, field, "field");
-    if (fields->dim[0].extent > INT32_MAX)
-        return davit__fail(DAVIT_ERROR_OVERFLOW, "fields has too many elements");
-    *count = fields->dim[0].extent > 0 ? (int)fields->dim[0].extent : 0;
-    if (*count > FEW_FIELDS && !(*views = davit__heap_alloc((size_t)*count, sizeof **views)))
-        return DAVIT_ERROR_OUT_OF_MEMORY;
-    for (int k = 0; k < *count; k++) {
-        dvt_array item;
-        DVT_TRY(davit__fortran_list_item(&item, fields, k, "an element of fields"));
-        (*views)[k] = item.view;
-    }
-    return DAVIT_SUCCESS;
-}
-
-static davit_status run(__typeof__(davit_gs_exchange) *call, davit_gs gs, dvt_actual field,
-                        dvt_actual fields, davit_flow flow, davit_op op, davit_stream stream,
+static davit_status run(__typeof__(davit_gs_exchange) *call, davit_gs gs, const dvt_actual *plain,
+                        dvt_actual list, davit_flow flow, davit_op op, davit_stream stream,
                         const int *stat)
 {
-    davit_view few[FEW_FIELDS];
-    davit_view *views = few;
-    int count = 1;
-    davit_status status = read_fields(&views, &count, field, fields);
+    dvt_fields fields;
+    davit_status status = dvt_fields_read(&fields, plain, list);
 
     if (status == DAVIT_SUCCESS)
-        status = call(gs, views, count, flow, op, stream);
+        status = call(gs, fields.views, fields.count, flow, op, stream);
     else
         DVT_JOIN_TO_FAIL(call(gs, NULL, 1, flow, op, stream));
-    if (views != few)
-        davit__heap_free(views);
+    dvt_fields_release(&fields);
     return status;
 }
 
-DVT_ENTRY(gs_exchange, const davit_gs *gs, dvt_actual field, int flow, int op,
+DVT_ENTRY(gs_exchange, const davit_gs *gs, int flow, int op, DVT_FIELD_PARAMETERS,
           const davit_stream *stream, dvt_actual fields)
 {
+    const dvt_actual plain[] = {DVT_FIELDS};
+
     DVT_FINISH(gs_exchange,
-               run(davit_gs_exchange, *gs, field, fields, flow, op, DVT_STREAM(stream), stat));
+               run(davit_gs_exchange, *gs, plain, fields, flow, op, DVT_STREAM(stream), stat));
 }
 
-DVT_ENTRY(gs_start, const davit_gs *gs, dvt_actual field, int flow, int op,
+DVT_ENTRY(gs_start, const davit_gs *gs, int flow, int op, DVT_FIELD_PARAMETERS,
           const davit_stream *stream, dvt_actual fields)
 {
+    const dvt_actual plain[] = {DVT_FIELDS};
+
     DVT_FINISH(gs_start,
-               run(davit_gs_start, *gs, field, fields, flow, op, DVT_STREAM(stream), stat));
+               run(davit_gs_start, *gs, plain, fields, flow, op, DVT_STREAM(stream), stat));
 }

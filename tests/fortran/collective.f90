@@ -68,35 +68,35 @@ contains
     integer, pointer, save :: nothing(:) => null()
     integer :: got
 
-    call davit_allgather(v(:ranks), me, comm)
+    call davit_allgather(v(:ranks), comm, me)
     call expect_values(v(:ranks), each, 'allgather')
     if (me == last) then
-      call davit_gather_to(v(ranks:1:-1), me, last, comm)
+      call davit_gather_to(v(ranks:1:-1), last, comm, me)
       call expect_values(v(ranks:1:-1), each, 'gather')
     else
-      call davit_gather_to(nothing, me, last, comm)
+      call davit_gather_to(nothing, last, comm, me)
     end if
-    call davit_scatter_from(got, 10*each, last, comm)
+    call davit_scatter_from(got, last, comm, 10*each)
     call expect(got == 10*me, 'scatter')
     call davit_copy(v(:ranks), 10*me + each)
-    call davit_alltoall(v(:ranks), comm=comm)
+    call davit_alltoall(v(:ranks), comm)
     call expect_values(v(:ranks), 10*each + me, 'all to all, in place')
   end subroutine equal_blocks
 
   subroutine uneven_blocks()
-    call davit_allgatherv(v(:total), counts, src=[(me, k = 0, me)], comm=comm)
+    call davit_allgatherv(v(:total), counts, comm, [(me, k = 0, me)])
     call expect_values(v(:total), ragged, 'allgatherv')
-    call davit_gatherv_to(v, int(counts, int64), each*(each + 1)/2 + 1, [(me, k = 0, me)], 0, comm)
+    call davit_gatherv_to(v, int(counts, int64), 0, comm, [(me, k = 0, me)], each*(each + 1)/2 + 1)
     if (me == 0) call expect_values(v(:total + 1), [-1, ragged], 'offsets count from 0')
-    call davit_scatterv_from(v(:me + 1), ragged, counts, root=0, comm=comm)
+    call davit_scatterv_from(v(:me + 1), counts, 0, comm, ragged)
     call expect_values(v(:me + 1), [(me, k = 0, me)], 'scatterv')
-    call davit_alltoallv(v(:total), counts, src=[(me, k = 1, (me + 1)*ranks)], &
-                         src_counts=[(me + 1, k = 1, ranks)], comm=comm)
+    call davit_alltoallv(v(:total), counts, comm, [(me, k = 1, (me + 1)*ranks)], &
+                         [(me + 1, k = 1, ranks)])
     call expect_values(v(:total), ragged, 'alltoallv')
   end subroutine uneven_blocks
 
   subroutine one_bad_rank()
-    call davit_allgatherv(v(:total), [counts, (0, k = me, 0)], comm=comm, stat=stat, errmsg=why)
+    call davit_allgatherv(v(:total), [counts, (0, k = me, 0)], comm, stat=stat, errmsg=why)
     if (me == 0) call expect_error(DAVIT_ERROR_SHAPE, 'davit_allgatherv: counts has ')
     call expect(stat /= DAVIT_SUCCESS, 'every rank fails')
     call reductions()

@@ -85,7 +85,7 @@ contains
     type(davit_view) :: turned
 
     call reset()
-    call davit_halo_exchange(plan, a(:n+2, 1), depth=[1], upper_depth=[0])
+    call davit_halo_exchange(plan, a(:n+2, 1), depth=[1_int64], upper_depth=[0_int8])
     call expect(filled(1, 0, n), 'depths')
     call davit_fill(a(n + 1, 2), place(n + 1))
     turned = davit_view(a(:n+2, 3:4), order=[2, 1])
@@ -123,7 +123,8 @@ contains
     real(real64) :: got
 
     call reset()
-    call davit_halo_create(plan, comm, [2], upper_width=[1], field_axes=[2], block=[n], &
+    call davit_halo_create(plan, comm, [2_int64], upper_width=[1_int8], field_axes=[2], &
+                           block=[int(n, int64)], &
                            neighbours=reshape(modulo(me + [-1, 1], ranks), [2, 1]), &
                            faces_only=.true., along_walls=.true., as_float=.true.)
     call davit_fill(a(1:n, 2), 0.1_real64)
@@ -140,6 +141,8 @@ contains
                            stat=stat, errmsg=why)
     if (me == 0) call expect_error(DAVIT_ERROR_ARGUMENT, 'block must have as many elements')
     call expect(stat == DAVIT_ERROR_ARGUMENT .and. davit_is_null(plan), 'every rank fails')
+    call davit_halo_create(plan, comm, [2_int64**32 + 1], stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'width holds 4294967297')
     call davit_halo_create(plan, comm, [1], field_axes=[0], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'counts dimensions from 1')
     call davit_halo_create(plan, comm, [1], neighbours=reshape([0, 0], [1, 2]), &

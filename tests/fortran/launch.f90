@@ -166,7 +166,7 @@ contains
     call davit_launch(kernel('weigh'), [4], total)
     call davit_symbol_read(got, weights, first=2)
     call expect(total == 73 .and. all(got == [2, 30]), 'the elements of a symbol count from 1')
-    call davit_symbol_query(address, bytes, weights)
+    call davit_symbol_query(weights, address, bytes)
     call davit_symbol_adopt(alias, address, bytes)
     call davit_symbol_read(got, alias)
     call expect(bytes == 32 .and. all(got == [1, 2]), 'an adopted symbol')

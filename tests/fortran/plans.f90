@@ -47,15 +47,15 @@ contains
     call davit_gs_create(gs, comm, ring_ids(), owned=[.true., .false., .true., .false.], &
                          components_first=.true.)
     call davit_fill(u, me + 1)
-    call davit_gs_exchange(gs, u(1:3:2,:,:), DAVIT_FLOW_BOTH, DAVIT_OP_SUM)
+    call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, u(1:3:2,:,:))
     call davit_copy(got, u)
     call expect(all(pack(got(3,:,:), .true.) == me + 2 + [left, me, me, right]), 'sums')
     call expect(all(got(1,:,:) == got(3,:,:)) .and. all(got(2,:,:) == me + 1), 'a section')
 
     tags = 10*me + [1, 2, 3, 4]
     call davit_fill(u, me)
-    call davit_gs_start(gs, fields=[davit_view(tags), davit_view(u)], flow=DAVIT_FLOW_FORWARD, &
-                        op=DAVIT_OP_REPLACE)
+    call davit_gs_start(gs, DAVIT_FLOW_FORWARD, DAVIT_OP_REPLACE, &
+                        fields=[davit_view(tags), davit_view(u)])
     call davit_gs_finish(gs)
     call davit_copy(got, u)
     call expect(all(tags == [10*me + [1, 3, 3], 10*right + 1]), 'owners overwrite their ghosts')
@@ -69,21 +69,23 @@ contains
   end subroutine from_ids
 
   subroutine from_lists()
-    integer :: a(3), everyone(ranks), k
+    integer :: a(3), b(3), everyone(ranks), k
 
     everyone = [(k, k = 0, ranks - 1)]
     call davit_gs_create_lists(gs, comm, 3, everyone, merge(2, 0, everyone == right), [1, 1], &
                                merge(2, 0, everyone == left), [2, 3])
     a = [100, 1, 2] + me
-    call davit_gs_exchange(gs, a, DAVIT_FLOW_REVERSE, DAVIT_OP_SUM)
+    call davit_gs_exchange(gs, DAVIT_FLOW_REVERSE, DAVIT_OP_SUM, a)
     call expect(all(a == [103 + 2*right, 1, 2] + me), 'ghosts add to their owner')
     call davit_gs_destroy(gs)
 
     call davit_gs_create_lists(gs, comm, 3_int64, pack(everyone, everyone /= me), &
                                [(1, k = 2, ranks)], [(2_int16, k = 2, ranks)], base=0)
     a = me
-    call davit_gs_exchange(gs, a, DAVIT_FLOW_BOTH, DAVIT_OP_MAX)
+    b = 2*a
+    call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_MAX, a, b)
     call expect(all(a == [me, me, ranks - 1]), 'mutual lists from 0')
+    call expect(all(b == 2*a), 'a second field')
     call davit_gs_destroy(gs)
   end subroutine from_lists
 
@@ -104,7 +106,7 @@ contains
     call expect_error(DAVIT_ERROR_ARGUMENT, 'or neither')
     nullify (missing)
     call davit_gs_create(gs, comm, ring_ids())
-    call davit_gs_exchange(gs, missing, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, stat=stat, errmsg=why)
+    call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, missing, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_POINTER, 'not allocated')
     call davit_gs_destroy(gs)
   end subroutine bad_gather_scatters

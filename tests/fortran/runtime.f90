@@ -86,13 +86,13 @@ contains
     call davit_device_query(d, count, stat, why)
     call expect_error(DAVIT_ERROR_DEVICE, 'davit_device_query: ')
 
-    call davit_peer_query(possible, device=0, peer=count - 1)
+    call davit_peer_query(0, count - 1, possible)
     if (.not. possible) return
     call davit_peer_enable(0, count - 1)
-    call davit_peer_query(enabled=enabled, device=0, peer=count - 1)
+    call davit_peer_query(0, count - 1, enabled=enabled)
     call expect(enabled, 'peer access')
     call davit_peer_disable(0, count - 1)
-    call davit_peer_query(possible, enabled, 0, count - 1)
+    call davit_peer_query(0, count - 1, possible, enabled)
     call expect(enabled .eqv. count == 1, 'peer access is taken away')
   end subroutine devices
 
