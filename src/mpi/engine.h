@@ -53,7 +53,8 @@ typedef struct dvt_stages {
     uint64_t mark; /* what else neighbours must agree on; it must also be in the key */
 } dvt_stages;
 
-/* Holds from the next dvt_engine_prepare() on. Hooks must not change while an exchange is open. */
+/* Holds from the next dvt_engine_prepare() on, or from the one whose `list` calls it. Hooks must
+ * not change while an exchange is open. */
 void dvt_engine_stages(dvt_engine *engine, const dvt_stages *stages);
 
 void dvt_key_clear(dvt_engine *engine);

@@ -133,6 +133,69 @@ static void bad_field_fails_its_neighbours(void **unused)
     assert_ok(davit_free(large.data, NULL));
 }
 
+/* Faces of equal sizes that are not the same cells. */
+static void other_cells_of_the_same_count_are_refused(void **unused)
+{
+    const int one[] = {1};
+    const int none[] = {0};
+    const davit_exchange_options staggered = {.size = sizeof staggered,
+                                              .shared = is_last() ? one : NULL};
+    const davit_exchange_options one_end = {.size = sizeof one_end,
+                                            .depth = is_last() ? one : none,
+                                            .upper_depth = is_last() ? none : one};
+    const davit_exchange_options unshared = {.size = sizeof unshared,
+                                             .shared = is_last() ? none : NULL};
+
+    (void)unused;
+    need_ranks(2);
+    const ring r = ring_open("auto");
+    const davit_view field = field_alloc(0);
+    const davit_status expected =
+        is_last() || is_beside_last(&r) ? DAVIT_ERROR_MISMATCH : DAVIT_SUCCESS;
+    assert_ok(field_stamp(&field, 0, NULL));
+    assert_error(davit_halo_exchange(r.halo, &field, 1, &staggered, NULL), expected, NULL);
+    assert_error(davit_halo_exchange(r.halo, &field, 1, &one_end, NULL), expected, NULL);
+    assert_ok(davit_halo_exchange(r.halo, &field, 1, &unshared, NULL));
+    field_check(&field, &r, 0, NULL);
+    ring_close(&r);
+    assert_ok(davit_free(field.data, NULL));
+}
+
+/* Rank 0 has a wall above it and rank 1 one below, so their faces would be equal but shifted. */
+static void wall_that_ends_has_no_ghosts_along_it(void **unused)
+{
+    const int none = MPI_PROC_NULL;
+    const int faces[][4] = {{none, 1, 2, none},
+                            {0, none, none, 3},
+                            {none, none, none, 0},
+                            {none, none, 1, none},
+                            {none, none, none, none}};
+    const davit_halo_options options = {.size = sizeof options,
+                                        .neighbours = faces[world_rank() < 4 ? world_rank() : 4],
+                                        .faces_only = true,
+                                        .along_walls = true};
+    ring r;
+
+    (void)unused;
+    need_ranks(4);
+    assert_ok(davit_comm_create(&r.comm, MPI_COMM_WORLD));
+    assert_error(davit_halo_create(&r.halo, r.comm, 2, (const int[]){1, 1}, &options),
+                 DAVIT_ERROR_MISMATCH, "along_walls");
+    assert_ok(davit_comm_destroy(r.comm));
+}
+
+static void field_that_overlaps_itself_is_refused(void **unused)
+{
+    const ring r = ring_open("auto");
+    davit_view field = field_alloc(0);
+
+    (void)unused;
+    field.stride[1] = field.stride[0];
+    assert_error(ring_exchange(&r, &field, false, NULL), DAVIT_ERROR_ARGUMENT, "overlap");
+    ring_close(&r);
+    assert_ok(davit_free(field.data, NULL));
+}
+
 static void freed_field_is_noticed_by_a_warm_plan(void **unused)
 {
     const ring r = ring_open("auto");
@@ -352,6 +415,9 @@ int main(void)
         cmocka_unit_test(bad_plan_fails_everywhere),
         cmocka_unit_test(ranks_that_disagree_are_named),
         cmocka_unit_test(bad_field_fails_its_neighbours),
+        cmocka_unit_test(other_cells_of_the_same_count_are_refused),
+        cmocka_unit_test(wall_that_ends_has_no_ghosts_along_it),
+        cmocka_unit_test(field_that_overlaps_itself_is_refused),
         cmocka_unit_test(freed_field_is_noticed_by_a_warm_plan),
         cmocka_unit_test(halves_out_of_order),
         cmocka_unit_test(neighbour_that_destroys_is_an_error),

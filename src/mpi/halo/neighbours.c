@@ -67,6 +67,26 @@ static davit_status check_blocks(const meeting *met, const dvt_letter *letter, i
     return DAVIT_SUCCESS;
 }
 
+/* Where a wall ends between two blocks, only one of them has ghosts along it. */
+static davit_status check_walls(const meeting *met, const dvt_letter *letter, int direction)
+{
+    const dvt_halo *halo = met->halo;
+    const dvt_site *other = letter->data;
+
+    for (int k = 0; k < 2 * halo->axes && halo->along_walls; k++) {
+        const int axis = k / 2;
+        const int face = dvt_face(axis, k % 2);
+        if (dvt_offset(direction, axis) == 0 && halo->width[axis][k % 2] > 0 &&
+            (other->neighbours[face] == MPI_PROC_NULL) !=
+                (met->own.neighbours[face] == MPI_PROC_NULL))
+            return davit__fail(DAVIT_ERROR_MISMATCH,
+                               "along_walls needs whole walls, but one on decomposed axis %d of %d "
+                               "ends between ranks %d and %d",
+                               axis + 1, halo->axes, halo->comm->rank, letter->rank);
+    }
+    return DAVIT_SUCCESS;
+}
+
 /* A diagonal neighbour is reached by a step across a face and then steps along other axes. Any such
  * path counts, so that the relation is symmetric around the inner corner of an L too. */
 static void learn(dvt_halo *halo, const dvt_site *other, int face)
@@ -92,6 +112,7 @@ static davit_status take(void *context, const dvt_letter *letter)
         if (met->own.neighbours[back] != letter->rank)
             return disagree(met->halo, letter, direction);
         DVT_TRY(check_blocks(met, letter, direction));
+        DVT_TRY(check_walls(met, letter, direction));
         if (dvt_is_face(back) && !met->halo->faces_only)
             learn(met->halo, other, back);
     }

@@ -1,4 +1,5 @@
 /* The parts of each field that a halo exchange sends and receives. */
+#include "core/copy/private.h"
 #include "mpi/halo/halo.h"
 #include <inttypes.h>
 
@@ -110,7 +111,11 @@ static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int 
 {
     const int *neighbours = job->halo->site.neighbours;
     line lines[DVT_AXES] = {{0}};
+    dvt_place place;
+    int64_t count = 0;
 
+    /* Ghosts that are also cells would be written while they are read. */
+    DVT_TRY(davit__view_locate(&count, &place, &job->fields[field], true, "a field"));
     for (int axis = 0; axis < job->halo->axes; axis++) {
         DVT_TRY(find_axis(lines, job, field, axis));
         DVT_TRY(measure(&lines[axis], job, field, axis));
@@ -130,8 +135,25 @@ static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int 
     return DAVIT_SUCCESS;
 }
 
+/* Pieces of equal shapes may still be the wrong cells, so neighbours also compare what chose them.
+ */
+static uint64_t mark_of(const dvt_halo_job *job)
+{
+    const uint64_t prime = UINT64_C(0x100000001B3);
+    const size_t planes = (size_t)job->count * (size_t)job->halo->axes;
+    uint64_t mark = 0;
+
+    for (int axis = 0; axis < job->halo->axes; axis++)
+        for (int side = DVT_LOWER; side <= DVT_UPPER; side++)
+            mark = mark * prime + (uint64_t)job->depth[axis][side];
+    for (size_t k = 0; k < planes; k++)
+        mark = mark * prime + (uint64_t)(job->options.shared ? job->options.shared[k] : 0);
+    return mark;
+}
+
 davit_status dvt_halo_list(dvt_engine *engine, const void *job)
 {
+    dvt_engine_stages(engine, &(dvt_stages){.mark = mark_of(job)});
     for (int field = 0; field < ((const dvt_halo_job *)job)->count; field++)
         DVT_TRY(list_field(engine, job, field));
     return DAVIT_SUCCESS;
