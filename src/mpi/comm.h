@@ -80,7 +80,7 @@ typedef struct dvt_buffer {
     uint64_t serial; /* never reused, unlike the address */
 } dvt_buffer;
 
-/* Usable at once. Pinned memory turns into pageable memory beyond DAVIT_STAGING_LIMIT, or when
+/* Usable at once. Pinned memory turns into pageable memory near DAVIT_STAGING_LIMIT, or when
  * there is none left. */
 davit_status dvt_buffer_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory, int device);
 

@@ -4,9 +4,21 @@
 static atomic_size_t pinned_bytes;
 static atomic_uint_fast64_t last_serial;
 
+/* The buffers beyond the cap are copied through pinned chunks, so room is left for those: for one
+ * ring, and the quarter of a ring that may stay queued. */
+static size_t limit_of_buffers(void)
+{
+    const int64_t limit = davit__setting(DVT_SETTING_STAGING_LIMIT);
+    const int64_t ring =
+        davit__setting(DVT_SETTING_COPY_CHUNK) * davit__setting(DVT_SETTING_COPY_CHUNKS);
+    const int64_t chunks = ring + ring / 4;
+
+    return (size_t)(limit - (chunks < limit / 2 ? chunks : limit / 2));
+}
+
 static bool try_pinned(void **data, size_t bytes, int device)
 {
-    const size_t limit = (size_t)davit__setting(DVT_SETTING_STAGING_LIMIT);
+    const size_t limit = limit_of_buffers();
 
     if (bytes > limit)
         return false;

@@ -50,7 +50,11 @@ static inline int select_device(void **state)
 /* A rank that failed has left the others waiting, so it ends the job. */
 static inline int run_under_mpi(const struct CMUnitTest *tests, size_t count)
 {
-    MPI_Init(NULL, NULL);
+    int started = 0;
+
+    MPI_Initialized(&started);
+    if (!started)
+        MPI_Init(NULL, NULL);
     for (size_t k = 0; k < count; k++) {
         if (_cmocka_run_group_tests(tests[k].name, &tests[k], 1, k == 0 ? select_device : NULL,
                                     k + 1 == count ? finalize_and_balance : NULL) != 0)

@@ -1,0 +1,312 @@
+/* What a halo plan costs, in counts: it follows the neighbours, and not the size of the job. Eight
+ * ranks compare rings. With DAVIT_TEST_RANKS=64, cubes of 8, 27 and 64 ranks are compared too. */
+#include "tests/mpi/grid.h"
+
+#include <inttypes.h>
+
+enum { HEAP_BYTES, MESSAGES, MESSAGE_BYTES, REQUESTS, COLLECTIVES, COLLECTIVE_BYTES, TALLIES };
+enum { SET_UP, WARM_UP, WARM, PHASES };
+enum { HEAP_BLOCKS = PHASES * TALLIES, POOL_BYTES, COSTS };
+
+static const char *const tally_names[TALLIES] = {"heap bytes", "messages",    "message bytes",
+                                                 "requests",   "collectives", "collective bytes"};
+static const char *const phase_names[PHASES] = {"set-up", "first exchanges", "a warm exchange"};
+
+static int64_t tally[TALLIES];
+
+/* These stand in for the functions that the library calls, and count. */
+
+static void *next_symbol(const char *name)
+{
+    void *symbol = dlsym(RTLD_NEXT, name);
+
+    assert_non_null(symbol);
+    return symbol;
+}
+
+/* Weak, so that a static build links too. */
+__attribute__((weak)) void *davit__heap_alloc(size_t count, size_t size)
+{
+    static void *(*real)(size_t, size_t);
+
+    if (!real)
+        *(void **)&real = next_symbol(__func__);
+    tally[HEAP_BYTES] += (int64_t)(count * size);
+    return real(count, size);
+}
+
+__attribute__((weak)) void *davit__heap_resize(void *memory, size_t count, size_t size)
+{
+    static void *(*real)(void *, size_t, size_t);
+
+    if (!real)
+        *(void **)&real = next_symbol(__func__);
+    tally[HEAP_BYTES] += (int64_t)(count * size);
+    return real(memory, count, size);
+}
+
+static void count_call(int calls, int64_t count, MPI_Datatype type)
+{
+    int size = 0;
+
+    MPI_Type_size(type, &size);
+    tally[calls]++;
+    tally[calls + 1] += count * size;
+    tally[REQUESTS]++;
+}
+
+int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    count_call(MESSAGES, count, type);
+    return PMPI_Isend(buffer, count, type, dest, tag, comm, request);
+}
+
+int MPI_Issend(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    count_call(MESSAGES, count, type);
+    return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+}
+
+int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    tally[REQUESTS]++;
+    return PMPI_Irecv(buffer, count, type, source, tag, comm, request);
+}
+
+int MPI_Iallreduce(const void *src, void *dst, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    count_call(COLLECTIVES, count, type);
+    return PMPI_Iallreduce(src, dst, count, type, op, comm, request);
+}
+
+int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+    count_call(COLLECTIVES, 0, MPI_BYTE);
+    return PMPI_Ibarrier(comm, request);
+}
+
+/* The usual ways to a cost that grows with the job count for what each rank then holds. */
+static void count_every_rank(MPI_Comm comm, int count, MPI_Datatype type)
+{
+    int ranks = 0;
+
+    MPI_Comm_size(comm, &ranks);
+    count_call(COLLECTIVES, (int64_t)count * ranks, type);
+}
+
+int MPI_Allgather(const void *src, int src_count, MPI_Datatype src_type, void *dst, int count,
+                  MPI_Datatype type, MPI_Comm comm)
+{
+    count_every_rank(comm, count, type);
+    return PMPI_Allgather(src, src_count, src_type, dst, count, type, comm);
+}
+
+int MPI_Alltoall(const void *src, int src_count, MPI_Datatype src_type, void *dst, int count,
+                 MPI_Datatype type, MPI_Comm comm)
+{
+    count_every_rank(comm, count, type);
+    return PMPI_Alltoall(src, src_count, src_type, dst, count, type, comm);
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy)
+{
+    count_every_rank(comm, 1, MPI_INT);
+    return PMPI_Comm_dup(comm, copy);
+}
+
+static void take_tally(int64_t *costs, int phase)
+{
+    memcpy(costs + (size_t)phase * TALLIES, tally, sizeof tally);
+    memset(tally, 0, sizeof tally);
+}
+
+static int64_t pool_bytes(void)
+{
+    return (int64_t)(pool_info(DAVIT_MEMORY_DEVICE).used_bytes +
+                     pool_info(DAVIT_MEMORY_PINNED).used_bytes +
+                     pool_info(DAVIT_MEMORY_HOST).used_bytes);
+}
+
+enum { SIDE = 6 }; /* of a field, with its ghosts */
+
+/* Each cell holds the rank that owns it. */
+static void check_owners(const davit_view *field, MPI_Comm cart, int axes)
+{
+    int32_t cells[SIDE * SIDE * SIDE];
+    int dims[3];
+    int periods[3];
+    int own[3];
+
+    MPI_Cart_get(cart, axes, dims, periods, own);
+    assert_ok(davit_memcpy(cells, field->data, sizeof cells, NULL));
+    for (int k = 0; k < SIDE * SIDE * SIDE; k++) {
+        int place[3];
+        int owner = -1;
+        for (int axis = 0, rest = k; axis < axes; axis++, rest /= SIDE)
+            place[axis] = own[axis] + (rest % SIDE == SIDE - 1) - (rest % SIDE == 0);
+        MPI_Cart_rank(cart, place, &owner);
+        assert_int_equal(cells[k], owner);
+    }
+}
+
+static void measure_plan(int64_t *costs, MPI_Comm cart, int axes, const davit_view *field)
+{
+    ring r;
+
+    assert_ok(davit_comm_create(&r.comm, cart));
+    costs[HEAP_BLOCKS] = -davit__heap_live();
+    costs[POOL_BYTES] = -pool_bytes();
+    memset(tally, 0, sizeof tally);
+    assert_ok(davit_halo_create(&r.halo, r.comm, axes, (const int[]){1, 1, 1}, NULL));
+    take_tally(costs, SET_UP);
+    for (int step = 0; step < 3; step++)
+        assert_ok(ring_exchange(&r, field, true, NULL));
+    take_tally(costs, WARM_UP);
+    assert_ok(ring_exchange(&r, field, true, NULL));
+    take_tally(costs, WARM);
+    costs[HEAP_BLOCKS] += davit__heap_live();
+    costs[POOL_BYTES] += pool_bytes();
+    check_owners(field, cart, axes);
+    ring_close(&r);
+}
+
+/* The most that any rank of a periodic grid pays, in a library that has just started. */
+static void measure(int64_t *costs, int axes, int side)
+{
+    const int32_t rank = world_rank();
+    MPI_Comm cart = MPI_COMM_NULL;
+    davit_view field;
+    void *data = NULL;
+
+    assert_ok(davit_finalize());
+    assert_ok(davit_setting_set("CHECK_NODE_RANKS", "2"));
+    assert_ok(davit_setting_set("CHECK_POISON", "4k"));
+    memset(costs, 0, COSTS * sizeof *costs);
+    MPI_Cart_create(MPI_COMM_WORLD, axes, (int[]){side, side, side}, (int[]){1, 1, 1}, 0, &cart);
+    if (cart != MPI_COMM_NULL) {
+        assert_ok(davit_alloc(&data, sizeof rank * SIDE * SIDE * SIDE, DAVIT_MEMORY_DEVICE, NULL));
+        assert_ok(
+            davit_view_init(&field, data, DAVIT_TYPE_INT32, 3, (int64_t[]){SIDE, SIDE, SIDE}));
+        assert_ok(davit_fill(&field, &rank, DAVIT_TYPE_INT32, NULL));
+        measure_plan(costs, cart, axes, &field);
+        assert_ok(davit_free(data, NULL));
+        MPI_Comm_free(&cart);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, costs, COSTS, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+    if (costs[HEAP_BYTES] == 0)
+        skip_because("only the shared library's allocations can be counted");
+}
+
+/* Prints the costs of some jobs. The last two have as many neighbours, and must cost the same. */
+static void compare(int axes, const int *sides, int jobs, int64_t (*costs)[COSTS])
+{
+    for (int job = 0; job < jobs; job++)
+        measure(costs[job], axes, sides[job]);
+    for (int k = 0; k < COSTS && world_rank() == 0; k++) {
+        print_message("%-16s %-17s", k < HEAP_BLOCKS ? phase_names[k / TALLIES] : "held",
+                      k < HEAP_BLOCKS    ? tally_names[k % TALLIES]
+                      : k == HEAP_BLOCKS ? "heap blocks"
+                                         : "pool bytes");
+        for (int job = 0; job < jobs; job++)
+            print_message("%10" PRId64 "%s", costs[job][k], job + 1 == jobs ? "\n" : "");
+    }
+    for (int k = 0; k < COSTS; k++)
+        assert_int_equal(costs[jobs - 1][k], costs[jobs - 2][k]);
+    assert_true(costs[0][MESSAGES] > 0 && costs[0][COLLECTIVES] > 0 && costs[0][POOL_BYTES] > 0);
+    assert_int_equal(costs[jobs - 1][WARM * TALLIES + COLLECTIVES], 0);
+}
+
+static void a_longer_ring_costs_no_more(void **unused)
+{
+    int64_t costs[2][COSTS];
+
+    (void)unused;
+    if (world_size() < 8)
+        skip_because("it needs 8 ranks");
+    compare(1, (const int[]){4, world_size() / 2 * 2}, 2, costs);
+}
+
+static void a_larger_cube_costs_no_more(void **unused)
+{
+    int64_t costs[3][COSTS];
+
+    (void)unused;
+    if (world_size() < 64)
+        skip_because("it needs DAVIT_TEST_RANKS=64");
+    compare(3, (const int[]){2, 3, 4}, 3, costs);
+    /* 7 neighbours against 26. */
+    assert_true(costs[0][HEAP_BYTES] < costs[1][HEAP_BYTES]);
+    assert_true(costs[0][MESSAGES] < costs[1][MESSAGES]);
+}
+
+enum { FACE = 20 * 1000 * 1000 / sizeof(int64_t) };
+
+static int64_t cell_value(int64_t row, int step, int owner)
+{
+    return (row * 8 + step) * 1000 + owner;
+}
+
+static void large_step(const ring *r, const davit_view *field, int64_t *column, int step)
+{
+    const size_t bytes = FACE * sizeof *column;
+    int64_t *cells = field->data;
+
+    for (int64_t row = 0; row < FACE; row++)
+        column[row] = cell_value(row, step, world_rank());
+    assert_ok(davit_memcpy(cells + FACE, column, bytes, NULL));
+    assert_ok(ring_exchange(r, field, step % 2, NULL));
+    for (int64_t side = 0; side < 2; side++) {
+        assert_ok(davit_memcpy(column, cells + side * 2 * FACE, bytes, NULL));
+        for (int64_t row = 0; row < FACE; row++)
+            if (column[row] != cell_value(row, step, side ? r->right : r->left))
+                fail_msg("rank %d, step %d: row %" PRId64 " is wrong", world_rank(), step, row);
+    }
+}
+
+/* Ten times the usual 2 MB a neighbour. Uncapped, the first exchange would pin 120 MB. The peak
+ * includes the chunks through which the pageable buffers are copied. */
+static void staging_keeps_to_its_cap(void **unused)
+{
+    const size_t limit = (size_t)80 << 20;
+    davit_view field;
+    int64_t *cells = NULL;
+    int64_t *column = NULL;
+
+    (void)unused;
+    if (world_size() != 3)
+        skip_because("it runs on 3 ranks, the fewest with two neighbours");
+    assert_ok(davit_finalize());
+    assert_ok(davit_setting_set("CHECK_NODE_RANKS", "1"));
+    assert_ok(davit_setting_set("CHECK_POISON", "4k"));
+    assert_ok(davit_setting_set("COPY_THREADS", "4"));
+    assert_ok(davit_setting_set("STAGING_LIMIT", "80M"));
+    assert_ok(DAVIT_ALLOC(&cells, (size_t)3 * FACE, DAVIT_MEMORY_DEVICE, NULL));
+    assert_ok(DAVIT_ALLOC(&column, FACE, DAVIT_MEMORY_HOST, NULL));
+    assert_ok(davit_view_init(&field, cells, DAVIT_TYPE_INT64, 2, (const int64_t[]){FACE, 3}));
+
+    const ring r = ring_open("auto");
+    for (int step = 0; step < 3; step++)
+        large_step(&r, &field, column, step);
+    const davit_pool_info pinned = pool_info(DAVIT_MEMORY_PINNED);
+    print_message("pinned at most: %zu bytes in use, %zu reserved\n", pinned.peak_used_bytes,
+                  pinned.peak_reserved_bytes);
+    assert_in_range(pinned.peak_used_bytes, limit / 4, limit);
+    ring_close(&r);
+    assert_ok(davit_free(cells, NULL));
+    assert_ok(davit_free(column, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_longer_ring_costs_no_more),
+        cmocka_unit_test(a_larger_cube_costs_no_more),
+        cmocka_unit_test(staging_keeps_to_its_cap),
+    };
+
+    return RUN_UNDER_MPI(tests);
+}
