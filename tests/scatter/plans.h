@@ -175,7 +175,8 @@ static inline void every_call_and_allocation_may_fail(void **state)
  * asks for none at all. */
 static inline void assert_flat(void (*step)(void *context, int number), void *context)
 {
-    const int steps = on_gpu() || world_size() > 3 ? 40 : 1000;
+    const bool cheap = on_backend("host") && world_size() == 2;
+    const int steps = cheap ? 100000 : on_gpu() || world_size() > 3 ? 40 : 1000;
 
     /* The check back end holds freed blocks back, which takes a while to level off. */
     for (int k = 0; k < (on_backend("check") ? 96 : 16); k++)
