@@ -138,13 +138,13 @@ static void other_cells_of_the_same_count_are_refused(void **unused)
 {
     const int one[] = {1};
     const int none[] = {0};
-    const davit_exchange_options staggered = {.size = sizeof staggered,
-                                              .shared = is_last() ? one : NULL};
-    const davit_exchange_options one_end = {.size = sizeof one_end,
-                                            .depth = is_last() ? one : none,
-                                            .upper_depth = is_last() ? none : one};
-    const davit_exchange_options unshared = {.size = sizeof unshared,
-                                             .shared = is_last() ? none : NULL};
+    const davit_halo_exchange_options staggered = {.size = sizeof staggered,
+                                                   .shared = is_last() ? one : NULL};
+    const davit_halo_exchange_options one_end = {.size = sizeof one_end,
+                                                 .depth = is_last() ? one : none,
+                                                 .upper_depth = is_last() ? none : one};
+    const davit_halo_exchange_options unshared = {.size = sizeof unshared,
+                                                  .shared = is_last() ? none : NULL};
 
     (void)unused;
     need_ranks(2);
