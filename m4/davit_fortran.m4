@@ -93,6 +93,42 @@ rm -f conftest-c* conftest-f*
 AS_IF([test -z "$why"], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
 ])
 
+# DAVIT_FORTRAN_NEEDS(FEATURE, SOURCE): the source, which is preprocessed, must compile.
+AC_DEFUN([DAVIT_FORTRAN_NEEDS], [DAVIT_STEP([
+AC_MSG_CHECKING([whether $FC has $1])
+cat >conftest-f.F90 <<'SOURCE'
+$2
+SOURCE
+AS_IF([AM_RUN_LOG([$FC $FCFLAGS -c conftest-f.F90])], [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no]); why="$FC lacks $1"])
+rm -f conftest-f*
+])])
+
+AC_DEFUN([DAVIT_FORTRAN_FEATURES], [
+DAVIT_FORTRAN_NEEDS([a preprocessor for .F90 files], [
+@%:@define LAST end
+LAST])
+DAVIT_FORTRAN_NEEDS([optional strings of assumed length in bind(C) interfaces], [
+interface
+  subroutine probe(text) bind(C)
+    use, intrinsic :: iso_c_binding
+    character(*, c_char), intent(inout), optional :: text
+  end subroutine
+end interface
+end])
+DAVIT_FORTRAN_NEEDS([assumed-rank pointers in generic bind(C) interfaces], [
+use, intrinsic :: iso_c_binding
+interface probe
+  subroutine specific(array) bind(C)
+    import :: c_double
+    real(c_double), pointer, intent(inout) :: array(..)
+  end subroutine
+end interface
+real(c_double), pointer, contiguous :: u(:,:)
+call probe(u)
+end])
+])
+
 AC_DEFUN([DAVIT_FORTRAN], [
 AC_ARG_VAR([FC_BINDING_HEADER], [full path of the Fortran compiler's ISO_Fortran_binding.h])
 DAVIT_PART_BEGIN([$enable_fortran], [--disable-fortran])
@@ -102,6 +138,7 @@ DAVIT_STEP([AS_IF([test -z "$FC" || test "$FC" = no],
 DAVIT_STEP([DAVIT_FORTRAN_MODULES])
 DAVIT_STEP([DAVIT_FORTRAN_HEADER])
 DAVIT_STEP([DAVIT_FORTRAN_DESCRIPTORS])
+DAVIT_FORTRAN_FEATURES
 AS_IF([test "$fc_name" = gfortran], [
   DAVIT_FCFLAGS="-std=f2018 -fimplicit-none -Wall -Wextra -Wno-compare-reals"
   test "$enable_werror" = yes && DAVIT_FCFLAGS="$DAVIT_FCFLAGS -Werror"])
