@@ -8,11 +8,17 @@
  *   DAVIT_ERROR_HANDLE (a null or destroyed handle), DAVIT_ERROR_OUT_OF_MEMORY,
  *   DAVIT_ERROR_RUNTIME (the vendor's runtime failed), and the errors of davit_init(), because
  *   the first call starts the library.
+ * - Arguments stay the caller's, and views, options, lists and texts are read during the call. A
+ *   call waits for no device unless its comment or the next rule says so, though the vendor's
+ *   runtime may when it allocates, pins or loads. None is collective.
  * - With a NULL stream, a call runs after earlier work on the vendor's default stream and is
  *   complete on return. With a stream it is queued, and its buffers must outlive the wait.
  *   Pageable memory is the exception: it is never touched after the call returns.
  * - Option and result structs begin with their size, so that they can grow. Zero the struct and
  *   set `size` to its sizeof. A zero field, or NULL for the whole struct, means the default.
+ *   Options that set a field newer than the library are DAVIT_ERROR_UNSUPPORTED. A new field goes
+ *   after `reserved`, which stays zero. Structs without a size never change.
+ * - What is made or written comes first among the arguments.
  * - Work of size zero succeeds.
  * - Every call is thread-safe. Do not destroy an object while another thread uses it.
  */

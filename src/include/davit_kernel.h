@@ -8,7 +8,13 @@
  *     }
  *
  * Write what is both C11 and C++, and include no system header: the sized integers, bool and the
- * math functions are here. Names that hold "davit__" or "_davit" are the dialect's own.
+ * math functions are here. Names that hold "davit__", "DAVIT__" or "_davit" are the dialect's own.
+ * The code may also use these:
+ *
+ *   davit_index, davit_logical     the type of an index, and of a default Fortran logical
+ *   davit_complex_float, _double   with DAVIT_COMPLEXF(re, im) and DAVIT_COMPLEX(re, im)
+ *   davit_min(a, b), davit_max     of any two real or integer types; they keep a NaN
+ *   DAVIT_ON_GPU                   1 or 0, for #if
  */
 #ifndef DAVIT_KERNEL_H
 #define DAVIT_KERNEL_H

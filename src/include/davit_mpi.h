@@ -6,13 +6,21 @@
  *   are thread-safe as far as MPI's thread level goes; one thread at a time uses a given plan or
  *   request, or makes a collective call on a given communicator.
  * - Any call may return DAVIT_ERROR_MPI, and the errors of davit_copy() for a view.
- * - With a stream, a call reads and writes its views after that stream's earlier work, for which
- *   it may wait. Whatever a call has received when it returns is complete, for the host and for
- *   every stream.
- * - A failure on one rank leaves none hanging. In making a communicator or a plan, every rank gets
- *   that rank's status, number and cause. In an exchange, the ranks that wait for it get
- *   DAVIT_ERROR_REMOTE. A null or stale handle is the exception: such a rank cannot tell the
- * others.
+ * - Messages keep MPI's order of arguments, with `info` and `request` after the communicator.
+ * - No call is queued. With a stream, a call reads and writes its views after that stream's earlier
+ *   work, for which it may wait. Whatever a call has received when it returns is complete, for the
+ *   host and for every stream. A call that gives a request, or starts an exchange, is not complete
+ *   until the wait or the finish, even with a NULL stream.
+ * - A collective call is made by every rank of the communicator, in the same order. One that is
+ *   collective over neighbours is made by the ranks that the plan connects. Both may wait for them.
+ * - A failure on one rank leaves none hanging. In making a communicator or a plan, a rank that
+ *   failed keeps its own status, and the others get the status, number and cause of the lowest such
+ *   rank. In an exchange, the ranks that wait for it get DAVIT_ERROR_REMOTE. A rank cannot tell the
+ *   others of a null or stale handle, of a plan's call out of turn, or of a failure of MPI itself.
+ * - A plan still works after an error, unless that was DAVIT_ERROR_MPI: its exchanges may then be
+ *   DAVIT_ERROR_STATE until it is destroyed.
+ * - End the requests, and destroy the plans and then the communicators, before MPI_Finalize.
+ *   davit_finalize() may come before or after it.
  */
 #ifndef DAVIT_MPI_H
 #define DAVIT_MPI_H

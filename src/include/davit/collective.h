@@ -53,6 +53,8 @@ davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit
  * `dst` in rank order. A NULL `src` on the root means that its block is already in place. */
 davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int root,
                              davit_comm comm, davit_stream stream);
+
+/* davit_gather_to() with blocks of any length, which only the root describes. */
 davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, int root, davit_comm comm,
                               davit_stream stream);
@@ -61,6 +63,8 @@ davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, cons
  * its block stays where it is. */
 davit_status davit_scatter_from(const davit_view *dst, const davit_view *src, int root,
                                 davit_comm comm, davit_stream stream);
+
+/* davit_scatter_from() with blocks of any length, which only the root describes. */
 davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
                                  const int64_t *counts, const int64_t *offsets, int root,
                                  davit_comm comm, davit_stream stream);
@@ -69,6 +73,8 @@ davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
  * rank's block is already in place. */
 davit_status davit_allgather(const davit_view *dst, const davit_view *src, davit_comm comm,
                              davit_stream stream);
+
+/* davit_allgather() with blocks of any length. */
 davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, davit_comm comm, davit_stream stream);
 
@@ -76,6 +82,8 @@ davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, cons
  * its counts and offsets, in place. */
 davit_status davit_alltoall(const davit_view *dst, const davit_view *src, davit_comm comm,
                             davit_stream stream);
+
+/* davit_alltoall() with blocks of any length. */
 davit_status davit_alltoallv(const davit_view *dst, const int64_t *dst_counts,
                              const int64_t *dst_offsets, const davit_view *src,
                              const int64_t *src_counts, const int64_t *src_offsets, davit_comm comm,

@@ -20,7 +20,7 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_AWARE = 4   /* device pointers go to a GPU-aware MPI */
 } davit_transport;
 
-/* Which way data moves through a plan. */
+/* Which way data moves through a gather-scatter plan. A transpose takes the first two. */
 typedef enum davit_flow {
     DAVIT_FLOW_FORWARD = 0, /* ghost = ghost op owner */
     DAVIT_FLOW_REVERSE = 1, /* owner = owner op all of its ghosts */
@@ -31,21 +31,27 @@ typedef enum davit_flow {
 const char *davit_transport_name(davit_transport transport);
 
 /* Collective. Gives the ranks of each node its devices in turn: the device becomes the process's
- * default and the calling thread's current one. */
+ * default and the calling thread's current one. Ranks count within `mpi_comm`, so pass
+ * MPI_COMM_WORLD or one with the same ranks: two smaller communicators would each begin at
+ * device 0.
+ * Errors: DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
 davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
 
 /* Collective. Makes a communicator with the ranks and the topology of `mpi_comm`, whose traffic
- * never meets the caller's own. Release it with davit_comm_destroy().
- * Errors: DAVIT_ERROR_MISMATCH if the ranks' DAVIT_TRANSPORT settings differ. */
+ * never meets the caller's own. `mpi_comm` stays the caller's, and may be freed. Release it with
+ * davit_comm_destroy().
+ * Errors: DAVIT_ERROR_MISMATCH if the ranks' DAVIT_TRANSPORT settings differ;
+ * DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
 
-/* The transport that is tried first to a rank, and the reason for it, as static text. Either output
- * may be NULL. A plan's own query also tells of a fallback. */
+/* The transport that is tried first to a rank, and the reason for it, as static text. Either
+ * output may be NULL. A plan's own query also tells of a fallback. Not collective. */
 davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
                               int rank);
 
 /* Collective. Releases the communicator, and drops the messages that nobody has received.
- * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank. */
+ * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank,
+ * and the communicator then stays. */
 davit_status davit_comm_destroy(davit_comm comm);
 
 #ifdef __cplusplus

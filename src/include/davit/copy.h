@@ -29,7 +29,8 @@ typedef enum davit_op {
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream);
 
 /* dst = scale * src, for numbers. The product is taken in double precision and then converted;
- * between integer types a whole scale multiplies exactly, and wraps. Errors: as davit_copy(). */
+ * between integer types a whole scale multiplies exactly, and wraps.
+ * Errors: as davit_copy(). */
 davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream);
 
@@ -38,7 +39,7 @@ davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, dou
 davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int count,
                               davit_stream stream);
 
-/* davit_copy() of contiguous bytes. */
+/* davit_copy() of contiguous bytes. Errors: as davit_copy(). */
 davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream);
 
 /* Sets every element of `dst` to the number of that type at `value` on the host, converted.

@@ -41,46 +41,52 @@ typedef struct davit_gs_lists {
 } davit_gs_lists;
 
 /* Collective. As davit_gs_create(), for arrays of `entries` entries and `neighbour_count`
- * distinct ranks, of which this rank may be one. The nth entry that a rank sends to another is the
- * owner of the nth that the other receives from it. Indices may repeat. `receive` is NULL where the
- * lists are mutual: each then names the entries that both ranks hold, and all three flows do the
- * same. Other lists do not take DAVIT_FLOW_BOTH. Errors: DAVIT_ERROR_BOUNDS for an index out of
- * range; DAVIT_ERROR_SHAPE if the counts do not add up to the indices; DAVIT_ERROR_MISMATCH if two
- * ranks' counts differ. */
+ * distinct ranks, of which this rank may be one. The nth entry that a rank sends to another is
+ * the owner of the nth that the other receives from it. Indices may repeat. `receive` is NULL
+ * where the lists are mutual: each then names the entries that both ranks hold, and all three
+ * flows do the same. Other lists do not take DAVIT_FLOW_BOTH.
+ * Errors: DAVIT_ERROR_BOUNDS for an index out of range; DAVIT_ERROR_SHAPE if the counts do not
+ * add up to the indices; DAVIT_ERROR_MISMATCH if two ranks' counts differ. */
 davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries,
                                    int neighbour_count, const int *ranks,
                                    const davit_gs_lists *send, const davit_gs_lists *receive,
                                    const davit_gs_options *options);
 
-/* Collective over neighbours. Combines the entries of `count` fields, in one message a neighbour,
- * by DAVIT_OP_REPLACE, _SUM, _MIN or _MAX. Every value that is sent is one from before the call. Of
- * several values for one entry, DAVIT_OP_REPLACE keeps the last from the highest rank.
+/* Collective over neighbours. Combines the entries of `count` fields, in one message a
+ * neighbour, by DAVIT_OP_REPLACE, _SUM, _MIN or _MAX. Every value that is sent is one from
+ * before the call. Of several values for one entry, DAVIT_OP_REPLACE keeps the last from the
+ * highest rank.
  *
  * A field's leading axes hold the entries, in element order, and any others are components; see
  * components_first. The fields may differ from call to call, and must not overlap.
- * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan; DAVIT_ERROR_TYPE for one that
- * the op cannot combine; DAVIT_ERROR_MISMATCH if a neighbour's flow, op, types or components
- * differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is unfinished. After an
- * error the entries that it would write are undefined, and the plan still works. */
+ * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan; DAVIT_ERROR_TYPE for one
+ * that the op cannot combine; DAVIT_ERROR_MISMATCH if a neighbour's flow, op, types or
+ * components differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is
+ * unfinished. After an error the entries that it would write are undefined. */
 davit_status davit_gs_exchange(davit_gs gs, const davit_view *fields, int count, davit_flow flow,
                                davit_op op, davit_stream stream);
 
-/* The first half of davit_gs_exchange(). It waits for the stream but for no other rank. Until
- * davit_gs_finish(), keep the fields allocated, and do not change the entries that are sent: those
- * of a send list, or whose value goes to another rank. Finish reads all others as they are then. A
- * start that failed needs no finish. */
+/* Collective over neighbours. The first half of davit_gs_exchange(). It waits for the stream but
+ * for no other rank. Until davit_gs_finish(), keep the fields allocated, and do not change the
+ * entries that are sent: those of a send list, or whose value goes to another rank. Finish reads
+ * all others as they are then. A start that failed needs no finish.
+ * Errors: as davit_gs_exchange(), but it is the finish that tells of a neighbour's failure or
+ * mismatch. */
 davit_status davit_gs_start(davit_gs gs, const davit_view *fields, int count, davit_flow flow,
                             davit_op op, davit_stream stream);
 
-/* The second half, which needs only the neighbours' start. Errors: as davit_gs_exchange(), and
- * DAVIT_ERROR_STATE if nothing was started. */
+/* The second half, which waits for the neighbours' start but not for their finish.
+ * Errors: as davit_gs_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_gs_finish(davit_gs gs, davit_stream stream);
 
-/* The transport to a rank, which is DAVIT_TRANSPORT_NONE if it is no neighbour, and the reason for
- * it. Either output may be NULL. The text is Davit's, and holds until the plan's next call. */
+/* The transport to a rank, which is DAVIT_TRANSPORT_NONE if it is no neighbour, and the reason
+ * for it. Either output may be NULL. The text is Davit's, and holds until the plan's next call.
+ * Not collective. */
 davit_status davit_gs_query(davit_transport *transport, const char **reason, davit_gs gs, int rank);
 
-/* Collective over neighbours. Releases the plan, its buffers and its mappings. */
+/* Collective over neighbours, and not over the whole communicator as the making is. Releases the
+ * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and
+ * leaves the entries that it would write undefined. */
 davit_status davit_gs_destroy(davit_gs gs);
 
 #ifdef __cplusplus

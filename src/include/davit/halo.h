@@ -31,6 +31,7 @@ typedef struct davit_halo_options {
     bool along_walls;
     /* Send doubles as floats. Every ghost is then rounded alike, a rank's own too. */
     bool as_float;
+    char reserved[5];
 } davit_halo_options;
 
 /* What may differ from one exchange to the next. Neighbours must agree on it. */
@@ -48,39 +49,45 @@ typedef struct davit_halo_exchange_options {
     const int *field_axes;
 } davit_halo_exchange_options;
 
-/* Collective. Plans halo exchanges on the current device, for fields that are decomposed along 1 to
- * 3 axes and have width[k] ghost layers at each end of axis k; their other axes travel whole. By
- * default the communicator is Cartesian, with `axis_count` dimensions, and says which are periodic.
- * Blocks may be uneven. Ghosts beyond a wall stay untouched. Release it with davit_halo_destroy().
+/* Collective. Plans halo exchanges on the current device, for fields that are decomposed along 1
+ * to 3 axes and have width[k] ghost layers at each end of axis k; their other axes travel whole.
+ * By default the communicator is Cartesian, with `axis_count` dimensions, and says which are
+ * periodic. Blocks may be uneven. Ghosts beyond a wall stay untouched. Release it with
+ * davit_halo_destroy().
  * Errors: DAVIT_ERROR_MISMATCH if ranks disagree about widths, options, blocks or who is whose
  * neighbour; DAVIT_ERROR_SHAPE for a block that is narrower than its halo. */
 davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count, const int *width,
                                const davit_halo_options *options);
 
-/* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour. The
- * fields may differ from call to call, and must not overlap.
+/* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour.
+ * The fields may differ from call to call, and must not overlap.
  * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan; DAVIT_ERROR_MISMATCH if a
- * neighbour's faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange
- * is unfinished. After an error the ghosts are undefined, and the plan still works. */
+ * neighbour's faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started
+ * exchange is unfinished. After an error the ghosts are undefined. */
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
                                  const davit_halo_exchange_options *options, davit_stream stream);
 
-/* The first half of davit_halo_exchange(). It waits for the stream but for no other rank, and has
- * read the fields on return. Until davit_halo_finish(), leave the ghosts alone and keep the fields
- * allocated. A start that failed needs no finish. */
+/* Collective over neighbours. The first half of davit_halo_exchange(). It waits for the stream
+ * but for no other rank, and has read the fields on return. Until davit_halo_finish(), leave the
+ * ghosts alone and keep the fields allocated. A start that failed needs no finish.
+ * Errors: as davit_halo_exchange(), but it is the finish that tells of a neighbour's failure or
+ * mismatch. */
 davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int count,
                               const davit_halo_exchange_options *options, davit_stream stream);
 
-/* The second half, which needs only the neighbours' start. Errors: as davit_halo_exchange(), and
- * DAVIT_ERROR_STATE if nothing was started. */
+/* The second half, which waits for the neighbours' start but not for their finish.
+ * Errors: as davit_halo_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_halo_finish(davit_halo halo, davit_stream stream);
 
-/* The transport to the neighbour at `offset`, which holds -1, 0 or 1 for each axis, and the reason
- * for it. Either output may be NULL. The text is Davit's, and holds until the plan's next call. */
+/* The transport to the neighbour at `offset`, which holds -1, 0 or 1 for each axis, and the
+ * reason for it. Either output may be NULL. The text is Davit's, and holds until the plan's next
+ * call. Not collective. */
 davit_status davit_halo_query(davit_transport *transport, const char **reason, davit_halo halo,
                               const int *offset);
 
-/* Collective over neighbours. Releases the plan, its buffers and its mappings. */
+/* Collective over neighbours, and not over the whole communicator as the making is. Releases the
+ * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and
+ * leaves the ghosts undefined. */
 davit_status davit_halo_destroy(davit_halo halo);
 
 #ifdef __cplusplus

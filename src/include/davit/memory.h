@@ -20,6 +20,7 @@ typedef struct davit_alloc_options {
     size_t size;
     const char *label; /* names the allocation in errors and leak reports; 47 bytes are kept */
     bool zero;         /* clear the memory */
+    char reserved[7];
 } davit_alloc_options;
 
 typedef struct davit_pointer_info {
@@ -46,9 +47,12 @@ typedef struct davit_ipc_handle {
     uint64_t words[16];
 } davit_ipc_handle;
 
-/* Allocates from the pool of that kind of memory, aligned to 256 bytes and not cleared. Zero bytes
- * give a pointer of its own too. With a stream, the memory is ready for that stream's later work;
- * other streams and the host must first wait for it. Release it with davit_free(). */
+/* Allocates from the pool of that kind of memory, aligned to 256 bytes and not cleared. Zero
+ * bytes give a pointer of its own too. With a stream, the memory is ready for that stream's
+ * later work; other streams and the host must first wait for it. Before a pool grows much beyond
+ * its peak, or when memory is short, the call waits for frees that are queued on streams.
+ * Release it with davit_free().
+ * Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream);
 
 /* davit_alloc() of `count` elements, with options. Errors: DAVIT_ERROR_OVERFLOW. */
@@ -66,24 +70,30 @@ davit_status davit_alloc_pitched(void **pointer, size_t *pitch, size_t row_bytes
                                  davit_memory memory, const davit_alloc_options *options,
                                  davit_stream stream);
 
-/* Makes a new allocation with the size, kind, device, label and contents of another.
- * Errors: DAVIT_ERROR_POINTER, as davit_free(). */
+/* Makes a new allocation with the size, kind, device, label and contents of another. Release it
+ * with davit_free().
+ * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior or not from davit_alloc(). */
 davit_status davit_clone(void **copy, const void *pointer, davit_stream stream);
 
-/* Moves an allocation to a new one of `bytes`, with as much of its contents as fits, and frees it
- * as davit_free() does. After a failure the old one is as it was.
- * Errors: DAVIT_ERROR_POINTER, as davit_free(). */
+/* Moves an allocation to a new one of `bytes`, with as much of its contents as fits, and frees
+ * it as davit_free() does. Zero bytes leave an allocation that must still be freed. `*pointer`
+ * must not be NULL. After a failure the old one is as it was.
+ * Errors: DAVIT_ERROR_POINTER, as davit_free(); DAVIT_ERROR_OVERFLOW. */
 davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream);
 
 /* Gives an allocation back to its pool; NULL is ignored. With a stream, it is reused only after
  * that stream's earlier work, and no other stream may still need it. With no stream, the call
- * first waits for all work that could use it, as cudaFree does. It never waits for another rank.
- * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior or not from davit_alloc(). */
+ * first waits for all work on every device, unless the memory is DAVIT_MEMORY_HOST. It never
+ * waits for another rank.
+ * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior, a mirror's twin or not from
+ * davit_alloc(). */
 davit_status davit_free(void *pointer, davit_stream stream);
 
-/* Pins the caller's own pageable memory in place, so that it counts as DAVIT_MEMORY_PINNED: queued
- * copies then touch it after they return. Call davit_unpin() before the memory goes. Zero bytes pin
- * nothing. Errors: DAVIT_ERROR_POINTER if any of it is pinned already or is from davit_alloc(). */
+/* Pins the caller's own pageable memory in place, so that it counts as DAVIT_MEMORY_PINNED:
+ * queued copies then touch it after they return. Call davit_unpin() before the memory goes. Zero
+ * bytes pin nothing.
+ * Errors: DAVIT_ERROR_POINTER if any of it is pinned already or is from davit_alloc();
+ * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_pin(void *pointer, size_t bytes);
 
 /* Waits for the devices, and unpins the range that starts here. Errors: DAVIT_ERROR_POINTER. */
@@ -102,11 +112,13 @@ davit_status davit_memory_report(char *text, size_t size);
  * Errors: DAVIT_ERROR_POINTER for memory that was given back to a pool. */
 davit_status davit_pointer_query(davit_pointer_info *info, const void *pointer);
 
-/* Statistics of the current device's pool for that kind of memory. Set `info->size` first. */
+/* Statistics of the pool for that kind of memory: the current device's for device and managed
+ * memory, and else the process's. Set `info->size` first. */
 davit_status davit_pool_query(davit_pool_info *info, davit_memory memory);
 
-/* Waits for queued frees, then returns unused slabs of that pool to the vendor until at most
- * `keep_bytes` are reserved or none is unused. A slab that another process maps stays. */
+/* Waits for the queued frees of the pool that davit_pool_query() describes, then returns its
+ * unused slabs to the vendor until at most `keep_bytes` are reserved or none is unused. A slab
+ * that another process maps stays. */
 davit_status davit_pool_trim(davit_memory memory, size_t keep_bytes);
 
 /* Names `pointer`, which lies in device memory from davit_alloc(). The memory under it stays with
@@ -122,7 +134,7 @@ davit_status davit_ipc_release(const davit_ipc_handle *handle);
  * Errors: DAVIT_ERROR_HANDLE, DAVIT_ERROR_UNSUPPORTED. */
 davit_status davit_ipc_import(void **pointer, const davit_ipc_handle *handle);
 
-/* Waits for the device, and ends one import. Errors: DAVIT_ERROR_POINTER. */
+/* Waits for the devices, and ends one import. Errors: DAVIT_ERROR_POINTER. */
 davit_status davit_ipc_close(void *pointer);
 
 #ifdef __cplusplus

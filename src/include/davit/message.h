@@ -21,6 +21,7 @@ typedef struct davit_message_info {
     int tag;
     int64_t count;             /* of elements */
     davit_transport transport; /* that this message took; short ones are staged */
+    char reserved[4];
 } davit_message_info;
 
 /* Sends the elements of `data`, in element order, to rank `dest` or MPI_PROC_NULL. On return the
@@ -28,8 +29,9 @@ typedef struct davit_message_info {
 davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm comm,
                         davit_stream stream);
 
-/* Receives into the first elements of `data`, from a rank, MPI_ANY_SOURCE or MPI_PROC_NULL, with a
- * tag or MPI_ANY_TAG. Messages do not overtake each other. `info` may be NULL; else set its size.
+/* Waits for a message, and receives it into the first elements of `data`, from a rank,
+ * MPI_ANY_SOURCE or MPI_PROC_NULL, with a tag or MPI_ANY_TAG. Messages do not overtake each
+ * other. `info` may be NULL; else set its size.
  * Errors: DAVIT_ERROR_TRUNCATED for too long a message and DAVIT_ERROR_TYPE for one of another
  * type; either message is dropped, and `data` stays as it was. */
 davit_status davit_recv(const davit_view *data, int source, int tag, davit_comm comm,
@@ -57,8 +59,9 @@ davit_status davit_isendrecv(const davit_view *send_data, int dest, int send_tag
                              const davit_view *recv_data, int source, int recv_tag, davit_comm comm,
                              davit_request *request, davit_stream stream);
 
-/* Completes a request and releases it, also when it failed. `info` is as in davit_recv(), and
- * describes the caller's own message for a send. Errors: as davit_recv(). */
+/* Waits for a request and releases it, also when it failed. `info` is as in davit_recv(), and
+ * describes the caller's own message for a send.
+ * Errors: as davit_recv(). */
 davit_status davit_wait(davit_request request, davit_message_info *info);
 
 /* davit_wait() if that needs no waiting for another rank. `done` says whether the request is

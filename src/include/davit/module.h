@@ -21,9 +21,11 @@ typedef struct davit_module_options {
     const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
     const char *const *include_paths; /* directories, up to a NULL */
     bool fuse; /* a GPU may fuse a * b + c, and the bits may then depend on the range */
+    char reserved[7];
 } davit_module_options;
 
-/* The indices that a launch runs over, with both bounds included, as in a Fortran loop. */
+/* The indices that a launch runs over, with both bounds included, as in a Fortran loop. A
+ * davit_box, by contrast, has a first index and an extent. */
 typedef struct davit_range {
     int rank; /* 1 to 3 */
     int64_t lower[3];
@@ -46,9 +48,10 @@ typedef struct davit_arg {
 } davit_arg;
 
 /* Compiles source in the dialect of davit_kernel.h, or takes the result from the disk cache, and
- * loads it on the current device. Other devices load it when they first need it. Release it with
- * davit_module_destroy(). Errors: DAVIT_ERROR_COMPILE, with the compiler's first error;
- * DAVIT_ERROR_SYSTEM if the compiler cannot be run. */
+ * loads it on the current device. Complete on return. Other devices load it when they first need
+ * it. Release it with davit_module_destroy().
+ * Errors: DAVIT_ERROR_COMPILE, with the compiler's first error; DAVIT_ERROR_SYSTEM if the
+ * compiler cannot be run. */
 davit_status davit_module_create(davit_module *module, const char *source,
                                  const davit_module_options *options);
 
@@ -83,12 +86,13 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream);
 
-/* davit_launch() over the indices from 0 to elements - 1. */
+/* davit_launch() over the indices from 0 to elements - 1. Errors: as davit_launch(). */
 davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
                                 int arg_count, davit_stream stream);
 
 /* davit_launch() with a grid of the caller's. With a NULL range, the grid's threads are the
- * indices, counted from 0. */
+ * indices, counted from 0.
+ * Errors: as davit_launch(). */
 davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
                                const davit_range *range, const davit_arg *args, int arg_count,
                                davit_stream stream);
@@ -108,12 +112,14 @@ davit_status davit_symbol_destroy(davit_symbol symbol);
  * Errors: DAVIT_ERROR_DEVICE for a symbol that was adopted on another. */
 davit_status davit_symbol_query(void **address, size_t *bytes, davit_symbol symbol);
 
-/* davit_copy() between a view and as many elements of the symbol, on the stream's device, starting
+/* davit_copy() of a view to as many elements of the symbol, on the stream's device, starting
  * with element `first`, counted from 0. A variable of the dialect has its declared type, and
  * numbers are converted; any other takes the view's type.
  * Errors: as davit_copy() and davit_symbol_query(); DAVIT_ERROR_BOUNDS past the symbol's end. */
 davit_status davit_symbol_write(davit_symbol symbol, int64_t first, const davit_view *src,
                                 davit_stream stream);
+
+/* The same, from the symbol to a view. */
 davit_status davit_symbol_read(const davit_view *dst, davit_symbol symbol, int64_t first,
                                davit_stream stream);
 

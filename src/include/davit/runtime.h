@@ -17,11 +17,14 @@ const char *davit_version(void);
 
 /* Reads the settings and starts the back end. Optional, and harmless to repeat: the first call
  * that needs a back end does the same.
- * Errors: DAVIT_ERROR_SETTING, DAVIT_ERROR_BACKEND. */
+ * Errors: DAVIT_ERROR_SETTING, DAVIT_ERROR_BACKEND; DAVIT_ERROR_SYSTEM if a log or timeline file
+ * cannot be opened. */
 davit_status davit_init(void);
 
-/* Waits for the devices, then releases every allocation and handle, even if the wait fails.
- * No other thread may be inside Davit. The next call starts the library afresh. */
+/* Waits for the devices, then releases every allocation and handle, even if the wait fails. No
+ * other thread may be inside Davit. The next call starts the library afresh. It is not
+ * collective, but may wait up to 10 seconds for other ranks on behalf of a communicator that was
+ * not destroyed. */
 davit_status davit_finalize(void);
 
 /* The back end in use: "cuda", "hip", "host" or "check". The text is static. */
@@ -34,7 +37,8 @@ davit_status davit_backend_name(const char **name);
  * library runs. */
 davit_status davit_setting_set(const char *name, const char *value);
 
-/* Writes the value in force into `value`, which holds `size` bytes. Does not start the library.
+/* Writes the value in force, with its final null, into `value`, which holds `size` bytes. Does
+ * not start the library.
  * Errors: DAVIT_ERROR_SETTING, DAVIT_ERROR_TRUNCATED. */
 davit_status davit_setting_get(char *value, size_t size, const char *name);
 

@@ -17,18 +17,22 @@ typedef struct davit_event_handle *davit_event;
 /* A stopwatch that runs on the device. */
 typedef struct davit_timer_handle *davit_timer;
 
-/* Queues on the vendor's default stream of the current device. NULL, by contrast, also waits. */
+/* Queues on the vendor's default stream of the current device. NULL, by contrast, also waits.
+ * Every call takes both, except that davit_stream_sync(), _query() and _native() refuse NULL, and
+ * davit_stream_destroy() refuses both: DAVIT_ERROR_HANDLE. */
 #define DAVIT_STREAM_DEFAULT ((davit_stream)1)
 
 typedef struct davit_stream_options {
     size_t size;
     int priority;  /* higher runs sooner; clamped to what the device offers; 0 is normal */
     bool blocking; /* also order against the vendor's default stream */
+    char reserved[3];
 } davit_stream_options;
 
 typedef struct davit_event_options {
     size_t size;
     bool timing; /* keep the time, for davit_event_elapsed(); recording then costs more */
+    char reserved[7];
 } davit_event_options;
 
 typedef void (*davit_callback)(void *data);
@@ -53,11 +57,12 @@ davit_status davit_stream_sync(davit_stream stream);
 davit_status davit_stream_query(bool *done, davit_stream stream);
 
 /* Makes the stream's later work wait for the event's latest record, which may be on another
- * device. The host does not wait. */
+ * device. The host waits only if the stream is NULL. */
 davit_status davit_stream_wait(davit_stream stream, davit_event event);
 
 /* Queues a call of `callback(data)` on the host; later work waits for it. It may run on any
- * thread, must call neither Davit nor the vendor's runtime, and is skipped if the device fails. */
+ * thread, must call neither Davit nor the vendor's runtime, and is skipped if the device fails.
+ * `data` stays the caller's, and must last until then. */
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data);
 
 /* Makes an event on the current device. It counts as complete until it is first recorded. Events
@@ -87,6 +92,7 @@ davit_status davit_event_elapsed(double *seconds, davit_event start, davit_event
 /* Makes a timer on the current device. Release it with davit_timer_destroy(). */
 davit_status davit_timer_create(davit_timer *timer);
 
+/* Releases a timer. Does not wait. */
 davit_status davit_timer_destroy(davit_timer timer);
 
 /* Starts the timer when the stream reaches this point. Errors: DAVIT_ERROR_DEVICE. */

@@ -18,6 +18,7 @@ typedef struct davit_texture_options {
     davit_address address[3]; /* for each axis */
     davit_filter filter;      /* linear needs floats or doubles */
     bool normalized;          /* coordinates run from 0 to 1, and not from 0 to the extent */
+    char reserved[7];
 } davit_texture_options;
 
 /* Makes a texture on the current device with a copy of `src`, which may be anywhere. It has the
@@ -27,10 +28,11 @@ typedef struct davit_texture_options {
 davit_status davit_texture_create(davit_texture *texture, const davit_view *src,
                                   const davit_texture_options *options);
 
-/* Makes a texture of rank 1 that reads contiguous memory in place. The memory stays the caller's,
- * must be in reach of the current device, and must outlive the texture. A kernel must not write
- * what it reads through a texture. Release it with davit_texture_destroy().
- * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS. */
+/* Makes a texture of rank 1 that reads contiguous memory in place. The memory stays the
+ * caller's, must be in reach of the current device, and must outlive the texture. A kernel must
+ * not write what it reads through a texture. Release it with davit_texture_destroy().
+ * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
+ * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_texture_adopt(davit_texture *texture, const davit_view *data);
 
 /* Replaces all the elements, as davit_copy() would. Kernels that are queued later on the stream see

@@ -10,7 +10,8 @@ extern "C" {
 
 typedef struct davit_transpose_handle *davit_transpose;
 
-/* A rank's part of the global array, along x, y and z. It may be empty. */
+/* A rank's part of the global array, along x, y and z. It may be empty. A davit_range, by
+ * contrast, has a lower and an upper bound. */
 typedef struct davit_box {
     int64_t first[3];
     int64_t extent[3];
@@ -25,9 +26,11 @@ typedef struct davit_transpose_options {
 } davit_transpose_options;
 
 /* The box of `rank` when an array of global[3] cells, counted from 0, is cut into pencils along
- * `axis`: 0, 1 or 2. The lower of the other two axes is cut into grid[0] parts and the higher into
- * grid[1], so a grid with a 1 gives slabs. Ranks are placed as by MPI_Cart_create(), and where a
- * split is uneven the first parts are one cell longer. It needs neither MPI nor a device. */
+ * `axis`: 0, 1 or 2. The lower of the other two axes is cut into grid[0] parts and the higher
+ * into grid[1], so a grid with a 1 gives slabs. Ranks are placed as by MPI_Cart_create(), and
+ * where a split is uneven the first parts are one cell longer. It needs neither MPI nor a
+ * device.
+ * Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_box_init_pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
                                    int rank);
 
@@ -41,29 +44,33 @@ davit_status davit_transpose_create(davit_transpose *transpose, davit_comm comm,
 
 /* Collective over neighbours. With DAVIT_FLOW_FORWARD, `src` holds the box `from` and `dst` gets
  * the box `to`; DAVIT_FLOW_REVERSE goes back. Each has its box's extents, unless both it and the
- * box are empty. Further axes travel whole, in their order. The arrays have one type, lie apart in
- * memory, and may differ from call to call. Errors: DAVIT_ERROR_SHAPE for an array that does not
- * fit the plan; DAVIT_ERROR_TYPE; DAVIT_ERROR_MISMATCH if a neighbour's flow, type or further axes
- * differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is unfinished. After an
- * error `dst` is undefined, and the plan still works. */
+ * box are empty. Further axes travel whole, in their order. The arrays have one type, lie apart
+ * in memory, and may differ from call to call.
+ * Errors: DAVIT_ERROR_SHAPE for an array that does not fit the plan; DAVIT_ERROR_TYPE;
+ * DAVIT_ERROR_MISMATCH if a neighbour's flow, type or further axes differ; DAVIT_ERROR_DEVICE;
+ * DAVIT_ERROR_STATE while a started exchange is unfinished. After an error `dst` is undefined. */
 davit_status davit_transpose_exchange(davit_transpose transpose, const davit_view *dst,
                                       const davit_view *src, davit_flow flow, davit_stream stream);
 
-/* The first half of davit_transpose_exchange(). It waits for the stream but for no other rank, and
- * has read `src` on return. Until davit_transpose_finish(), leave `dst` alone and keep both arrays
- * allocated. A start that failed needs no finish. */
+/* Collective over neighbours. The first half of davit_transpose_exchange(). It waits for the
+ * stream but for no other rank, and has read `src` on return. Until davit_transpose_finish(),
+ * leave `dst` alone and keep both arrays allocated. A start that failed needs no finish.
+ * Errors: as davit_transpose_exchange(), but it is the finish that tells of a neighbour's
+ * failure or mismatch. */
 davit_status davit_transpose_start(davit_transpose transpose, const davit_view *dst,
                                    const davit_view *src, davit_flow flow, davit_stream stream);
 
-/* The second half, which needs only the neighbours' start. Errors: as davit_transpose_exchange(),
- * and DAVIT_ERROR_STATE if nothing was started. */
+/* The second half, which waits for the neighbours' start but not for their finish.
+ * Errors: as davit_transpose_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stream);
 
-/* The transport to a rank and the reason for it, as davit_gs_query() gives them. */
+/* The transport to a rank and the reason for it, as davit_gs_query() gives them. Not collective. */
 davit_status davit_transpose_query(davit_transport *transport, const char **reason,
                                    davit_transpose transpose, int rank);
 
-/* Collective over neighbours. Releases the plan, its buffers and its mappings. */
+/* Collective over neighbours, and not over the whole communicator as the making is. Releases the
+ * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and
+ * leaves `dst` undefined. */
 davit_status davit_transpose_destroy(davit_transpose transpose);
 
 #ifdef __cplusplus

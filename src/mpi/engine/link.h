@@ -4,8 +4,8 @@
  * has failed. The data takes the first of these routes that is open:
  *
  *   PULLED  by the receiver's kernel. A GPU takes about 150 us to change from one process to
- * another, so a rank whose neighbours all share its GPU, and have lower ranks, hands its copies
- *           over to them in its READY notes and launches nothing.
+ *           another, so a rank whose neighbours all share its GPU, and have lower ranks, hands its
+ *           copies over to them in its READY notes and launches nothing.
  *   DIRECT  into the receiver's own views, which its READY note of this exchange described.
  *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
  *   MAPPED  into the receiver's inbox on the device, through IPC.

@@ -15,7 +15,7 @@ typedef enum davit_filter {
     DAVIT_FILTER_LINEAR = 1   /* interpolated between the centres of the elements around it */
 } davit_filter;
 
-/* The fields are Davit's own. */
+/* The fields are Davit's own. Callers hold it by value, so its size never changes. */
 typedef struct davit_texture_data {
     unsigned long long object; /* the vendor's texture object, or 0 for the software path */
     const void *elements;      /* contiguous */
