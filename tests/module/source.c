@@ -12,9 +12,11 @@ static bool on_cpu(void)
 static void options_reach_the_compiler_as_text(void **state)
 {
     const davit_module_options options = {
-        sizeof options, "a \"name\" \\ $(x)",
-        (const char *[]){"ONE", "SUM=(2 + 3)", "TEXT=\"$(id);`x`\"", NULL},
-        (const char *[]){"-odd dir", NULL}, true};
+        .size = sizeof options,
+        .name = "a \"name\" \\ $(x)",
+        .defines = (const char *[]){"ONE", "SUM=(2 + 3)", "TEXT=\"$(id);`x`\"", NULL},
+        .include_paths = (const char *[]){"-odd dir", NULL},
+        .fuse = true};
     davit_module module;
 
     (void)state;

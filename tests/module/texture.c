@@ -136,12 +136,12 @@ static const davit_type types[] = {DAVIT_TYPE_INT32, DAVIT_TYPE_FLOAT, DAVIT_TYP
 static void every_mode(void **state)
 {
     for (int mode = 0; mode < 4 * 4 * 2 * 2; mode++) {
-        const davit_texture_options options = {sizeof options,
-                                               {(davit_address)(mode % 4),
-                                                (davit_address)(mode / 4 % 4),
-                                                (davit_address)((mode + mode / 4) % 4)},
-                                               (davit_filter)(mode / 16 % 2),
-                                               mode / 32};
+        const davit_texture_options options = {.size = sizeof options,
+                                               .address = {(davit_address)(mode % 4),
+                                                           (davit_address)(mode / 4 % 4),
+                                                           (davit_address)((mode + mode / 4) % 4)},
+                                               .filter = (davit_filter)(mode / 16 % 2),
+                                               .normalized = mode / 32};
 
         for (int t = options.filter == DAVIT_FILTER_LINEAR; t < 3; t++)
             for (int rank = 2; rank <= 3; rank++)
