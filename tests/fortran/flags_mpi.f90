@@ -27,8 +27,8 @@ program flags_mpi
   call davit_alloc(u, [3], lbounds=[0])
   call davit_fill(u, big + me)
 
-  call davit_halo_create(halo, comm, [1_c_int], neighbours=reshape([below, above], [2, 1]))
-  call davit_halo_exchange(halo, u)
+  call davit_halo_create(halo, comm, [1], neighbours=reshape([below, above], [2, 1]))
+  call davit_halo_exchange(halo, u, depth=[1])
   call davit_copy(got, u)
   call expect(logical(all(got == big + [below, me, me, above]), 4), 'a halo')
 
