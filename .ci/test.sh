@@ -33,8 +33,9 @@ check_sanitized() {
 }
 
 stage_address() {
-    local flags='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
-    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" CFLAGS="$flags" FCFLAGS="$flags"
+    local flags='-g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" CFLAGS="-O1 $flags" \
+        FCFLAGS="-O0 $flags"
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
     MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun" DAVIT_TEST_RANKS=3 \
@@ -61,3 +62,5 @@ stage_architectures() {
     configure_in architectures --with-cuda --with-hip --without-mpi --disable-fortran
     make_in "$work/architectures" check TESTS='tests/module/code tests/device/no_device'
 }
+
+stage_compilers() { MAKEFLAGS=-j$jobs tests/compilers/run "$work/compilers"; }
