@@ -127,6 +127,13 @@ end interface
 real(c_double), pointer, contiguous :: u(:,:)
 call probe(u)
 end])
+DAVIT_FORTRAN_NEEDS([default logicals in bind(C) interfaces, which -std= in FCFLAGS forbids], [
+interface
+  subroutine probe(a) bind(C)
+    logical, pointer :: a(..)
+  end subroutine
+end interface
+end])
 ])
 
 AC_DEFUN([DAVIT_FORTRAN], [
