@@ -201,7 +201,8 @@ static void measure(int64_t *costs, int axes, int side)
         skip_because("only the shared library's allocations can be counted");
 }
 
-/* Prints the costs of some jobs. The last two have as many neighbours, and must cost the same. */
+/* Prints the costs of some jobs. The last two have as many neighbours, so the larger costs no more.
+ * It may cost less: with an odd count, one rank has a node to itself and stages one more link. */
 static void compare(int axes, const int *sides, int jobs, int64_t (*costs)[COSTS])
 {
     for (int job = 0; job < jobs; job++)
@@ -215,7 +216,7 @@ static void compare(int axes, const int *sides, int jobs, int64_t (*costs)[COSTS
             print_message("%10" PRId64 "%s", costs[job][k], job + 1 == jobs ? "\n" : "");
     }
     for (int k = 0; k < COSTS; k++)
-        assert_int_equal(costs[jobs - 1][k], costs[jobs - 2][k]);
+        assert_in_range(costs[jobs - 1][k], 0, costs[jobs - 2][k]);
     assert_true(costs[0][MESSAGES] > 0 && costs[0][COLLECTIVES] > 0 && costs[0][POOL_BYTES] > 0);
     assert_int_equal(costs[jobs - 1][WARM * TALLIES + COLLECTIVES], 0);
 }
