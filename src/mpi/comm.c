@@ -43,7 +43,6 @@ static davit_status close_comm(dvt_comm *comm, bool together)
             part->state ? part->release(part->state, together) : DAVIT_SUCCESS;
         if (released != DAVIT_SUCCESS)
             status = released;
-        comm->attached[k].state = NULL; /* the next one's waits would advance it */
     }
     /* Freeing is collective, so a lone rank leaves these to MPI_Finalize. */
     if (together && comm->node != MPI_COMM_NULL)

@@ -53,8 +53,9 @@ davit_status dvt_messages_open(dvt_comm *comm);
 /* The same for the collectives. */
 davit_status dvt_collectives_open(dvt_comm *comm);
 
-/* Moves non-blocking collectives on. It waits for nothing, and leaves the error line alone. */
-void dvt_collectives_advance(const dvt_comm *comm);
+/* Moves the non-blocking collectives of every communicator on. It waits for nothing, and leaves the
+ * error line alone. */
+void dvt_collectives_advance(void);
 
 /* transport.c */
 

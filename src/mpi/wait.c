@@ -10,7 +10,7 @@ bool dvt_waiter_turn(dvt_waiter *waiter)
 {
     if (++waiter->turns < EAGER_TURNS || waiter->turns % TURNS_A_YIELD != 0)
         return false;
-    dvt_collectives_advance(waiter->comm);
+    dvt_collectives_advance();
     sched_yield(); /* the rank that is waited for may need this core */
 
     const int64_t period = davit__setting(DVT_SETTING_WAIT_REPORT);

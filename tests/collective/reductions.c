@@ -232,6 +232,26 @@ ON_ONE_SETUP(a_reduction_moves_on_in_other_calls)
     wait_around(message_from_rank_0, MANY, comm);
 }
 
+ON_ONE_SETUP(reductions_of_two_communicators_end_in_any_order)
+{
+    const davit_view data[] = {doubles_in(DAVIT_MEMORY_DEVICE, MANY, 1),
+                               doubles_in(DAVIT_MEMORY_DEVICE, MANY, 2)};
+    const int first = world_rank() % 2;
+    davit_request requests[2];
+    davit_comm other = NULL;
+
+    assert_ok(davit_comm_create(&other, MPI_COMM_WORLD));
+    assert_ok(davit_iallreduce(&data[0], NULL, DAVIT_OP_SUM, comm, &requests[0], NULL));
+    assert_ok(davit_iallreduce(&data[1], NULL, DAVIT_OP_SUM, other, &requests[1], NULL));
+    assert_ok(davit_wait(requests[first], NULL));
+    assert_ok(davit_wait(requests[!first], NULL));
+    for (int k = 0; k < 2; k++) {
+        assert_all_equal(&data[k], (k + 1) * world_size());
+        assert_ok(davit_free(data[k].data, NULL));
+    }
+    assert_ok(davit_comm_destroy(other));
+}
+
 ON_ONE_SETUP(starting_waits_for_nobody_and_consumes_src)
 {
     const davit_view src = doubles_in(DAVIT_MEMORY_DEVICE, MANY, 1);
@@ -288,6 +308,7 @@ int main(void)
         cmocka_unit_test(the_ranks_add_up_in_place),
         cmocka_unit_test(dst_may_overlap_src),
         cmocka_unit_test(a_reduction_moves_on_in_other_calls),
+        cmocka_unit_test(reductions_of_two_communicators_end_in_any_order),
         cmocka_unit_test(starting_waits_for_nobody_and_consumes_src),
         cmocka_unit_test(reductions_end_together_with_messages)};
 

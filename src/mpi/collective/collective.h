@@ -44,6 +44,7 @@ typedef enum dvt_scope { DVT_SCOPE_NODE, DVT_SCOPE_ALL, DVT_SCOPES } dvt_scope;
 
 typedef struct dvt_collectives {
     dvt_comm *comm;
+    struct dvt_collectives *next; /* of the process */
     /* For votes, and for the data of non-blocking reductions: ranks post that at different times,
      * so it has no place in the order of the communicator's other collectives. */
     MPI_Comm mpi;
@@ -268,6 +269,10 @@ davit_status dvt_call_move(dvt_call *call);
 davit_status dvt_call_reduce(dvt_call *call);
 
 /* pending.c */
+
+/* Between these two, any wait of the process moves the reductions of `state` on. */
+void dvt_pending_enlist(dvt_collectives *state);
+void dvt_pending_delist(const dvt_collectives *state);
 
 davit_status dvt_pending_start(davit_request *request, dvt_comm *comm,
                                const dvt_arguments *arguments);

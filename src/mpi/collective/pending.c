@@ -62,14 +62,41 @@ static void advance_all(const dvt_collectives *state)
     }
 }
 
-void dvt_collectives_advance(const dvt_comm *comm)
-{
-    dvt_collectives *state = dvt_collectives_of(comm);
+/* Ranks may wait for the reductions of two communicators in opposite orders, so every wait moves
+ * those of all. */
+static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
+static dvt_collectives *all_states;
 
-    if (!state || pthread_mutex_trylock(&state->lock) != 0)
+void dvt_pending_enlist(dvt_collectives *state)
+{
+    pthread_mutex_lock(&all_lock);
+    state->next = all_states;
+    all_states = state;
+    pthread_mutex_unlock(&all_lock);
+}
+
+void dvt_pending_delist(const dvt_collectives *state)
+{
+    dvt_collectives **place = &all_states;
+
+    pthread_mutex_lock(&all_lock);
+    while (*place != state)
+        place = &(*place)->next;
+    *place = state->next;
+    pthread_mutex_unlock(&all_lock);
+}
+
+void dvt_collectives_advance(void)
+{
+    if (pthread_mutex_trylock(&all_lock) != 0)
         return;
-    advance_all(state);
-    pthread_mutex_unlock(&state->lock);
+    for (dvt_collectives *state = all_states; state; state = state->next) {
+        if (pthread_mutex_trylock(&state->lock) == 0) {
+            advance_all(state);
+            pthread_mutex_unlock(&state->lock);
+        }
+    }
+    pthread_mutex_unlock(&all_lock);
 }
 
 static bool poll(void *task)

@@ -25,8 +25,7 @@ static davit_status release(void *attached, bool together)
     dvt_collectives *state = attached;
     davit_status status = DAVIT_SUCCESS;
 
-    /* The rest of the communicator still waits for ranks, and every wait looks here. */
-    state->comm->attached[DVT_ATTACH_COLLECTIVES].state = NULL;
+    dvt_pending_delist(state);
     for (int scope = 0; scope < DVT_SCOPES; scope++) {
         const davit_status destroyed = dvt_engine_destroy(state->engines[scope], together);
         if (destroyed != DAVIT_SUCCESS)
@@ -53,6 +52,7 @@ static davit_status attach(dvt_comm *comm)
         state->ops[op] = MPI_OP_NULL;
     pthread_mutex_init(&state->lock, NULL);
     comm->attached[DVT_ATTACH_COLLECTIVES] = (dvt_attachment){state, release};
+    dvt_pending_enlist(state);
     return DAVIT_SUCCESS;
 }
 

@@ -73,13 +73,6 @@ static bool poll_request(dvt_request *request, hold_up *cause)
     return request->kind ? poll_task(request, cause) : poll_message(request, cause);
 }
 
-/* A loop of tests stands in for a wait, and must drive the collectives as that does. */
-static void end_test(const hold_up *cause)
-{
-    if (cause->waiter.comm)
-        dvt_collectives_advance(cause->waiter.comm);
-}
-
 static void give_way(hold_up *cause)
 {
     if (dvt_waiter_turn(&cause->waiter))
@@ -219,7 +212,7 @@ static davit_status complete_all(bool *done, davit_request *requests, int count,
     while (!(*done = poll_all(requests, count, &cause)) && wait)
         give_way(&cause);
     if (!*done)
-        end_test(&cause);
+        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
     return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
 }
 
@@ -255,7 +248,7 @@ static davit_status complete_any(bool *done, int *index, davit_request *requests
     while (!(*done = poll_any(index, requests, count, &cause)) && wait)
         give_way(&cause);
     if (!*done)
-        end_test(&cause);
+        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
     return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
 }
 

@@ -19,7 +19,4 @@ typedef struct dvt_task_kind {
 davit_status dvt_request_create(davit_request *request, dvt_comm *comm, const dvt_task_kind *kind,
                                 void *task);
 
-/* The collectives' part: takes their non-blocking calls a step further. */
-void dvt_collectives_advance(const dvt_comm *comm);
-
 #endif
