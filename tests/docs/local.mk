@@ -52,27 +52,34 @@ tests_docs_README_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_README_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_README_OBJECTS): $(davit_mpi_modules)
 
-tests_docs_step0_SOURCES = docs/tutorial/step0.f90
+## The tutorial is compiled from copies, since all that lies in docs/ goes into the tarball.
+docs_steps = tests/docs/step0.f90 tests/docs/step1.f90 tests/docs/step2.f90 tests/docs/step3.f90 \
+    tests/docs/step4.f90
+CLEANFILES += $(docs_steps)
+$(docs_steps): $(docs_steps:tests/docs/%=docs/tutorial/%)
+	$(AM_V_GEN)$(MKDIR_P) tests/docs && cat $(top_srcdir)/docs/tutorial/$(@F) >$@
+
+nodist_tests_docs_step0_SOURCES = tests/docs/step0.f90
 tests_docs_step0_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_step0_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_step0_OBJECTS): $(davit_mpi_modules)
 
-tests_docs_step1_SOURCES = docs/tutorial/step1.f90
+nodist_tests_docs_step1_SOURCES = tests/docs/step1.f90
 tests_docs_step1_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_step1_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_step1_OBJECTS): $(davit_mpi_modules)
 
-tests_docs_step2_SOURCES = docs/tutorial/step2.f90
+nodist_tests_docs_step2_SOURCES = tests/docs/step2.f90
 tests_docs_step2_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_step2_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_step2_OBJECTS): $(davit_mpi_modules)
 
-tests_docs_step3_SOURCES = docs/tutorial/step3.f90
+nodist_tests_docs_step3_SOURCES = tests/docs/step3.f90
 tests_docs_step3_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_step3_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_step3_OBJECTS): $(davit_mpi_modules)
 
-tests_docs_step4_SOURCES = docs/tutorial/step4.f90
+nodist_tests_docs_step4_SOURCES = tests/docs/step4.f90
 tests_docs_step4_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_step4_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_step4_OBJECTS): $(davit_mpi_modules)

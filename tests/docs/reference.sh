@@ -38,8 +38,8 @@ while read -r call; do
 done <"$work/modules"
 
 # A name that ends in _ is a prefix, and is left out.
-grep -rhoE '\<(davit|DAVIT)_[A-Za-z0-9_]+' bench build-aux fortran m4 src tests quickstart \
-    --exclude-dir=docs | sort -u >"$work/known"
+grep -rhoE '\<(davit|DAVIT)_[A-Za-z0-9_]+' bench build-aux fortran m4 src tests \
+    configure.ac quickstart --exclude-dir=docs | sort -u >"$work/known"
 sed -n 's/^DVT_SETTING(\([A-Z_]*\),.*/DAVIT_\1/p' src/*/settings.def src/*/*/settings.def \
     >>"$work/known"
 grep -noE '\<(davit|DAVIT)_[A-Za-z0-9_]*[A-Za-z0-9]\>' README.md NEWS docs/*.md |
