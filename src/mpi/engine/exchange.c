@@ -135,6 +135,33 @@ static davit_status send(dvt_engine *engine, dvt_link *link)
                              dvt_inbox_offer(engine, link));
 }
 
+/* A front end's stages launch twice, and a shared GPU changes process for each launch. So of two
+ * ranks that share one, the higher lets the lower go first, and then packs and unpacks in one turn,
+ * before its SENT sets the other off. It has no other neighbour, whom that could hold up. */
+static bool takes_one_turn(const dvt_engine *engine)
+{
+    const dvt_link *link = engine->links;
+
+    return is_well(engine) && engine->stages.before && engine->link_count == 1 && link->same_gpu &&
+           link->rank < engine->comm->rank && link->got_ready && !link->got_sent && !link->closed;
+}
+
+static davit_status inspect(dvt_engine *engine, dvt_link *link);
+
+/* What is amiss is left for the end, so that the neighbour is told the same as ever. */
+static davit_status unpack_early(dvt_engine *engine, dvt_link *link, dvt_stream *stream)
+{
+    const dvt_spot sent = *spot_of(engine, link);
+
+    DVT_TRY(dvt_link_expect_all(engine, link));
+    DVT_TRY(dvt_engine_await(engine, dvt_link_arrived));
+    engine->unpacked = is_well(engine) && inspect(engine, link) == DAVIT_SUCCESS;
+    if (engine->unpacked)
+        dvt_engine_note_failure(engine, dvt_engine_unpack(engine, stream));
+    *spot_of(engine, link) = sent;
+    return DAVIT_SUCCESS;
+}
+
 static davit_status begin(dvt_engine *engine, dvt_stream *stream)
 {
     EACH_LINK (link, engine) {
@@ -143,8 +170,13 @@ static davit_status begin(dvt_engine *engine, dvt_stream *stream)
     }
     if (engine->blocking && is_well(engine))
         DVT_TRY(trade_ready(engine, stream));
+    const bool one_turn = takes_one_turn(engine);
+    if (one_turn)
+        DVT_TRY(dvt_engine_await(engine, dvt_link_note_waits));
     if (is_well(engine))
         dvt_engine_note_failure(engine, pack(engine, stream));
+    if (one_turn && is_well(engine))
+        DVT_TRY(unpack_early(engine, engine->links, stream));
     EACH_LINK (link, engine) {
         DVT_TRY(send(engine, link));
     }
@@ -179,6 +211,7 @@ static davit_status start(dvt_engine *engine, davit_status status, dvt_stream *s
     engine->exchange++;
     engine->started = true;
     engine->blocking = blocking;
+    engine->unpacked = false;
     engine->failure = DAVIT_SUCCESS;
     dvt_engine_note_failure(engine, status);
     return wired(engine, begin(engine, stream));
@@ -251,7 +284,7 @@ static davit_status tidy(dvt_engine *engine)
 static davit_status end(dvt_engine *engine, dvt_stream *stream)
 {
     DVT_TRY(wired(engine, dvt_engine_await(engine, dvt_link_arrived)));
-    if (stream && is_well(engine))
+    if (stream && is_well(engine) && !engine->unpacked)
         dvt_engine_note_failure(engine, unpack(engine, stream));
     DVT_TRY(wired(engine, tidy(engine)));
     engine->started = false;

@@ -220,6 +220,7 @@ struct dvt_engine {
     uint64_t exchange; /* counts from 1 */
     bool started;
     bool blocking;
+    bool unpacked; /* before this rank said SENT */
     bool leaving;
     bool broken;          /* MPI failed half way, so the notes are out of step */
     davit_status failure; /* this exchange's first, on this rank */
@@ -292,6 +293,8 @@ davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *pa
 davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
                                const dvt_spot *spot, dvt_offer offer);
 davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link);
+/* Between two notes: whether the next has come. It stays unread. */
+davit_status dvt_link_note_waits(bool *waits, dvt_engine *engine, dvt_link *link);
 /* Acts on the next note if it has come. */
 davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link);
 /* Whether the peer's note and data are here; and whether this end's have also left. */

@@ -191,6 +191,16 @@ static davit_status receive_late(dvt_engine *engine, dvt_link *link)
     return DAVIT_SUCCESS;
 }
 
+davit_status dvt_link_note_waits(bool *waits, dvt_engine *engine, dvt_link *link)
+{
+    int found = 0;
+
+    DVT_TRY(DVT_MPI(MPI_Iprobe, link->rank, engine->tag + DVT_TAG_NOTE, engine->comm->mpi, &found,
+                    MPI_STATUS_IGNORE));
+    *waits = found;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
 {
     int done = 0;
