@@ -23,6 +23,7 @@ enum suite { TARGETS, SWEEPS, FOOTPRINT };
 /* What a case asks of the processes that run it. */
 enum setup {
     ONE_PROCESS, /* no MPI */
+    IN_TURNS,    /* no MPI, and the two sides take turns within one timing loop */
     ONE_CORE,    /* no MPI, and bound to one core */
     NEW_PROCESS, /* no MPI, and no other task before it */
     GPU_RANKS,   /* both sides under the plain launcher */

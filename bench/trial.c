@@ -9,6 +9,8 @@ enum { MIN_SAMPLES = 5, MAX_SAMPLES = 100001 };
 /* Queued work is batched up to this long, so that the wait and the clock count for little. */
 static const double batch_seconds = 1e-3;
 
+static const double turn_seconds = 1e-3;
+
 static double sample(const struct trial *trial, long batch)
 {
     ranks_barrier();
@@ -41,24 +43,57 @@ static int compare_seconds(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-double trial_measure(const struct trial *trial)
-{
-    static double samples[MAX_SAMPLES];
-    const long batch = warm_up(trial);
-    size_t count = 0;
-    double spent = 0;
-    while (count < MAX_SAMPLES - 1 &&
-           (count < MIN_SAMPLES - 1 || spent < options.seconds || count % 2)) {
-        samples[count] = sample(trial, batch);
-        spent += samples[count++];
-    }
+struct series {
+    long batch;
+    size_t count;
+    double spent;
+    double samples[MAX_SAMPLES];
+};
 
-    /* The last sample starts from poison, so that no earlier one can have left the right answer. */
+/* With one more to come, which makes the count odd. */
+static bool is_complete(const struct series *s)
+{
+    return s->count >= MAX_SAMPLES - 1 ||
+           (s->count >= MIN_SAMPLES - 1 && s->spent >= options.seconds && s->count % 2 == 0);
+}
+
+static void take_turn(struct series *s, const struct trial *trial)
+{
+    for (const double until = s->spent + turn_seconds; s->spent < until && !is_complete(s);) {
+        s->samples[s->count] = sample(trial, s->batch);
+        s->spent += s->samples[s->count++];
+    }
+}
+
+/* The last sample starts from poison, so that no earlier one can have left the right answer. */
+static double conclude(struct series *s, const struct trial *trial)
+{
     if (trial->reset)
         trial->reset(trial->context);
-    samples[count++] = sample(trial, batch);
+    s->samples[s->count++] = sample(trial, s->batch);
     trial->check(trial->context);
+    qsort(s->samples, s->count, sizeof *s->samples, compare_seconds);
+    return s->samples[s->count / 2] / (double)s->batch;
+}
 
-    qsort(samples, count, sizeof *samples, compare_seconds);
-    return samples[count / 2] / (double)batch;
+void trial_measure_in_turns(double *seconds, const struct trial *trials, int count)
+{
+    static struct series all[2];
+    for (int i = 0; i < count; i++) {
+        all[i].batch = warm_up(&trials[i]);
+        all[i].count = 0;
+        all[i].spent = 0;
+    }
+    while (!is_complete(&all[0]) || !is_complete(&all[count - 1]))
+        for (int i = 0; i < count; i++)
+            take_turn(&all[i], &trials[i]);
+    for (int i = 0; i < count; i++)
+        seconds[i] = conclude(&all[i], &trials[i]);
+}
+
+double trial_measure(const struct trial *trial)
+{
+    double seconds;
+    trial_measure_in_turns(&seconds, trial, 1);
+    return seconds;
 }

@@ -7,6 +7,8 @@
 #include <string.h>
 
 double task_began;
+const struct side *partner;
+static double partner_seconds;
 static int running_task;
 static char running_note[NOTE_SIZE];
 
@@ -44,11 +46,26 @@ void note(const char *format, ...)
         snprintf(running_note + used, NOTE_SIZE - used, "%s%.*s", used ? ", " : "", length, text);
 }
 
-void point(const char *label, double value, const char *unit)
+static void print_point(int task, const char *label, double value, const char *unit)
 {
     if (ranks.rank == 0)
-        printf(POINT_MARK "%d %.9e %s;%s\n", running_task, value, unit, label);
+        printf(POINT_MARK "%d %.9e %s;%s\n", task, value, unit, label);
     fflush(stdout);
+}
+
+void point(const char *label, double value, const char *unit)
+{
+    print_point(running_task, label, value, unit);
+}
+
+void partner_point_time(const char *label, double seconds)
+{
+    print_point(running_task + BASELINE, label, 1e6 * seconds, "us");
+}
+
+void partner_result(double seconds)
+{
+    partner_seconds = seconds;
 }
 
 void point_time(const char *label, double seconds)
@@ -75,7 +92,25 @@ static const struct side *open_side(enum setup setup, enum role role)
 #endif
 }
 
-static enum state run_task(const struct bench_case *c, enum role role)
+/* If the baseline cannot run, its own task says why. */
+static void open_partner(const struct bench_case *c)
+{
+    const size_t noted = strlen(running_note);
+    partner = c->setup == IN_TURNS && !options.davit_only ? open_side(c->setup, BASELINE) : NULL;
+    running_note[noted] = '\0';
+}
+
+static void close_partner(void)
+{
+    partner->close();
+    partner = NULL;
+    running_task += BASELINE;
+    running_note[0] = '\0';
+    print_result(VERIFIED, partner_seconds);
+}
+
+/* Returns whether the case's other tasks are left to do. */
+static bool run_task(const struct bench_case *c, enum role role)
 {
     running_note[0] = '\0';
     task_began = process_clock();
@@ -83,13 +118,18 @@ static enum state run_task(const struct bench_case *c, enum role role)
     const bool skip = ranks_max(side ? 0 : 1) > 0;
     if (skip && side)
         note("another rank cannot run it");
+    if (!skip && role == DAVIT)
+        open_partner(c);
     const double seconds = skip ? 0 : c->measure[role](side);
     if (side && side->close)
         side->close();
     ranks_barrier(); /* past it, every rank's check has passed */
     if (ranks.rank == 0)
         print_result(skip ? SKIPPED : VERIFIED, seconds);
-    return skip ? SKIPPED : VERIFIED;
+    if (!partner)
+        return !skip;
+    close_partner();
+    return false;
 }
 
 /* Moves to the next task of the list, and returns its case, or NULL at the end. */
@@ -110,7 +150,7 @@ static const struct bench_case *next_task(const char **list)
 int worker_main(void)
 {
     const char *list = options.worker;
-    const struct bench_case *c = next_task(&list), *skipped = NULL;
+    const struct bench_case *c = next_task(&list), *settled = NULL;
     if (c && c->setup == ONE_CORE && !process_bind_to_one_core())
         fail("cannot bind the process to one core");
     if (c && uses_mpi(c->setup))
@@ -119,8 +159,8 @@ int worker_main(void)
         if (ranks.count != c->ranks || ranks.mpi != uses_mpi(c->setup))
             fail("the case needs %d ranks and has %d: is the launcher from another MPI?", c->ranks,
                  ranks.count);
-        if (c != skipped && run_task(c, (enum role)(running_task % ROLES)) == SKIPPED)
-            skipped = c;
+        if (c != settled && !run_task(c, (enum role)(running_task % ROLES)))
+            settled = c;
     }
     side_finalize_davit();
     ranks_stop();

@@ -52,6 +52,16 @@ struct trial {
 /* Collective. The median over samples of the slowest rank's seconds for one run. */
 double trial_measure(const struct trial *trial);
 
+/* The same for one or two trials, which take turns of about a millisecond. A core's speed can
+ * change by a fifth from one moment to the next, and this way both meet the same moments. */
+void trial_measure_in_turns(double *seconds, const struct trial *trials, int count);
+
+/* For a case that is IN_TURNS: the baseline's side, if it runs beside the task's, or else NULL. The
+ * case then reports the baseline's figure or points too. */
+extern const struct side *partner;
+void partner_result(double seconds);
+void partner_point_time(const char *label, double seconds);
+
 /* The contents of a contiguous 3D array, made a row at a time. */
 struct pattern {
     int64_t extent[3];

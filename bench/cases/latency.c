@@ -21,14 +21,24 @@ static void check_word(void *context)
 
 static double measure_word(const struct side *side, void (*run)(void *), void (*check)(void *))
 {
-    struct word word = {side, side->alloc(DEVICE, sizeof(double)),
-                        side->alloc(PINNED, sizeof(double))};
-    *word.pinned = pattern_value(0);
-    const double seconds = trial_measure(
-        &(struct trial){.run = run, .reset = poison_word, .check = check, .context = &word});
-    side->release(PINNED, word.pinned);
-    side->release(DEVICE, word.device);
-    return seconds;
+    const int count = partner ? 2 : 1;
+    struct word words[2] = {{.side = side}, {.side = partner}};
+    struct trial trials[2];
+    double seconds[2] = {0};
+    for (int i = 0; i < count; i++) {
+        words[i].device = words[i].side->alloc(DEVICE, sizeof(double));
+        words[i].pinned = words[i].side->alloc(PINNED, sizeof(double));
+        *words[i].pinned = pattern_value(0);
+        trials[i] =
+            (struct trial){.run = run, .reset = poison_word, .check = check, .context = &words[i]};
+    }
+    trial_measure_in_turns(seconds, trials, count);
+    for (int i = 0; i < count; i++) {
+        words[i].side->release(PINNED, words[i].pinned);
+        words[i].side->release(DEVICE, words[i].device);
+    }
+    partner_result(seconds[1]);
+    return seconds[0];
 }
 
 static void upload_word(void *context)

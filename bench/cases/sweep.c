@@ -128,26 +128,44 @@ static void name_size(char *label, size_t bytes)
         snprintf(label, LABEL_SIZE, "%zu %ciB", bytes / (bytes < M ? K : M), bytes < M ? 'K' : 'M');
 }
 
-static double measure_sizes(struct sweep *s, void (*run)(void *))
+static void measure_size(struct sweep *sweeps, int count, size_t bytes, void (*run)(void *))
 {
-    s->piece = s->side->alloc(PINNED, PIECE_BYTES);
-    if (ranks.rank == 0)
-        make_source(s);
-    if (ranks.rank == ranks.count - 1)
-        make_destination(s);
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes && sizes[i] <= largest(); i++) {
-        char label[LABEL_SIZE];
-        s->bytes = sizes[i];
-        s->dst_skew = s->bytes % 2 ? DST_SKEW : 0;
-        s->src_skew = s->bytes % 2 ? SRC_SKEW : 0;
-        name_size(label, s->bytes);
-        point_time(label, trial_measure(&(struct trial){
-                              .run = run, .reset = poison, .check = check, .context = s}));
+    struct trial trials[2];
+    double seconds[2];
+    char label[LABEL_SIZE];
+    for (int i = 0; i < count; i++) {
+        sweeps[i].bytes = bytes;
+        sweeps[i].dst_skew = bytes % 2 ? DST_SKEW : 0;
+        sweeps[i].src_skew = bytes % 2 ? SRC_SKEW : 0;
+        trials[i] =
+            (struct trial){.run = run, .reset = poison, .check = check, .context = &sweeps[i]};
     }
-    release(s, &s->from);
-    release(s, &s->to);
-    s->side->release(PINNED, s->piece);
-    return 0;
+    trial_measure_in_turns(seconds, trials, count);
+    name_size(label, bytes);
+    point_time(label, seconds[0]);
+    if (partner)
+        partner_point_time(label, seconds[1]);
+}
+
+static void measure_sizes(const struct sweep *plan, void (*run)(void *))
+{
+    const int count = partner ? 2 : 1;
+    struct sweep sweeps[2] = {*plan, *plan};
+    sweeps[1].side = partner;
+    for (struct sweep *s = sweeps; s < sweeps + count; s++) {
+        s->piece = s->side->alloc(PINNED, PIECE_BYTES);
+        if (ranks.rank == 0)
+            make_source(s);
+        if (ranks.rank == ranks.count - 1)
+            make_destination(s);
+    }
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes && sizes[i] <= largest(); i++)
+        measure_size(sweeps, count, sizes[i], run);
+    for (const struct sweep *s = sweeps; s < sweeps + count; s++) {
+        release(s, &s->from);
+        release(s, &s->to);
+        s->side->release(PINNED, s->piece);
+    }
 }
 
 static void run_copy(void *context)
@@ -163,7 +181,8 @@ static double sweep_copies(const struct side *side, enum kind to, enum kind from
     struct sweep s = {.side = side, .to.kind = to, .from.kind = from, .direction = ON_DEVICE};
     if (to != from)
         s.direction = to == ON_GPU ? UPLOAD : DOWNLOAD;
-    return measure_sizes(&s, run_copy);
+    measure_sizes(&s, run_copy);
+    return 0;
 }
 
 double case_sweep_upload(const struct side *side)

@@ -202,11 +202,51 @@ static void finalizing_lets_buffered_sends_arrive(void **state)
     }
 }
 
+/* A send leaves straight from the caller's memory only for a receiver that stays until the end. */
+static void host_sends_end_whatever_the_receiver_does(void **state)
+{
+    enum { BLOCKS, TESTS_AND_LEAVES, COMES_LATE, WAYS };
+    const int peer = (world_rank() ^ 1) < world_size() ? world_rank() ^ 1 : MPI_PROC_NULL;
+    const bool sends = world_rank() % 2 == 0;
+    davit_comm comm = comm_with("auto");
+
+    (void)state;
+    for (int way = 0; way < WAYS; way++) {
+        const cargo load = cargo_make(SEGMENTS, DAVIT_MEMORY_HOST, DENSE);
+        davit_request request = NULL;
+        bool done = way != TESTS_AND_LEAVES || sends;
+
+        cargo_set(&load, way, sends ? SEGMENTS : 0);
+        if (!done)
+            assert_ok(davit_irecv(&load.view, peer, 0, comm, &request, NULL));
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (sends) {
+            assert_ok(davit_send(&load.view, peer, 0, comm, NULL));
+            cargo_set(&load, 0, 0);
+        } else if (way == BLOCKS) {
+            assert_ok(davit_recv(&load.view, peer, 0, comm, NULL, NULL));
+        }
+        for (int k = 0; k < 100 && !done; k++)
+            assert_ok(davit_test(&done, request, NULL));
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (!done)
+            assert_ok(davit_wait(request, NULL));
+        if (!sends && way == COMES_LATE)
+            assert_ok(davit_recv(&load.view, peer, 0, comm, NULL, NULL));
+        if (!sends)
+            cargo_expect(&load, way, SEGMENTS);
+        MPI_Barrier(MPI_COMM_WORLD);
+        cargo_free(&load);
+    }
+    assert_ok(davit_comm_destroy(comm));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_receive_ends_while_its_sender_is_in_a_barrier),
         cmocka_unit_test(a_send_ends_while_its_receiver_is_in_a_barrier),
+        cmocka_unit_test(host_sends_end_whatever_the_receiver_does),
         cmocka_unit_test(a_failed_mapping_needs_no_help_from_the_sender),
         cmocka_unit_test(many_sends_wait_for_receives_in_reverse),
         cmocka_unit_test(destroying_drops_unreceived_messages),

@@ -5,9 +5,11 @@
 #include <sched.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     MOST_HELPERS = 63,
+    TIERS = 6, /* of 1, 2, 4, ... helpers, so that a small copy wakes only those that it needs */
     USUAL_THREADS = 16,
     SLICE_WORK = 256 << 10, /* in bytes of a contiguous copy */
     JUMP_WORK = 128,        /* what a jump to another cache line and page costs beside them */
@@ -16,7 +18,7 @@ enum {
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t wake;
+    pthread_cond_t wake[TIERS];
     dvt_task *tasks; /* that have slices left, oldest first */
     atomic_uint posts;
     bool stopping;
@@ -24,7 +26,10 @@ static struct {
     pthread_t helpers[MOST_HELPERS];
     char seats[MOST_HELPERS]; /* their addresses tell helpers their numbers */
     cpu_set_t cores;
-} crew = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    _Atomic pid_t process; /* that has the helpers; a forked child has none of them */
+} crew = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .wake = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                   PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER}};
 
 /* The lock is held for moments, and sleeping on it would cost more than a slice. */
 static void lock(void)
@@ -33,6 +38,17 @@ static void lock(void)
         if (pthread_mutex_trylock(&crew.lock) == 0)
             return;
     pthread_mutex_lock(&crew.lock);
+}
+
+static int tier_of(int helper)
+{
+    return 31 - __builtin_clz((unsigned)helper + 1);
+}
+
+static void wake(int helpers)
+{
+    for (int tier = 0; tier <= tier_of(helpers - 1); tier++)
+        pthread_cond_broadcast(&crew.wake[tier]);
 }
 
 static int64_t work_of(const dvt_move *move)
@@ -100,22 +116,30 @@ static void *help(void *seat)
         } else if (now_ns() < awake_until) {
             linger_unlocked(awake_until);
         } else {
-            pthread_cond_wait(&crew.wake, &crew.lock);
+            pthread_cond_wait(&crew.wake[tier_of((int)number)], &crew.lock);
         }
     }
     pthread_mutex_unlock(&crew.lock);
     return NULL;
 }
 
+static bool is_forked(void)
+{
+    return crew.process && crew.process != getpid();
+}
+
 static void dismiss(void)
 {
+    if (is_forked())
+        return;
     lock();
     crew.stopping = true;
-    pthread_cond_broadcast(&crew.wake);
+    wake(MOST_HELPERS);
     pthread_mutex_unlock(&crew.lock);
     while (crew.count > 0)
         pthread_join(crew.helpers[--crew.count], NULL);
     crew.stopping = false;
+    crew.process = 0;
 }
 
 /* New threads inherit the caller's cores, and a mask that leaves signals to the program's own. */
@@ -124,6 +148,7 @@ static void start_helpers(int wanted)
     sigset_t all;
     sigset_t before;
 
+    crew.process = getpid();
     sigfillset(&all);
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
@@ -148,7 +173,7 @@ int dvt_crew_hire(const dvt_move *move)
         worthwhile,
         asked ? asked : dvt_least(dvt_host_core_share(CPU_COUNT(&cores)), USUAL_THREADS));
 
-    if (threads == 1)
+    if (threads == 1 || is_forked())
         return 1;
     davit__at_finalize(&hook);
     lock();
@@ -182,7 +207,7 @@ void dvt_crew_post(dvt_task *task, int threads)
     *link = task;
     pthread_mutex_unlock(&crew.lock);
     atomic_fetch_add(&crew.posts, 1);
-    pthread_cond_broadcast(&crew.wake);
+    wake(task->helpers);
 }
 
 void dvt_crew_finish(dvt_task *task)
@@ -196,4 +221,20 @@ void dvt_crew_finish(dvt_task *task)
     pthread_mutex_unlock(&crew.lock);
     while (atomic_load(&task->done) < task->cut.pieces)
         sched_yield();
+}
+
+void dvt_crew_run(const dvt_move *moves, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
+        const int threads = dvt_crew_hire(&moves[k]);
+
+        if (threads == 1) {
+            dvt_host_move(&moves[k]);
+        } else {
+            dvt_task task = {.move = moves[k]};
+
+            dvt_crew_post(&task, threads);
+            dvt_crew_finish(&task);
+        }
+    }
 }

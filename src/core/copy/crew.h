@@ -1,4 +1,4 @@
-/* Threads that share the CPU's side of a staged copy. They touch memory and nothing else: every
+/* Threads that share the CPU's part in a large copy. They touch memory and nothing else: every
  * call into the back end stays on the caller's thread. */
 #ifndef DVT_COPY_CREW_H
 #define DVT_COPY_CREW_H
@@ -24,5 +24,8 @@ void dvt_crew_post(dvt_task *task, int threads);
 
 /* Does the slices that nobody has taken, and waits for the others. */
 void dvt_crew_finish(dvt_task *task);
+
+/* Does moves on the CPU, each with as many threads as it is worth. */
+void dvt_crew_run(const dvt_move *moves, size_t count);
 
 #endif

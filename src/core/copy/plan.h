@@ -6,7 +6,7 @@
 
 typedef enum dvt_route {
     DVT_ROUTE_NONE,     /* there is nothing to do */
-    DVT_ROUTE_CPU,      /* the calling thread, once the stream is idle */
+    DVT_ROUTE_CPU,      /* the CPU, once the stream is idle */
     DVT_ROUTE_VENDOR,   /* the vendor's contiguous copy */
     DVT_ROUTE_KERNEL,   /* a kernel on a device that reaches both sides */
     DVT_ROUTE_STAGED,   /* in pieces, through pinned chunks */

@@ -1,5 +1,6 @@
 /* Carrying a plan out, by each route. */
 #include "core/copy/copying.h"
+#include "core/copy/crew.h"
 #include "core/trace.h"
 #include <inttypes.h>
 
@@ -38,6 +39,11 @@ static davit_status queue_by_table(const dvt_move *moves, size_t count, size_t b
 
 davit_status dvt_moves_queue(const dvt_move *moves, size_t count, dvt_stream *stream)
 {
+    if (dvt_table->synchronous) {
+        dvt_crew_run(moves, count);
+        return DAVIT_SUCCESS;
+    }
+
     const size_t bytes = dvt_table->move->measure(moves, count);
 
     if (bytes > dvt_table->move->direct_bytes)
@@ -95,7 +101,8 @@ static davit_status run_at(const dvt_plan *plan, const dvt_site *site)
         return run_through_temporary(plan, site);
     default:
         DVT_TRY(dvt_site_ready(site));
-        return site->ops->run(&plan->move, 1, site->stream->queue);
+        dvt_crew_run(&plan->move, 1);
+        return DAVIT_SUCCESS;
     }
 }
 

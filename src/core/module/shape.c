@@ -5,8 +5,8 @@
 
 enum {
     GPU_THREADS = 256,
-    GPU_ROW = 64,  /* threads along the first axis, which leaves some to share a stencil's rows */
-    GPU_WALK = 32, /* the most points that a thread takes */
+    GPU_ROW = 64, /* threads along the first axis, which leaves some to share a stencil's rows */
+    GPU_WALK = 8, /* the most points that a thread takes */
     GPU_BLOCKS = 8192, /* enough that the last few waves do not matter */
     GPU_NARROW = 32,   /* fewer threads side by side than this do not fill a memory transaction */
     CPU_TILE = 8192,   /* the fewest points that are worth waking a thread for */

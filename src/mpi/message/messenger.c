@@ -136,6 +136,8 @@ static davit_status release(void *state, bool together)
         MPI_Comm_free(&messenger->headers);
     if (together && messenger->chunks != MPI_COMM_NULL)
         MPI_Comm_free(&messenger->chunks);
+    if (together && messenger->knocks != MPI_COMM_NULL)
+        MPI_Comm_free(&messenger->knocks);
     davit__heap_free(messenger->empties.requests);
     pthread_mutex_destroy(&messenger->lock);
     davit__heap_free(messenger);
@@ -149,7 +151,7 @@ static davit_status create(dvt_messenger **made, dvt_comm *comm)
     if (!messenger)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     messenger->comm = comm;
-    messenger->headers = messenger->chunks = MPI_COMM_NULL;
+    messenger->headers = messenger->chunks = messenger->knocks = MPI_COMM_NULL;
     messenger->finalize_key = MPI_KEYVAL_INVALID;
     pthread_mutex_init(&messenger->lock, NULL);
     TAILQ_INIT(&messenger->parcels);
@@ -165,6 +167,7 @@ davit_status dvt_messages_open(dvt_comm *comm)
     dvt_messenger *messenger = NULL;
     const davit_status status = create(&messenger, comm);
     int everywhere = status == DAVIT_SUCCESS;
+    int level = 0;
 
     /* What follows is collective, and so is undoing it. The caller spreads a failure. */
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, comm->mpi));
@@ -172,6 +175,9 @@ davit_status dvt_messages_open(dvt_comm *comm)
         return status;
     DVT_TRY(DVT_MPI(MPI_Comm_dup, comm->mpi, &messenger->headers));
     DVT_TRY(DVT_MPI(MPI_Comm_dup, comm->mpi, &messenger->chunks));
+    DVT_TRY(DVT_MPI(MPI_Comm_dup, comm->mpi, &messenger->knocks));
+    DVT_TRY(DVT_MPI(MPI_Query_thread, &level));
+    messenger->threaded = level == MPI_THREAD_MULTIPLE;
     DVT_TRY(dvt_board_share(messenger->board));
     DVT_TRY(DVT_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, end_alone,
                     &messenger->finalize_key, NULL));

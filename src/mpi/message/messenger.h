@@ -7,6 +7,10 @@
  * - in chunks under a tag of the message's own, which the sender posts from its own buffers;
  * - as an offer on the board, from which the receiver copies straight out of the sender's memory.
  *
+ * A blocking send of host memory also knocks, with an empty synchronous message. A receiver that
+ * cannot return before it has everything answers at once, and the chunks then leave straight from
+ * the caller's memory. Any other receiver answers after the last chunk.
+ *
  * Nothing hangs, because each end can finish alone. When a send's first call returns, all that the
  * receiver needs is posted or mapped. A sender that runs out of patience moves or retracts its
  * offer, and leaves its buffers behind as a parcel. An empty header or chunk tells of a failure,
@@ -30,7 +34,8 @@ typedef struct dvt_header {
     uint64_t element_size;
     davit_type type;
     dvt_way way;
-    int chunk_tag;
+    int chunk_tag; /* and that of the knock */
+    bool knocks;
     int offer;
     union {
         _Alignas(16) char data[DVT_INLINE_BYTES];
@@ -58,6 +63,7 @@ typedef struct dvt_parcel {
     TAILQ_ENTRY(dvt_parcel) link;
     bool attached; /* a send still looks at it */
     MPI_Request header_request;
+    MPI_Request knock;
     MPI_Request last_empty_chunk;
     STAILQ_HEAD(, dvt_segment) segments;
     int segment_count;
@@ -81,6 +87,8 @@ typedef struct dvt_messenger {
     dvt_comm *comm;
     MPI_Comm headers;
     MPI_Comm chunks;
+    MPI_Comm knocks;
+    bool threaded; /* other threads may want the lock */
     dvt_board *board;
     int finalize_key; /* of the attribute through which MPI_Finalize calls */
     bool closed;      /* neither MPI nor the board may be touched any more */
@@ -129,7 +137,9 @@ typedef struct dvt_receive {
     dvt_side side;
     int source; /* the sender, once that is known */
     bool settled;
+    bool committed; /* the caller stays until it is done */
     MPI_Request header_request;
+    MPI_Request knock;
     size_t bytes;
     size_t bytes_posted;
     dvt_segment ring[DVT_RING];

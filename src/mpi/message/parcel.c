@@ -37,7 +37,7 @@ dvt_parcel *dvt_parcel_create(dvt_messenger *messenger)
     if (!parcel)
         return NULL;
     parcel->attached = true;
-    parcel->header_request = parcel->last_empty_chunk = MPI_REQUEST_NULL;
+    parcel->header_request = parcel->knock = parcel->last_empty_chunk = MPI_REQUEST_NULL;
     parcel->spot.loan = parcel->packed_spot.loan = DVT_NO_LOAN;
     parcel->header.chunk_tag = free_tag(messenger);
     STAILQ_INIT(&parcel->segments);
@@ -128,13 +128,14 @@ davit_status dvt_parcel_advance(bool *delivered, dvt_messenger *messenger, dvt_p
 {
     *delivered = false;
     DVT_TRY(test(&parcel->header_request));
+    DVT_TRY(test(&parcel->knock));
     DVT_TRY(test(&parcel->last_empty_chunk));
     DVT_TRY(advance_segments(messenger, parcel));
     if (parcel->offer && parcel->offer->state == DVT_OFFER_DONE) {
         parcel->offer->state = DVT_OFFER_FREE;
         end_offer(messenger, parcel);
     }
-    *delivered = parcel->header_request == MPI_REQUEST_NULL &&
+    *delivered = parcel->header_request == MPI_REQUEST_NULL && parcel->knock == MPI_REQUEST_NULL &&
                  parcel->last_empty_chunk == MPI_REQUEST_NULL && parcel->segment_count == 0 &&
                  !parcel->offer;
     return DAVIT_SUCCESS;

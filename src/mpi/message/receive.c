@@ -23,6 +23,7 @@ davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int
 {
     dvt_messenger *messenger = receive->messenger;
 
+    receive->knock = MPI_REQUEST_NULL;
     if (data)
         DVT_TRY(dvt_side_open(&receive->side, data, stream, true));
     else
@@ -49,6 +50,7 @@ void dvt_receive_settle(dvt_receive *receive)
     pthread_mutex_t *lock = &receive->messenger->lock;
 
     pthread_mutex_lock(lock);
+    receive->committed = true;
     if (!receive->outcome.done && !receive->settled) {
         pthread_mutex_unlock(lock);
         const davit_status status = dvt_side_settle(&receive->side);
@@ -211,6 +213,28 @@ static bool take_chunks(dvt_receive *receive)
     }
 }
 
+static void answer_knock(dvt_receive *receive)
+{
+    if (receive->header.knocks)
+        note(receive,
+             DVT_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, receive->source, receive->header.chunk_tag,
+                     receive->messenger->knocks, &receive->knock));
+    receive->header.knocks = false;
+}
+
+static bool take_chunks_and_knock(dvt_receive *receive)
+{
+    bool answered = true;
+
+    if (receive->committed)
+        answer_knock(receive);
+    if (!take_chunks(receive))
+        return false;
+    answer_knock(receive);
+    note(receive, dvt_test_all(&answered, &receive->knock, 1));
+    return answered;
+}
+
 void dvt_receive_poll(dvt_receive *receive)
 {
     const dvt_header *header = &receive->header;
@@ -227,10 +251,10 @@ void dvt_receive_poll(dvt_receive *receive)
         return;
 
     if (header->way == DVT_WAY_INLINE && is_well(receive))
-        note(receive, dvt_side_unpack(&receive->side, header->body.data, 0, receive->bytes));
+        note(receive, dvt_side_write(&receive->side, header->body.data, receive->bytes));
     if (header->way == DVT_WAY_OFFER)
         take_offer(receive);
-    if (header->way == DVT_WAY_CHUNKS && !take_chunks(receive))
+    if (header->way == DVT_WAY_CHUNKS && !take_chunks_and_knock(receive))
         return;
     receive->outcome.info.transport =
         dvt_messenger_transport(receive->messenger, receive->source, header->way);
@@ -249,6 +273,7 @@ void dvt_receive_abandon(dvt_receive *receive)
         return;
     if (!receive->messenger->closed) {
         cancel(&receive->header_request);
+        cancel(&receive->knock);
         for (dvt_segment *segment = receive->ring; segment < receive->ring + DVT_RING; segment++)
             for (int k = segment->completed; k < segment->posted; k++)
                 cancel(&segment->requests[k]);

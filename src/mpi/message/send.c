@@ -9,6 +9,11 @@ enum { WINDOW = 4 };
 static const double PAUSE = 0.05;
 static const double BACKLOG_COST = 1e-9;
 
+/* A knock's answer takes about as long as a copy of this much. A sender waits for it as long as the
+ * copy of a chunk would take, at this many seconds a byte. */
+enum { LEAST_KNOCK_BYTES = 64 << 10 };
+static const double COPY_COST = 1e-10;
+
 /* A backlog makes a sender wait longer, which holds a fast one to its receiver's pace. A backlog
  * that does not move is waited for again only when it has doubled. */
 static double patience_of(const dvt_send *send)
@@ -145,15 +150,60 @@ static davit_status send_segment(size_t *first, dvt_send *send, bool patient)
     return status;
 }
 
+/* The receiver stays until it has these chunks, so waiting for them cannot hang. */
+static davit_status lend_segment(size_t *first, dvt_send *send)
+{
+    const size_t most = DVT_SEGMENT_CHUNKS * DVT_CHUNK_BYTES;
+    const size_t rest = send->side.bytes - *first;
+    dvt_waiter waiter = {.comm = send->messenger->comm, .what = "a send"};
+    dvt_segment segment = {.buffer.data = (char *)send->side.view.data + *first,
+                           .bytes = rest < most ? rest : most};
+    davit_status status = dvt_segment_send(&segment, send->messenger->chunks, send->dest,
+                                           send->parcel->header.chunk_tag);
+
+    *first += (size_t)segment.posted * DVT_CHUNK_BYTES;
+    for (;;) {
+        const davit_status tested = dvt_segment_test(&segment, false);
+
+        status = status == DAVIT_SUCCESS ? tested : status;
+        if (segment.completed == segment.posted)
+            return status;
+        give_way(send, &waiter);
+    }
+}
+
+static bool is_answered(const dvt_send *send)
+{
+    return send->parcel->header.knocks && send->parcel->knock == MPI_REQUEST_NULL;
+}
+
+static davit_status knock(dvt_send *send)
+{
+    const size_t bytes = send->side.bytes < DVT_CHUNK_BYTES ? send->side.bytes : DVT_CHUNK_BYTES;
+    const double deadline = MPI_Wtime() + (double)bytes * COPY_COST;
+    dvt_waiter waiter = {.comm = send->messenger->comm, .what = "a send"};
+    bool delivered = false;
+
+    DVT_TRY(DVT_MPI(MPI_Issend, NULL, 0, MPI_BYTE, send->dest, send->parcel->header.chunk_tag,
+                    send->messenger->knocks, &send->parcel->knock));
+    for (;;) {
+        DVT_TRY(dvt_parcel_advance(&delivered, send->messenger, send->parcel));
+        if (is_answered(send) || MPI_Wtime() >= deadline)
+            return DAVIT_SUCCESS;
+        give_way(send, &waiter);
+    }
+}
+
 static davit_status send_chunks(dvt_send *send, bool patient)
 {
-    davit_status status = DAVIT_SUCCESS;
+    davit_status status = send->parcel->header.knocks ? knock(send) : DAVIT_SUCCESS;
     size_t first = 0;
 
     send->outcome.info.transport =
         dvt_messenger_transport(send->messenger, send->dest, DVT_WAY_CHUNKS);
     while (status == DAVIT_SUCCESS && first < send->side.bytes)
-        status = send_segment(&first, send, patient);
+        status =
+            is_answered(send) ? lend_segment(&first, send) : send_segment(&first, send, patient);
     if (status != DAVIT_SUCCESS)
         send_empty_chunks(send, first);
     return status;
@@ -266,13 +316,14 @@ static davit_status dispatch(dvt_send *send, bool patient)
     if (!(send->parcel = dvt_parcel_create(send->messenger)))
         return DAVIT_ERROR_OUT_OF_MEMORY;
     if (side->bytes <= DVT_INLINE_BYTES) {
-        char *data = send->parcel->header.body.data;
-
-        DVT_TRY(dvt_side_drain(dvt_side_pack(data, side, 0, side->bytes), side));
+        DVT_TRY(dvt_side_read(send->parcel->header.body.data, side));
         return announce(send, DVT_WAY_INLINE, side->bytes);
     }
     if (make_offer(send, patient))
         return announce(send, DVT_WAY_OFFER, sizeof send->parcel->header.body.source);
+    send->parcel->header.knocks = patient && side->on_host && side->contiguous &&
+                                  side->bytes >= LEAST_KNOCK_BYTES &&
+                                  send->dest != send->messenger->comm->rank;
     DVT_TRY(announce(send, DVT_WAY_CHUNKS, 0));
     return send_chunks(send, patient);
 }
@@ -295,6 +346,15 @@ static void tell_of_failure(dvt_send *send)
                                                  send->messenger->headers);
 }
 
+/* The download of a short message waits for the stream by itself, but it holds the lock. */
+static bool settles_by_copy(const dvt_send *send)
+{
+    const dvt_side *side = &send->side;
+
+    return !side->on_host && side->bytes <= DVT_INLINE_BYTES &&
+           side->stream != DAVIT_STREAM_DEFAULT && !send->messenger->threaded;
+}
+
 void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
                     davit_stream stream, bool patient)
 {
@@ -309,7 +369,7 @@ void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
         finish(send);
         return;
     }
-    if (status == DAVIT_SUCCESS)
+    if (status == DAVIT_SUCCESS && !settles_by_copy(send))
         status = dvt_side_settle(&send->side);
     pthread_mutex_lock(&messenger->lock);
     if (status == DAVIT_SUCCESS)

@@ -1,5 +1,6 @@
 /* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
 #include "mpi/message/side.h"
+#include <string.h>
 
 static bool is_contiguous(const davit_view *view)
 {
@@ -166,6 +167,32 @@ static davit_status move(dvt_side *side, char *packed, size_t first, size_t byte
     mark_busy(side);
     return copy_range(&along, side->view.data, side->contiguous ? -1 : side->view.rank - 1, first,
                       first + bytes);
+}
+
+/* For a side that has settled, planning a short copy would take longer than the copy. */
+static bool is_plain(const dvt_side *side, size_t bytes)
+{
+    return side->on_host && side->contiguous && bytes > 0;
+}
+
+davit_status dvt_side_read(void *pageable, dvt_side *side)
+{
+    if (is_plain(side, side->bytes)) {
+        memcpy(pageable, side->view.data, side->bytes);
+        return DAVIT_SUCCESS;
+    }
+    const davit_status status = move(side, pageable, 0, side->bytes, false);
+
+    side->busy = side->busy && status != DAVIT_SUCCESS;
+    return dvt_side_drain(status, side);
+}
+
+davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes)
+{
+    if (!is_plain(side, bytes))
+        return move(side, (char *)pageable, 0, bytes, true);
+    memcpy(side->view.data, pageable, bytes);
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_side_pack(void *packed, dvt_side *side, size_t first, size_t bytes)

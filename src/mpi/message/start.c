@@ -76,7 +76,7 @@ static davit_status send_anyway(dvt_request *request, davit_status refusal, cons
 static davit_status exchange(const half *out, const half *in, davit_comm comm,
                              davit_message_info *info, davit_stream stream)
 {
-    dvt_request request = {0};
+    dvt_request request = {.receive.committed = true};
 
     DVT_TRY(find(&request.messenger, comm));
     davit_status status = info ? davit__result_check(info) : DAVIT_SUCCESS;
