@@ -84,6 +84,39 @@ static void headers_are_in_the_key(void **state)
     assert_true(compiles(source, "HEADER=<outer.h>", 4));
 }
 
+static void headers_that_the_flags_find_are_never_stale(void **state)
+{
+    const char *source = "#include <outer.h>\n" NOISY("N");
+
+    (void)state;
+    if (!on_backend("host") && !on_backend("check"))
+        skip_because("only the CPU's compiler takes flags");
+    assert_ok(davit_finalize());
+    assert_ok(davit_setting_set("CC_FLAGS", "-Ifirst"));
+    assert_int_equal(mkdir("first", 0700) | mkdir("a", 0700), 0);
+    write_text("a/outer.h", "#define N 0\n");
+    write_text("first/outer.h", "#define N 1\n");
+    assert_true(compiles(source, NULL, 1));
+    write_text("first/outer.h", "#define N 2\n");
+    assert_true(compiles(source, NULL, 2));
+    assert_true(compiles(NOISY("3"), NULL, 3));
+    assert_false(compiles(NOISY("3"), NULL, 3));
+    assert_ok(davit_finalize());
+    assert_ok(davit_setting_set("CC_FLAGS", NULL));
+}
+
+static void a_directive_may_be_continued(void **state)
+{
+    const char *source = "#\\\ninclude <outer.h>\n" NOISY("N");
+
+    (void)state;
+    assert_int_equal(mkdir("a", 0700), 0);
+    for (int n = 1; n <= 2; n++) {
+        write_text("a/outer.h", n == 1 ? "#define N 1\n" : "#define N 2\n");
+        assert_true(compiles(source, NULL, n));
+    }
+}
+
 static void damaged_entries_are_replaced(void **state)
 {
     char entry[PATH_MAX];
@@ -145,6 +178,8 @@ int main(int argc, char **argv)
         sandboxed_test(source_and_defines_are_in_the_key),
         sandboxed_test(the_compiler_s_flags_are_in_the_key),
         sandboxed_test(headers_are_in_the_key),
+        sandboxed_test(headers_that_the_flags_find_are_never_stale),
+        sandboxed_test(a_directive_may_be_continued),
         sandboxed_test(damaged_entries_are_replaced),
         sandboxed_test(the_cache_is_private_or_unused),
         sandboxed_test(many_ranks_start_at_once),

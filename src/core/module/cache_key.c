@@ -121,7 +121,8 @@ static bool add_includes(survey *all, const char *text, const char *path)
         return false;
     while ((text = strchr(text, '#'))) {
         text += 1 + strspn(text + 1, " \t");
-        if (strncmp(text, "/*", 2) == 0 || strncmp(text, "embed", 5) == 0 ||
+        if (text[strspn(text, "abcdefghijklmnopqrstuvwxyz")] == '\\' ||
+            strncmp(text, "/*", 2) == 0 || strncmp(text, "embed", 5) == 0 ||
             strncmp(text, "import", 6) == 0)
             return false;
         if (strncmp(text, "include", 7) == 0 && !add_directive(all, text + 7, path))
@@ -134,9 +135,9 @@ bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const char
 {
     survey all = {.source = source};
 
-    /* -include and -imacros name headers that no source does. */
+    /* These flags, or a file of flags, name headers that no source does. */
     if (!davit__setting(DVT_SETTING_CACHE) || strstr(identity, " -include") ||
-        strstr(identity, " -imacros"))
+        strstr(identity, " --include") || strstr(identity, " -imacros") || strstr(identity, " @"))
         return false;
     dvt_sha256_begin(&all.hash);
     add_text(&all, DAVIT_VERSION_STRING);
@@ -152,5 +153,6 @@ bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const char
 
     davit__quiet_end();
     dvt_sha256_end(key->digest, &all.hash);
-    return known;
+    /* The compiler searches the directories of its flags first, and those are not surveyed. */
+    return known && !(all.seen_count && (strstr(identity, " -I") || strstr(identity, " -iquote")));
 }
