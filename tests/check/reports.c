@@ -248,6 +248,23 @@ static void destroy_a_busy_stream(void)
     table()->stream->destroy(queue);
 }
 
+static void wait_for_own_stream(void *stream)
+{
+    davit_stream_sync(stream);
+}
+
+static void call_from_a_callback(void)
+{
+    alarm(60); /* the mistake is a deadlock */
+    assert_ok(davit_stream_call(NULL, wait_for_own_stream, DAVIT_STREAM_DEFAULT));
+}
+
+static void a_callback_must_not_call_the_library(void **state)
+{
+    (void)state;
+    assert_stops(call_from_a_callback, "a stream's callback calls Davit");
+}
+
 static void the_rules_of_the_table_are_enforced(void **state)
 {
     (void)state;
@@ -350,6 +367,7 @@ int main(void)
         check_test(mpi_reaches_live_device_memory),
         check_test(work_needs_live_memory),
         check_test(kernels_reach_what_a_gpu_reaches),
+        check_test(a_callback_must_not_call_the_library),
         check_test(the_rules_of_the_table_are_enforced),
         check_test(other_handlers_of_sigsegv_keep_their_faults),
     };

@@ -8,6 +8,9 @@
 extern const dvt_services *dvt_check_services;
 extern int dvt_check_device_count;
 
+/* Whether this thread is running a stream's callback. */
+extern _Thread_local bool dvt_check_in_callback;
+
 /* Counts a call through the table, and fails it if the settings ask for that. Every entry that can
  * fail starts with this. `entry` is a word of DAVIT_CHECK_FAIL_ENTRIES, or counts as "other". */
 davit_status dvt_check_enter(const char *entry);

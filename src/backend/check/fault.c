@@ -70,6 +70,8 @@ davit_status dvt_check_enter(const char *entry)
 {
     const int64_t failing = count_call(entry);
 
+    if (dvt_check_in_callback)
+        dvt_check_stop("a stream's callback calls Davit, which a GPU refuses or hangs on");
     dvt_check_trap_set();
     if (!failing)
         return DAVIT_SUCCESS;

@@ -6,6 +6,8 @@ typedef struct host_call {
     void *data;
 } host_call;
 
+_Thread_local bool dvt_check_in_callback;
+
 davit_status dvt_check_enqueue(dvt_queue queue, const char *what,
                                void (*run)(void *payload, int device), const void *payload,
                                size_t bytes)
@@ -49,7 +51,9 @@ static void run_call(void *payload, int device)
     const host_call *call = payload;
 
     (void)device;
+    dvt_check_in_callback = true;
     call->callback(call->data);
+    dvt_check_in_callback = false;
 }
 
 static davit_status stream_call(dvt_queue queue, davit_callback callback, void *data)
