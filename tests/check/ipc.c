@@ -176,6 +176,44 @@ static void export_then_finalize(void)
     hand_over();
 }
 
+static davit_ipc_handle export_int(int value)
+{
+    davit_ipc_handle made;
+    int *field = allocate(sizeof value, DAVIT_MEMORY_DEVICE, NULL, NULL);
+
+    assert_ok(davit_memcpy(field, &value, sizeof value, NULL));
+    assert_ok(davit_ipc_export(&made, field));
+    return made;
+}
+
+static void send_an_export_of_7(void)
+{
+    const davit_ipc_handle made = export_int(7);
+
+    tell(line[1]);
+    assert_int_equal(write(line[1], &made, sizeof made), sizeof made);
+    hear(line[1]);
+}
+
+static void a_forked_child_is_another_exporter(void **state)
+{
+    (void)state;
+    davit_ipc_handle named = export_int(1);
+    void *mapped;
+    int value = 0;
+    child c;
+
+    assert_ok(davit_ipc_release(&named));
+    start_exporter(&c, send_an_export_of_7);
+    assert_int_equal(read(line[0], &named, sizeof named), sizeof named);
+    assert_ok(davit_ipc_import(&mapped, &named));
+    assert_ok(davit_memcpy(&value, mapped, sizeof value, NULL));
+    assert_ok(davit_ipc_close(mapped));
+    end_exporter(&c);
+    assert_exited(&c, 0);
+    assert_int_equal(value, 7);
+}
+
 static void an_exported_slab_outlives_the_library(void **state)
 {
     (void)state;
@@ -223,6 +261,7 @@ int main(void)
         check_test(freeing_a_mapped_slab_stops_the_exporter),
         check_test(another_device_needs_peer_access),
         check_test(a_stale_handle_does_not_open_the_next_slab),
+        check_test(a_forked_child_is_another_exporter),
         check_test(an_exported_slab_outlives_the_library),
         check_test(an_importer_cannot_write_to_a_freed_allocation),
     };

@@ -1,5 +1,6 @@
 /* Device memory shared between the processes of a node: whole slabs, mapped once and counted. */
 #include "core/memory/pool.h"
+#include <pthread.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
@@ -21,11 +22,17 @@ typedef struct ticket {
 _Static_assert(sizeof(ticket) == sizeof(davit_ipc_handle), "a handle holds one ticket");
 
 /* Not the process id, which containers on one node may share. */
+static uint64_t token;
+
+static void forget_token(void)
+{
+    token = 0;
+}
+
 static uint64_t this_process(void)
 {
-    static uint64_t token;
-
     if (!token) {
+        (void)pthread_atfork(NULL, NULL, forget_token);
         if (getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token)
             token = (uint64_t)getpid() << 32 ^ (uint64_t)time(NULL) ^ (uintptr_t)&token;
         token |= 1;
