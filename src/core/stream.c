@@ -143,7 +143,13 @@ davit_status davit_stream_create(davit_stream *stream, const davit_stream_option
 
 static davit_status adopt(davit_stream *stream, void *native)
 {
+    enum { PER_THREAD = 2 }; /* cudaStreamPerThread and hipStreamPerThread */
+
     DVT_NEED(stream);
+    /* Any thread may ask whether a stream's frees are complete, and would ask its own. */
+    if ((uintptr_t)native == PER_THREAD)
+        return davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                           "the per-thread default stream is another one in each thread");
     return wrap(stream, (dvt_queue){native, davit__device_current()}, true);
 }
 

@@ -148,6 +148,15 @@ static void an_adopted_stream_is_the_same_queue(void **state)
     assert_int_equal(number, 122);
 }
 
+static void refuses_a_stream_that_differs_by_thread(void **state)
+{
+    davit_stream stream = NULL;
+
+    (void)state;
+    assert_error(davit_stream_adopt(&stream, (void *)2), DAVIT_ERROR_UNSUPPORTED, "each thread");
+    assert_null(stream);
+}
+
 static void refuses_stale_handles(void **state)
 {
     davit_stream stale = new_stream();
@@ -200,6 +209,7 @@ int main(void)
         FRESH(a_blocking_stream_orders_against_the_default),
         FRESH(takes_any_priority),
         FRESH(an_adopted_stream_is_the_same_queue),
+        FRESH(refuses_a_stream_that_differs_by_thread),
         FRESH(refuses_stale_handles),
         FRESH(refuses_bad_arguments),
     };

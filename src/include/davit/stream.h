@@ -41,7 +41,8 @@ typedef void (*davit_callback)(void *data);
 davit_status davit_stream_create(davit_stream *stream, const davit_stream_options *options);
 
 /* Wraps a cudaStream_t or hipStream_t of the current device. It stays the caller's, and must
- * outlive the wrapper, which davit_stream_destroy() releases. */
+ * outlive the wrapper, which davit_stream_destroy() releases.
+ * Errors: DAVIT_ERROR_UNSUPPORTED for the per-thread default stream. */
 davit_status davit_stream_adopt(davit_stream *stream, void *native);
 
 /* Waits for the stream's work, and releases the stream even if that work failed. */
