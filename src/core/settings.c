@@ -18,10 +18,9 @@ static const struct row {
     const char *preset;
     dvt_value_rule rule;
     int when;
-    const char *help;
 } rows[DVT_SETTINGS] = {
 #define DVT_SETTING(id, kind, preset, words, least, most, when, help) \
-    {PREFIX #id, preset, {DVT_VALUE_##kind, words, least, most}, WHEN_##when, help},
+    {PREFIX #id, preset, {DVT_VALUE_##kind, words, least, most}, WHEN_##when},
 #include "core/settings.def"
 #undef DVT_SETTING
 };
@@ -38,11 +37,6 @@ static char overrides[DVT_SETTINGS][VALUE_BYTES];
 const char *dvt_setting_name(dvt_setting id)
 {
     return rows[id].name;
-}
-
-const char *dvt_setting_help(dvt_setting id)
-{
-    return rows[id].help;
 }
 
 int64_t davit__setting(dvt_setting id)

@@ -27,9 +27,8 @@ typedef enum dvt_setting {
 davit_status dvt_settings_open(void);
 void dvt_settings_close(void);
 
-/* The variable's name, and what it is for. */
+/* The variable's name. */
 const char *dvt_setting_name(dvt_setting id);
-const char *dvt_setting_help(dvt_setting id);
 
 /* The values in force, while the library runs. */
 int64_t davit__setting(dvt_setting id);
