@@ -42,6 +42,7 @@ static davit_status set_device(int device)
 {
     DVT_TRY(dvt_device_check(device));
     DVT_TRY(dvt_table->device->select(device));
+    dvt_device_use(device); /* the program's own kernels may follow */
     choice.run = run;
     choice.device = device;
     return DAVIT_SUCCESS;

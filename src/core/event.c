@@ -1,6 +1,7 @@
 /* Events, and the timer that is a pair of them. */
 #include "core/core.h"
 #include "core/trace.h"
+#include <pthread.h>
 
 typedef struct dvt_event {
     void *native;
@@ -8,6 +9,7 @@ typedef struct dvt_event {
     bool timing;
     atomic_bool recorded; /* a pooled event may still carry its last user's record */
     atomic_bool shared;   /* its native handle is out, so others may record it too */
+    pthread_mutex_t lock; /* until one of those two is set, `native` may be replaced under it */
 } dvt_event;
 
 typedef struct dvt_timer {
@@ -19,6 +21,7 @@ static davit_status open_event(dvt_event *event, bool timing)
 {
     event->device = davit__device_current();
     event->timing = timing;
+    event->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     return dvt_event_acquire(&event->native, timing, event->device);
 }
 
@@ -91,11 +94,8 @@ davit_status davit_event_destroy(davit_event event)
     return DVT_CALL(destroy(&event_class, event), "event=%p", (void *)event);
 }
 
-static davit_status get_native(void **native, dvt_event *event)
+static davit_status share(dvt_event *event)
 {
-    if (!event)
-        return DAVIT_ERROR_HANDLE;
-    DVT_NEED(native);
     if (!is_marked(event)) {
         /* The vendor's calls would see the last user's record. */
         void *fresh = NULL;
@@ -104,6 +104,18 @@ static davit_status get_native(void **native, dvt_event *event)
         event->native = fresh;
     }
     event->shared = true;
+    return DAVIT_SUCCESS;
+}
+
+static davit_status get_native(void **native, dvt_event *event)
+{
+    if (!event)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(native);
+    pthread_mutex_lock(&event->lock);
+    const davit_status status = share(event);
+    pthread_mutex_unlock(&event->lock);
+    DVT_TRY(status);
     *native = event->native;
     return DAVIT_SUCCESS;
 }
@@ -111,6 +123,20 @@ static davit_status get_native(void **native, dvt_event *event)
 davit_status davit_event_native(void **native, davit_event event)
 {
     return DVT_CALL(get_native(native, event_of(event)), "event=%p", (void *)event);
+}
+
+static davit_status mark(dvt_event *event, dvt_queue queue)
+{
+    const bool first = !is_marked(event);
+
+    if (first)
+        pthread_mutex_lock(&event->lock);
+    const davit_status status = dvt_table->event->record(event->native, queue);
+    if (status == DAVIT_SUCCESS)
+        event->recorded = true;
+    if (first)
+        pthread_mutex_unlock(&event->lock);
+    return status;
 }
 
 static davit_status record(dvt_event *event, davit_stream handle)
@@ -124,8 +150,7 @@ static davit_status record(dvt_event *event, davit_stream handle)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "the stream is on device %d, but the event was made on device %d",
                            stream->queue.device, event->device);
-    DVT_TRY(dvt_table->event->record(event->native, stream->queue));
-    event->recorded = true;
+    DVT_TRY(mark(event, stream->queue));
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
 }
 

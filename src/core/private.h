@@ -119,7 +119,8 @@ davit_status davit__stream_query(bool *done, dvt_stream *stream);
 
 /* Says what the bytes from `address` on are. If they start in an allocation that is known, they
  * must end in it: DAVIT_ERROR_BOUNDS. Freed memory of a pool is DAVIT_ERROR_POINTER. Memory
- * mapped by IPC counts as memory of the device that it was mapped for. */
+ * mapped by IPC counts as memory of the device that it was mapped for. Bytes that are only partly
+ * pinned count as pageable, and the devices are then waited for. */
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
 
 /* The pools, for the library's own buffers. With a stream, both are ordered on it. With NULL,

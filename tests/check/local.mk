@@ -4,7 +4,8 @@ tests_check_reports_LDADD = $(unit_test_ldadd)
 EXTRA_DIST += tests/check/harness.h
 
 c_tests += tests/check/mistakes tests/check/misuse tests/check/sweep tests/check/threads
-c_tests += tests/check/waits
+c_tests += tests/check/variants tests/check/waits
+tests_check_variants_LDADD = $(unit_test_ldadd)
 tests_check_sweep_SOURCES = tests/check/sweep.c tests/check/workload.c tests/check/workload.h
 
 test_options += tests/check/*:backends=check

@@ -9,7 +9,9 @@ enum { N = 4096, BYTES = N * sizeof(double) };
 
 static const char source[] = "#include <davit_kernel.h>\n"
                              "DAVIT_KERNEL(look_up, over(i), out(double, 1, u), "
-                             "texture(double, 1, t)) { DAVIT_AT(u, i) = davit_fetch(t, i); }\n";
+                             "texture(double, 1, t)) { DAVIT_AT(u, i) = davit_fetch(t, i); }\n"
+                             "DAVIT_KERNEL(scale, over(i), out(double, 1, y), in(double, 1, x), "
+                             "value(double, a)) { DAVIT_AT(y, i) = a * DAVIT_AT(x, i); }\n";
 
 static double ramp[N], pageable[N];
 static double *pinned; /* for results */
@@ -201,6 +203,88 @@ static void a_resize_with_no_stream_waits_for_all_streams(void **state)
     assert_stream_leaves_ramp(u);
 }
 
+static void a_partly_pinned_array_is_read_after_the_copies_into_it(void **state)
+{
+    (void)state;
+    double *v = array_on(0);
+
+    write_ramp(pageable);
+    memset(pageable, 0, BYTES / 2);
+    assert_ok(davit_pin(pageable, BYTES / 2));
+    assert_ok(davit_memcpy(pageable, u, BYTES / 2, stream));
+    set_number("COPY_CHUNK", BYTES);
+    assert_ok(davit_memcpy(v, pageable, BYTES, stream));
+    assert_stream_leaves_ramp(v);
+}
+
+/* A launch with no stream, which must give the ramp. */
+static void assert_scales_to_ramp(double *x, double *a, void (*queue_input)(double *x, double *a))
+{
+    const davit_arg args[] = {
+        {DOUBLES(pinned), NULL}, {DOUBLES(x), NULL}, {SCALAR(a, DOUBLE), NULL}};
+    davit_module module;
+    davit_kernel kernel;
+
+    assert_ok(davit_module_create(&module, source, NULL));
+    assert_ok(davit_kernel_get(&kernel, module, "scale"));
+    assert_ok(davit_stream_sync(stream));
+    queue_input(x, a);
+    assert_ok(davit_launch_count(kernel, N, args, 3, NULL));
+    assert_ramp(pinned);
+}
+
+static void queue_factor(double *x, double *a)
+{
+    assert_ok(davit_memcpy(a, x + 1, sizeof *a, DAVIT_STREAM_DEFAULT));
+}
+
+static void a_blocking_launch_reads_pinned_scalars_after_the_default_stream(void **state)
+{
+    (void)state;
+    assert_scales_to_ramp(u, allocate(sizeof(double), DAVIT_MEMORY_PINNED, NULL, NULL),
+                          queue_factor);
+}
+
+static void queue_ramp_on_device_1(double *x, double *a)
+{
+    *a = 1;
+    assert_ok(davit_device_set(1));
+    assert_ok(davit_memcpy(x, pinned_ramp(), BYTES, DAVIT_STREAM_DEFAULT));
+    assert_ok(davit_device_set(0));
+}
+
+static void a_blocking_launch_follows_the_default_stream_of_a_peer(void **state)
+{
+    (void)state;
+    assert_ok(davit_peer_enable(0, 1));
+    assert_scales_to_ramp(array_on(1), pageable, queue_ramp_on_device_1);
+}
+
+/* Work that the program queues with the vendor's own calls. */
+static void queue_foreign_ramp(double *array, int device)
+{
+    assert_ok(table()->stream->call((dvt_queue){NULL, device}, write_ramp, array));
+}
+
+static void a_free_waits_for_a_device_that_was_only_selected(void **state)
+{
+    (void)state;
+    assert_ok(davit_device_set(1));
+    queue_foreign_ramp(pageable, 1);
+    assert_ok(davit_free(pinned, NULL));
+    assert_ramp(pageable);
+}
+
+static void unpinning_waits_when_pinning_was_the_only_call(void **state)
+{
+    (void)state;
+    assert_ok(davit_finalize());
+    assert_ok(davit_pin(pageable, BYTES));
+    queue_foreign_ramp(pageable, 0);
+    assert_ok(davit_unpin(pageable));
+    assert_ramp(pageable);
+}
+
 static void unpinning_waits(void **state)
 {
     (void)state;
@@ -303,6 +387,11 @@ int main(void)
         wait_test(a_free_with_no_stream_waits_for_all_streams),
         wait_test(a_trim_waits_for_queued_frees),
         wait_test(a_resize_with_no_stream_waits_for_all_streams),
+        wait_test(a_partly_pinned_array_is_read_after_the_copies_into_it),
+        wait_test(a_blocking_launch_reads_pinned_scalars_after_the_default_stream),
+        wait_test(a_blocking_launch_follows_the_default_stream_of_a_peer),
+        wait_test(a_free_waits_for_a_device_that_was_only_selected),
+        wait_test(unpinning_waits_when_pinning_was_the_only_call),
         wait_test(unpinning_waits),
         wait_test(closing_an_import_waits),
         wait_test(disabling_peer_access_waits),

@@ -135,6 +135,8 @@ static void own_array_is_pinned_in_place(void **state)
     assert_ok(davit_memcpy(array + 50000, device, 50000, stream));
     assert_ok(davit_memcpy(array, device, 200, stream));
     assert_ok(davit_memcpy(array + 200, device, 49800, stream));
+    const davit_view backwards = {array + 199, DAVIT_TYPE_UINT8, 1, 1, {200}, {-1}};
+    assert_ok(davit_fill_bytes(&backwards, 3, stream));
     assert_error(davit_unpin(array + 101), DAVIT_ERROR_POINTER, "start");
     assert_ok(davit_unpin(array + 100));
     for (int k = 0; k < BYTES; k++)

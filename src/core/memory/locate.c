@@ -72,11 +72,8 @@ static davit_status locate_in(dvt_place *place, const dvt_slab *slab, const void
     if (!slab->pool) {
         *place =
             (dvt_place){slab->memory, slab->process ? slab->device : -1, slab->base, slab->bytes};
-        if (slab->process)
-            return check_bounds(place, address, bytes, "of another process");
-        if (!holds(place, address, bytes)) /* only a part of this array is pinned */
-            *place = (dvt_place){DAVIT_MEMORY_HOST, -1, NULL, 0};
-        return DAVIT_SUCCESS;
+        return slab->process ? check_bounds(place, address, bytes, "of another process")
+                             : DAVIT_SUCCESS;
     }
     const void *inside = (uintptr_t)address < (uintptr_t)slab->base ? slab->base : address;
     const dvt_block *block = dvt_live_around(slab, inside);
@@ -86,7 +83,9 @@ static davit_status locate_in(dvt_place *place, const dvt_slab *slab, const void
     return check_bounds(place, address, bytes, block->label);
 }
 
-static davit_status locate(dvt_place *place, bool *owned, const void *address, size_t bytes)
+typedef enum origin { FOREIGN, POOLED, PINNED_IN_PLACE } origin;
+
+static davit_status locate(dvt_place *place, origin *from, const void *address, size_t bytes)
 {
     davit_status status = DAVIT_SUCCESS;
 
@@ -94,7 +93,7 @@ static davit_status locate(dvt_place *place, bool *owned, const void *address, s
     const dvt_slab *slab = dvt_slab_overlapping(address, bytes);
     if (slab)
         status = locate_in(place, slab, address, bytes);
-    *owned = slab && slab->pool;
+    *from = !slab || slab->process ? FOREIGN : slab->pool ? POOLED : PINNED_IN_PLACE;
     dvt_memory_unlock();
     if (slab)
         return status;
@@ -102,24 +101,35 @@ static davit_status locate(dvt_place *place, bool *owned, const void *address, s
     return check_bounds(place, address, bytes, "");
 }
 
+/* A pinned range may be only a part of an array, so it bounds nothing. Bytes that leave it count as
+ * pageable. The CPU touches those at once, while queued work may still have the pinned part. */
+static davit_status leave_range(dvt_place *place, const void *address, size_t bytes)
+{
+    const bool partly = place->memory == DAVIT_MEMORY_PINNED && !holds(place, address, bytes);
+
+    *place = (dvt_place){partly ? DAVIT_MEMORY_HOST : place->memory, -1, NULL, 0};
+    return partly ? dvt_device_sync(-1) : DAVIT_SUCCESS;
+}
+
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes)
 {
-    bool owned = false;
+    origin from = FOREIGN;
 
-    return locate(place, &owned, address, bytes);
+    DVT_TRY(locate(place, &from, address, bytes));
+    return from == PINNED_IN_PLACE ? leave_range(place, address, bytes) : DAVIT_SUCCESS;
 }
 
 static davit_status query(davit_pointer_info *info, const void *pointer)
 {
     dvt_place place = {0};
-    bool owned = false;
+    origin from = FOREIGN;
 
     DVT_TRY(davit__result_check(info));
     DVT_NEED(pointer);
-    DVT_TRY(locate(&place, &owned, pointer, 0));
+    DVT_TRY(locate(&place, &from, pointer, 0));
     const davit_pointer_info found = {.memory = place.memory,
                                       .device = place.device,
-                                      .owned = owned,
+                                      .owned = from == POOLED,
                                       .base = place.base,
                                       .bytes = place.bytes};
     davit__result_write(info, &found, sizeof found);

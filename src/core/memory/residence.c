@@ -1,6 +1,24 @@
 /* Where existing memory lives: pinning it in place, and moving managed memory ahead of its use. */
 #include "core/memory/pool.h"
 
+/* Some devices reach registered memory only at another address than the host does. It then goes on
+ * counting as pageable, which no kernel is given. */
+static davit_status register_range(dvt_slab *range)
+{
+    dvt_place place = {.memory = DAVIT_MEMORY_PINNED};
+
+    DVT_TRY(dvt_table->memory->pin(range->base, range->bytes, range->device));
+    const davit_status status =
+        dvt_table->synchronous ? DAVIT_SUCCESS : dvt_table->memory->locate(&place, range->base);
+    if (status != DAVIT_SUCCESS) {
+        dvt_table->memory->unpin(range->base, range->device);
+        return status;
+    }
+    range->memory = place.memory;
+    dvt_device_use(range->device);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status add_range(void *pointer, size_t bytes)
 {
     const dvt_slab *other = dvt_slab_overlapping(pointer, bytes);
@@ -12,13 +30,10 @@ static davit_status add_range(void *pointer, size_t bytes)
     dvt_slab *range = davit__heap_alloc(1, sizeof *range);
     if (!range)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    *range = (dvt_slab){.base = pointer,
-                        .bytes = bytes,
-                        .memory = DAVIT_MEMORY_PINNED,
-                        .device = davit__device_current()};
+    *range = (dvt_slab){.base = pointer, .bytes = bytes, .device = davit__device_current()};
     davit_status status = dvt_slab_add(range);
     if (status == DAVIT_SUCCESS) {
-        status = dvt_table->memory->pin(pointer, bytes, range->device);
+        status = register_range(range);
         if (status == DAVIT_SUCCESS)
             return status;
         dvt_slab_remove(range);

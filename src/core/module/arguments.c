@@ -14,6 +14,7 @@ typedef struct argument {
 typedef struct packer {
     dvt_packed *packed;
     int device;
+    dvt_stream *blocking; /* the default stream, in a call with no stream; else NULL */
     size_t arrays;
     struct {
         uintptr_t start, end;
@@ -50,11 +51,24 @@ void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, 
     packed->addresses[packed->address_count++] = (dvt_address){offset, low, high};
 }
 
+/* With no stream, a launch also comes after the default stream of a peer whose memory it uses. */
+static davit_status admit(const packer *all, const dvt_place *place, const void *address)
+{
+    DVT_TRY(check_place(place, address, all->device));
+    if (all->blocking && place->memory == DAVIT_MEMORY_DEVICE && place->device != all->device)
+        return dvt_stream_follow(all->blocking, dvt_stream_default(place->device));
+    return DAVIT_SUCCESS;
+}
+
 static davit_status pack_address(packer *all, size_t offset, const argument *arg)
 {
-    if (arg->count)
-        DVT_TRY(dvt_reach_check((const char *)arg->view->data + arg->low,
-                                (size_t)(arg->high - arg->low), all->device));
+    if (arg->count) {
+        const char *start = (const char *)arg->view->data + arg->low;
+        dvt_place place;
+
+        DVT_TRY(davit__locate(&place, start, (size_t)(arg->high - arg->low)));
+        DVT_TRY(admit(all, &place, start));
+    }
     dvt_packed_address(all->packed, offset, arg->count ? arg->view->data : NULL,
                        arg->count ? arg->low : 0, arg->count ? arg->high : 0);
     return DAVIT_SUCCESS;
@@ -141,20 +155,23 @@ static davit_status pack_array(packer *all, const argument *arg, const dvt_kerne
 }
 
 /* Only the pools are asked: the vendor would take longer for a few scalars than the launch does. */
-static davit_status check_scalar(const argument *arg)
+static davit_status check_scalar(const packer *all, const argument *arg)
 {
     DVT_TRY(check_rank(arg, 0));
     if (dvt_table->synchronous)
         return DAVIT_SUCCESS;
     dvt_memory_lock();
     const dvt_slab *slab = dvt_slab_find(arg->view->data);
-    const bool on_device = slab && slab->memory == DAVIT_MEMORY_DEVICE;
+    const davit_memory memory = slab ? slab->memory : DAVIT_MEMORY_HOST;
 
     dvt_memory_unlock();
-    return on_device ? davit__fail(DAVIT_ERROR_POINTER,
-                                   "a scalar is read on the host, but %p is device memory",
-                                   arg->view->data)
-                     : DAVIT_SUCCESS;
+    if (memory == DAVIT_MEMORY_DEVICE)
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "a scalar is read on the host, but %p is device memory",
+                           arg->view->data);
+    /* Work on the default stream may still be writing it. */
+    return all->blocking && memory != DAVIT_MEMORY_HOST ? davit__stream_sync(all->blocking)
+                                                        : DAVIT_SUCCESS;
 }
 
 static davit_status pack_texture(packer *all, const argument *arg,
@@ -163,7 +180,7 @@ static davit_status pack_texture(packer *all, const argument *arg,
     davit_texture texture;
     davit_texture_data data;
 
-    DVT_TRY(check_scalar(arg));
+    DVT_TRY(check_scalar(all, arg));
     if (arg->view->type != DAVIT_TYPE_OPAQUE || arg->view->element_size != sizeof(davit_texture))
         return davit__fail(DAVIT_ERROR_TYPE, "it is %s, but the kernel takes a davit_texture",
                            davit__type_name(arg->view->type));
@@ -190,7 +207,7 @@ static davit_status pack_result(packer *all, const argument *arg, const davit__p
     const bool pageable = place.memory == DAVIT_MEMORY_HOST && !dvt_table->synchronous;
 
     if (!pageable)
-        DVT_TRY(check_place(&place, arg->view->data, all->device));
+        DVT_TRY(admit(all, &place, arg->view->data));
     dvt_result_start(packed->parameters + offset + 2 * sizeof(void *), parameter);
     packed->results[packed->result_count++] =
         (dvt_result){offset, parameter->size, arg->view->data, pageable};
@@ -206,7 +223,7 @@ static davit_status pack_declared(packer *all, const argument *arg, const dvt_ke
     case DAVIT__ROLE_OUT:
         return pack_array(all, arg, kernel, k);
     case DAVIT__ROLE_VALUE:
-        DVT_TRY(check_scalar(arg));
+        DVT_TRY(check_scalar(all, arg));
         return dvt_scalar_convert(all->packed->parameters + kernel->offsets[k], arg->view,
                                   parameter);
     case DAVIT__ROLE_TEXTURE:
@@ -239,7 +256,7 @@ static davit_status pack_plain(packer *all, const argument *arg)
     memset(packed->parameters + packed->bytes, 0, padding);
     packed->bytes = offset + size;
     if (arg->view->rank == 0) {
-        DVT_TRY(check_scalar(arg));
+        DVT_TRY(check_scalar(all, arg));
         memcpy(packed->parameters + offset, arg->view->data, size);
         return DAVIT_SUCCESS;
     }
@@ -258,7 +275,7 @@ static davit_status pack_one(packer *all, const dvt_kernel *kernel, const davit_
 }
 
 davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, const davit_arg *args,
-                                int count, int device)
+                                int count, dvt_stream *stream, bool blocking)
 {
     packer all; /* not zeroed, like `packed`: both are large, and mostly unused */
 
@@ -270,7 +287,8 @@ davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, co
     if (count)
         DVT_NEED(args);
     all.packed = packed;
-    all.device = device;
+    all.device = stream->queue.device;
+    all.blocking = blocking ? stream : NULL;
     all.arrays = 0;
     memset(packed->parameters, 0, kernel->bytes);
     packed->bytes = kernel->bytes;

@@ -95,7 +95,7 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
     const int device = work.stream->queue.device;
 
     DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel->rank, dvt_table->module->on_cpu));
-    DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, device));
+    DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
     if (!kernel->entries[device].fast)
         DVT_TRY(dvt_kernel_load(kernel, device));
     return kernel->results ? reduce(&work, stream)

@@ -46,9 +46,10 @@ typedef struct dvt_packed {
     bool fast; /* the arrays suit the kernel's fast entry */
 } dvt_packed;
 
-/* Checks the arguments, and lays out all but the range and the results' addresses. */
+/* Checks the arguments, and lays out all but the range and the results' addresses. A call with
+ * no stream is `blocking`, and comes after the default streams that may write its arguments. */
 davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, const davit_arg *args,
-                                int count, int device);
+                                int count, dvt_stream *stream, bool blocking);
 
 /* Puts an address among the parameters. */
 void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, int64_t low,
