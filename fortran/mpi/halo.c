@@ -60,7 +60,7 @@ static davit_status check_shapes(plan *p)
 
     if (axes < 1 || axes > MOST_AXES)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "a halo has 1 to 3 axes, not %td", axes);
-    for (size_t k = 0; k < sizeof lists / sizeof *lists; k++)
+    for (size_t k = 0; k < sizeof names / sizeof *names; k++)
         if (lists[k] && lists[k]->dim[0].extent != axes)
             return davit__fail(DAVIT_ERROR_ARGUMENT, "%s must have as many elements as width",
                                names[k]);
