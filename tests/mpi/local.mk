@@ -14,6 +14,11 @@ tests_mpi_halo_random_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_halo_random_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/halo_random:ranks=1,2,3,4,8
 
+c_mpi_tests += tests/mpi/progress
+tests_mpi_progress_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_progress_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/progress:ranks=2,3
+
 c_mpi_tests += tests/mpi/scale
 tests_mpi_scale_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_scale_LDADD = $(mpi_test_ldadd)

@@ -26,13 +26,15 @@ static davit_status open_link(dvt_link *link, const dvt_comm *comm, int rank)
             reason);
     for (int k = 0; k < DVT_REQUESTS; k++)
         link->requests[k] = MPI_REQUEST_NULL;
+    link->parked = MPI_REQUEST_NULL;
     link->note_bytes = sizeof(dvt_note) + DVT_CAUSE_BYTES;
     if (link->transport == DAVIT_TRANSPORT_IPC) {
         link->note_bytes +=
             DVT_SLOTS * sizeof(davit_ipc_handle) + DVT_TARGET_WORDS * sizeof(int64_t);
         link->mappings = davit__heap_alloc(1, sizeof *link->mappings);
         link->ready = davit__heap_alloc(1, link->note_bytes);
-        if (!link->mappings || !link->ready)
+        link->spare = davit__heap_alloc(1, link->note_bytes);
+        if (!link->mappings || !link->ready || !link->spare)
             return DAVIT_ERROR_OUT_OF_MEMORY;
     }
     link->in = davit__heap_alloc(1, link->note_bytes);
@@ -52,6 +54,7 @@ static void free_link(dvt_link *link)
     davit__heap_free(link->in);
     davit__heap_free(link->ready);
     davit__heap_free(link->out);
+    davit__heap_free(link->spare);
 }
 
 /* Sorts the ranks, and keeps each other rank once. */
@@ -199,6 +202,7 @@ static davit_status take_leave(dvt_engine *engine)
     }
     DVT_TRY(dvt_engine_await(engine, has_left));
     for (dvt_link *link = engine->links; link < engine->links + engine->link_count; link++) {
+        DVT_TRY(dvt_wait_all(engine->comm, &link->parked, 1, engine->what, link->rank));
         DVT_TRY(dvt_late_end(engine, link, &link->late[0], true));
         DVT_TRY(dvt_late_end(engine, link, &link->late[1], true));
         dvt_exports_release(link, UINT64_MAX);
@@ -206,17 +210,47 @@ static davit_status take_leave(dvt_engine *engine)
     return DAVIT_SUCCESS;
 }
 
-static void leave_alone(const dvt_engine *engine)
+static davit_status has_drained(bool *holds, dvt_engine *engine, dvt_link *link)
 {
+    bool settled = true;
+    bool taken = false;
+
+    if (engine->started)
+        DVT_TRY(dvt_link_settled(&settled, engine, link));
+    DVT_TRY(dvt_test_all(&taken, &link->parked, 1));
+    DVT_TRY(dvt_late_end(engine, link, &link->late[0], false));
+    DVT_TRY(dvt_late_end(engine, link, &link->late[1], false));
+    *holds = (settled && taken && !link->late[0].requests && !link->late[1].requests) ||
+             MPI_Wtime() > engine->deadline;
+    return DAVIT_SUCCESS;
+}
+
+/* The pools are about to go, so neighbours get some time to take their data. This end takes theirs
+ * meanwhile, since they may be waiting in the same way. */
+static void drain(dvt_engine *engine)
+{
+    enum { GRACE_SECONDS = 10 };
+
+    engine->leaving = true;
+    engine->deadline = MPI_Wtime() + GRACE_SECONDS;
+    dvt_engine_await(engine, has_drained);
+}
+
+static void leave_alone(dvt_engine *engine)
+{
+    davit__quiet_begin();
+    if (dvt_mpi_running() && !engine->broken && !engine->leaving)
+        drain(engine);
     for (dvt_link *link = engine->links; link < engine->links + engine->link_count; link++) {
         dvt_imports_close(link);
         if (dvt_mpi_running())
-            dvt_link_abandon(engine, link);
+            dvt_link_abandon(link);
         /* The peer may still write into an inbox that it maps, so that is never reused. */
         for (int k = 0; k < 2 && link->mappings; k++)
             if (link->inboxes[k].memory == DAVIT_MEMORY_DEVICE)
                 link->inboxes[k] = (dvt_buffer){0};
     }
+    davit__quiet_end();
 }
 
 davit_status dvt_engine_destroy(dvt_engine *engine, bool together)

@@ -269,6 +269,9 @@ static davit_status tidy(dvt_engine *engine)
 {
     const uint64_t now = engine->exchange % 2;
 
+    EACH_LINK (link, engine) {
+        DVT_TRY(dvt_link_park(engine, link));
+    }
     DVT_TRY(dvt_engine_await(engine, dvt_link_settled));
     EACH_LINK (link, engine) {
         /* The peer has started this exchange, so it has taken the data of the last. */

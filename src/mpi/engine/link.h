@@ -138,6 +138,8 @@ typedef struct dvt_link {
     dvt_note *in, *ready, *out;
     uint64_t notes_sent, notes_heard, peer_heard;
     MPI_Request requests[DVT_REQUESTS];
+    MPI_Request parked; /* the last exchange's SENT, if the peer takes it only in its finish */
+    dvt_note *spare;    /* takes turns with `out` while there is one; NULL if `ready` is */
 
     size_t need; /* the most that has had to go through an inbox */
     dvt_buffer inboxes[2];
@@ -222,6 +224,7 @@ struct dvt_engine {
     bool blocking;
     bool unpacked; /* before this rank said SENT */
     bool leaving;
+    double deadline;      /* of an engine that ends alone */
     bool broken;          /* MPI failed half way, so the notes are out of step */
     davit_status failure; /* this exchange's first, on this rank */
     char cause[DVT_CAUSE_BYTES];
@@ -300,11 +303,13 @@ davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link);
 /* Whether the peer's note and data are here; and whether this end's have also left. */
 davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link);
+/* Once the peer's note has arrived: ends the parked note, and parks this exchange's if need be. */
+davit_status dvt_link_park(const dvt_engine *engine, dvt_link *link);
 /* Waits for LATE sends, or only frees them if they happen to be complete. */
 davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late,
                           bool wait);
-/* For an engine that ends alone: withdraws its receives, and lets its sends end. */
-void dvt_link_abandon(const dvt_engine *engine, dvt_link *link);
+/* For an engine that ends alone: withdraws its receives, and leaves its sends to MPI. */
+void dvt_link_abandon(dvt_link *link);
 
 /* exchange.c */
 

@@ -123,9 +123,21 @@ davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link)
     return post_slices(engine, link, DVT_SLICES);
 }
 
+/* Gives `out` a buffer that MPI no longer reads. */
+static dvt_note *next_out(dvt_link *link)
+{
+    dvt_note *last = link->out;
+
+    if (link->parked != MPI_REQUEST_NULL) {
+        link->out = link->spare;
+        link->spare = last;
+    }
+    return link->out;
+}
+
 davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link)
 {
-    begin_note(link->out, DVT_NOTE_BYE, engine, NULL);
+    begin_note(next_out(link), DVT_NOTE_BYE, engine, NULL);
     return send_note(engine, link, link->out, NULL, 0);
 }
 
@@ -158,7 +170,7 @@ static davit_status send_data(const dvt_engine *engine, dvt_link *link, const dv
 davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
                                const dvt_spot *spot, dvt_offer offer)
 {
-    dvt_note *note = link->out;
+    dvt_note *note = next_out(link);
 
     begin_note(note, DVT_NOTE_SENT, engine, part);
     note->status = engine->failure;
@@ -244,6 +256,17 @@ davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
     return test_requests(settled, engine, link, DVT_REQUESTS);
 }
 
+/* Between its start and its finish, a peer listens for one note, and READY has been that one. */
+davit_status dvt_link_park(const dvt_engine *engine, dvt_link *link)
+{
+    DVT_TRY(dvt_wait_all(engine->comm, &link->parked, 1, engine->what, link->rank));
+    if (link->spare && engine->blocking && !link->in->blocking && !link->closed) {
+        link->parked = link->requests[DVT_NOTE_OUT];
+        link->requests[DVT_NOTE_OUT] = MPI_REQUEST_NULL;
+    }
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late, bool wait)
 {
     bool done = true;
@@ -259,21 +282,30 @@ davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_la
     return DAVIT_SUCCESS;
 }
 
-void dvt_link_abandon(const dvt_engine *engine, dvt_link *link)
+/* True if there were any. */
+static bool let_go(MPI_Request *requests, int count)
 {
-    davit__quiet_begin();
-    withdraw(link);
-    if (engine->started || engine->broken) {
-        /* The peer may never receive these, so MPI keeps the requests and their memory. */
-        for (int k = DVT_READY_OUT; k < DVT_REQUESTS; k++)
-            if (link->requests[k] != MPI_REQUEST_NULL)
-                MPI_Request_free(&link->requests[k]);
-        link->ready = link->out = NULL;
-        link->outbox = link->late[0].buffer = link->late[1].buffer = (dvt_buffer){0};
-    } else {
-        /* The peer has started these exchanges, and takes the data when it finishes them. */
-        dvt_late_end(engine, link, &link->late[0], true);
-        dvt_late_end(engine, link, &link->late[1], true);
+    bool any = false;
+
+    for (int k = 0; k < count; k++) {
+        if (requests[k] != MPI_REQUEST_NULL) {
+            MPI_Request_free(&requests[k]);
+            any = true;
+        }
     }
-    davit__quiet_end();
+    return any;
+}
+
+/* The peer may never receive these sends, so MPI keeps the requests and their memory. */
+void dvt_link_abandon(dvt_link *link)
+{
+    withdraw(link);
+    if (let_go(link->requests + DVT_READY_OUT, DVT_REQUESTS - DVT_READY_OUT) +
+        let_go(&link->parked, 1)) {
+        link->ready = link->out = link->spare = NULL;
+        link->outbox = (dvt_buffer){0};
+    }
+    for (dvt_late *late = link->late; late < link->late + 2; late++)
+        if (let_go(late->requests, late->count))
+            late->buffer = (dvt_buffer){0};
 }
