@@ -21,8 +21,8 @@ void dvt_memory_await_lock(void)
     }
 }
 
-davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,
-                                 const char *label, dvt_stream *stream)
+static inline davit_status take(void **buffer, size_t bytes, davit_memory memory, int device,
+                                const char *label, dvt_stream *stream)
 {
     dvt_memory_lock();
     const davit_status status = dvt_pool_alloc(buffer, bytes, memory, device, label, stream);
@@ -31,6 +31,12 @@ davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memor
         DVT_LOG(MEMORY, "allocated %p: %zu bytes of %s memory%s%.47s", *buffer, bytes,
                 dvt_memory_name(memory), label && *label ? " for " : "", label ? label : "");
     return status;
+}
+
+davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,
+                                 const char *label, dvt_stream *stream)
+{
+    return take(buffer, bytes, memory, device, label, stream);
 }
 
 void davit__buffer_free(void *buffer, dvt_stream *stream)
@@ -72,7 +78,7 @@ static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, 
     const int device = davit__device_current();
     if (handle)
         DVT_TRY(davit__stream_find(&stream, handle, device));
-    return davit__buffer_alloc(pointer, bytes, memory, device, label, stream);
+    return take(pointer, bytes, memory, device, label, stream);
 }
 
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream)
@@ -87,7 +93,8 @@ static davit_status release(void *pointer, davit_stream handle)
     davit_status status = DAVIT_SUCCESS;
 
     if (handle)
-        DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+        DVT_TRY(davit__stream_find(&stream, handle,
+                                   handle == DAVIT_STREAM_DEFAULT ? davit__device_current() : 0));
     if (!pointer)
         return DAVIT_SUCCESS;
     dvt_memory_lock();

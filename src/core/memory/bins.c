@@ -1,8 +1,6 @@
 /* The free blocks of a lane, in segregated bins: taking and giving back cost constant time. */
 #include "core/memory/pool.h"
 
-enum { COLUMN_BITS = 4 };
-
 static dvt_block *spares;
 
 davit_status dvt_blocks_reserve(void)
@@ -25,6 +23,7 @@ dvt_block *dvt_block_new(void)
     return block;
 }
 
+/* A spare is neither live nor indexed, and has no label and no bounds. */
 void dvt_block_drop(dvt_block *block)
 {
     block->next = spares;
@@ -37,21 +36,6 @@ void dvt_blocks_close(void)
         davit__heap_free(dvt_block_new());
 }
 
-typedef struct bin {
-    unsigned row;
-    unsigned column;
-} bin;
-
-static bin bin_of(size_t span)
-{
-    const uint64_t grains = span / DVT_GRAIN;
-
-    if (grains < DVT_BIN_COLUMNS)
-        return (bin){0, (unsigned)grains};
-    const unsigned shift = 63 - COLUMN_BITS - (unsigned)__builtin_clzll(grains);
-    return (bin){shift + 1, (unsigned)(grains >> shift) - DVT_BIN_COLUMNS};
-}
-
 static bool is_large(const dvt_block *block)
 {
     return block->tier == DVT_TIERS;
@@ -62,7 +46,7 @@ static void insert(dvt_lane *lane, dvt_block *block)
     dvt_block **head = &lane->large;
 
     if (!is_large(block)) {
-        const bin at = bin_of(block->span);
+        const dvt_bin at = dvt_bin_of(block->span);
         dvt_bins *bins = &lane->tiers[block->tier];
         head = &bins->heads[at.row][at.column];
         block->row = (uint8_t)at.row;
@@ -92,7 +76,7 @@ void dvt_lane_remove(dvt_block *block)
     } else if (is_large(block)) {
         lane->large = block->next;
     } else {
-        const bin at = {block->row, block->column};
+        const dvt_bin at = {block->row, block->column};
         dvt_bins *bins = &lane->tiers[block->tier];
         bins->heads[at.row][at.column] = block->next;
         if (!block->next && !(bins->columns[at.row] &= ~(1U << at.column)))
@@ -116,8 +100,10 @@ static void absorb(dvt_block *block, dvt_block *after)
     dvt_block_drop(after);
 }
 
-void dvt_lane_put(dvt_lane *lane, dvt_block *block)
+static void merge(dvt_lane *lane, dvt_block *block)
 {
+    if (block->indexed)
+        dvt_live_remove(block);
     if (lies_in(block->after, lane)) {
         dvt_lane_remove(block->after);
         absorb(block, block->after);
@@ -130,6 +116,31 @@ void dvt_lane_put(dvt_lane *lane, dvt_block *block)
     insert(lane, block);
 }
 
+/* The shelves hold a sixteenth of what is in use at most, and small blocks before large ones. */
+void dvt_lane_put(dvt_lane *lane, dvt_block *block)
+{
+    if (!lane->stream || block->tier > 0 ||
+        lane->shelved_bytes + 8 * block->span >
+            DVT_SLAB_BYTES / 16 + lane->pool->counts.used_bytes / 16) {
+        merge(lane, block);
+        return;
+    }
+    const dvt_bin at = dvt_bin_of(block->span);
+    block->next = lane->shelves[at.row][at.column];
+    lane->shelves[at.row][at.column] = block;
+    lane->shelved_bytes += block->span;
+    lane->blocks++;
+}
+
+static void clear_shelves(dvt_lane *lane)
+{
+    for (unsigned k = 0; lane->shelved_bytes > 0; k++) {
+        const dvt_bin at = {k / DVT_BIN_COLUMNS, k % DVT_BIN_COLUMNS};
+        for (dvt_block *block; (block = dvt_shelf_take(lane, at));)
+            merge(lane, block);
+    }
+}
+
 dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span)
 {
     if (block->span - span <= span / 64 || is_large(block)) /* a sliver would serve nobody */
@@ -139,7 +150,7 @@ dvt_block *dvt_lane_cut(dvt_lane *lane, dvt_block *block, size_t span)
     rest->span = block->span - span;
     rest->slab = block->slab;
     rest->tier = block->tier;
-    rest->live = false;
+    rest->pool = block->pool;
     rest->ticket = block->ticket;
     rest->before = block;
     rest->after = block->after;
@@ -165,7 +176,7 @@ static dvt_block *find_large(const dvt_lane *lane, size_t span)
 
 static dvt_block *find_small(const dvt_bins *bins, size_t span)
 {
-    const bin at = bin_of(span);
+    const dvt_bin at = dvt_bin_of(span);
     dvt_block *near = bins->heads[at.row][at.column];
 
     if (near && near->span >= span)
@@ -216,7 +227,7 @@ static void drain_list(dvt_block *block, uint64_t ticket)
         dvt_block *next = block->next; /* safe: only blocks of the idle lane are merged away */
         if (block->ticket <= ticket) {
             dvt_lane_remove(block);
-            dvt_lane_put(&block->slab->pool->idle, block);
+            merge(&block->pool->idle, block);
         }
         block = next;
     }
@@ -224,6 +235,7 @@ static void drain_list(dvt_block *block, uint64_t ticket)
 
 void dvt_lane_drain(dvt_lane *lane, uint64_t ticket)
 {
+    clear_shelves(lane);
     for (dvt_bins *bins = lane->tiers; bins < lane->tiers + DVT_TIERS; bins++)
         for (unsigned row = 0; bins->rows >> row; row++)
             for (unsigned column = 0; bins->columns[row] >> column; column++)

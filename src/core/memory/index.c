@@ -120,7 +120,7 @@ static void chain(dvt_block *block)
 {
     dvt_block **head = chain_of(block->address);
 
-    block->next = *head;
+    block->chain = *head;
     *head = block;
 }
 
@@ -140,7 +140,7 @@ davit_status dvt_live_reserve(void)
     for (size_t k = 0; k < size; k++) {
         while (old[k]) {
             dvt_block *block = old[k];
-            old[k] = block->next;
+            old[k] = block->chain;
             chain(block);
         }
     }
@@ -152,17 +152,19 @@ void dvt_live_add(dvt_block *block)
 {
     chain(block);
     flip_start(block);
+    block->indexed = true;
     live_count++;
 }
 
-void dvt_live_remove(const dvt_block *block)
+void dvt_live_remove(dvt_block *block)
 {
     dvt_block **link = chain_of(block->address);
 
     while (*link != block)
-        link = &(*link)->next;
-    *link = block->next;
+        link = &(*link)->chain;
+    *link = block->chain;
     flip_start(block);
+    block->indexed = false;
     live_count--;
 }
 
@@ -171,8 +173,8 @@ dvt_block *dvt_live_find(const void *address)
     dvt_block *block = chains ? *chain_of(address) : NULL;
 
     while (block && block->address != address)
-        block = block->next;
-    return block;
+        block = block->chain;
+    return block && block->live ? block : NULL;
 }
 
 void dvt_index_close(void)

@@ -5,10 +5,12 @@ libcore_la_SOURCES += \
     src/core/memory/derived.c \
     src/core/memory/index.c \
     src/core/memory/ipc.c \
+    src/core/memory/lanes.c \
     src/core/memory/locate.c \
     src/core/memory/mirror.c \
     src/core/memory/pool.c \
     src/core/memory/pool.h \
     src/core/memory/report.c \
     src/core/memory/residence.c \
+    src/core/memory/sizing.c \
     src/core/memory/slab.c

@@ -148,6 +148,7 @@ static davit_status set_bounds(dvt_block *block, const dvt_bounds *bounds)
     if (!block->bounds && !(block->bounds = davit__heap_alloc(1, sizeof *bounds)))
         return DAVIT_ERROR_OUT_OF_MEMORY;
     *block->bounds = *bounds;
+    block->annotated = true;
     return DAVIT_SUCCESS;
 }
 

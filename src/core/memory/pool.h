@@ -27,21 +27,27 @@ enum { DVT_MEMORY_KINDS = DAVIT_MEMORY_WRITE_COMBINED + 1, DVT_LABEL_BYTES = 48 
 typedef struct dvt_pool dvt_pool;
 typedef struct dvt_lane dvt_lane;
 
-/* What merging and cutting touch comes first, in one cache line. */
+/* All that a block touches on its way to a shelf and back comes first, in one cache line's worth.
+ */
 typedef struct dvt_block {
-    struct dvt_block *before, *after;  /* its neighbours in the slab */
-    struct dvt_block *previous, *next; /* in a bin, a chain of live blocks or the quarantine */
-    dvt_lane *free_in;                 /* NULL unless it lies in a bin */
+    char *address;           /* the user's, past the guard */
+    struct dvt_block *chain; /* of the index */
+    struct dvt_block *next;  /* in a bin, on a shelf or in the quarantine */
+    dvt_pool *pool;
     size_t span;
+    size_t bytes;    /* as asked for */
     uint64_t ticket; /* the number of its free on the lane's stream */
     uint8_t tier, row, column;
     bool live;
-    bool mirrored; /* it is a twin, which only its mirror frees */
+    bool indexed;      /* from its allocation until it is merged */
+    bool annotated;    /* it has a label or bounds */
+    bool mirrored;     /* it is a twin, which only its mirror frees */
+    dvt_lane *free_in; /* NULL unless it lies in a bin */
+    struct dvt_block *previous;
+    struct dvt_block *before, *after; /* its neighbours in the slab */
     char *start;
-    char *address; /* the user's, past the guard */
     struct dvt_slab *slab;
     dvt_lane *lane; /* the one that it came from, or that the quarantine will give it to */
-    size_t bytes;   /* as asked for */
     dvt_bounds *bounds;
     char label[DVT_LABEL_BYTES];
 } dvt_block;
@@ -81,6 +87,11 @@ struct dvt_lane {
     size_t blocks;
     dvt_bins tiers[DVT_TIERS];
     dvt_block *large;
+    /* A stream's frees in the first tier, by bin and not yet merged: most are taken again as they
+     * are.
+     */
+    size_t shelved_bytes;
+    dvt_block *shelves[DVT_BIN_ROWS][DVT_BIN_COLUMNS];
 };
 
 struct dvt_pool {
@@ -88,6 +99,7 @@ struct dvt_pool {
     int device; /* -1 for memory on the host */
     size_t guard;
     davit_pool_info counts;
+    size_t small_bytes; /* reserved for the first tier */
     dvt_lane *lanes;
     dvt_block *held_first, *held_last; /* the quarantine */
     size_t held;
@@ -111,13 +123,48 @@ static inline void dvt_memory_unlock(void)
 
 /* bins.c: the free blocks of a lane. */
 
+typedef struct dvt_bin {
+    unsigned row;
+    unsigned column;
+} dvt_bin;
+
+/* Without branches, which sizes in no order would defeat. */
+static inline dvt_bin dvt_bin_of(size_t span)
+{
+    const uint64_t grains = span / DVT_GRAIN;
+    const unsigned shift = 59 - (unsigned)__builtin_clzll(grains | DVT_BIN_COLUMNS);
+
+    return (dvt_bin){shift + (grains >= DVT_BIN_COLUMNS),
+                     (unsigned)(grains >> shift) % DVT_BIN_COLUMNS};
+}
+
+/* The span for so many bytes: the least of a bin, so that any block on that bin's shelf will do. */
+static inline size_t dvt_span_for(size_t bytes)
+{
+    const unsigned row = dvt_bin_of(bytes).row * (dvt_tier_of(bytes) == 0);
+    const size_t step = DVT_GRAIN << (row - (row > 0));
+
+    return (bytes + step - 1) & ~(step - 1);
+}
+
+static inline dvt_block *dvt_shelf_take(dvt_lane *lane, dvt_bin at)
+{
+    dvt_block *block = lane->shelves[at.row][at.column];
+
+    if (block) {
+        lane->shelves[at.row][at.column] = block->next;
+        lane->shelved_bytes -= block->span;
+        lane->blocks--;
+    }
+    return block;
+}
+
 /* Spare block records, so that cutting and merging cannot fail. */
 davit_status dvt_blocks_reserve(void);
 dvt_block *dvt_block_new(void);
 void dvt_block_drop(dvt_block *block);
 void dvt_blocks_close(void);
 
-/* Frees a block into a lane, merged with its neighbours there. */
 void dvt_lane_put(dvt_lane *lane, dvt_block *block);
 void dvt_lane_remove(dvt_block *block);
 /* Cuts `span` bytes from a free block that is in no bin, and gives the rest to `lane`. */
@@ -139,7 +186,7 @@ dvt_slab *dvt_slab_at(size_t position);
 
 davit_status dvt_live_reserve(void);
 void dvt_live_add(dvt_block *block);
-void dvt_live_remove(const dvt_block *block);
+void dvt_live_remove(dvt_block *block);
 /* The live block with exactly this address, or NULL. */
 dvt_block *dvt_live_find(const void *address);
 /* The live block whose span holds the address, or NULL. */
@@ -155,15 +202,54 @@ void dvt_slab_retire(dvt_slab *slab);
 /* Releases a slab of any sort, whatever is in it. */
 void dvt_slab_destroy(dvt_slab *slab);
 
-/* pool.c: the policy. These may let go of the lock while they wait. */
+/* lanes.c */
 
-dvt_pool *dvt_pool_find(davit_memory memory, int device); /* NULL until it has been used */
+static inline dvt_lane *dvt_lane_find(const dvt_pool *pool, const dvt_stream *stream)
+{
+    dvt_lane *lane = stream->lanes;
+
+    while (lane && lane->pool != pool)
+        lane = lane->next_of_stream;
+    return lane;
+}
+
+/* The lane for a free on `stream`, which may be NULL. */
+dvt_lane *dvt_lane_for(dvt_pool *pool, dvt_stream *stream);
+void dvt_quarantine_end(dvt_pool *pool, size_t keep);
+/* These make blocks everybody's: those whose frees are known to be complete, those that the streams
+ * say are, or all. The last lets go of the lock while it waits. */
+void dvt_lanes_collect(dvt_pool *pool);
+davit_status dvt_lanes_poll(dvt_pool *pool);
+davit_status dvt_lanes_await(dvt_pool *pool);
+
+/* sizing.c. Carving and trimming may let go of the lock while they wait. */
+
+/* No machine has this much, and sums of such sizes cannot overflow. */
+#define DVT_ABSURD_BYTES ((size_t)1 << 60)
+
+typedef struct dvt_request {
+    dvt_pool *pool;
+    size_t span;
+    int device;
+    const dvt_stream *stream;
+    dvt_block *block; /* the answer */
+} dvt_request;
+
+davit_status dvt_pool_carve(dvt_request *want, size_t bytes);
+davit_status dvt_pool_lack(size_t bytes, const dvt_pool *pool);
+davit_status dvt_pool_trim(dvt_pool *pool, size_t keep_bytes);
+void dvt_pool_obey_threshold(dvt_pool *pool);
+
+/* pool.c */
+
+/* Each pool is at one place only, and NULL until it has been used. */
+dvt_pool *dvt_pool_at(int device, int memory);
+dvt_pool *dvt_pool_find(davit_memory memory, int device);
 davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, int device,
                             const char *label, dvt_stream *stream);
 /* Ends a block's life in two steps, so that a wait fits between them. */
 void dvt_pool_detach(dvt_block *block);
 void dvt_pool_return(dvt_block *block, dvt_stream *stream);
-davit_status dvt_pool_trim(dvt_pool *pool, size_t keep_bytes);
 void dvt_pools_close(void);
 
 /* locate.c: the live block at `address`, or NULL and an error line that says what it is instead. */

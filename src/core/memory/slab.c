@@ -45,11 +45,13 @@ davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, in
     if (pool->memory != DAVIT_MEMORY_HOST)
         dvt_device_use(device);
     pool->counts.slabs++;
+    pool->small_bytes += tier == 0 ? bytes : 0;
     pool->counts.reserved_bytes += bytes;
     if (pool->counts.reserved_bytes > pool->counts.peak_reserved_bytes)
         pool->counts.peak_reserved_bytes = pool->counts.reserved_bytes;
     *block = slab->first = dvt_block_new();
-    **block = (dvt_block){.start = slab->base, .span = bytes, .tier = (uint8_t)tier, .slab = slab};
+    **block = (dvt_block){
+        .start = slab->base, .span = bytes, .tier = (uint8_t)tier, .slab = slab, .pool = pool};
     return DAVIT_SUCCESS;
 
 free_memory:
@@ -61,10 +63,10 @@ free_record:
 
 static void destroy_pooled(const dvt_slab *slab)
 {
+    slab->pool->small_bytes -= slab->first->tier == 0 ? slab->bytes : 0;
     for (dvt_block *block = slab->first, *after; block; block = after) {
         after = block->after;
-        if (block->live)
-            davit__heap_free(block->bounds);
+        davit__heap_free(block->bounds);
         dvt_block_drop(block);
     }
     slab->pool->counts.slabs--;
