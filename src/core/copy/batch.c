@@ -149,10 +149,9 @@ static davit_status upload_table(dvt_batch *batch)
     dvt_table->move->encode(&batch->program, encoded, batch->moves, batch->fused);
     batch->program.table = batch->table;
 
-    davit_status status = dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue);
+    const davit_status status = dvt_stream_finish(
+        dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue), stream, NULL);
 
-    if (status == DAVIT_SUCCESS)
-        status = davit__stream_sync(stream);
     davit__heap_free(encoded);
     return status;
 }
