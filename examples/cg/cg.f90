@@ -49,7 +49,7 @@ program cg
   type(davit_gs) :: gs
   type(davit_module) :: kernels
   type(davit_kernel) :: multiply, blend, inner
-  real(real64) :: rr, first, previous, alpha, error
+  real(real64) :: rr, first, previous, alpha, weight, error
   integer :: ranks, me, local(2), iteration
 
   call MPI_Init()
@@ -88,11 +88,13 @@ program cg
     call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, q)
     alpha = rr/dot(p, q)
     call davit_launch(blend, local, u, one, alpha, p)
-    call davit_launch(blend, local, r, one, -alpha, q)
+    weight = -alpha   ! gfortran 16 cannot pass an expression to a launch
+    call davit_launch(blend, local, r, one, weight, q)
     previous = rr
     rr = dot(r, r)
     if (rr <= tolerance**2*first) exit
-    call davit_launch(blend, local, p, rr/previous, one, r)
+    weight = rr/previous
+    call davit_launch(blend, local, p, weight, one, r)
   end do
 
   ! The error is of second order in the mesh size. An entry that is not a number counts as wrong.
