@@ -39,7 +39,7 @@ program step1
   end do
 
   call davit_mirror_upload(u)
-  call davit_reduce(peak, davit_mirror(u(1:n, 1:m)), DAVIT_OP_MAX)
+  call davit_reduce(peak, [davit_mirror(u(1:n, 1:m))], DAVIT_OP_MAX)
   call MPI_Allreduce(MPI_IN_PLACE, peak, 1, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
   call davit_mirror_destroy(next)
