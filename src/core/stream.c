@@ -107,21 +107,19 @@ davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
 static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
 {
     dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
+    void *made = NULL;
 
-    if (stream) {
-        stream->queue = queue;
-        stream->adopted = adopted;
-        davit_stream made = davit__handle_create(&stream_class, stream);
-        if (made) {
-            dvt_device_use(queue.device);
-            *handle = made;
-            return DAVIT_SUCCESS;
-        }
+    if (!stream) {
+        if (!adopted)
+            dvt_table->stream->destroy(queue);
+        return DAVIT_ERROR_OUT_OF_MEMORY;
     }
-    if (!adopted)
-        dvt_table->stream->destroy(queue);
-    davit__heap_free(stream);
-    return DAVIT_ERROR_OUT_OF_MEMORY;
+    stream->queue = queue;
+    stream->adopted = adopted;
+    DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
+    dvt_device_use(queue.device);
+    *handle = made;
+    return DAVIT_SUCCESS;
 }
 
 static davit_status create(davit_stream *stream, const davit_stream_options *given)
