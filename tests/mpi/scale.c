@@ -244,7 +244,7 @@ static void a_larger_cube_costs_no_more(void **unused)
     assert_true(costs[0][MESSAGES] < costs[1][MESSAGES]);
 }
 
-enum { FACE = 20 * 1000 * 1000 / sizeof(int64_t) };
+enum { FACE_BYTES = 20 * 1000 * 1000, FACE = FACE_BYTES / sizeof(int64_t) };
 
 static int64_t cell_value(int64_t row, int step, int owner)
 {
@@ -253,38 +253,35 @@ static int64_t cell_value(int64_t row, int step, int owner)
 
 static void large_step(const ring *r, const davit_view *field, int64_t *column, int step)
 {
-    const size_t bytes = FACE * sizeof *column;
     int64_t *cells = field->data;
 
     for (int64_t row = 0; row < FACE; row++)
         column[row] = cell_value(row, step, world_rank());
-    assert_ok(davit_memcpy(cells + FACE, column, bytes, NULL));
+    assert_ok(davit_memcpy(cells + FACE, column, FACE_BYTES, NULL));
     assert_ok(ring_exchange(r, field, step % 2, NULL));
     for (int64_t side = 0; side < 2; side++) {
-        assert_ok(davit_memcpy(column, cells + side * 2 * FACE, bytes, NULL));
+        assert_ok(davit_memcpy(column, cells + side * 2 * FACE, FACE_BYTES, NULL));
         for (int64_t row = 0; row < FACE; row++)
             if (column[row] != cell_value(row, step, side ? r->right : r->left))
                 fail_msg("rank %d, step %d: row %" PRId64 " is wrong", world_rank(), step, row);
     }
 }
 
-/* Ten times the usual 2 MB a neighbour. Uncapped, the first exchange would pin 120 MB. The peak
- * includes the chunks through which the pageable buffers are copied. */
-static void staging_keeps_to_its_cap(void **unused)
+/* The most pinned memory in use at ten times the usual 2 MB a neighbour. It includes the chunks
+ * through which pageable memory is copied. */
+static size_t pinned_peak(const char *limit)
 {
-    const size_t limit = (size_t)80 << 20;
     davit_view field;
     int64_t *cells = NULL;
     int64_t *column = NULL;
 
-    (void)unused;
     if (world_size() != 3)
         skip_because("it runs on 3 ranks, the fewest with two neighbours");
     assert_ok(davit_finalize());
     assert_ok(davit_setting_set("CHECK_NODE_RANKS", "1"));
     assert_ok(davit_setting_set("CHECK_POISON", "4k"));
     assert_ok(davit_setting_set("COPY_THREADS", "4"));
-    assert_ok(davit_setting_set("STAGING_LIMIT", "80M"));
+    assert_ok(davit_setting_set("STAGING_LIMIT", limit));
     assert_ok(DAVIT_ALLOC(&cells, (size_t)3 * FACE, DAVIT_MEMORY_DEVICE, NULL));
     assert_ok(DAVIT_ALLOC(&column, FACE, DAVIT_MEMORY_HOST, NULL));
     assert_ok(davit_view_init(&field, cells, DAVIT_TYPE_INT64, 2, (const int64_t[]){FACE, 3}));
@@ -295,10 +292,23 @@ static void staging_keeps_to_its_cap(void **unused)
     const davit_pool_info pinned = pool_info(DAVIT_MEMORY_PINNED);
     print_message("pinned at most: %zu bytes in use, %zu reserved\n", pinned.peak_used_bytes,
                   pinned.peak_reserved_bytes);
-    assert_in_range(pinned.peak_used_bytes, limit / 4, limit);
     ring_close(&r);
     assert_ok(davit_free(cells, NULL));
     assert_ok(davit_free(column, NULL));
+    return pinned.peak_used_bytes;
+}
+
+static void staging_keeps_to_its_cap(void **unused)
+{
+    (void)unused;
+    assert_in_range(pinned_peak("80M"), FACE_BYTES, 80 << 20);
+}
+
+/* An inbox and an outbox for each of two neighbours, and less than one more face in chunks. */
+static void only_lasting_buffers_are_pinned(void **unused)
+{
+    (void)unused;
+    assert_in_range(pinned_peak("1G"), 4 * FACE_BYTES, 5 * FACE_BYTES);
 }
 
 int main(void)
@@ -307,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_longer_ring_costs_no_more),
         cmocka_unit_test(a_larger_cube_costs_no_more),
         cmocka_unit_test(staging_keeps_to_its_cap),
+        cmocka_unit_test(only_lasting_buffers_are_pinned),
     };
 
     return RUN_UNDER_MPI(tests);

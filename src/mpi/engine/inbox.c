@@ -78,6 +78,13 @@ void dvt_inbox_turn(dvt_link *link)
     dvt_buffer_free(&link->landing);
 }
 
+/* Large ones are pageable: pinned, they would fill the cap just as the lasting buffers are made. */
+davit_status dvt_late_alloc(dvt_buffer *buffer, size_t bytes, int device)
+{
+    return dvt_buffer_alloc(
+        buffer, bytes, bytes > DVT_CHUNK_BYTES ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_PINNED, device);
+}
+
 void dvt_late_free(dvt_late *late)
 {
     dvt_buffer_free(&late->buffer);
@@ -97,7 +104,7 @@ static davit_status go_late(dvt_spot *spot, const dvt_engine *engine, dvt_link *
     late->requests = davit__heap_alloc(bytes / DVT_CHUNK_BYTES + 1, sizeof(MPI_Request));
     if (!late->requests)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    DVT_TRY(dvt_buffer_alloc(&late->buffer, bytes, DAVIT_MEMORY_PINNED, engine->device));
+    DVT_TRY(dvt_late_alloc(&late->buffer, bytes, engine->device));
     *spot = spot_in(&late->buffer, DVT_ROUTE_LATE);
     return DAVIT_SUCCESS;
 }

@@ -10,8 +10,8 @@
  *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
  *   MAPPED  into the receiver's inbox on the device, through IPC.
  *   POSTED  by MPI into the receiver's inbox, for which it has posted receives. Staged data comes
- * in a few slices, which a rank that is late takes while it waits for its own pack. LATE    by MPI
- * in chunks, which the receiver asks for once it has read the note.
+ *           in a few slices, which a rank that is late takes while it waits for its own pack.
+ *   LATE    by MPI in chunks, which the receiver asks for once it has read the note.
  *
  * An inbox is offered in one exchange's SENT note, for the next exchange only. A sender thus never
  * waits to start, never writes past the room that it was promised, and never meets the inbox that
@@ -282,6 +282,8 @@ void dvt_inbox_turn(dvt_link *link);
 /* Picks the route for the sends, and provides its buffer. */
 davit_status dvt_route_choose(dvt_spot *spot, dvt_engine *engine, dvt_link *link,
                               const dvt_items *sends);
+/* A buffer for either end of data that goes LATE. */
+davit_status dvt_late_alloc(dvt_buffer *buffer, size_t bytes, int device);
 void dvt_late_free(dvt_late *late);
 
 /* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */

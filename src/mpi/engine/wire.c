@@ -191,8 +191,7 @@ static davit_status receive_late(dvt_engine *engine, dvt_link *link)
     if (!engine->leaving && engine->failure == DAVIT_SUCCESS &&
         dvt_totals_agree(link->in->sends,
                          engine->current->parts[link - engine->links].receives.total))
-        dvt_engine_note_failure(
-            engine, dvt_buffer_alloc(&link->landing, bytes, DAVIT_MEMORY_PINNED, engine->device));
+        dvt_engine_note_failure(engine, dvt_late_alloc(&link->landing, bytes, engine->device));
     for (size_t at = 0; at < bytes; at += DVT_CHUNK_BYTES) {
         MPI_Request request = MPI_REQUEST_NULL;
         DVT_TRY(post_receive(engine, link,
