@@ -75,7 +75,7 @@ static void plans_mix_blocking_and_split_in_any_order(void **unused)
 static void *exchange_alone(void *argument)
 {
     const job *j = argument;
-    double cells[CELLS];
+    double cells[CELLS] = {0};
 
     for (int step = 0; step < 20; step++) {
         if (field_stamp(&j->field, step, NULL) != DAVIT_SUCCESS ||
