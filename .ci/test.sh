@@ -15,7 +15,9 @@ stage_seeds() {
     for seed in 1 2 3; do
         echo "DAVIT_CHECK_SEED=$seed"
         DAVIT_CHECK_SEED=$seed DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=$((seed + 1)) \
-            make_in "$main" check
+            make_in "$main" check TESTS=--mpi
+        DAVIT_CHECK_SEED=$seed DAVIT_TEST_BACKENDS=check \
+            make_in "$main" check TESTS='--no-mpi tests/core tests/copy tests/device tests/module'
     done
 }
 
@@ -38,8 +40,10 @@ stage_address() {
         FCFLAGS="-O0 $flags"
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
-    MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun" DAVIT_TEST_RANKS=3 \
-        check_sanitized address
+    export MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun"
+    check_sanitized address TESTS=--no-mpi
+    # Every rank takes seconds to start here, so these get one back end and one rank count.
+    DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
 }
 
 # This is also the static build with no optional part.

@@ -8,8 +8,7 @@ has_word() { case " $1 " in *" $2 "*) true ;; *) false ;; esac }
 # Prints "KIND NAME" for each test that the command line selects.
 selected_tests() {
     while read -r kind name; do
-        # shellcheck disable=SC2254 # it is a pattern
-        case $kind in probe | option) continue ;; ${kinds:?}) ;; *) continue ;; esac
+        has_word "${kinds:?}" "$kind" || continue
         for pattern in ${selection:-*}; do
             # shellcheck disable=SC2254 # it is a pattern
             case $name in $pattern | ${pattern%/}/*) echo "$kind $name" && break ;; esac
