@@ -16,6 +16,8 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnin
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 DAVIT_ADD_C_FLAGS([DAVIT_CFLAGS], [-std=c11 -pthread -ffp-contract=off -Wall -Wextra -Wpedantic \
   -Wshadow -Wstrict-prototypes -Wmissing-prototypes])
+# GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array of no elements.
+DAVIT_ADD_C_FLAGS([DAVIT_CFLAGS], [--param=min-pagesize=0])
 AS_IF([test "$enable_werror" = yes], [DAVIT_CFLAGS="$DAVIT_CFLAGS -Werror"])
 
 # Calls inside a library need not go through the PLT.
