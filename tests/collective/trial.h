@@ -174,6 +174,8 @@ static inline void draw_call(trial *run, uint64_t *seed, scale size)
     else
         run->like = scalar_of(run, type);
 
+    if (run->like.element_size == 0)
+        abort();
     const int64_t count = bytes[size] / (int64_t)run->like.element_size;
     run->count = size == TINY && draw(seed, 2) ? draw(seed, 3) : count + draw(seed, count / 3);
 }
