@@ -54,11 +54,13 @@ stage_thread() {
         check_sanitized thread TESTS='tests/*/*threads*'
 }
 
-# MPICH spins while it waits, so it gets two ranks where a test allows, and one run at a time.
+# MPICH spins while it waits, so it gets two ranks where a test allows.
 stage_mpich() {
     configure_in mpich "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS=-O1 FCFLAGS=-O0
     grep -q "MPIEXEC='.*mpich'" "$work/mpich/tests/config.sh"
-    DAVIT_TEST_RANKS=2 DAVIT_TEST_JOBS=1 make_in "$work/mpich" check TESTS=--mpi
+    cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
+    MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so" DAVIT_TEST_RANKS=2 \
+        make_in "$work/mpich" check TESTS=--mpi
 }
 
 # The kernels for every architecture of configure's defaults.
