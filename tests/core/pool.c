@@ -68,6 +68,25 @@ static void block_is_never_reused_early_on_another_stream(void **state)
     assert_ok(davit_free(seen, NULL));
 }
 
+/* As the staging of a pageable copy does: taken for the host, and freed behind the copy. */
+static void block_freed_on_a_stream_is_reused_without_one_after_a_wait(void **state)
+{
+    davit_stream stream = NULL;
+    void *first = NULL;
+
+    (void)state;
+    assert_ok(davit_stream_create(&stream, NULL));
+    for (int round = 0; round < 5; round++) {
+        void *block = NULL;
+        assert_ok(davit_alloc(&block, 1000, DAVIT_MEMORY_PINNED, NULL));
+        first = first ? first : block;
+        assert_ptr_equal(block, first);
+        assert_ok(davit_free(block, stream));
+        assert_ok(davit_stream_sync(stream));
+    }
+    assert_ok(davit_stream_destroy(stream));
+}
+
 static void free_without_a_stream_waits_for_every_stream(void **state)
 {
     davit_stream stream = NULL;
@@ -223,6 +242,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(block_is_reused_at_once_on_its_stream, start_afresh),
         cmocka_unit_test_setup(block_is_never_reused_early_on_another_stream, start_afresh),
+        cmocka_unit_test_setup(block_freed_on_a_stream_is_reused_without_one_after_a_wait,
+                               start_afresh),
         cmocka_unit_test_setup(free_without_a_stream_waits_for_every_stream, start_afresh),
         cmocka_unit_test_setup(mixed_workload_stays_within_its_bound, start_afresh),
         cmocka_unit_test_setup(statistics_trimming_and_the_threshold, start_afresh),

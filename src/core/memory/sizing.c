@@ -176,6 +176,8 @@ davit_status dvt_pool_carve(dvt_request *want, size_t bytes)
     /* Among several streams, a block that is large enough to matter is worth a look at them all. */
     if (lanes && lanes->next_of_pool && dvt_tier_of(want->span) > 0)
         DVT_TRY(dvt_lanes_poll(want->pool));
+    else if (!want->stream) /* or what it frees on a stream would pile up on the shelves */
+        dvt_lanes_collect(want->pool);
     DVT_TRY(reuse(want));
     if (!want->block) {
         const davit_status status = find_room(want);
