@@ -34,6 +34,9 @@ AC_ARG_VAR([MPI_CPPFLAGS], [C preprocessor flags for MPI, instead of MPICC's])
 AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, instead of MPICC's])
 AC_ARG_VAR([MPIEXEC], [launcher of the MPI tests, such as mpirun or srun])
 AC_ARG_VAR([MPIEXEC_FLAGS], [flags for MPIEXEC])
+# In the Makefile they would override the environment of make check.
+AM_SUBST_NOTMAKE([MPIEXEC])
+AM_SUBST_NOTMAKE([MPIEXEC_FLAGS])
 AS_CASE([$with_mpi], [yes|no|auto], [mpi_path=$PATH], [mpi_path=$with_mpi/bin])
 
 DAVIT_PART_BEGIN([$with_mpi], [--without-mpi])
