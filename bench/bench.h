@@ -23,13 +23,15 @@ enum suite { TARGETS, SWEEPS, FOOTPRINT };
 /* What a case asks of the processes that run it. */
 enum setup {
     ONE_PROCESS, /* no MPI */
-    IN_TURNS,    /* no MPI, and the two sides take turns within one timing loop */
     ONE_CORE,    /* no MPI, and bound to one core */
     NEW_PROCESS, /* no MPI, and no other task before it */
     GPU_RANKS,   /* both sides under the plain launcher */
     AWARE_RANKS, /* the baseline under the GPU-aware launcher */
     HOST_RANKS   /* on the CPU, whatever the machine has */
 };
+
+/* Two sides that run in the same processes can take turns within one timing loop. */
+enum order { APART, IN_TURNS };
 
 struct side;
 
@@ -42,6 +44,7 @@ struct bench_case {
     double must, goal;
     const char *baseline;
     enum suite suite;
+    enum order order;
 };
 
 extern const struct bench_case bench_cases[];

@@ -25,8 +25,6 @@ static const struct bench_case *case_of(int task)
 static enum setup setup_of(int task)
 {
     const enum setup setup = case_of(task)->setup;
-    if (setup == IN_TURNS)
-        return ONE_PROCESS;
     return setup == AWARE_RANKS && task % ROLES != BASELINE ? GPU_RANKS : setup;
 }
 

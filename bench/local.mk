@@ -42,7 +42,7 @@ bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h
 	$(AM_V_GEN)$(MKDIR_P) bench/sides && $(NVCC) -c $(NVCC_ARCH_FLAGS) $(nvcc_flags) $(NVCCFLAGS) \
 	    -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
 	    $(top_srcdir)/bench/sides/native_kernels.cu -o $@
-EXTRA_DIST += bench/sides/native_kernels.cu
+EXTRA_DIST += bench/render bench/sides/native_kernels.cu
 CLEANFILES += bench/sides/native_kernels.o
 
 bench_davit_bench_SOURCES = bench/main.c

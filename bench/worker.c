@@ -96,13 +96,16 @@ static const struct side *open_side(enum setup setup, enum role role)
 static void open_partner(const struct bench_case *c)
 {
     const size_t noted = strlen(running_note);
-    partner = c->setup == IN_TURNS && !options.davit_only ? open_side(c->setup, BASELINE) : NULL;
+    partner = c->order == IN_TURNS && !options.davit_only ? open_side(c->setup, BASELINE) : NULL;
     running_note[noted] = '\0';
+    if (ranks_max(partner ? 0 : 1) > 0 && partner)
+        fail("another rank cannot run the baseline");
 }
 
 static void close_partner(void)
 {
-    partner->close();
+    if (partner->close)
+        partner->close();
     partner = NULL;
     running_task += BASELINE;
     running_note[0] = '\0';

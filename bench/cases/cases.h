@@ -30,6 +30,7 @@ double case_gather_scatter_aware(const struct side *side);
 
 /* sweep.c */
 double case_sweep_upload(const struct side *side);
+double case_sweep_upload_queued(const struct side *side);
 double case_sweep_download(const struct side *side);
 double case_sweep_upload_pinned(const struct side *side);
 double case_sweep_download_pinned(const struct side *side);

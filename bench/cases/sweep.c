@@ -147,11 +147,13 @@ static void measure_size(struct sweep *sweeps, int count, size_t bytes, void (*r
         partner_point_time(label, seconds[1]);
 }
 
-static void measure_sizes(const struct sweep *plan, void (*run)(void *))
+static void measure_sizes(const struct sweep *plan, const struct method *partner_method,
+                          void (*run)(void *))
 {
     const int count = partner ? 2 : 1;
     struct sweep sweeps[2] = {*plan, *plan};
     sweeps[1].side = partner;
+    sweeps[1].method = partner_method;
     for (struct sweep *s = sweeps; s < sweeps + count; s++) {
         s->piece = s->side->alloc(PINNED, PIECE_BYTES);
         if (ranks.rank == 0)
@@ -168,7 +170,13 @@ static void measure_sizes(const struct sweep *plan, void (*run)(void *))
     }
 }
 
-static void run_copy(void *context)
+static void run_blocking(void *context)
+{
+    const struct sweep *s = context;
+    s->side->copy(s->to.start + s->dst_skew, s->from.start + s->src_skew, s->bytes, s->direction);
+}
+
+static void run_queued(void *context)
 {
     const struct sweep *s = context;
     s->side->queue_copy(s->to.start + s->dst_skew, s->from.start + s->src_skew, s->bytes,
@@ -176,38 +184,44 @@ static void run_copy(void *context)
     s->side->wait();
 }
 
-static double sweep_copies(const struct side *side, enum kind to, enum kind from)
+static double sweep_copies(const struct side *side, enum kind to, enum kind from,
+                           void (*run)(void *))
 {
     struct sweep s = {.side = side, .to.kind = to, .from.kind = from, .direction = ON_DEVICE};
     if (to != from)
         s.direction = to == ON_GPU ? UPLOAD : DOWNLOAD;
-    measure_sizes(&s, run_copy);
+    measure_sizes(&s, NULL, run);
     return 0;
 }
 
 double case_sweep_upload(const struct side *side)
 {
-    return sweep_copies(side, ON_GPU, PAGEABLE);
+    return sweep_copies(side, ON_GPU, PAGEABLE, run_blocking);
+}
+
+double case_sweep_upload_queued(const struct side *side)
+{
+    return sweep_copies(side, ON_GPU, PAGEABLE, run_queued);
 }
 
 double case_sweep_download(const struct side *side)
 {
-    return sweep_copies(side, PAGEABLE, ON_GPU);
+    return sweep_copies(side, PAGEABLE, ON_GPU, run_blocking);
 }
 
 double case_sweep_upload_pinned(const struct side *side)
 {
-    return sweep_copies(side, ON_GPU, IN_PINNED);
+    return sweep_copies(side, ON_GPU, IN_PINNED, run_queued);
 }
 
 double case_sweep_download_pinned(const struct side *side)
 {
-    return sweep_copies(side, IN_PINNED, ON_GPU);
+    return sweep_copies(side, IN_PINNED, ON_GPU, run_queued);
 }
 
 double case_sweep_device(const struct side *side)
 {
-    return sweep_copies(side, ON_GPU, ON_GPU);
+    return sweep_copies(side, ON_GPU, ON_GPU, run_queued);
 }
 
 #ifdef BENCH_MPI
@@ -219,44 +233,53 @@ static void run_message(void *context)
                                   .bytes = s->bytes});
 }
 
-static double sweep_messages(const struct side *side, const struct method *method, enum kind kind)
+static double sweep_messages(const struct side *side, const struct method *method, enum kind kind,
+                             const struct method *partner_method)
 {
     struct sweep s = {.side = side, .method = method, .to.kind = kind, .from.kind = kind};
     method->create(&(struct load){.bytes = largest()});
-    measure_sizes(&s, run_message);
+    if (partner && partner_method)
+        partner_method->create(&(struct load){.bytes = largest()});
+    measure_sizes(&s, partner_method, run_message);
+    if (partner && partner_method)
+        partner_method->destroy();
     method->destroy();
     return 0;
 }
 
 double case_sweep_send_davit(const struct side *side)
 {
-    return sweep_messages(side, &send_davit, ON_GPU);
+    return sweep_messages(side, &send_davit, ON_GPU, NULL);
 }
 
 double case_sweep_send_davit_staged(const struct side *side)
 {
-    return sweep_messages(side, &send_davit_staged, ON_GPU);
+#if DAVIT_HAVE_CUDA
+    return sweep_messages(side, &send_davit_staged, ON_GPU, &send_staging);
+#else
+    return sweep_messages(side, &send_davit_staged, ON_GPU, NULL);
+#endif
 }
 
 double case_sweep_send_davit_host(const struct side *side)
 {
-    return sweep_messages(side, &send_davit, PAGEABLE);
+    return sweep_messages(side, &send_davit, PAGEABLE, &send_mpi);
 }
 
 double case_sweep_send_host(const struct side *side)
 {
-    return sweep_messages(side, &send_mpi, PAGEABLE);
+    return sweep_messages(side, &send_mpi, PAGEABLE, NULL);
 }
 
 #if DAVIT_HAVE_CUDA
 double case_sweep_send_aware(const struct side *side)
 {
-    return sweep_messages(side, &send_mpi, ON_GPU);
+    return sweep_messages(side, &send_mpi, ON_GPU, NULL);
 }
 
 double case_sweep_send_staging(const struct side *side)
 {
-    return sweep_messages(side, &send_staging, ON_GPU);
+    return sweep_messages(side, &send_staging, ON_GPU, NULL);
 }
 #endif
 #endif

@@ -88,6 +88,20 @@ TEST(a_copy_with_no_stream_follows_the_default_stream)
     assert_holds(device, &(int32_t){7}, 4);
 }
 
+TEST(a_fill_with_no_stream_reads_its_value_after_the_default_stream)
+{
+    const int32_t sevens[2] = {7, 7};
+    int32_t *device = ON_DEVICE(sevens);
+    int32_t *value = allocated(sizeof *value, DAVIT_MEMORY_PINNED, NULL);
+    int32_t got[2] = {0};
+    const davit_view dst = VIEW(got, INT32, 2);
+
+    *value = 1;
+    assert_ok(davit_memcpy(value, device, sizeof *value, DAVIT_STREAM_DEFAULT));
+    assert_ok(davit_fill(&dst, value, DAVIT_TYPE_INT32, NULL));
+    assert_memory_equal(got, sevens, sizeof got);
+}
+
 TEST(a_blocking_upload_is_complete_for_every_stream)
 {
     static unsigned char given[1146880];
@@ -248,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_reflecting_wall_is_a_reversed_copy_times_minus_1),
         cmocka_unit_test(a_copy_follows_slow_work_on_its_stream),
         cmocka_unit_test(a_copy_with_no_stream_follows_the_default_stream),
+        cmocka_unit_test(a_fill_with_no_stream_reads_its_value_after_the_default_stream),
         cmocka_unit_test(a_blocking_upload_is_complete_for_every_stream),
         cmocka_unit_test(a_long_memset_keeps_to_its_ragged_ends),
         cmocka_unit_test(work_of_size_zero_succeeds),

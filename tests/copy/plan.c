@@ -34,6 +34,22 @@ static void assert_route(dvt_move move, dvt_place dst, dvt_place src, dvt_route 
     assert_int_equal(plan.device, on);
 }
 
+TEST(the_vendor_gets_pageable_memory_only_before_a_wait)
+{
+    for (int blocking = 0; blocking < 2; blocking++) {
+        const dvt_situation situation = {.blocking = blocking, .apart = true};
+        dvt_plan up = {.dst = device[0], .src = pageable};
+        dvt_plan down = {.dst = pageable, .src = device[0]};
+
+        dvt_move_of_bytes(&up.move, here, there, sizeof here);
+        down.move = up.move;
+        dvt_plan_route(&up, &situation);
+        dvt_plan_route(&down, &situation);
+        assert_int_equal(up.route, blocking ? DVT_ROUTE_VENDOR : DVT_ROUTE_STAGED);
+        assert_int_equal(down.route, DVT_ROUTE_STAGED);
+    }
+}
+
 TEST(a_dense_array_is_one_run_in_any_order_of_axes)
 {
     davit_view dst = sliced(VIEW(here, FLOAT, 4, 1, 6, 8), 2, 5, 6, -1);
@@ -141,6 +157,7 @@ TEST(overlap_is_exact_for_small_tangled_strides)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_vendor_gets_pageable_memory_only_before_a_wait),
         cmocka_unit_test(a_dense_array_is_one_run_in_any_order_of_axes),
         cmocka_unit_test(units_are_as_wide_as_alignment_allows),
         cmocka_unit_test(routes_follow_memory_and_shape),

@@ -140,6 +140,39 @@ TEST(helpers_keep_to_the_allowed_cores)
     assert_in_range(thread_count(), before + 1, before + 2);
 }
 
+/* Swaps x and z within the host, and gives the number of threads that this started. */
+static int helpers_of_a_host_copy(void)
+{
+    enum { X = 70, Y = 110, Z = 130, CELLS = X * Y * Z };
+    static int32_t given[CELLS];
+    static int32_t got[CELLS];
+    davit_view src = VIEW(given, INT32, X, Y, Z);
+    const davit_view dst = VIEW(got, INT32, Z, Y, X);
+
+    for (int32_t k = 0; k < CELLS; k++)
+        given[k] = got[k] = k + 1;
+    assert_ok(davit_view_permute(&src, &src, (int[]){2, 1, 0}));
+    assert_ok(davit_memcpy(got, given, 4, NULL)); /* a vendor starts threads of its own */
+
+    const int before = thread_count();
+
+    assert_ok(davit_copy(&dst, &src, NULL));
+    for (int32_t k = 0; k < CELLS; k++)
+        assert_int_equal(got[k], given[k / (Y * Z) + X * (k / Z % Y + Y * (k % Z))]);
+    return thread_count() - before;
+}
+
+TEST(host_copies_take_this_ranks_share_of_the_cores)
+{
+    assert_ok(davit_finalize());
+    set_pipeline(NULL, NULL, NULL, NULL);
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "8192", 1);
+    assert_true(helpers_of_a_host_copy() <= 0);
+    unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    set_pipeline(NULL, NULL, "4", NULL);
+    assert_int_equal(helpers_of_a_host_copy(), 3);
+}
+
 TEST(queued_uploads_pin_at_most_64_mib)
 {
     const size_t bytes = 48 << 20;
@@ -180,6 +213,7 @@ int main(void)
         cmocka_unit_test(every_setting_gives_the_same_bytes),
         cmocka_unit_test(several_threads_share_the_helpers),
         cmocka_unit_test(helpers_keep_to_the_allowed_cores),
+        cmocka_unit_test(host_copies_take_this_ranks_share_of_the_cores),
         cmocka_unit_test(queued_uploads_pin_at_most_64_mib),
         cmocka_unit_test(pinning_in_place_needs_no_chunks_and_is_undone),
     };

@@ -5,12 +5,7 @@
 
 davit_status dvt_failed_in(davit_status status, const char *what)
 {
-    char cause[512];
-
-    if (status == DAVIT_SUCCESS)
-        return status;
-    snprintf(cause, sizeof cause, "%s", davit__cause());
-    return davit__fail(status, "%s: %s", what, cause);
+    return status == DAVIT_SUCCESS ? status : davit__fail(status, "%s: %s", what, davit__cause());
 }
 
 davit_view dvt_view_line(const void *data, davit_type type, size_t element_size, int64_t count)

@@ -13,6 +13,7 @@ enum {
     USUAL_THREADS = 16,
     SLICE_WORK = 256 << 10, /* in bytes of a contiguous copy */
     JUMP_WORK = 128,        /* what a jump to another cache line and page costs beside them */
+    TILE_WORK = 8,          /* and what an element of a transpose does */
     LINGER_NS = 200000      /* a helper looks out this long for the next chunk before it sleeps */
 };
 
@@ -57,6 +58,8 @@ static int64_t work_of(const dvt_move *move)
     const int64_t count = dvt_move_count(move);
     const bool far = dvt_magnitude(row->dst) >= 64 || dvt_magnitude(row->src) >= 64;
 
+    if (dvt_move_source_axis(move) > 0) /* a transpose goes in tiles, which use whole lines */
+        return count * (move->dst_size + TILE_WORK);
     return count * move->dst_size +
            dvt_least(far ? count : count / row->extent, INT32_MAX) * JUMP_WORK;
 }
@@ -231,8 +234,11 @@ void dvt_crew_run(const dvt_move *moves, size_t count)
         if (threads == 1) {
             dvt_host_move(&moves[k]);
         } else {
+            const int across = dvt_move_source_axis(&moves[k]);
             dvt_task task = {.move = moves[k]};
 
+            if (across > 1) /* so that a slice holds whole tiles */
+                dvt_move_promote(&task.move, across, 1);
             dvt_crew_post(&task, threads);
             dvt_crew_finish(&task);
         }

@@ -111,7 +111,8 @@ static davit_status broadcast(const dvt_plan *plan, const davit_view *dst, const
     return status;
 }
 
-static davit_status check_value(const davit_view *dst, const void *value, davit_type type)
+static davit_status check_value(const davit_view *dst, const void *value, davit_type type,
+                                davit_stream handle)
 {
     const bool opaque = type == DAVIT_TYPE_OPAQUE;
     const davit_view view =
@@ -122,6 +123,8 @@ static davit_status check_value(const davit_view *dst, const void *value, davit_
     if (operand.place.memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_POINTER,
                            "value %p is device memory, and must be on the host", value);
+    if (!handle && operand.place.memory != DAVIT_MEMORY_HOST) /* queued work may be writing it */
+        DVT_TRY(davit__stream_sync(dvt_stream_default(davit__device_current())));
     return opaque ? DAVIT_SUCCESS : dvt_types_check(dst, &view);
 }
 
@@ -132,7 +135,7 @@ davit_status dvt_fill(const davit_view *dst, const void *value, davit_type type,
     dvt_plan plan;
 
     DVT_TRY(check_target(&plan, dst));
-    DVT_TRY(check_value(dst, value, type));
+    DVT_TRY(check_value(dst, value, type, handle));
     if (plan.move.rank == 0)
         return dvt_plan_perform(&plan, handle);
     if (type != DAVIT_TYPE_OPAQUE) {

@@ -1,6 +1,9 @@
 /* The planner's second half: who does a move. */
 #include "core/copy/plan.h"
 
+/* Up to these sizes, the vendor's own staging beats the pipeline in `davit-bench --sweep`. */
+enum { VENDOR_UPLOAD_BYTES = 256 << 10, VENDOR_DOWNLOAD_BYTES = 16 << 10 };
+
 static bool is_pageable(const dvt_place *place)
 {
     return place->memory == DAVIT_MEMORY_HOST;
@@ -42,6 +45,17 @@ static bool choose_device(dvt_plan *plan, const dvt_situation *situation)
     return false;
 }
 
+/* The vendor may touch pageable memory until the wait, so the caller must be about to wait. */
+static bool vendor_stages_it(const dvt_plan *plan, const dvt_situation *situation)
+{
+    const bool upload = is_pageable(&plan->src);
+
+    return situation->blocking && !situation->fused && dvt_move_is_contiguous(&plan->move) &&
+           (upload ? plan->dst.memory : plan->src.memory) == DAVIT_MEMORY_DEVICE &&
+           plan->move.axis[0].extent * plan->move.dst_size <=
+               (upload ? VENDOR_UPLOAD_BYTES : VENDOR_DOWNLOAD_BYTES);
+}
+
 static dvt_route choose_route(dvt_plan *plan, const dvt_situation *situation)
 {
     const dvt_move *move = &plan->move;
@@ -63,6 +77,8 @@ static dvt_route choose_route(dvt_plan *plan, const dvt_situation *situation)
     const bool reached = choose_device(plan, situation);
 
     if (!pageable && dvt_move_is_contiguous(move) && !(situation->fused && reached))
+        return DVT_ROUTE_VENDOR;
+    if (pageable && vendor_stages_it(plan, situation))
         return DVT_ROUTE_VENDOR;
     return reached ? DVT_ROUTE_KERNEL : DVT_ROUTE_STAGED;
 }

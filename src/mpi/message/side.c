@@ -1,5 +1,6 @@
 /* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
 #include "mpi/message/side.h"
+#include "mpi/comm.h"
 #include <string.h>
 
 static bool is_contiguous(const davit_view *view)
@@ -175,22 +176,37 @@ static bool is_plain(const dvt_side *side, size_t bytes)
     return side->on_host && side->contiguous && bytes > 0;
 }
 
+/* One pinned buffer and one wait take less time than the pipeline for pageable memory. */
+static davit_status bounce(dvt_side *side, char *pageable, size_t bytes, bool unpack)
+{
+    dvt_buffer pinned;
+
+    if (side->on_host || bytes == 0)
+        return dvt_side_drain(move(side, pageable, 0, bytes, unpack), side);
+    DVT_TRY(dvt_buffer_alloc(&pinned, bytes, DAVIT_MEMORY_PINNED, side->device));
+    if (unpack)
+        memcpy(pinned.data, pageable, bytes);
+
+    const davit_status status = dvt_side_drain(move(side, pinned.data, 0, bytes, unpack), side);
+
+    if (!unpack && status == DAVIT_SUCCESS)
+        memcpy(pageable, pinned.data, bytes);
+    dvt_buffer_free(&pinned);
+    return status;
+}
+
 davit_status dvt_side_read(void *pageable, dvt_side *side)
 {
-    if (is_plain(side, side->bytes)) {
-        memcpy(pageable, side->view.data, side->bytes);
-        return DAVIT_SUCCESS;
-    }
-    const davit_status status = move(side, pageable, 0, side->bytes, false);
-
-    side->busy = side->busy && status != DAVIT_SUCCESS;
-    return dvt_side_drain(status, side);
+    if (!is_plain(side, side->bytes))
+        return bounce(side, pageable, side->bytes, false);
+    memcpy(pageable, side->view.data, side->bytes);
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes)
 {
     if (!is_plain(side, bytes))
-        return move(side, (char *)pageable, 0, bytes, true);
+        return bounce(side, (char *)pageable, bytes, true);
     memcpy(side->view.data, pageable, bytes);
     return DAVIT_SUCCESS;
 }

@@ -31,7 +31,7 @@ davit_status dvt_side_pack(void *packed, dvt_side *side, size_t first, size_t by
 davit_status dvt_side_unpack(dvt_side *side, const void *packed, size_t first, size_t bytes);
 davit_status dvt_side_pull(dvt_side *side, const davit_view *source);
 
-/* Packing and unpacking a short message in pageable memory. Only the second needs the drain. */
+/* Packing and unpacking a short message in pageable memory. Both are complete on return. */
 davit_status dvt_side_read(void *pageable, dvt_side *side);
 davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes);
 

@@ -27,7 +27,7 @@ DAVIT__INLINE davit_index davit__chunk_end(const davit__range *range, int axis, 
 /* Threads lie side by side on every axis but the last. There each walks a chunk, which spreads the
  * cost of its addresses, and finds a stencil's last plane still in the cache. In one dimension the
  * chunk is a block's. Loops around the chunk's would double the registers, so a range that is too
- * wide for one grid takes several launches. */
+ * wide for one grid takes several launches. Unrolling slows a stencil down. */
 #define DAVIT__THREAD(d) ((davit_index)blockIdx.d * blockDim.d + threadIdx.d)
 #define DAVIT__ACROSS(at, axis, d) const davit_index at = DAVIT__LOWER(axis) + DAVIT__THREAD(d);
 #define DAVIT__INSIDE(axis, d) (DAVIT__THREAD(d) < DAVIT__IN.davit__over.count[axis])
@@ -40,7 +40,7 @@ DAVIT__INLINE davit_index davit__chunk_end(const davit__range *range, int axis, 
     DAVIT__ACROSS(davit__i, 0, x)                   \
     DAVIT__ACROSS(davit__j, 1, y)                   \
     if (DAVIT__INSIDE(0, x) && DAVIT__INSIDE(1, y)) \
-    DAVIT__CHUNK(davit__k, 2, DAVIT__THREAD(z), 0, 1)
+    _Pragma("unroll 1") DAVIT__CHUNK(davit__k, 2, DAVIT__THREAD(z), 0, 1)
 
 #define DAVIT__BLOCK (blockIdx.x + gridDim.x * (blockIdx.y + (davit_index)gridDim.y * blockIdx.z))
 #define DAVIT__LANE (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))
