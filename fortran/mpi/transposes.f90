@@ -104,8 +104,10 @@ contains
     type(c_transpose_options) :: options
     integer(c_int) :: status
 
-    c_from = from_zero(from_axes)
-    c_to = from_zero(to_axes)
+    c_from = [0, 1, 2]
+    c_to = [0, 1, 2]
+    if (present(from_axes)) c_from = from_zero(from_axes)
+    if (present(to_axes)) c_to = from_zero(to_axes)
     options = c_transpose_options(c_sizeof(options), c_loc(c_from), c_loc(c_to))
     status = c_transpose_create(transpose, comm%handle, from, to, options)
     if (any(c_from < 0) .or. any(c_to < 0)) then
@@ -117,11 +119,9 @@ contains
 
   ! A bad list becomes one that C refuses, so that the other ranks fail too.
   pure function from_zero(axes)
-    integer(c_int), intent(in), optional :: axes(:)
+    integer(c_int), intent(in) :: axes(:)
     integer(c_int) :: from_zero(3)
 
-    from_zero = [0, 1, 2]
-    if (.not. present(axes)) return
     from_zero = -1
     if (size(axes) == 3) from_zero = max(axes, 0) - 1
   end function from_zero
