@@ -149,7 +149,7 @@ davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_st
 
 void dvt_plan_report(const dvt_plan *plan)
 {
-    static const char *const routes[] = {"nothing to do", "on the CPU", "by the vendor's copy",
+    static const char *const routes[] = {"nothing to do", "on the CPU", "by the vendor",
                                          "by a kernel",   "staged",     "through a temporary"};
     static const char *const kinds[] = {"device", "pinned", "pageable", "managed",
                                         "write-combined"};
