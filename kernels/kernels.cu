@@ -59,6 +59,16 @@ KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
             words[k + threadIdx.x] = table.words[k + threadIdx.x];
     __syncthreads();
     run_table(table.head, words, true);
+    if (!table.done)
+        return;
+
+    /* Each block counts itself after its writes. The count wraps to 0, ready for the next run. */
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        if (atomicInc(table.blocks_done, gridDim.x - 1) == gridDim.x - 1)
+            *(volatile uint32_t *)table.done = 1;
+    }
 }
 
 KERNEL(4) dvt_move_any_large(const dvt_large_table table)

@@ -76,6 +76,7 @@ typedef struct dvt_kept_table {
     dvt_table_head head;
     const uint64_t *words;
     uint64_t count;
+    uint32_t *blocks_done, *done; /* as in dvt_program */
 } dvt_kept_table;
 
 typedef struct dvt_index_launch {

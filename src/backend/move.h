@@ -43,6 +43,11 @@ typedef struct dvt_program {
     uint64_t blocks;
     size_t shared_bytes;
     bool plain;
+    /* If `brief`, the core may set the other two: a zeroed word on the device, and one in pinned
+     * memory that becomes 1 once later work on the device is sure to see all of the writes. */
+    bool brief;
+    uint32_t *blocks_done;
+    uint32_t *done;
 } dvt_program;
 
 #define DVT_REDUCE_PARTS 1024

@@ -168,6 +168,9 @@ typedef struct dvt_batch dvt_batch;
 davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
                                  size_t count, int device);
 davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream);
+/* Runs it and waits, a microsecond sooner than the stream would say so where its kernel can tell
+ * the host itself. Not for a batch that is also run queued. */
+davit_status davit__batch_complete(dvt_batch *batch, dvt_stream *stream);
 void davit__batch_destroy(dvt_batch *batch);
 
 #endif

@@ -161,6 +161,45 @@ static void large_faces_of_changing_sizes(void **unused)
     free(cells);
 }
 
+/* A rank that is its own neighbour learns of the end from the kernel, here one of many blocks. */
+static void own_ghosts_are_whole_at_once(void **unused)
+{
+    enum { LONG = 1 << 18, STRIDE = 1021, SAMPLES = LONG / STRIDE };
+    ring r = {.left = world_rank(), .right = world_rank()};
+    davit_stream streams[2] = {NULL, NULL};
+    double *seen = NULL;
+    void *data = NULL;
+    davit_view field;
+    davit_view some;
+    davit_view copy;
+
+    (void)unused;
+    assert_ok(davit_comm_create(&r.comm, MPI_COMM_WORLD));
+    assert_ok(ring_plan(&r));
+    assert_ok(davit_stream_create(&streams[0], NULL));
+    assert_ok(davit_stream_create(&streams[1], NULL));
+    assert_ok(davit_alloc(&data, sizeof(double) * 3 * LONG, DAVIT_MEMORY_DEVICE, NULL));
+    assert_ok(DAVIT_ALLOC(&seen, (size_t)3 * SAMPLES, DAVIT_MEMORY_PINNED, NULL));
+    assert_ok(davit_view_init(&field, data, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){LONG, 3}));
+    assert_ok(davit_view_slice(&some, &field, 0, LONG - 1, SAMPLES, -STRIDE));
+    assert_ok(davit_view_init(&copy, seen, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){SAMPLES, 3}));
+    for (int step = 0; step < (on_gpu() ? 1000 / world_size() / world_size() : 4); step++) {
+        davit_view block;
+        assert_ok(davit_view_slice(&block, &field, 1, 1, 1, 1));
+        assert_ok(field_stamp(&block, step, streams[0]));
+        assert_ok(ring_exchange(&r, &field, step % 2, streams[0]));
+        assert_ok(davit_copy(&copy, &some, streams[1]));
+        assert_ok(davit_stream_sync(streams[1]));
+        for (int k = 0; k < 3 * SAMPLES; k++)
+            assert_true(seen[k] == step_value(world_rank(), step));
+    }
+    assert_ok(davit_free(seen, NULL));
+    assert_ok(davit_free(data, NULL));
+    assert_ok(davit_stream_destroy(streams[0]));
+    assert_ok(davit_stream_destroy(streams[1]));
+    ring_close(&r);
+}
+
 static void warm_exchanges_allocate_nothing(void **unused)
 {
     const int steps = on_gpu() ? 200 : world_size() == 2 ? 100000 : 1000;
@@ -274,6 +313,7 @@ int main(void)
         cmocka_unit_test(values_are_current),
         cmocka_unit_test(halves_need_no_more_than_they_promise),
         cmocka_unit_test(large_faces_of_changing_sizes),
+        cmocka_unit_test(own_ghosts_are_whole_at_once),
         cmocka_unit_test(warm_exchanges_allocate_nothing),
         cmocka_unit_test(mapped_memory_is_freed_and_trimmed_safely),
         cmocka_unit_test(more_slabs_than_slots),

@@ -11,8 +11,9 @@
 #endif
 
 enum {
-    SECTOR_BYTES = 32, /* elements further apart share no transaction */
-    THIN = 16          /* a shorter axis would leave most of a tile empty */
+    BRIEF_BLOCKS = 2048, /* up to here, finding a job is a large part of a block's time */
+    SECTOR_BYTES = 32,   /* elements further apart share no transaction */
+    THIN = 16            /* a shorter axis would leave most of a tile empty */
 };
 
 static int64_t steps_in(int64_t total, int64_t step)
@@ -179,6 +180,8 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
         }
     }
     program->bytes = offset;
+    program->brief = program->plain && offset <= DVT_BRIEF_WORDS * sizeof(uint64_t) &&
+                     program->blocks <= (uint64_t)dvt_least(BRIEF_BLOCKS, DVT_LAUNCH_BLOCKS);
 }
 
 static davit_status launch(const char *name, int64_t blocks, size_t shared_bytes,
@@ -227,13 +230,14 @@ static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 
 static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
 {
-    enum { BRIEF_BLOCKS = 2048 }; /* up to here, finding a job is a large part of a block's time */
-    dvt_kept_table table = {.words = program->table, .count = program->bytes / sizeof(uint64_t)};
-    const bool brief = table.count <= DVT_BRIEF_WORDS && program->blocks <= BRIEF_BLOCKS;
+    dvt_kept_table table = {.words = program->table,
+                            .count = program->bytes / sizeof(uint64_t),
+                            .blocks_done = program->blocks_done,
+                            .done = program->done};
 
-    return launch_table(!program->plain ? "dvt_move_any_kept"
-                        : brief         ? "dvt_move_plain_kept_brief"
-                                        : "dvt_move_plain_kept",
+    return launch_table(!program->plain  ? "dvt_move_any_kept"
+                        : program->brief ? "dvt_move_plain_kept_brief"
+                                         : "dvt_move_plain_kept",
                         program, &table.head, sizeof table, queue);
 }
 

@@ -132,7 +132,7 @@ static davit_status build(dvt_batch **batch, const dvt_engine *engine, bool pack
     return status;
 }
 
-static davit_status find_batch(const dvt_batch **batch, dvt_engine *engine, bool packing)
+static davit_status find_batch(dvt_batch **batch, dvt_engine *engine, bool packing)
 {
     dvt_prepared *all = packing ? engine->current->packs : engine->current->unpacks;
     const size_t bytes = engine->link_count * sizeof(dvt_spot);
@@ -193,9 +193,11 @@ static davit_status receive_meanwhile(dvt_engine *engine, dvt_stream *stream)
 davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
 {
     const dvt_stages *stages = &engine->stages;
-    const dvt_batch *batch = NULL;
+    dvt_batch *batch = NULL;
 
     DVT_TRY(find_batch(&batch, engine, true));
+    if (batch && engine->link_count == 0 && !stages->before)
+        return davit__batch_complete(batch, stream);
     davit_status status = stages->before ? stages->before(stages->context, stream) : DAVIT_SUCCESS;
     if (status == DAVIT_SUCCESS && batch)
         status = davit__batch_run(batch, stream);
@@ -207,7 +209,7 @@ davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
 davit_status dvt_engine_unpack(dvt_engine *engine, dvt_stream *stream)
 {
     const dvt_stages *stages = &engine->stages;
-    const dvt_batch *batch = NULL;
+    dvt_batch *batch = NULL;
 
     DVT_TRY(find_batch(&batch, engine, false));
     if (!batch && !stages->after && engine->blocking)
