@@ -41,8 +41,11 @@ stage_address() {
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
     export MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun"
+    # Every rank takes seconds to start here, so whatever starts ranks gets one back end.
+    make_in "$work/address" tests/manifest
+    printf 'option %s:backends=check\n' tests/fortran/heat.sh bench/tests/cases.sh \
+        tests/docs/programs.sh >>"$work/address/tests/manifest"
     check_sanitized address TESTS=--no-mpi
-    # Every rank takes seconds to start here, so these get one back end and one rank count.
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
 }
 
