@@ -311,6 +311,41 @@ static void only_lasting_buffers_are_pinned(void **unused)
     assert_in_range(pinned_peak("1G"), 4 * FACE_BYTES, 5 * FACE_BYTES);
 }
 
+/* Rank 0 fills the lower ghosts of rank 1, which are longer than one of the engine's messages. */
+static void a_message_above_1_gib_uses_its_inbox(void **unused)
+{
+    const int64_t rows = (1 << 27) + 5;
+    const int rank = world_rank();
+    const davit_halo_options options = {
+        .size = sizeof options,
+        .upper_width = (const int[]){0},
+        .field_axes = (const int[]){1},
+        .neighbours = (const int[]){rank ? 0 : MPI_PROC_NULL, rank ? MPI_PROC_NULL : 1}};
+    davit_view field;
+    ring r;
+
+    (void)unused;
+    if (!getenv("DAVIT_TEST_HUGE") || world_size() != 2)
+        skip_because("it takes 6 GiB, and runs on 2 ranks if DAVIT_TEST_HUGE is set");
+    int64_t *cells = calloc(2 * (size_t)rows, sizeof *cells);
+    assert_non_null(cells);
+    assert_ok(davit_view_init(&field, cells, DAVIT_TYPE_INT64, 2, (const int64_t[]){rows, 2}));
+    assert_ok(davit_comm_create(&r.comm, MPI_COMM_WORLD));
+    assert_ok(davit_halo_create(&r.halo, r.comm, 1, (const int[]){1}, &options));
+    for (int step = 0; step < 2; step++) {
+        for (int64_t row = 0; row < rows && rank == 0; row++)
+            cells[rows + row] = cell_value(row, step, 0);
+        tally[MESSAGES] = 0;
+        assert_ok(ring_exchange(&r, &field, true, NULL));
+        for (int64_t row = 0; row < rows && rank == 1; row++)
+            if (cells[row] != cell_value(row, step, 0))
+                fail_msg("step %d: row %" PRId64 " is wrong", step, row);
+    }
+    assert_int_equal(tally[MESSAGES], rank == 0 ? 3 : 1); /* a note, and two slices */
+    ring_close(&r);
+    free(cells);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +353,7 @@ int main(void)
         cmocka_unit_test(a_larger_cube_costs_no_more),
         cmocka_unit_test(staging_keeps_to_its_cap),
         cmocka_unit_test(only_lasting_buffers_are_pinned),
+        cmocka_unit_test(a_message_above_1_gib_uses_its_inbox),
     };
 
     return RUN_UNDER_MPI(tests);

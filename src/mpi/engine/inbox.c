@@ -1,9 +1,8 @@
 /* The buffers of a link: which inbox is on offer, and which route the sends take. */
 #include "mpi/engine/link.h"
 
-/* MPI counts are int. Longer messages go LATE, in chunks. */
-#define MOST_POSTED_BYTES ((size_t)1 << 30)
-
+/* Of a POSTED message. MPI's counts are int, so one that its slices cannot hold goes LATE. */
+#define MOST_SLICE_BYTES ((size_t)1 << 30)
 #define LEAST_SLICE_BYTES ((size_t)256 << 10)
 
 static bool suits(const dvt_buffer *buffer, size_t bytes, bool on_device)
@@ -37,25 +36,30 @@ static dvt_offer offer_mapped(const dvt_engine *engine, dvt_link *link)
     return offer.slot < 0 ? (dvt_offer){0} : offer;
 }
 
+static int count_slices(const dvt_link *link)
+{
+    const size_t fewest = (link->need - 1) / MOST_SLICE_BYTES + 1;
+    /* More only help a rank that has a GPU to wait for. */
+    const bool waits =
+        link->on_device && !gives_mpi_device_memory(link) && !davit__backend()->synchronous;
+    const size_t wanted = waits ? link->need / LEAST_SLICE_BYTES : 0;
+
+    return (int)(wanted < fewest ? fewest : wanted < DVT_SLICES ? wanted : DVT_SLICES);
+}
+
 static dvt_offer offer_posted(const dvt_engine *engine, dvt_link *link)
 {
-    const size_t need = link->need < MOST_POSTED_BYTES ? link->need : MOST_POSTED_BYTES;
+    const size_t need = link->need;
     const bool on_device = gives_mpi_device_memory(link);
 
+    if (need > DVT_SLICES * MOST_SLICE_BYTES)
+        return (dvt_offer){0};
     /* One inbox is enough here: MPI writes to it only once this end has posted it again. */
     if (suits(&link->inboxes[link->turn], need, on_device))
         link->next_turn = link->turn;
     if (provide(&link->inboxes[link->next_turn], need, on_device, engine->device) != DAVIT_SUCCESS)
         return (dvt_offer){0};
-    /* Slices only help a rank that has a GPU to wait for. */
-    const size_t slices = link->on_device && !on_device && !davit__backend()->synchronous
-                              ? need / LEAST_SLICE_BYTES
-                              : 0;
-    return (dvt_offer){.route = DVT_ROUTE_POSTED,
-                       .slices = slices < 1            ? 1
-                                 : slices > DVT_SLICES ? DVT_SLICES
-                                                       : (int)slices,
-                       .bytes = need};
+    return (dvt_offer){.route = DVT_ROUTE_POSTED, .slices = count_slices(link), .bytes = need};
 }
 
 dvt_offer dvt_inbox_offer(dvt_engine *engine, dvt_link *link)
