@@ -59,6 +59,9 @@ void dvt_collectives_advance(void);
 
 /* transport.c */
 
+/* Orders ranks, or what begins with one, for qsort() and bsearch(). */
+int dvt_by_rank(const void *left, const void *right);
+
 /* The position of a rank on this node, or -1. */
 int dvt_comm_node_rank(const dvt_comm *comm, int rank);
 
@@ -90,6 +93,12 @@ void dvt_buffer_free(dvt_buffer *buffer);
 
 /* The most that one MPI message carries when its receiver has promised no room. */
 #define DVT_CHUNK_BYTES ((size_t)1 << 20)
+
+/* The length of the chunk that starts at `offset` in a message of `bytes`. */
+static inline size_t dvt_chunk_at(size_t offset, size_t bytes)
+{
+    return bytes - offset < DVT_CHUNK_BYTES ? bytes - offset : DVT_CHUNK_BYTES;
+}
 
 /* DVT_CHUNK_BYTES that any thread may receive into and none reads: dropping a message must work
  * without memory, and MPI libraries mishandle truncation. */

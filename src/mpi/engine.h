@@ -79,7 +79,4 @@ davit_status dvt_engine_run(dvt_engine *engine, davit_status status, dvt_stream 
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_stream *stream);
 davit_status dvt_engine_finish(dvt_engine *engine, dvt_stream *stream);
 
-/* Between start and finish: whether finish would wait for no other rank. */
-davit_status dvt_engine_test(bool *arrived, dvt_engine *engine);
-
 #endif

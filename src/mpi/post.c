@@ -11,11 +11,6 @@ typedef struct office {
     void *context;
 } office;
 
-static int chunk_at(size_t offset, size_t bytes)
-{
-    return (int)(bytes - offset < DVT_CHUNK_BYTES ? bytes - offset : DVT_CHUNK_BYTES);
-}
-
 static size_t count_messages(const dvt_letter *letters, size_t count)
 {
     size_t messages = count;
@@ -32,8 +27,9 @@ static davit_status send_all(MPI_Request *requests, const dvt_comm *comm, const 
         DVT_TRY(DVT_MPI(MPI_Issend, &letter->bytes, sizeof letter->bytes, MPI_BYTE, letter->rank,
                         TAG_LENGTH, comm->mpi, requests++));
         for (size_t at = 0; at < letter->bytes; at += DVT_CHUNK_BYTES)
-            DVT_TRY(DVT_MPI(MPI_Isend, (const char *)letter->data + at, chunk_at(at, letter->bytes),
-                            MPI_BYTE, letter->rank, TAG_CHUNK, comm->mpi, requests++));
+            DVT_TRY(DVT_MPI(MPI_Isend, (const char *)letter->data + at,
+                            (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank, TAG_CHUNK,
+                            comm->mpi, requests++));
     }
     return DAVIT_SUCCESS;
 }
@@ -41,8 +37,9 @@ static davit_status send_all(MPI_Request *requests, const dvt_comm *comm, const 
 static davit_status receive_chunks(char *data, const dvt_letter *letter, MPI_Comm mpi)
 {
     for (size_t at = 0; at < letter->bytes; at += DVT_CHUNK_BYTES)
-        DVT_TRY(DVT_MPI(MPI_Recv, data ? data + at : dvt_sink(), chunk_at(at, letter->bytes),
-                        MPI_BYTE, letter->rank, TAG_CHUNK, mpi, MPI_STATUS_IGNORE));
+        DVT_TRY(DVT_MPI(MPI_Recv, data ? data + at : dvt_sink(),
+                        (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank, TAG_CHUNK,
+                        mpi, MPI_STATUS_IGNORE));
     return DAVIT_SUCCESS;
 }
 

@@ -51,7 +51,7 @@ void *dvt_mpi_address(const void *buffer, size_t bytes)
     return backend->expose ? backend->expose(buffer, bytes) : (void *)buffer;
 }
 
-static int by_value(const void *left, const void *right)
+int dvt_by_rank(const void *left, const void *right)
 {
     return *(const int *)left - *(const int *)right;
 }
@@ -59,7 +59,7 @@ static int by_value(const void *left, const void *right)
 int dvt_comm_node_rank(const dvt_comm *comm, int rank)
 {
     const int *member =
-        bsearch(&rank, comm->node_members, (size_t)comm->node_size, sizeof rank, by_value);
+        bsearch(&rank, comm->node_members, (size_t)comm->node_size, sizeof rank, dvt_by_rank);
 
     return member ? (int)(member - comm->node_members) : -1;
 }

@@ -6,9 +6,6 @@
 #include "mpi/engine/link.h"
 #include <stdio.h>
 
-#define EACH_LINK(link, engine) \
-    for (dvt_link *link = (engine)->links; link < (engine)->links + (engine)->link_count; link++)
-
 static bool is_well(const dvt_engine *engine)
 {
     return engine->failure == DAVIT_SUCCESS;
@@ -303,14 +300,6 @@ davit_status dvt_engine_discard(dvt_engine *engine)
     return end(engine, NULL);
 }
 
-static davit_status check_started(const dvt_engine *engine)
-{
-    DVT_TRY(check_usable(engine));
-    if (!engine->started)
-        return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
-    return DAVIT_SUCCESS;
-}
-
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_stream *stream)
 {
     DVT_TRY(start(engine, status, stream, false));
@@ -319,7 +308,9 @@ davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_strea
 
 davit_status dvt_engine_finish(dvt_engine *engine, dvt_stream *stream)
 {
-    DVT_TRY(check_started(engine));
+    DVT_TRY(check_usable(engine));
+    if (!engine->started)
+        return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
     DVT_TRY(end(engine, stream));
     return own_verdict(engine);
 }
@@ -329,18 +320,4 @@ davit_status dvt_engine_run(dvt_engine *engine, davit_status status, dvt_stream 
     DVT_TRY(start(engine, status, stream, true));
     DVT_TRY(end(engine, stream));
     return own_verdict(engine);
-}
-
-davit_status dvt_engine_test(bool *arrived, dvt_engine *engine)
-{
-    bool all = true;
-
-    DVT_TRY(check_started(engine));
-    EACH_LINK (link, engine) {
-        bool settled = false;
-        DVT_TRY(wired(engine, dvt_link_settled(&settled, engine, link)));
-        all = all && settled;
-    }
-    *arrived = all;
-    return DAVIT_SUCCESS;
 }

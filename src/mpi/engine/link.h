@@ -16,8 +16,8 @@
  * An inbox is offered in one exchange's SENT note, for the next exchange only. A sender thus never
  * waits to start, never writes past the room that it was promised, and never meets the inbox that
  * the receiver may still be unpacking. LATE carries a plan's first exchange, one that has grown,
- * and one whose mapping failed. The notes say everything, so the ends need not agree beforehand on
- * sizes, on blocking, or on when a transport falls back.
+ * one whose mapping failed, and a link whose slices would exceed 1 GiB. The notes say everything,
+ * so the ends need not agree beforehand on sizes, on blocking, or on when a transport falls back.
  */
 #ifndef DVT_MPI_LINK_H
 #define DVT_MPI_LINK_H
@@ -230,9 +230,17 @@ struct dvt_engine {
     char cause[DVT_CAUSE_BYTES];
 };
 
+#define EACH_LINK(link, engine) \
+    for (dvt_link *link = (engine)->links; link < (engine)->links + (engine)->link_count; link++)
+
 /* engine.c */
 
 dvt_link *dvt_link_find(const dvt_engine *engine, int rank);
+
+/* leave.c */
+
+/* After this, whatever the status, the engine's memory may be freed. */
+davit_status dvt_engine_leave(dvt_engine *engine, bool together);
 
 /* schedule.c */
 
@@ -242,8 +250,6 @@ void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine);
 
 /* mapping.c */
 
-/* Stages the link from the next exchange on, for the cause in the error line. */
-void dvt_link_fall_back(dvt_link *link);
 /* Drops the exports that the pool wants back, and the oldest if the slots run short. */
 void dvt_exports_sweep(const dvt_engine *engine, dvt_link *link);
 /* The slot and the offset by which the peer reaches an address, or -1. */

@@ -16,7 +16,8 @@ static uint64_t bit(uint64_t slot)
     return UINT64_C(1) << slot;
 }
 
-void dvt_link_fall_back(dvt_link *link)
+/* Stages the link from the next exchange on, for the cause in the error line. */
+static void fall_back(dvt_link *link)
 {
     if (link->transport != DAVIT_TRANSPORT_IPC)
         return;
@@ -76,7 +77,7 @@ static int add_export(dvt_link *link, const void *address)
     if (!davit__ipc_slab(&export->slab, address))
         return -1;
     if (davit_ipc_export(&export->handle, address) != DAVIT_SUCCESS) {
-        dvt_link_fall_back(link);
+        fall_back(link);
         return -1;
     }
     export->anchor = address;
@@ -189,7 +190,7 @@ void dvt_mappings_read(const dvt_engine *engine, dvt_link *link)
         void *mapped = NULL;
         if (link->transport == DAVIT_TRANSPORT_IPC &&
             davit__ipc_import(&mapped, handle, engine->device) != DAVIT_SUCCESS)
-            dvt_link_fall_back(link);
+            fall_back(link);
         mappings->imports[slot] = mapped;
         handle++;
     }

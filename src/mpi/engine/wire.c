@@ -67,8 +67,7 @@ davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link)
         return withdraw(link);
     DVT_TRY(expect_note(engine, link));
     link->slices_posted = 0;
-    /* One at a time at first: MPI would copy all that are posted in one call, while the peer waits.
-     */
+    /* One at first: MPI would copy all that are posted in one call, while the peer waits. */
     return post_slices(engine, link, 1);
 }
 
@@ -111,9 +110,8 @@ davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *pa
 {
     begin_note(link->ready, DVT_NOTE_READY, engine, part);
     dvt_ready_write(engine, link, part);
-    if (link->transport !=
-        DAVIT_TRANSPORT_IPC) /* an export failed, and nobody will wait for this */
-        return DAVIT_SUCCESS;
+    if (link->transport != DAVIT_TRANSPORT_IPC)
+        return DAVIT_SUCCESS; /* an export failed, and nobody will wait for this */
     return send_note(engine, link, link->ready, part->targets,
                      part->target_serial ? part->target_words * sizeof(int64_t) : 0);
 }
@@ -141,18 +139,13 @@ davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link)
     return send_note(engine, link, link->out, NULL, 0);
 }
 
-static size_t chunk_at(size_t offset, size_t bytes)
-{
-    return bytes - offset < DVT_CHUNK_BYTES ? bytes - offset : DVT_CHUNK_BYTES;
-}
-
 static davit_status send_data(const dvt_engine *engine, dvt_link *link, const dvt_spot *spot,
                               size_t bytes)
 {
     dvt_late *late = &link->late[engine->exchange % 2];
 
     for (size_t at = 0; at < bytes && spot->route == DVT_ROUTE_LATE; at += DVT_CHUNK_BYTES)
-        DVT_TRY(post_send(engine, link, spot->address + at, chunk_at(at, bytes), DVT_TAG_LATE,
+        DVT_TRY(post_send(engine, link, spot->address + at, dvt_chunk_at(at, bytes), DVT_TAG_LATE,
                           &late->requests[late->count++]));
 
     /* The peer has posted receives, which end with empty messages if the data went elsewhere. */
@@ -196,7 +189,7 @@ static davit_status receive_late(dvt_engine *engine, dvt_link *link)
         MPI_Request request = MPI_REQUEST_NULL;
         DVT_TRY(post_receive(engine, link,
                              link->landing.data ? link->landing.data + at : dvt_sink(),
-                             chunk_at(at, bytes), DVT_TAG_LATE, &request));
+                             dvt_chunk_at(at, bytes), DVT_TAG_LATE, &request));
         DVT_TRY(dvt_wait_all(engine->comm, &request, 1, engine->what, link->rank));
     }
     return DAVIT_SUCCESS;
