@@ -110,11 +110,7 @@ include tests/local.mk
 
 include src/include/local.mk
 include src/core/local.mk
-include src/core/copy/local.mk
-include src/core/module/local.mk
-include src/backend/host/local.mk
-include src/backend/check/local.mk
-include src/backend/gpu/local.mk
+include src/backend/local.mk
 include kernels/local.mk
 include src/mpi/local.mk
 include src/tools/local.mk
@@ -126,7 +122,12 @@ include tests/copy/local.mk
 include tests/module/local.mk
 include tests/check/local.mk
 include tests/device/local.mk
+include tests/trace/local.mk
 include tests/mpi/local.mk
+include tests/message/local.mk
+include tests/collective/local.mk
+include tests/scatter/local.mk
+include tests/transpose/local.mk
 include tests/fortran/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

@@ -37,10 +37,8 @@ bench_libbench_la_SOURCES += bench/sides/native_halo.c bench/sides/native_traffi
 endif
 endif
 
-## Without exceptions and guarded statics the object needs no C++ runtime, so the link stays C.
 bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h config.h
-	$(AM_V_GEN)$(MKDIR_P) bench/sides && $(NVCC) -c $(NVCC_ARCH_FLAGS) $(nvcc_flags) $(NVCCFLAGS) \
-	    -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
+	$(AM_V_GEN)$(MKDIR_P) bench/sides && $(nvcc_object) \
 	    $(top_srcdir)/bench/sides/native_kernels.cu -o $@
 EXTRA_DIST += bench/render bench/sides/native_kernels.cu
 CLEANFILES += bench/sides/native_kernels.o

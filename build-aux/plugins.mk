@@ -49,6 +49,9 @@ nvcc_flags += --Werror all-warnings
 hipcc_flags += -Werror
 endif
 nvcc_fatbin = $(NVCC) --fatbin $(NVCC_ARCH_FLAGS) $(include_flags) $(nvcc_flags) $(NVCCFLAGS)
+## Without exceptions and guarded statics an object needs no C++ library, so its link stays C.
+nvcc_object = $(NVCC) -c $(NVCC_ARCH_FLAGS) $(include_flags) $(nvcc_flags) $(NVCCFLAGS) \
+    -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics
 hipcc_genco = HIP_PLATFORM=amd $(HIPCC) --genco $(HIPCC_ARCH_FLAGS) $(include_flags) \
     $(hipcc_flags) $(HIPCCFLAGS)
 

@@ -1,8 +1,7 @@
-## Examples. One in Fortran with MPI goes under `if HAVE_MPI_FORTRAN`, as heat does; one in C
-## has _LDADD = $(davit_ldadd).
+## Examples. Each checks its own answer, so make check runs them; heat through tests/fortran/heat.sh.
 
 if HAVE_MPI_FORTRAN
-noinst_PROGRAMS += examples/heat/heat
+noinst_PROGRAMS += examples/heat/heat examples/cg/cg
 endif
 examples_heat_heat_SOURCES = examples/heat/options.f90 examples/heat/report.f90 \
     examples/heat/heat.f90
@@ -12,13 +11,20 @@ heat_obj = examples/heat/heat-
 $(examples_heat_heat_OBJECTS): $(davit_mpi_modules)
 $(heat_obj)heat.$(OBJEXT): $(heat_obj)options.$(OBJEXT) $(heat_obj)report.$(OBJEXT)
 
+fortran_mpi_tests += examples/cg/cg
+test_options += examples/cg/cg:ranks=1,2,3,4
+examples_cg_cg_SOURCES = examples/cg/cg.f90
+examples_cg_cg_FCFLAGS = $(mpi_fcflags)
+examples_cg_cg_LDADD = $(mpi_fortran_ldadd)
+$(examples_cg_cg_OBJECTS): $(davit_mpi_modules)
+
 if HAVE_FORTRAN
 noinst_PROGRAMS += examples/table/table
 endif
+fortran_tests += examples/table/table
 examples_table_table_SOURCES = examples/table/table.f90
 examples_table_table_FCFLAGS = $(AM_FCFLAGS)
 examples_table_table_LDADD = $(fortran_ldadd)
 $(examples_table_table_OBJECTS): $(davit_module)
 
-include examples/cg/local.mk
 include examples/interop/local.mk

@@ -1,4 +1,4 @@
-## Device code: kernels.cu and every file that it includes, and the C that launches it.
+## Device code: kernels.cu and every file that it includes.
 kernel_sources += \
     kernels/kernels.cu \
     kernels/move.h \
@@ -10,4 +10,3 @@ kernel_sources += \
     src/backend/move_number.h \
     src/include/davit/copy.h \
     src/include/davit/view.h
-plugin_sources += src/backend/gpu/move.c

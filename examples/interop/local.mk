@@ -57,10 +57,8 @@ examples_interop_cuda_kernel_SOURCES = examples/interop/cuda_kernel.f90
 examples_interop_cuda_kernel_FCFLAGS = $(AM_FCFLAGS:-Wextra=-Wno-maybe-uninitialized)
 examples_interop_cuda_kernel_LDADD = examples/interop/axpy.o $(fortran_ldadd) $(CUDA_RUNTIME_LIBS)
 $(examples_interop_cuda_kernel_OBJECTS): $(davit_module)
-## The last two host flags save linking the C++ library, whose name differs between compilers.
 examples/interop/axpy.o: examples/interop/axpy.cu config.h
-	$(AM_V_GEN)$(MKDIR_P) examples/interop && $(NVCC) -c $(NVCC_ARCH_FLAGS) $(nvcc_flags) \
-	    $(NVCCFLAGS) -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics \
+	$(AM_V_GEN)$(MKDIR_P) examples/interop && $(nvcc_object) \
 	    $(top_srcdir)/examples/interop/axpy.cu -o $@
 
 if HAVE_CUBLAS

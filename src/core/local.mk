@@ -1,7 +1,5 @@
-## The core, and the table between it and the back ends.
+## The core.
 libcore_la_SOURCES += \
-    src/backend/backend.h \
-    src/backend/module.h \
     src/core/call.c \
     src/core/core.h \
     src/core/device.c \
@@ -24,5 +22,7 @@ libcore_la_SOURCES += \
     src/core/stream.c \
     src/mpi/settings.def
 
+include src/core/copy/local.mk
 include src/core/memory/local.mk
+include src/core/module/local.mk
 include src/core/trace/local.mk

@@ -44,5 +44,3 @@ tests_device_compiler_cuda_LDFLAGS = $(AM_LDFLAGS) -Wl,--disable-new-dtags
 tests_device_compiler_hip_SOURCES = $(tests_device_compiler_cuda_SOURCES)
 tests_device_compiler_hip_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
 tests_device_compiler_hip_LDADD = $(LDADD) $(HIP_LIBS)
-
-include tests/trace/local.mk

@@ -53,12 +53,6 @@ tests_fortran_runtime_FCFLAGS = $(fortran_test_flags)
 tests_fortran_runtime_LDADD = $(fortran_test_ldadd)
 $(tests_fortran_runtime_OBJECTS): $(fortran_support)
 
-fortran_tests += tests/fortran/table
-tests_fortran_table_SOURCES = examples/table/table.f90
-tests_fortran_table_FCFLAGS = $(fortran_test_flags)
-tests_fortran_table_LDADD = $(fortran_ldadd)
-$(tests_fortran_table_OBJECTS): $(davit_module)
-
 ## Callers with flags that the library was not built with.
 wide_defaults = $(FC_WIDE_REALS) $(FC_WIDE_INTEGERS)
 
@@ -120,6 +114,12 @@ tests_fortran_old_mpi_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_fortran_old_mpi_LDADD = $(fortran_mpi_test_ldadd)
 $(tests_fortran_old_mpi_OBJECTS): $(fortran_support) $(davit_mpi_modules)
 
+fortran_mpi_tests += tests/fortran/plans
+tests_fortran_plans_SOURCES = tests/fortran/plans.f90
+tests_fortran_plans_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_fortran_plans_LDADD = $(fortran_mpi_test_ldadd)
+$(tests_fortran_plans_OBJECTS): $(fortran_support) $(davit_mpi_modules)
+
 test_options += tests/fortran/*:ranks=1,3
 
 script_tests += tests/fortran/heat.sh tests/fortran/heat_options.sh tests/fortran/interface.sh \
@@ -146,4 +146,3 @@ tests_fortran_stop_mpi_SOURCES = tests/fortran/stop_mpi.f90
 tests_fortran_stop_mpi_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_fortran_stop_mpi_LDADD = $(mpi_fortran_ldadd)
 $(tests_fortran_stop_mpi_OBJECTS): $(davit_mpi_modules)
-EXTRA_DIST += tests/compilers/run

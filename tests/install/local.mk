@@ -1,7 +1,8 @@
 ## make installcheck: the two tours, built as a user would build them, through pkg-config alone.
 
 EXTRA_DIST += tests/install/adopt tests/install/build tests/install/cmake/CMakeLists.txt \
-    tests/install/headers.sh tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90
+    tests/install/headers.sh tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90 \
+    tests/compilers/run
 
 installcheck-local:
 	@export PKG_CONFIG='$(PKG_CONFIG)' \

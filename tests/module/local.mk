@@ -19,8 +19,7 @@ tests/module/dialect.fatbin: tests/module/kernels/dialect.cu $(dialect_headers)
 tests/module/dialect.hsaco: tests/module/kernels/dialect.cu $(dialect_headers)
 	$(AM_V_GEN)$(hipcc_genco) $(module_kernels)/dialect.cu -o $@
 tests/module/native_cuda.o: tests/module/kernels/native.cu $(dialect_headers) $(pkginclude_HEADERS)
-	$(AM_V_GEN)$(NVCC) -c $(NVCC_ARCH_FLAGS) $(include_flags) $(nvcc_flags) $(NVCCFLAGS) \
-	    -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics $(module_kernels)/native.cu -o $@
+	$(AM_V_GEN)$(nvcc_object) $(module_kernels)/native.cu -o $@
 tests/module/native_hip.o: tests/module/kernels/native.cu $(dialect_headers) $(pkginclude_HEADERS)
 	$(AM_V_GEN)HIP_PLATFORM=amd $(HIPCC) -c $(HIPCC_ARCH_FLAGS) $(include_flags) $(hipcc_flags) \
 	    $(HIPCCFLAGS) -fPIC -fno-exceptions $(module_kernels)/native.cu -o $@

@@ -23,8 +23,3 @@ c_mpi_tests += tests/mpi/scale
 tests_mpi_scale_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_scale_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/scale:backends=check
-
-include tests/message/local.mk
-include tests/collective/local.mk
-include tests/scatter/local.mk
-include tests/transpose/local.mk

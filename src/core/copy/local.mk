@@ -1,12 +1,5 @@
-## Copies and fills, and their part of the table.
+## Copies and fills.
 libcore_la_SOURCES += \
-    src/backend/host/move.c \
-    src/backend/host/move_access.h \
-    src/backend/host/move_combine.c \
-    src/backend/host/move_merge.c \
-    src/backend/move.h \
-    src/backend/move_merge.h \
-    src/backend/move_number.h \
     src/core/copy/batch.c \
     src/core/copy/check.c \
     src/core/copy/copy.c \

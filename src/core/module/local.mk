@@ -14,12 +14,6 @@ dialectdir = $(pkgincludedir)/kernel
 dialect_HEADERS = $(dialect_parts)
 
 libcore_la_SOURCES += \
-    src/backend/host/compile.c \
-    src/backend/host/kernels.h \
-    src/backend/host/module.c \
-    src/backend/host/scratch.c \
-    src/backend/host/threads.c \
-    src/backend/texture.h \
     src/core/module/arguments.c \
     src/core/module/build.c \
     src/core/module/cache.c \
@@ -39,9 +33,6 @@ libcore_la_SOURCES += \
     src/core/module/shape.c \
     src/core/module/symbol.c \
     src/core/module/texture.c
-
-plugin_sources += src/backend/gpu/texture.c src/backend/gpu/texture_amd.h \
-    src/backend/gpu/texture_nvidia.h
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)
