@@ -145,6 +145,55 @@ ON_EACH_SETUP(nans_and_zeros_mean_the_same_at_every_size)
     }
 }
 
+/* Every pairing of the patterns that are special in some type, and then any bits. */
+static void fill_with_edges(char *data, size_t size, int count)
+{
+    static const uint64_t tops[] = {0,      0x8000, 0x7ff0, 0xfff0, 0x7f80,
+                                    0xff80, 0x7fff, 0xffff, 0x3ff0};
+    enum { EDGES = 2 * sizeof tops / sizeof *tops };
+
+    for (int k = 0; k < count; k++) {
+        const int edge = world_rank() % 2 ? k % EDGES : k / EDGES;
+        const uint64_t bits = k < EDGES * EDGES
+                                  ? tops[edge / 2] << (8 * size - 16) | (uint64_t)edge % 2
+                                  : hash((uint64_t)k * 64 + (uint64_t)world_rank());
+        memcpy(data + (size_t)k * size,
+               size == 4 ? (const void *)&(uint32_t){(uint32_t)bits} : &bits, size);
+    }
+}
+
+/* Arrays are combined in vectors, and a single number by the rules of the kernels. */
+ON_ONE_SETUP(an_array_gets_the_bits_of_its_single_numbers)
+{
+    static const davit_type types[] = {DAVIT_TYPE_INT32,  DAVIT_TYPE_INT64, DAVIT_TYPE_UINT32,
+                                       DAVIT_TYPE_UINT64, DAVIT_TYPE_FLOAT, DAVIT_TYPE_DOUBLE};
+    enum { TYPES = sizeof types / sizeof *types, COUNT = 403 };
+    char whole[COUNT * 8];
+    char singles[COUNT * 8];
+
+    for (int k = 0; k < TYPES * (DAVIT_OP_MAX_ABS + 1); k++) {
+        const davit_op op = (davit_op)(k / TYPES);
+        const davit_view all = line_of(whole, types[k % TYPES], COUNT);
+        const size_t size = all.element_size;
+
+        fill_with_edges(whole, size, COUNT);
+        memcpy(singles, whole, COUNT * size);
+        assert_ok(davit_allreduce(&all, NULL, op, comm, NULL));
+        for (size_t at = 0; at < COUNT * size; at += size) {
+            const davit_view one = scalar_of(singles + at, all.type);
+            assert_ok(davit_allreduce(&one, NULL, op, comm, NULL));
+        }
+        assert_memory_equal(whole, singles, COUNT * size);
+    }
+}
+
+static void vectors_follow_the_rules(void **state)
+{
+    if (world_size() != 2)
+        skip_because("only 2 ranks add in one order at every size");
+    an_array_gets_the_bits_of_its_single_numbers(state);
+}
+
 /* GPU-aware MPIs have crashed on this. */
 ON_EACH_SETUP(a_non_blocking_sum_of_ones_counts_the_ranks)
 {
@@ -183,6 +232,19 @@ ON_ONE_SETUP(dst_may_overlap_src)
         assert_all_equal(&dst, world_size());
         assert_ok(davit_free(all.data, NULL));
     }
+}
+
+/* MPI wants all ranks in place or none, and may choose its algorithm by that. */
+ON_ONE_SETUP(one_rank_alone_may_work_in_place)
+{
+    const davit_view src = doubles_in(DAVIT_MEMORY_HOST, 1 << 14, 1);
+    const davit_view dst = doubles_in(DAVIT_MEMORY_HOST, 1 << 14, 1);
+
+    assert_ok(davit_allreduce(&dst, world_rank() == 0 ? NULL : &src, DAVIT_OP_SUM, comm, NULL));
+    assert_all_equal(&dst, world_size());
+    assert_all_equal(&src, 1);
+    assert_ok(davit_free(src.data, NULL));
+    assert_ok(davit_free(dst.data, NULL));
 }
 
 static void plain_barrier(davit_comm comm)
@@ -304,9 +366,11 @@ int main(void)
         cmocka_unit_test(every_rank_and_every_run_gets_the_same_bits),
         cmocka_unit_test(large_device_data_stays_on_the_devices),
         cmocka_unit_test(nans_and_zeros_mean_the_same_at_every_size),
+        cmocka_unit_test(vectors_follow_the_rules),
         cmocka_unit_test(a_non_blocking_sum_of_ones_counts_the_ranks),
         cmocka_unit_test(the_ranks_add_up_in_place),
         cmocka_unit_test(dst_may_overlap_src),
+        cmocka_unit_test(one_rank_alone_may_work_in_place),
         cmocka_unit_test(a_reduction_moves_on_in_other_calls),
         cmocka_unit_test(reductions_of_two_communicators_end_in_any_order),
         cmocka_unit_test(starting_waits_for_nobody_and_consumes_src),

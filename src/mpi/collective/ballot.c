@@ -10,7 +10,9 @@
 
 enum { TERM_TEXT = 32 };
 
-void dvt_ballot_fail(dvt_ballot *ballot, davit_status status, const char *format, ...)
+/* Makes the ballot a failure, for a cause that is not yet in the error line. */
+__attribute__((format(printf, 3, 4))) static void spoil(dvt_ballot *ballot, davit_status status,
+                                                        const char *format, ...)
 {
     va_list arguments;
 
@@ -26,7 +28,7 @@ void dvt_ballot_begin(dvt_ballot *ballot, const dvt_comm *comm, davit_status sta
     memset(ballot, 0, HEAD_BYTES);
     ballot->rank = comm->rank;
     if (status != DAVIT_SUCCESS)
-        dvt_ballot_fail(ballot, status, "on rank %d: %s", comm->rank, davit__cause());
+        spoil(ballot, status, "on rank %d: %s", comm->rank, davit__cause());
 }
 
 davit_status dvt_ballot_verdict(const dvt_ballot *ballot)
@@ -82,10 +84,9 @@ static void fail_for_terms(dvt_ballot *ballot, const dvt_ballot *earlier)
 
     spell_difference(first, &earlier->terms, &ballot->terms);
     const char *name = spell_difference(second, &ballot->terms, &earlier->terms);
-    dvt_ballot_fail(ballot, DAVIT_ERROR_MISMATCH,
-                    "the ranks disagree about the %s: rank %" PRId32 " has %s, and rank %" PRId32
-                    " has %s",
-                    name, earlier->rank, first, ballot->rank, second);
+    spoil(ballot, DAVIT_ERROR_MISMATCH,
+          "the ranks disagree about the %s: rank %" PRId32 " has %s, and rank %" PRId32 " has %s",
+          name, earlier->rank, first, ballot->rank, second);
 }
 
 void dvt_ballot_merge(dvt_ballot *ballot, const dvt_ballot *earlier)

@@ -1,7 +1,6 @@
 /* From a call's arguments to its two cargoes and its ballot. */
 #include "mpi/collective/collective.h"
 #include <inttypes.h>
-#include <limits.h>
 
 static davit_status open_whole(dvt_cargo *cargo, const davit_view *view, bool written, int peer,
                                const char *what)
@@ -205,25 +204,6 @@ davit_status dvt_call_explain(const dvt_call *call)
     return dvt_vote_on(comm, status);
 }
 
-/* MPI must not read what it also writes, unless it is told to reduce in place. */
-static bool needs_staging(const dvt_call *call, const dvt_cargo *cargo)
-{
-    const char *packed = dvt_cargo_packed(cargo);
-
-    if (!packed)
-        return dvt_cargo_bytes(cargo) > 0;
-    if (dvt_kind_reduces(call->ballot.terms.kind) && packed == dvt_cargo_packed(&call->dst))
-        return false;
-    return !cargo->written && dvt_cargoes_overlap(cargo, &call->dst);
-}
-
-static uint32_t needs_of(const dvt_call *call, const dvt_cargo *cargo)
-{
-    return (dvt_cargo_on_device(cargo) ? DVT_NEEDS_DEVICE : 0U) |
-           (needs_staging(call, cargo) ? DVT_NEEDS_STAGING : 0U) |
-           (dvt_cargo_bytes(cargo) > INT_MAX ? DVT_NEEDS_64_BITS : 0U);
-}
-
 bool dvt_call_is_small(const dvt_call *call)
 {
     const dvt_ballot *ballot = &call->ballot;
@@ -249,7 +229,7 @@ static davit_status fill_ballot(dvt_call *call, const dvt_arguments *given)
     if (given->varied)
         weigh_blocks(call);
     if (!dvt_call_is_small(call)) {
-        ballot->needs = needs_of(call, &call->dst) | needs_of(call, &call->src);
+        ballot->needs = dvt_call_needs(call);
         return DAVIT_SUCCESS;
     }
     ballot->bytes = (uint32_t)dvt_cargo_bytes(&call->src);
@@ -283,23 +263,4 @@ void dvt_call_close(dvt_call *call)
 {
     dvt_cargo_close(&call->dst);
     dvt_cargo_close(&call->src);
-}
-
-static davit_status stage(char **packed, const dvt_call *call, dvt_cargo *cargo)
-{
-    if (needs_staging(call, cargo))
-        DVT_TRY(dvt_cargo_stage(
-            cargo, dvt_cargo_on_device(cargo) ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_HOST,
-            davit__stream_device(call->order.stream), &call->order));
-    *packed = cargo->buffer.data ? cargo->buffer.data : dvt_cargo_packed(cargo);
-    return DAVIT_SUCCESS;
-}
-
-davit_status dvt_call_stage(char **dst, char **src, dvt_call *call)
-{
-    davit_status status = stage(dst, call, &call->dst);
-
-    if (status == DAVIT_SUCCESS)
-        status = stage(src, call, &call->src);
-    return call->ballot.needs & DVT_NEEDS_STAGING ? dvt_vote_on(call->comm, status) : status;
 }

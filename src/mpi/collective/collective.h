@@ -8,6 +8,7 @@
  *   ballot  a small reduction or broadcast has travelled in the vote itself.
  *   engine  large data of which some is on a device, and what MPI's counts cannot hold.
  *   MPI     MPI's own collective on host memory, after a second vote if anyone had to stage.
+ *           It may block: the vote has shown that every rank is in the call.
  */
 #ifndef DVT_MPI_COLLECTIVE_H
 #define DVT_MPI_COLLECTIVE_H
@@ -79,7 +80,8 @@ davit_status dvt_group_find(dvt_group *group, dvt_comm *comm, dvt_scope scope);
 enum {
     DVT_NEEDS_DEVICE = 1,  /* some data is on a device */
     DVT_NEEDS_STAGING = 2, /* MPI cannot take some view as it is */
-    DVT_NEEDS_64_BITS = 4
+    DVT_NEEDS_64_BITS = 4,
+    DVT_NEEDS_IN_PLACE = 8 /* some src is its own part of dst */
 };
 
 typedef struct dvt_terms {
@@ -102,10 +104,6 @@ typedef struct dvt_ballot {
 
 /* Begins a ballot with no terms. A failed `status` takes its cause from the error line. */
 void dvt_ballot_begin(dvt_ballot *ballot, const dvt_comm *comm, davit_status status);
-
-/* Makes the ballot a failure, for a cause that is not yet in the error line. */
-void dvt_ballot_fail(dvt_ballot *ballot, davit_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
 
 /* Adds the ballot of the ranks just before. */
 void dvt_ballot_merge(dvt_ballot *ballot, const dvt_ballot *earlier);
@@ -133,10 +131,14 @@ davit_status dvt_ops_create(MPI_Op ops[DVT_REDUCTIONS]);
 
 int64_t dvt_portions(const dvt_terms *terms);
 
-/* Starts one portion of a reduction of host memory, and gives MPI's code. `src` may be NULL for in
- * place, and `dst` where the result does not go. */
-int dvt_portion_start(MPI_Request *request, char *dst, const char *src, int64_t portion,
-                      const dvt_terms *terms, const dvt_comm *comm, MPI_Comm among);
+/* Starts one portion of an allreduce of host memory in place, and gives MPI's code. */
+int dvt_portion_start(MPI_Request *request, char *data, int64_t portion, const dvt_terms *terms,
+                      const dvt_comm *comm);
+
+/* A whole reduction of host memory, for ranks that have voted. `src` may be MPI_IN_PLACE, and `dst`
+ * NULL where the result does not go. */
+davit_status dvt_reduce_by_mpi(char *dst, const char *src, const dvt_terms *terms,
+                               const dvt_comm *comm, MPI_Comm among);
 
 /* cargo.c */
 
@@ -246,11 +248,17 @@ void dvt_call_close(dvt_call *call);
 /* Whether the data travels in the ballot. */
 bool dvt_call_is_small(const dvt_call *call);
 
-/* Collective. Provides host memory with the packed blocks of each cargo. */
-davit_status dvt_call_stage(char **dst, char **src, dvt_call *call);
-
 /* Collective. Names a pair of ranks that upset the balance. */
 davit_status dvt_call_explain(const dvt_call *call);
+
+/* stage.c */
+
+/* The DVT_NEEDS of a call whose ballot has its terms. */
+uint32_t dvt_call_needs(const dvt_call *call);
+
+/* Collective. Provides host memory with the packed blocks of each cargo, or NULL for an empty one.
+ * `src` may become MPI_IN_PLACE. */
+davit_status dvt_call_stage(char **dst, char **src, dvt_call *call);
 
 /* exchange.c */
 

@@ -12,4 +12,5 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/collective/operation.c \
     src/mpi/collective/pending.c \
     src/mpi/collective/reduce.c \
+    src/mpi/collective/stage.c \
     src/mpi/collective/state.c

@@ -24,13 +24,9 @@ static davit_status broadcast(char *data, const dvt_terms *terms, const dvt_comm
 {
     const int64_t bytes = terms->count * terms->element_size;
 
-    for (int64_t at = 0; at < bytes; at += DVT_PORTION_BYTES) {
-        MPI_Request request = MPI_REQUEST_NULL;
-
-        DVT_TRY(DVT_MPI(MPI_Ibcast, data + at, (int)dvt_fewer(bytes - at, DVT_PORTION_BYTES),
-                        MPI_BYTE, terms->root, comm->mpi, &request));
-        DVT_TRY(dvt_wait_all(comm, &request, 1, "a broadcast", MPI_ANY_SOURCE));
-    }
+    for (int64_t at = 0; at < bytes; at += DVT_PORTION_BYTES)
+        DVT_TRY(DVT_MPI(MPI_Bcast, data + at, (int)dvt_fewer(bytes - at, DVT_PORTION_BYTES),
+                        MPI_BYTE, terms->root, comm->mpi));
     return DAVIT_SUCCESS;
 }
 
@@ -55,43 +51,41 @@ static mpi_cargo describe(dvt_cargo *cargo, void *packed)
                        lists ? lists + cargo->block_count : NULL};
 }
 
-static davit_status start_even(MPI_Request *request, const mpi_cargo *dst, const mpi_cargo *src,
-                               const dvt_terms *terms, MPI_Comm mpi)
+static davit_status move_even(const mpi_cargo *dst, const mpi_cargo *src, const dvt_terms *terms,
+                              MPI_Comm mpi)
 {
     const int bytes = (int)(terms->count * terms->element_size);
 
     switch (terms->kind) {
     case DVT_GATHER:
-        return DVT_MPI(MPI_Igather, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE,
-                       terms->root, mpi, request);
+        return DVT_MPI(MPI_Gather, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE,
+                       terms->root, mpi);
     case DVT_SCATTER:
-        return DVT_MPI(MPI_Iscatter, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE,
-                       terms->root, mpi, request);
+        return DVT_MPI(MPI_Scatter, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE,
+                       terms->root, mpi);
     case DVT_ALLGATHER:
-        return DVT_MPI(MPI_Iallgather, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE, mpi,
-                       request);
+        return DVT_MPI(MPI_Allgather, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE, mpi);
     default:
-        return DVT_MPI(MPI_Ialltoall, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE, mpi,
-                       request);
+        return DVT_MPI(MPI_Alltoall, src->data, bytes, MPI_BYTE, dst->data, bytes, MPI_BYTE, mpi);
     }
 }
 
-static davit_status start_varied(MPI_Request *request, const mpi_cargo *dst, const mpi_cargo *src,
-                                 const dvt_terms *terms, MPI_Comm mpi)
+static davit_status move_varied(const mpi_cargo *dst, const mpi_cargo *src, const dvt_terms *terms,
+                                MPI_Comm mpi)
 {
     switch (terms->kind) {
     case DVT_GATHER:
-        return DVT_MPI(MPI_Igatherv, src->data, src->bytes, MPI_BYTE, dst->data, dst->counts,
-                       dst->displacements, MPI_BYTE, terms->root, mpi, request);
+        return DVT_MPI(MPI_Gatherv, src->data, src->bytes, MPI_BYTE, dst->data, dst->counts,
+                       dst->displacements, MPI_BYTE, terms->root, mpi);
     case DVT_SCATTER:
-        return DVT_MPI(MPI_Iscatterv, src->data, src->counts, src->displacements, MPI_BYTE,
-                       dst->data, dst->bytes, MPI_BYTE, terms->root, mpi, request);
+        return DVT_MPI(MPI_Scatterv, src->data, src->counts, src->displacements, MPI_BYTE,
+                       dst->data, dst->bytes, MPI_BYTE, terms->root, mpi);
     case DVT_ALLGATHER:
-        return DVT_MPI(MPI_Iallgatherv, src->data, src->bytes, MPI_BYTE, dst->data, dst->counts,
-                       dst->displacements, MPI_BYTE, mpi, request);
+        return DVT_MPI(MPI_Allgatherv, src->data, src->bytes, MPI_BYTE, dst->data, dst->counts,
+                       dst->displacements, MPI_BYTE, mpi);
     default:
-        return DVT_MPI(MPI_Ialltoallv, src->data, src->counts, src->displacements, MPI_BYTE,
-                       dst->data, dst->counts, dst->displacements, MPI_BYTE, mpi, request);
+        return DVT_MPI(MPI_Alltoallv, src->data, src->counts, src->displacements, MPI_BYTE,
+                       dst->data, dst->counts, dst->displacements, MPI_BYTE, mpi);
     }
 }
 
@@ -100,13 +94,10 @@ static davit_status move_blocks(dvt_call *call, char *to, char *from)
     const dvt_terms *terms = &call->ballot.terms;
     const mpi_cargo src = describe(&call->src, from);
     mpi_cargo dst = describe(&call->dst, to);
-    MPI_Request request = MPI_REQUEST_NULL;
 
     if (terms->kind == DVT_SCATTER && !call->dst.block_count)
         dst.data = MPI_IN_PLACE;
-    DVT_TRY(terms->varied ? start_varied(&request, &dst, &src, terms, call->comm->mpi)
-                          : start_even(&request, &dst, &src, terms, call->comm->mpi));
-    return dvt_wait_all(call->comm, &request, 1, "a collective call", MPI_ANY_SOURCE);
+    return (terms->varied ? move_varied : move_even)(&dst, &src, terms, call->comm->mpi);
 }
 
 static davit_status move_by_mpi(dvt_call *call)

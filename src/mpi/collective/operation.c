@@ -55,18 +55,37 @@ int64_t dvt_portions(const dvt_terms *terms)
     return (terms->count * terms->element_size + DVT_PORTION_BYTES - 1) / DVT_PORTION_BYTES;
 }
 
-int dvt_portion_start(MPI_Request *request, char *dst, const char *src, int64_t portion,
-                      const dvt_terms *terms, const dvt_comm *comm, MPI_Comm among)
+static int count_at(int64_t offset, const dvt_terms *terms)
 {
+    return (int)(dvt_fewer(terms->count * terms->element_size - offset, DVT_PORTION_BYTES) /
+                 terms->element_size);
+}
+
+int dvt_portion_start(MPI_Request *request, char *data, int64_t portion, const dvt_terms *terms,
+                      const dvt_comm *comm)
+{
+    const dvt_collectives *state = dvt_collectives_of(comm);
     const int64_t at = portion * DVT_PORTION_BYTES;
-    const int64_t bytes = dvt_fewer(terms->count * terms->element_size - at, DVT_PORTION_BYTES);
-    const int count = (int)(bytes / terms->element_size);
-    const void *from = src ? src + at : MPI_IN_PLACE;
-    void *to = dst ? dst + at : NULL;
+
+    return MPI_Iallreduce(MPI_IN_PLACE, data + at, count_at(at, terms),
+                          mpi_type_of((int)terms->type), state->ops[terms->op], state->mpi,
+                          request);
+}
+
+davit_status dvt_reduce_by_mpi(char *dst, const char *src, const dvt_terms *terms,
+                               const dvt_comm *comm, MPI_Comm among)
+{
     MPI_Datatype type = mpi_type_of((int)terms->type);
     MPI_Op op = dvt_collectives_of(comm)->ops[terms->op];
 
-    if (terms->kind == DVT_REDUCE)
-        return MPI_Ireduce(from, to, count, type, op, terms->root, among, request);
-    return MPI_Iallreduce(from, to, count, type, op, among, request);
+    for (int64_t at = 0; at < terms->count * terms->element_size; at += DVT_PORTION_BYTES) {
+        const void *from = src == MPI_IN_PLACE ? src : src + at;
+        void *to = dst ? dst + at : NULL;
+        const int count = count_at(at, terms);
+
+        DVT_TRY(terms->kind == DVT_REDUCE
+                    ? DVT_MPI(MPI_Reduce, from, to, count, type, op, terms->root, among)
+                    : DVT_MPI(MPI_Allreduce, from, to, count, type, op, among));
+    }
+    return DAVIT_SUCCESS;
 }

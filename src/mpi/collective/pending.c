@@ -28,12 +28,10 @@ static int start_vote(MPI_Request *request, dvt_ballot *result, const dvt_ballot
 
 static void start_portions(dvt_pending *job)
 {
-    const dvt_comm *comm = job->call.comm;
-
     job->phase = MOVING;
     for (int k = 0; k < job->portion_count && job->code == MPI_SUCCESS; k++)
-        job->code = dvt_portion_start(&job->portions[k], job->data, NULL, k, &job->result.terms,
-                                      comm, dvt_collectives_of(comm)->mpi);
+        job->code =
+            dvt_portion_start(&job->portions[k], job->data, k, &job->result.terms, job->call.comm);
 }
 
 static void advance(dvt_pending *job)
@@ -175,7 +173,7 @@ static davit_status take_data(dvt_pending *job)
 
     job->portion_count = (int)dvt_portions(&call->ballot.terms);
     job->portions = davit__heap_alloc((size_t)job->portion_count, sizeof(MPI_Request));
-    job->data = job->portions ? davit__heap_alloc(dvt_cargo_bytes(&call->src), 1) : NULL;
+    job->data = job->portions ? davit__heap_resize(NULL, dvt_cargo_bytes(&call->src), 1) : NULL;
     if (!job->data)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     DVT_TRY(dvt_cargo_copy_host(&call->src, job->data, &call->order));

@@ -11,19 +11,6 @@
 /* In elements. Segments and parts then start where the widest accesses like them to. */
 enum { SEGMENT_UNIT = 256 };
 
-static davit_status reduce_by_mpi(char *dst, const char *src, const dvt_terms *terms,
-                                  const dvt_comm *comm, MPI_Comm among)
-{
-    for (int64_t portion = 0; portion < dvt_portions(terms); portion++) {
-        MPI_Request request = MPI_REQUEST_NULL;
-
-        DVT_TRY(dvt_mpi_status(dvt_portion_start(&request, dst, src, portion, terms, comm, among),
-                               "MPI's reduction"));
-        DVT_TRY(dvt_wait_all(comm, &request, 1, "a reduction", MPI_ANY_SOURCE));
-    }
-    return DAVIT_SUCCESS;
-}
-
 static davit_status reduce_on_host(dvt_call *call)
 {
     const dvt_terms *terms = &call->ballot.terms;
@@ -31,7 +18,7 @@ static davit_status reduce_on_host(dvt_call *call)
     char *src = NULL;
 
     DVT_TRY(dvt_call_stage(&dst, &src, call));
-    DVT_TRY(reduce_by_mpi(dst, src == dst ? NULL : src, terms, call->comm, call->comm->mpi));
+    DVT_TRY(dvt_reduce_by_mpi(dst, src, terms, call->comm, call->comm->mpi));
     dvt_combine_alone(dst, terms, call->comm);
     return dvt_cargo_deliver(&call->dst, &call->order);
 }
@@ -98,7 +85,8 @@ static davit_status combine_lanes(const lane *own, char *host)
     terms.kind = DVT_ALLREDUCE;
     terms.count = own->result.total;
     back.written = true;
-    DVT_TRY(reduce_by_mpi(host, NULL, &terms, call->comm, dvt_collectives_of(call->comm)->across));
+    DVT_TRY(dvt_reduce_by_mpi(host, MPI_IN_PLACE, &terms, call->comm,
+                              dvt_collectives_of(call->comm)->across));
     return dvt_cargo_copy(&back, host, &call->order);
 }
 
