@@ -40,6 +40,15 @@ void dvt_pools_forget(dvt_stream *stream);
 /* After a wait: lets the pools release what lies above DAVIT_POOL_THRESHOLD. */
 void dvt_pools_settle(void);
 
+/* Pins pageable memory for a while, in which it goes on counting as pageable for everybody. */
+struct dvt_slab;
+davit_status dvt_pin_begin(struct dvt_slab **range, void *base, size_t bytes, int device);
+void dvt_pin_end(struct dvt_slab *range);
+
+/* The kind of memory that Davit has allocated, mapped or pinned there, and else pageable. It does
+ * not ask the vendor. */
+davit_memory dvt_memory_known(const void *address);
+
 /* Ends a call that queued its work on `stream` with `status`: with no handle, it waits. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
 

@@ -1,25 +1,7 @@
-/* Allocating and freeing: the calls, and the lock around the pools. */
+/* Allocating, freeing and trimming: the calls. */
 #include "core/memory/pool.h"
 #include "core/runtime.h"
 #include "core/trace.h"
-#include <sched.h>
-#include <time.h>
-
-atomic_bool dvt_memory_locked;
-
-/* A holder that takes long is inside the vendor's allocator, so the waiter then sleeps. */
-void dvt_memory_await_lock(void)
-{
-    enum { SPINS = 1000, YIELDS = 20 };
-    static const struct timespec nap = {0, 50000};
-
-    for (int turn = 0; atomic_load_explicit(&dvt_memory_locked, memory_order_relaxed);) {
-        if (turn == SPINS + YIELDS)
-            nanosleep(&nap, NULL);
-        else if (turn++ >= SPINS)
-            sched_yield();
-    }
-}
 
 static inline davit_status take(void **buffer, size_t bytes, davit_memory memory, int device,
                                 const char *label, dvt_stream *stream)
@@ -195,8 +177,7 @@ void dvt_memory_close(void)
     dvt_device_sync(-1); /* the clean-ups before this one may have queued work */
     for (int device = 0; device < dvt_device_count; device++)
         dvt_pools_forget(dvt_stream_default(device));
-    while (dvt_slab_count() > 0)
-        dvt_slab_destroy(dvt_slab_at(dvt_slab_count() - 1));
+    dvt_slabs_close();
     dvt_pools_close();
     dvt_index_close();
     dvt_blocks_close();

@@ -5,6 +5,7 @@
 static dvt_slab **slabs; /* by address */
 static size_t slab_count;
 static size_t slab_room;
+static uint64_t removals;
 
 static dvt_block **chains;
 static unsigned chain_bits;
@@ -47,6 +48,7 @@ void dvt_slab_remove(const dvt_slab *slab)
     const size_t at = position_of(slab->base);
 
     memmove(&slabs[at], &slabs[at + 1], (--slab_count - at) * sizeof(dvt_slab *));
+    removals++;
 }
 
 dvt_slab *dvt_slab_overlapping(const void *address, size_t bytes)
@@ -67,6 +69,11 @@ dvt_slab *dvt_slab_find(const void *address)
 size_t dvt_slab_count(void)
 {
     return slab_count;
+}
+
+uint64_t dvt_slab_removals(void)
+{
+    return removals;
 }
 
 dvt_slab *dvt_slab_at(size_t position)

@@ -1,6 +1,5 @@
 /* Device memory shared between the processes of a node: whole slabs, mapped once and counted. */
 #include "core/memory/pool.h"
-#include <pthread.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
@@ -20,6 +19,10 @@ typedef struct ticket {
 } ticket;
 
 _Static_assert(sizeof(ticket) == sizeof(davit_ipc_handle), "a handle holds one ticket");
+
+/* Held while a mapping is opened or closed, since a device may have only one of a slab. It comes
+ * before the pools' lock. */
+static pthread_mutex_t mapping = PTHREAD_MUTEX_INITIALIZER;
 
 /* Not the process id, which containers on one node may share. */
 static uint64_t token;
@@ -95,6 +98,17 @@ bool davit__ipc_slab(dvt_place *slab, const void *address)
     return found != NULL;
 }
 
+/* After an export or an import of a pool's slab has ended. It may let go of the lock. */
+static void let_go(dvt_slab *slab)
+{
+    dvt_pool *pool = slab->pool;
+
+    if (slab->unwanted) {
+        dvt_slab_retire(slab);
+        dvt_slabs_release(pool);
+    }
+}
+
 static davit_status export_slab(davit_ipc_handle *handle, const void *pointer)
 {
     dvt_slab *slab = exportable(pointer);
@@ -109,10 +123,18 @@ static davit_status export_slab(davit_ipc_handle *handle, const void *pointer)
                    .bytes = slab->bytes,
                    .offset = (uint64_t)((const char *)pointer - slab->base)};
     strncpy(made.backend, dvt_table->name, sizeof made.backend - 1);
-    DVT_TRY(dvt_table->memory->ipc_export(made.vendor, slab->base, slab->device));
     slab->exports++;
-    memcpy(handle, &made, sizeof made);
-    return DAVIT_SUCCESS;
+    dvt_memory_unlock();
+    const davit_status status =
+        dvt_table->memory->ipc_export(made.vendor, slab->base, slab->device);
+    dvt_memory_lock();
+    if (status == DAVIT_SUCCESS) {
+        memcpy(handle, &made, sizeof made);
+    } else {
+        slab->exports--;
+        let_go(slab);
+    }
+    return status;
 }
 
 static davit_status export_pointer(davit_ipc_handle *handle, const void *pointer)
@@ -139,8 +161,8 @@ static davit_status release(const davit_ipc_handle *handle)
     dvt_memory_lock();
     dvt_slab *slab = own_export(&named);
     const bool found = slab != NULL;
-    if (slab && --slab->exports == 0 && slab->unwanted)
-        dvt_slab_retire(slab);
+    if (slab && --slab->exports == 0)
+        let_go(slab);
     dvt_memory_unlock();
     return found ? DAVIT_SUCCESS : not_exported();
 }
@@ -162,53 +184,79 @@ bool davit__ipc_unwanted(const davit_ipc_handle *handle)
     return unwanted;
 }
 
-static davit_status map_slab(dvt_slab **mapped, const ticket *named, int device)
+static dvt_slab *known_mapping(const ticket *named, int device)
 {
     for (size_t k = 0; k < dvt_slab_count(); k++) {
-        *mapped = dvt_slab_at(k);
-        if ((*mapped)->process == named->process && (*mapped)->id == named->slab &&
-            (*mapped)->device == device)
-            return DAVIT_SUCCESS;
+        dvt_slab *slab = dvt_slab_at(k);
+        if (slab->process == named->process && slab->id == named->slab && slab->device == device)
+            return slab;
     }
+    return NULL;
+}
 
-    void *base = NULL;
-    DVT_TRY(dvt_table->memory->ipc_open(&base, named->vendor, device));
-    dvt_slab *slab = davit__heap_alloc(1, sizeof *slab);
+/* Counts one import of a slab that is this process's own, or is mapped already. */
+static dvt_slab *import_known(const ticket *named, int device, bool *own)
+{
+    dvt_memory_lock();
+    *own = named->process == this_process();
+    dvt_slab *slab = *own ? own_export(named) : known_mapping(named, device);
     if (slab)
-        *slab = (dvt_slab){.base = base,
-                           .bytes = named->bytes,
-                           .memory = DAVIT_MEMORY_DEVICE,
-                           .device = device,
-                           .id = named->slab,
-                           .process = named->process};
-    if (!slab || dvt_slab_add(slab) != DAVIT_SUCCESS) {
-        dvt_table->memory->ipc_close(base, device);
-        davit__heap_free(slab);
+        slab->imports++;
+    dvt_memory_unlock();
+    return slab;
+}
+
+static void unmap(dvt_slab *slab)
+{
+    dvt_table->memory->ipc_close(slab->base, slab->device);
+    davit__heap_free(slab);
+}
+
+static davit_status map(dvt_slab **mapped, const ticket *named, int device)
+{
+    void *base = NULL;
+    dvt_slab *slab = davit__heap_alloc(1, sizeof *slab);
+
+    if (!slab)
         return DAVIT_ERROR_OUT_OF_MEMORY;
+    davit_status status = dvt_table->memory->ipc_open(&base, named->vendor, device);
+    if (status != DAVIT_SUCCESS) {
+        davit__heap_free(slab);
+        return status;
     }
+    *slab = (dvt_slab){.base = base,
+                       .bytes = named->bytes,
+                       .memory = DAVIT_MEMORY_DEVICE,
+                       .device = device,
+                       .id = named->slab,
+                       .process = named->process,
+                       .imports = 1};
     dvt_device_use(device);
-    *mapped = slab;
-    return DAVIT_SUCCESS;
+    dvt_memory_lock();
+    status = dvt_slab_add(slab);
+    dvt_memory_unlock();
+    if (status == DAVIT_SUCCESS)
+        *mapped = slab;
+    else
+        unmap(slab);
+    return status;
 }
 
 davit_status davit__ipc_import(void **pointer, const davit_ipc_handle *handle, int device)
 {
     ticket named;
-    dvt_slab *slab = NULL;
+    bool own = false;
     davit_status status = DAVIT_SUCCESS;
 
     DVT_NEED(pointer);
     DVT_TRY(read_ticket(&named, handle));
-    dvt_memory_lock();
-    if (named.process != this_process())
-        status = map_slab(&slab, &named, device);
-    else if (!(slab = own_export(&named)))
-        status = not_exported();
-    if (slab && status == DAVIT_SUCCESS) {
-        slab->imports++;
+    pthread_mutex_lock(&mapping);
+    dvt_slab *slab = import_known(&named, device, &own);
+    if (!slab)
+        status = own ? not_exported() : map(&slab, &named, device);
+    pthread_mutex_unlock(&mapping);
+    if (slab)
         *pointer = slab->base + named.offset;
-    }
-    dvt_memory_unlock();
     return status;
 }
 
@@ -220,16 +268,20 @@ davit_status davit_ipc_import(void **pointer, const davit_ipc_handle *handle)
 
 davit_status davit__ipc_close(void *pointer)
 {
+    pthread_mutex_lock(&mapping);
     dvt_memory_lock();
     dvt_slab *slab = dvt_slab_find(pointer);
     const bool found = slab && slab->imports > 0;
-    if (found && --slab->imports == 0) {
-        if (!slab->pool)
-            dvt_slab_destroy(slab);
-        else if (slab->unwanted)
-            dvt_slab_retire(slab);
-    }
+    const bool last = found && --slab->imports == 0;
+    const bool unmapped = last && !slab->pool;
+    if (unmapped)
+        dvt_slab_remove(slab);
+    else if (last)
+        let_go(slab);
     dvt_memory_unlock();
+    if (unmapped)
+        unmap(slab);
+    pthread_mutex_unlock(&mapping);
     if (!found)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is not from davit_ipc_import, or was closed",
                            pointer);

@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
     src/core/memory/ipc.c \
     src/core/memory/lanes.c \
     src/core/memory/locate.c \
+    src/core/memory/lock.c \
     src/core/memory/mirror.c \
     src/core/memory/pool.c \
     src/core/memory/pool.h \

@@ -85,20 +85,45 @@ static davit_status locate_in(dvt_place *place, const dvt_slab *slab, const void
 
 typedef enum origin { FOREIGN, POOLED, PINNED_IN_PLACE } origin;
 
+/* What the vendor calls pinned may be another thread's range from dvt_pin_begin(), or share a page
+ * with one. Returns false if such a range may have ended since `removals` were counted. */
+static bool confirm_pinned(dvt_place *place, const void *address, uint64_t removals)
+{
+    dvt_memory_lock();
+    const bool current = dvt_slab_removals() == removals;
+    const dvt_slab *range =
+        place->base ? dvt_slab_overlapping(place->base, place->bytes) : dvt_slab_find(address);
+    if (range && !range->kept)
+        *place = (dvt_place){DAVIT_MEMORY_HOST, -1, NULL, 0};
+    dvt_memory_unlock();
+    return current;
+}
+
 static davit_status locate(dvt_place *place, origin *from, const void *address, size_t bytes)
 {
-    davit_status status = DAVIT_SUCCESS;
+    uint64_t removals;
 
-    dvt_memory_lock();
-    const dvt_slab *slab = dvt_slab_overlapping(address, bytes);
-    if (slab)
-        status = locate_in(place, slab, address, bytes);
-    *from = !slab || slab->process ? FOREIGN : slab->pool ? POOLED : PINNED_IN_PLACE;
-    dvt_memory_unlock();
-    if (slab)
-        return status;
-    DVT_TRY(dvt_table->memory->locate(place, address));
+    do {
+        dvt_memory_lock();
+        const dvt_slab *slab = dvt_slab_overlapping(address, bytes);
+        const davit_status status = slab ? locate_in(place, slab, address, bytes) : DAVIT_SUCCESS;
+        *from = !slab || slab->process ? FOREIGN : slab->pool ? POOLED : PINNED_IN_PLACE;
+        removals = slab ? 0 : dvt_slab_removals();
+        dvt_memory_unlock();
+        if (slab)
+            return status;
+        DVT_TRY(dvt_table->memory->locate(place, address));
+    } while (place->memory == DAVIT_MEMORY_PINNED && !confirm_pinned(place, address, removals));
     return check_bounds(place, address, bytes, "");
+}
+
+davit_memory dvt_memory_known(const void *address)
+{
+    dvt_memory_lock();
+    const dvt_slab *slab = dvt_slab_find(address);
+    const davit_memory memory = slab ? slab->memory : DAVIT_MEMORY_HOST;
+    dvt_memory_unlock();
+    return memory;
 }
 
 /* A pinned range may be only a part of an array, so it bounds nothing. Bytes that leave it count as

@@ -39,6 +39,7 @@ static dvt_pool *open_pool(davit_memory memory, int device)
         pool->device = is_on_device(memory) ? device : -1;
         pool->guard = watcher_of(pool) ? watcher_of(pool)->guard_bytes : 0;
         pool->idle.pool = pool;
+        pool->turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     }
     return *home;
 }

@@ -3,11 +3,15 @@
  * A pool takes slabs from the back end and cuts them into blocks. A free block lies in a lane:
  * the pool's idle lane if anybody may have it, or the lane of the stream that it was freed on,
  * where that stream alone may reuse it until the free is known to be complete.
+ *
+ * The vendor may wait for a whole device when it allocates, frees, pins or maps, so the lock is let
+ * go for those calls. A thread that takes or releases slabs has the pool's turn meanwhile.
  */
 #ifndef DVT_POOL_H
 #define DVT_POOL_H
 
 #include "core/core.h"
+#include <pthread.h>
 
 #define DVT_GRAIN ((size_t)256)           /* blocks are aligned to it, and a multiple of it */
 #define DVT_SLAB_GRAIN ((size_t)2 << 20)  /* below it, vendors share pages between allocations */
@@ -64,7 +68,9 @@ typedef struct dvt_slab {
     uint64_t process; /* the exporter, in an import; else 0 */
     int exports;
     int imports;
-    bool unwanted;     /* only exports or imports keep it from the vendor */
+    bool unwanted; /* only exports or imports keep it from the vendor */
+    bool kept;     /* a range from a davit_pin() that has returned */
+    struct dvt_slab *next_retired;
     uint64_t starts[]; /* in the first tier, a bit a grain marks the live blocks */
 } dvt_slab;
 
@@ -104,6 +110,8 @@ struct dvt_pool {
     dvt_block *held_first, *held_last; /* the quarantine */
     size_t held;
     dvt_lane idle;
+    pthread_mutex_t turn; /* comes before the lock */
+    dvt_slab *retired;    /* out of the books, and not yet given back */
 };
 
 /* Most holders keep the lock for nanoseconds, and a mutex would cost them as much again. */
@@ -182,6 +190,7 @@ dvt_slab *dvt_slab_find(const void *address);
 /* The first slab with a byte in the range, or NULL. */
 dvt_slab *dvt_slab_overlapping(const void *address, size_t bytes);
 size_t dvt_slab_count(void);
+uint64_t dvt_slab_removals(void);
 dvt_slab *dvt_slab_at(size_t position);
 
 davit_status dvt_live_reserve(void);
@@ -195,12 +204,19 @@ void dvt_index_close(void);
 
 /* slab.c: memory from and to the back end. */
 
-/* Gives the new slab's one block, which is in no bin. */
+/* Both let go of the lock: the first to wait, and the second to give the retired slabs back. */
+void dvt_turn_begin(dvt_pool *pool);
+void dvt_turn_end(dvt_pool *pool);
+
+/* Gives the new slab's one block, which is in no bin. It needs the turn, and lets go of the lock.
+ */
 davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, int tier, int device);
-/* Releases a pool's slab if it is unused and nobody maps it. */
+/* Retires a pool's slab if it is unused and nobody maps it. */
 void dvt_slab_retire(dvt_slab *slab);
-/* Releases a slab of any sort, whatever is in it. */
-void dvt_slab_destroy(dvt_slab *slab);
+/* Gives the retired slabs back. If there are any, it takes the turn and lets go of the lock. */
+void dvt_slabs_release(dvt_pool *pool);
+/* Releases the slabs of every sort, whatever is in them. For davit_finalize(), without the lock. */
+void dvt_slabs_close(void);
 
 /* lanes.c */
 
@@ -222,7 +238,7 @@ void dvt_lanes_collect(dvt_pool *pool);
 davit_status dvt_lanes_poll(dvt_pool *pool);
 davit_status dvt_lanes_await(dvt_pool *pool);
 
-/* sizing.c. Carving and trimming may let go of the lock while they wait. */
+/* sizing.c. All but dvt_pool_lack() may let go of the lock. */
 
 /* No machine has this much, and sums of such sizes cannot overflow. */
 #define DVT_ABSURD_BYTES ((size_t)1 << 60)
@@ -247,7 +263,8 @@ dvt_pool *dvt_pool_at(int device, int memory);
 dvt_pool *dvt_pool_find(davit_memory memory, int device);
 davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, int device,
                             const char *label, dvt_stream *stream);
-/* Ends a block's life in two steps, so that a wait fits between them. */
+/* Ends a block's life in two steps, so that a wait fits between them. The second may let go of the
+ * lock. */
 void dvt_pool_detach(dvt_block *block);
 void dvt_pool_return(dvt_block *block, dvt_stream *stream);
 void dvt_pools_close(void);

@@ -1,50 +1,72 @@
 /* Where existing memory lives: pinning it in place, and moving managed memory ahead of its use. */
 #include "core/memory/pool.h"
 
+static davit_status list_range(dvt_slab *range)
+{
+    const dvt_slab *other = dvt_slab_overlapping(range->base, range->bytes);
+
+    if (!other)
+        return dvt_slab_add(range);
+    return davit__fail(DAVIT_ERROR_POINTER, "the %zu bytes at %p overlap %s", range->bytes,
+                       (void *)range->base,
+                       other->pool ? "memory from davit_alloc, which can be allocated as pinned"
+                                   : "a range that is pinned already");
+}
+
+static void drop_range(dvt_slab *range)
+{
+    dvt_memory_lock();
+    dvt_slab_remove(range);
+    dvt_memory_unlock();
+    davit__heap_free(range);
+}
+
+/* The range is listed as pageable for as long as the vendor has it pinned, and longer. */
+davit_status dvt_pin_begin(dvt_slab **range, void *base, size_t bytes, int device)
+{
+    dvt_slab *made = davit__heap_alloc(1, sizeof *made);
+
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    *made = (dvt_slab){.base = base, .bytes = bytes, .memory = DAVIT_MEMORY_HOST, .device = device};
+    dvt_memory_lock();
+    davit_status status = list_range(made);
+    dvt_memory_unlock();
+    if (status != DAVIT_SUCCESS)
+        davit__heap_free(made);
+    else if ((status = dvt_table->memory->pin(base, bytes, device)) != DAVIT_SUCCESS)
+        drop_range(made);
+    else
+        *range = made;
+    return status;
+}
+
+void dvt_pin_end(dvt_slab *range)
+{
+    dvt_table->memory->unpin(range->base, range->device);
+    drop_range(range);
+}
+
 /* Some devices reach registered memory only at another address than the host does. It then goes on
  * counting as pageable, which no kernel is given. */
-static davit_status register_range(dvt_slab *range)
+static davit_status keep_range(dvt_slab *range)
 {
     dvt_place place = {.memory = DAVIT_MEMORY_PINNED};
 
-    DVT_TRY(dvt_table->memory->pin(range->base, range->bytes, range->device));
-    const davit_status status =
-        dvt_table->synchronous ? DAVIT_SUCCESS : dvt_table->memory->locate(&place, range->base);
-    if (status != DAVIT_SUCCESS) {
-        dvt_table->memory->unpin(range->base, range->device);
-        return status;
-    }
-    range->memory = place.memory;
+    if (!dvt_table->synchronous)
+        DVT_TRY(dvt_table->memory->locate(&place, range->base));
     dvt_device_use(range->device);
+    dvt_memory_lock();
+    range->memory = place.memory;
+    range->kept = true;
+    dvt_memory_unlock();
     return DAVIT_SUCCESS;
-}
-
-static davit_status add_range(void *pointer, size_t bytes)
-{
-    const dvt_slab *other = dvt_slab_overlapping(pointer, bytes);
-
-    if (other)
-        return davit__fail(DAVIT_ERROR_POINTER, "the %zu bytes at %p overlap %s", bytes, pointer,
-                           other->pool ? "memory from davit_alloc, which can be allocated as pinned"
-                                       : "a range that is pinned already");
-    dvt_slab *range = davit__heap_alloc(1, sizeof *range);
-    if (!range)
-        return DAVIT_ERROR_OUT_OF_MEMORY;
-    *range = (dvt_slab){.base = pointer, .bytes = bytes, .device = davit__device_current()};
-    davit_status status = dvt_slab_add(range);
-    if (status == DAVIT_SUCCESS) {
-        status = register_range(range);
-        if (status == DAVIT_SUCCESS)
-            return status;
-        dvt_slab_remove(range);
-    }
-    davit__heap_free(range);
-    return status;
 }
 
 static davit_status pin(void *pointer, size_t bytes)
 {
     dvt_place place;
+    dvt_slab *range = NULL;
 
     if (bytes == 0)
         return DAVIT_SUCCESS;
@@ -56,9 +78,10 @@ static davit_status pin(void *pointer, size_t bytes)
     if (place.memory != DAVIT_MEMORY_HOST)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is %s memory already", pointer,
                            dvt_memory_name(place.memory));
-    dvt_memory_lock();
-    const davit_status status = add_range(pointer, bytes);
-    dvt_memory_unlock();
+    DVT_TRY(dvt_pin_begin(&range, pointer, bytes, davit__device_current()));
+    const davit_status status = keep_range(range);
+    if (status != DAVIT_SUCCESS)
+        dvt_pin_end(range);
     return status;
 }
 
@@ -73,13 +96,16 @@ static davit_status unpin(void *pointer)
 
     dvt_memory_lock();
     dvt_slab *range = dvt_slab_find(pointer);
-    const bool found = range && !range->pool && !range->process && range->base == pointer;
-    if (found)
-        dvt_slab_destroy(range);
+    const bool found = range && range->kept && range->base == pointer;
+    if (found) {
+        range->memory = DAVIT_MEMORY_HOST;
+        range->kept = false;
+    }
     dvt_memory_unlock();
     if (!found)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is not the start of a range from davit_pin",
                            pointer);
+    dvt_pin_end(range);
     return status;
 }
 

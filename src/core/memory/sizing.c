@@ -3,6 +3,7 @@
 
 /* Shrinking. */
 
+/* The slabs go back to the vendor in the next turn. */
 static void shrink(dvt_pool *pool, size_t keep_bytes)
 {
     for (size_t k = dvt_slab_count(); k-- > 0 && pool->counts.reserved_bytes > keep_bytes;)
@@ -13,7 +14,9 @@ static void shrink(dvt_pool *pool, size_t keep_bytes)
 davit_status dvt_pool_trim(dvt_pool *pool, size_t keep_bytes)
 {
     DVT_TRY(dvt_lanes_await(pool));
+    dvt_turn_begin(pool); /* so that what others are giving back is free on return too */
     shrink(pool, keep_bytes);
+    dvt_turn_end(pool);
     return DAVIT_SUCCESS;
 }
 
@@ -21,10 +24,11 @@ void dvt_pool_obey_threshold(dvt_pool *pool)
 {
     const size_t threshold = (size_t)davit__setting(DVT_SETTING_POOL_THRESHOLD);
 
-    if (pool && pool->counts.reserved_bytes > threshold) {
+    if (pool->counts.reserved_bytes > threshold) {
         dvt_quarantine_end(pool, 0);
         dvt_lanes_collect(pool);
         shrink(pool, threshold);
+        dvt_slabs_release(pool);
     }
 }
 
@@ -36,10 +40,11 @@ void dvt_pools_settle(void)
     dvt_memory_lock();
     for (int device = 0; device < dvt_device_count; device++) {
         for (int memory = 0; memory < DVT_MEMORY_KINDS; memory++) {
-            if (dvt_pool_at(device, memory))
-                dvt_lanes_poll(
-                    dvt_pool_at(device, memory)); /* a failed stream fails its own calls */
-            dvt_pool_obey_threshold(dvt_pool_at(device, memory));
+            dvt_pool *pool = dvt_pool_at(device, memory);
+            if (!pool)
+                continue;
+            dvt_lanes_poll(pool); /* a failed stream fails its own calls */
+            dvt_pool_obey_threshold(pool);
         }
     }
     dvt_memory_unlock();
@@ -117,13 +122,23 @@ static size_t make_way(const dvt_request *want)
     return roomy ? usual_slab(want) : smallest_slab(want);
 }
 
-static davit_status grow(dvt_request *want, size_t bytes)
+static davit_status add_slab(dvt_request *want, size_t bytes)
 {
     dvt_block *block = NULL;
 
     DVT_TRY(dvt_slab_create(&block, want->pool, bytes, dvt_tier_of(want->span), want->device));
     want->block = dvt_lane_cut(&want->pool->idle, block, want->span);
     return DAVIT_SUCCESS;
+}
+
+static davit_status grow(dvt_request *want, bool sparingly)
+{
+    dvt_turn_begin(want->pool);
+    davit_status status = reuse(want); /* the previous turn may have made room */
+    if (status == DAVIT_SUCCESS && !want->block)
+        status = add_slab(want, sparingly ? smallest_slab(want) : make_way(want));
+    dvt_turn_end(want->pool);
+    return status;
 }
 
 /* The kinds of memory compete for the same device or the same host. */
@@ -152,12 +167,11 @@ static davit_status find_room(dvt_request *want)
     if (want->block)
         return DAVIT_SUCCESS;
 
-    const davit_status status = grow(want, make_way(want));
+    const davit_status status = grow(want, false);
     if (status != DAVIT_ERROR_OUT_OF_MEMORY)
         return status;
     DVT_TRY(trim_all());
-    DVT_TRY(reuse(want));
-    return want->block ? DAVIT_SUCCESS : grow(want, smallest_slab(want));
+    return grow(want, true);
 }
 
 davit_status dvt_pool_lack(size_t bytes, const dvt_pool *pool)

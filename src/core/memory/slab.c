@@ -4,14 +4,16 @@
 
 static uint64_t last_id; /* outlives davit_finalize, since other processes remember ids */
 
+static const dvt_memory_ops *source_of(const dvt_slab *slab)
+{
+    return slab->memory == DAVIT_MEMORY_HOST ? dvt_host_backend.memory : dvt_table->memory;
+}
+
 static davit_status acquire(dvt_slab *slab)
 {
     void *base = NULL;
 
-    if (slab->memory == DAVIT_MEMORY_HOST)
-        DVT_TRY(dvt_host_backend.memory->alloc(&base, slab->bytes, slab->memory, 0));
-    else
-        DVT_TRY(dvt_table->memory->alloc(&base, slab->bytes, slab->memory, slab->device));
+    DVT_TRY(source_of(slab)->alloc(&base, slab->bytes, slab->memory, slab->device));
     slab->base = base;
     DVT_LOG(MEMORY, "reserved the slab %p: %zu bytes of %s memory, on device %d", base, slab->bytes,
             dvt_memory_name(slab->memory), slab->device);
@@ -20,10 +22,72 @@ static davit_status acquire(dvt_slab *slab)
 
 static void surrender(const dvt_slab *slab)
 {
-    const dvt_backend *owner = slab->memory == DAVIT_MEMORY_HOST ? &dvt_host_backend : dvt_table;
-
     DVT_LOG(MEMORY, "released the slab %p", (void *)slab->base);
-    owner->memory->free(slab->base, slab->memory, slab->device);
+    source_of(slab)->free(slab->base, slab->memory, slab->device);
+}
+
+static void add_retired(dvt_slab *slab)
+{
+    slab->next_retired = slab->pool->retired;
+    slab->pool->retired = slab;
+}
+
+/* Only in a turn, so that whoever has the next one finds the memory free. */
+static void surrender_retired(dvt_pool *pool)
+{
+    while (pool->retired) {
+        dvt_slab *slab = pool->retired;
+
+        pool->retired = slab->next_retired;
+        dvt_memory_unlock();
+        surrender(slab);
+        davit__heap_free(slab);
+        dvt_memory_lock();
+    }
+}
+
+void dvt_turn_begin(dvt_pool *pool)
+{
+    dvt_memory_unlock();
+    pthread_mutex_lock(&pool->turn);
+    dvt_memory_lock();
+}
+
+void dvt_turn_end(dvt_pool *pool)
+{
+    surrender_retired(pool);
+    pthread_mutex_unlock(&pool->turn);
+}
+
+void dvt_slabs_release(dvt_pool *pool)
+{
+    if (pool->retired) {
+        dvt_turn_begin(pool);
+        dvt_turn_end(pool);
+    }
+}
+
+static davit_status enter(dvt_slab *slab, int tier)
+{
+    dvt_pool *pool = slab->pool;
+
+    DVT_TRY(dvt_blocks_reserve());
+    DVT_TRY(dvt_slab_add(slab));
+    if (pool->memory != DAVIT_MEMORY_HOST)
+        dvt_device_use(slab->device);
+    pool->counts.slabs++;
+    pool->small_bytes += tier == 0 ? slab->bytes : 0;
+    pool->counts.reserved_bytes += slab->bytes;
+    if (pool->counts.reserved_bytes > pool->counts.peak_reserved_bytes)
+        pool->counts.peak_reserved_bytes = pool->counts.reserved_bytes;
+    slab->id = ++last_id;
+    slab->first = dvt_block_new();
+    *slab->first = (dvt_block){.start = slab->base,
+                               .span = slab->bytes,
+                               .tier = (uint8_t)tier,
+                               .slab = slab,
+                               .pool = pool};
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, int tier, int device)
@@ -34,35 +98,24 @@ davit_status dvt_slab_create(dvt_block **block, dvt_pool *pool, size_t bytes, in
     if (!slab)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     *slab = (dvt_slab){.bytes = bytes, .memory = pool->memory, .device = device, .pool = pool};
-    slab->id = ++last_id;
+    surrender_retired(pool);
+    dvt_memory_unlock();
     davit_status status = acquire(slab);
+    dvt_memory_lock();
     if (status != DAVIT_SUCCESS)
-        goto free_record;
-    status = dvt_slab_add(slab);
-    if (status != DAVIT_SUCCESS)
-        goto free_memory;
-
-    if (pool->memory != DAVIT_MEMORY_HOST)
-        dvt_device_use(device);
-    pool->counts.slabs++;
-    pool->small_bytes += tier == 0 ? bytes : 0;
-    pool->counts.reserved_bytes += bytes;
-    if (pool->counts.reserved_bytes > pool->counts.peak_reserved_bytes)
-        pool->counts.peak_reserved_bytes = pool->counts.reserved_bytes;
-    *block = slab->first = dvt_block_new();
-    **block = (dvt_block){
-        .start = slab->base, .span = bytes, .tier = (uint8_t)tier, .slab = slab, .pool = pool};
-    return DAVIT_SUCCESS;
-
-free_memory:
-    surrender(slab);
-free_record:
-    davit__heap_free(slab);
+        davit__heap_free(slab);
+    else if ((status = enter(slab, tier)) != DAVIT_SUCCESS)
+        add_retired(slab);
+    else
+        *block = slab->first;
     return status;
 }
 
-static void destroy_pooled(const dvt_slab *slab)
+static void strike_off(const dvt_slab *slab)
 {
+    dvt_slab_remove(slab);
+    if (!slab->pool)
+        return;
     slab->pool->small_bytes -= slab->first->tier == 0 ? slab->bytes : 0;
     for (dvt_block *block = slab->first, *after; block; block = after) {
         after = block->after;
@@ -71,22 +124,6 @@ static void destroy_pooled(const dvt_slab *slab)
     }
     slab->pool->counts.slabs--;
     slab->pool->counts.reserved_bytes -= slab->bytes;
-
-    /* Freeing under an importer is undefined, so such a slab lasts until the process ends. */
-    if (slab->exports == 0)
-        surrender(slab);
-}
-
-void dvt_slab_destroy(dvt_slab *slab)
-{
-    dvt_slab_remove(slab);
-    if (slab->pool)
-        destroy_pooled(slab);
-    else if (slab->process)
-        dvt_table->memory->ipc_close(slab->base, slab->device);
-    else
-        dvt_table->memory->unpin(slab->base, slab->device);
-    davit__heap_free(slab);
 }
 
 void dvt_slab_retire(dvt_slab *slab)
@@ -98,6 +135,23 @@ void dvt_slab_retire(dvt_slab *slab)
     slab->unwanted = true;
     if (slab->exports == 0 && slab->imports == 0) {
         dvt_lane_remove(only);
-        dvt_slab_destroy(slab);
+        strike_off(slab);
+        add_retired(slab);
+    }
+}
+
+void dvt_slabs_close(void)
+{
+    while (dvt_slab_count() > 0) {
+        dvt_slab *slab = dvt_slab_at(dvt_slab_count() - 1);
+
+        strike_off(slab);
+        if (slab->process)
+            dvt_table->memory->ipc_close(slab->base, slab->device);
+        else if (!slab->pool)
+            dvt_table->memory->unpin(slab->base, slab->device);
+        else if (slab->exports == 0) /* freeing under an importer is undefined */
+            surrender(slab);
+        davit__heap_free(slab);
     }
 }

@@ -1,5 +1,4 @@
 /* Checking a launch's arguments, and laying them out as davit/kernel/abi.h says. */
-#include "core/memory/pool.h"
 #include "core/module/launch.h"
 #include <inttypes.h>
 #include <string.h>
@@ -160,11 +159,8 @@ static davit_status check_scalar(const packer *all, const argument *arg)
     DVT_TRY(check_rank(arg, 0));
     if (dvt_table->synchronous)
         return DAVIT_SUCCESS;
-    dvt_memory_lock();
-    const dvt_slab *slab = dvt_slab_find(arg->view->data);
-    const davit_memory memory = slab ? slab->memory : DAVIT_MEMORY_HOST;
+    const davit_memory memory = dvt_memory_known(arg->view->data);
 
-    dvt_memory_unlock();
     if (memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_POINTER,
                            "a scalar is read on the host, but %p is device memory",
