@@ -7,6 +7,10 @@ module davit_calls_m
   implicit none (type, external)
   public
 
+  ! Callers hold an info by value. A later release takes new members from its spare words, so that
+  ! its size stays.
+  integer, parameter :: SPARE_WORDS = 8
+
   abstract interface
     integer(c_int) function c_action() bind(C)
       import :: c_int

@@ -1,10 +1,10 @@
-! Copies, plain and indexed.
+! Copies.
 module davit_copies_m
   use davit_views_m
   use davit_calls_m
   implicit none (type, external)
   private
-  public :: davit_copy, davit_copy_batch, davit_memcpy, davit_gather, davit_scatter
+  public :: davit_copy, davit_copy_batch, davit_memcpy
 
   interface
     ! dst = src, or dst = scale*src, wherever the two live.
@@ -28,31 +28,6 @@ module davit_copies_m
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_copy_batch
-
-    ! The op is DAVIT_OP_REPLACE, and the index of the first element is 1, unless they are given.
-    subroutine davit_gather(dst, src, index, op, base, stream, stat, errmsg) &
-        bind(C, name="davit_fortran_gather")
-      import
-      implicit none (type, external)
-      type(*), intent(inout), target :: dst(..)
-      type(*), intent(in), target :: src(..), index(..)
-      integer(c_int), intent(in), optional :: op, base
-      type(davit_stream), intent(in), optional :: stream
-      integer(c_int), intent(out), optional :: stat
-      character(kind=c_char, len=*), intent(inout), optional :: errmsg
-    end subroutine davit_gather
-
-    subroutine davit_scatter(dst, src, index, op, base, stream, stat, errmsg) &
-        bind(C, name="davit_fortran_scatter")
-      import
-      implicit none (type, external)
-      type(*), intent(inout), target :: dst(..)
-      type(*), intent(in), target :: src(..), index(..)
-      integer(c_int), intent(in), optional :: op, base
-      type(davit_stream), intent(in), optional :: stream
-      integer(c_int), intent(out), optional :: stat
-      character(kind=c_char, len=*), intent(inout), optional :: errmsg
-    end subroutine davit_scatter
 
     integer(c_int) function c_memcpy(dst, src, bytes, stream) bind(C, name="davit_memcpy")
       import

@@ -6,6 +6,8 @@ module davit
   use davit_events_m
   use davit_fills_m
   use davit_handles_m
+  use davit_indexed_i4_m
+  use davit_indexed_i8_m
   use davit_launches_m
   use davit_memory_m
   use davit_mirrors_m

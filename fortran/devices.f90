@@ -12,7 +12,14 @@ module davit_devices_m
     integer(c_int64_t) :: memory_bytes = 0, clock_hz = 0, memory_clock_hz = 0, peak_bandwidth = 0
     integer(c_int64_t) :: cache_bytes = 0, shared_bytes = 0, processors = 0, warp_size = 0
     integer(c_int64_t) :: max_block_threads = 0, max_block(3) = 0, max_grid(3) = 0
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_device_info
+
+  type, bind(C), public :: davit_peer_info
+    integer(c_size_t), private :: size = 0
+    logical(c_bool) :: possible = .false., enabled = .false.
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
+  end type davit_peer_info
 
   type, bind(C) :: c_device_info
     integer(c_size_t) :: size
@@ -65,11 +72,10 @@ module davit_devices_m
       integer(c_int), value, intent(in) :: device
     end function c_query_memory
 
-    integer(c_int) function c_peer_query(possible, enabled, device, peer) &
-        bind(C, name="davit_peer_query")
+    integer(c_int) function c_peer_query(info, device, peer) bind(C, name="davit_peer_query")
       import
       implicit none (type, external)
-      logical(c_bool), intent(out) :: possible, enabled
+      type(davit_peer_info), intent(inout) :: info
       integer(c_int), value, intent(in) :: device, peer
     end function c_peer_query
   end interface
@@ -159,18 +165,14 @@ contains
     call finish(status, stat, errmsg)
   end subroutine davit_device_query_memory
 
-  subroutine davit_peer_query(device, peer, possible, enabled, stat, errmsg)
-    logical, intent(inout), optional :: possible, enabled
+  subroutine davit_peer_query(info, device, peer, stat, errmsg)
+    type(davit_peer_info), intent(inout) :: info
     integer(c_int), intent(in) :: device, peer
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    logical(c_bool) :: can, has
-    integer(c_int) :: status
 
-    status = c_peer_query(can, has, device, peer)
-    if (status == DAVIT_SUCCESS .and. present(possible)) possible = can
-    if (status == DAVIT_SUCCESS .and. present(enabled)) enabled = has
-    call finish(status, stat, errmsg)
+    info%size = c_sizeof(info)
+    call finish(c_peer_query(info, device, peer), stat, errmsg)
   end subroutine davit_peer_query
 
   subroutine davit_peer_enable(device, peer, stat, errmsg)

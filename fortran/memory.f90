@@ -13,6 +13,7 @@ module davit_memory_m
     logical(c_bool) :: owned = .false.
     type(c_ptr) :: base = c_null_ptr
     integer(c_size_t) :: bytes = 0
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_pointer_info
 
   type, bind(C), public :: davit_pool_info
@@ -20,6 +21,7 @@ module davit_memory_m
     integer(c_size_t) :: used_bytes = 0, peak_used_bytes = 0
     integer(c_size_t) :: reserved_bytes = 0, peak_reserved_bytes = 0
     integer(c_size_t) :: allocations = 0, slabs = 0
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_pool_info
 
   type, bind(C), public :: davit_ipc_handle

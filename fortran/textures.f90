@@ -6,13 +6,21 @@ module davit_textures_m
   public :: davit_texture_create, davit_texture_adopt, davit_texture_update, davit_texture_destroy
   public :: davit_texture_query, davit_texture_bind
 
+  type, bind(C), public :: davit_texture_info
+    integer(c_size_t), private :: size = 0
+    integer(c_int) :: type = DAVIT_TYPE_OPAQUE, rank = 0
+    integer(c_int64_t) :: extent(3) = 0
+    integer(c_int) :: device = -1
+    logical(c_bool) :: hardware = .false.
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
+  end type davit_texture_info
+
   ! The parameter of a kernel that is launched natively.
   type, bind(C), public :: davit_texture_data
     integer(c_int64_t), private :: words(6) = 0
   end type davit_texture_data
 
   procedure(c_on_handle), bind(C, name="davit_texture_destroy") :: c_texture_destroy
-  procedure(c_is_done), bind(C, name="davit_texture_query") :: c_texture_query
 
   interface
     ! The address mode is one for all dimensions, or one for each.
@@ -50,6 +58,13 @@ module davit_textures_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_texture_update
 
+    integer(c_int) function c_texture_query(info, texture) bind(C, name="davit_texture_query")
+      import
+      implicit none (type, external)
+      type(davit_texture_info), intent(inout) :: info
+      integer(c_intptr_t), value, intent(in) :: texture
+    end function c_texture_query
+
     integer(c_int) function c_texture_bind(data, texture, type, rank) &
         bind(C, name="davit_texture_bind")
       import
@@ -70,13 +85,14 @@ contains
     call destroy(c_texture_destroy, texture%handle, stat, errmsg)
   end subroutine davit_texture_destroy
 
-  subroutine davit_texture_query(hardware, texture, stat, errmsg)
-    logical, intent(inout) :: hardware
+  subroutine davit_texture_query(info, texture, stat, errmsg)
+    type(davit_texture_info), intent(inout) :: info
     type(davit_texture), intent(in) :: texture
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call ask(c_texture_query, hardware, texture%handle, stat, errmsg)
+    info%size = c_sizeof(info)
+    call finish(c_texture_query(info, texture%handle), stat, errmsg)
   end subroutine davit_texture_query
 
   subroutine davit_texture_bind(data, texture, type, rank, stat, errmsg)

@@ -8,6 +8,7 @@ module davit_traces_m
   type, bind(C), public :: davit_counter_info
     integer(c_size_t), private :: size = 0
     integer(c_int64_t) :: copies = 0, bytes = 0
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_counter_info
 
   procedure(c_action), bind(C, name="davit_trace_end") :: c_trace_end

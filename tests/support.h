@@ -52,6 +52,14 @@ static inline davit_pool_info pool_info(davit_memory memory)
     return info;
 }
 
+static inline davit_peer_info peer_info(int device, int peer)
+{
+    davit_peer_info info = {.size = sizeof info};
+
+    assert_ok(davit_peer_query(&info, device, peer));
+    return info;
+}
+
 /* The group teardown of every test program: finalizing must leave no host memory behind. */
 static inline int finalize_and_balance(void **state)
 {

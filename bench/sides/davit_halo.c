@@ -33,9 +33,9 @@ static void run(void)
 /* Asked after the exchanges, in case one fell back. The first axis is split first. */
 static davit_transport transport_used(void)
 {
-    davit_transport transport;
-    TRY(davit_halo_query(&transport, NULL, halo, (int[]){1, 0, 0}));
-    return transport;
+    davit_transport_info way = {.size = sizeof way};
+    TRY(davit_halo_query(&way, halo, (int[]){1, 0, 0}));
+    return way.transport;
 }
 
 static void destroy(void)

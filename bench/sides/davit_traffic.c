@@ -88,9 +88,9 @@ static void run_allreduce(const struct load *load)
 
 static void destroy_allreduce(void)
 {
-    davit_transport transport;
-    TRY(davit_comm_query(&transport, NULL, comm, 1 - ranks.rank));
-    destroy_noting(transport);
+    davit_transport_info way = {.size = sizeof way};
+    TRY(davit_comm_query(&way, comm, 1 - ranks.rank));
+    destroy_noting(way.transport);
 }
 
 const struct method allreduce_davit = {create_allreduce, run_allreduce, destroy_allreduce};
@@ -117,10 +117,10 @@ static void run_transpose(const struct load *load)
 
 static void destroy_transpose(void)
 {
-    davit_transport transport;
-    TRY(davit_transpose_query(&transport, NULL, transpose, ranks.rank ^ 2));
+    davit_transport_info way = {.size = sizeof way};
+    TRY(davit_transpose_query(&way, transpose, ranks.rank ^ 2));
     TRY(davit_transpose_destroy(transpose));
-    destroy_noting(transport);
+    destroy_noting(way.transport);
 }
 
 const struct method transpose_davit = {create_transpose, run_transpose, destroy_transpose};
@@ -143,10 +143,10 @@ static void run_gather_scatter(const struct load *load)
 
 static void destroy_gather_scatter(void)
 {
-    davit_transport transport;
-    TRY(davit_gs_query(&transport, NULL, gs, 1 - ranks.rank));
+    davit_transport_info way = {.size = sizeof way};
+    TRY(davit_gs_query(&way, gs, 1 - ranks.rank));
     TRY(davit_gs_destroy(gs));
-    destroy_noting(transport);
+    destroy_noting(way.transport);
 }
 
 const struct method gather_scatter_davit = {create_gather_scatter, run_gather_scatter,

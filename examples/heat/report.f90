@@ -43,13 +43,14 @@ contains
     type(davit_halo), intent(in) :: halo
     type(MPI_Comm), intent(in) :: cart
     character(:), allocatable :: names
+    type(davit_transport_info) :: way
     integer :: used, transport, axis, side
 
     used = 0
     do axis = 1, 3
       do side = -1, 1, 2
-        call davit_halo_query(transport, halo, merge(side, 0, [1, 2, 3] == axis))
-        used = ibset(used, transport)
+        call davit_halo_query(way, halo, merge(side, 0, [1, 2, 3] == axis))
+        used = ibset(used, way%transport)
       end do
     end do
     call MPI_Allreduce(MPI_IN_PLACE, used, 1, MPI_INTEGER, MPI_BOR, cart)

@@ -70,9 +70,17 @@ davit_status davit__fortran_assignable(const dvt_array *dst, const dvt_array *sr
 davit_status davit__fortran_present(int *count, const dvt_actual *actuals, int most,
                                     const char *what);
 
-/* Reads `count` integers of any kind. An absent argument leaves `values` alone. */
+/* Reads `count` integers of any kind from a scalar, a list or a table on the host. An absent
+ * argument leaves `values` alone. */
 davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actual,
                                      const char *what);
+
+/* The same for values from `lowest` to INT_MAX. */
+davit_status davit__fortran_ints(int *values, int count, dvt_actual actual, int lowest,
+                                 const char *what);
+
+/* Reads a scalar logical of any kind. An absent argument is false. */
+davit_status davit__fortran_flag(bool *flag, dvt_actual actual, const char *what);
 
 /* The rest is for this library alone. */
 #pragma GCC visibility push(hidden)
@@ -100,9 +108,6 @@ davit_status dvt_bytes_read(void **address, size_t *bytes, dvt_actual actual, co
 
 /* Whether the host can read what is at `address`. */
 bool dvt_on_host(const void *address);
-
-/* Reads a scalar logical of any kind. An absent argument is false. */
-davit_status dvt_flag_read(bool *flag, dvt_actual actual, const char *what);
 
 /* The value of a logical on the host. */
 bool dvt_logical_value(const davit_view *scalar);

@@ -98,27 +98,27 @@ DVT_ENTRY(copy_batch, dvt_actual dst, dvt_actual src, const davit_stream *stream
 }
 
 static davit_status indexed(__typeof__(davit_gather) *call, dvt_actual dst, dvt_actual src,
-                            dvt_actual index, const int *op, const int *base, davit_stream stream)
+                            dvt_actual index, const int *op, int64_t base, davit_stream stream)
 {
     davit_view to, from, places;
 
     DVT_TRY(davit__fortran_pair(&to, &from, dst, src));
     DVT_TRY(davit__fortran_view(&places, index, "index"));
-    return call(&to, &from, &places, base ? *base : 1, op ? (davit_op)*op : DAVIT_OP_REPLACE,
-                stream);
+    return call(&to, &from, &places, base, op ? (davit_op)*op : DAVIT_OP_REPLACE, stream);
 }
 
-DVT_ENTRY(gather, dvt_actual dst, dvt_actual src, dvt_actual index, const int *op, const int *base,
-          const davit_stream *stream)
-{
-    DVT_FINISH(gather, indexed(davit_gather, dst, src, index, op, base, DVT_STREAM(stream)));
-}
+#define INDEXED(name, suffix, integer)                                                          \
+    DVT_ENTRY(name##_##suffix, dvt_actual dst, dvt_actual src, dvt_actual index, const int *op, \
+              const integer *base, const davit_stream *stream)                                  \
+    {                                                                                           \
+        DVT_FINISH(name, indexed(davit_##name, dst, src, index, op, base ? *base : 1,           \
+                                 DVT_STREAM(stream)));                                          \
+    }
 
-DVT_ENTRY(scatter, dvt_actual dst, dvt_actual src, dvt_actual index, const int *op, const int *base,
-          const davit_stream *stream)
-{
-    DVT_FINISH(scatter, indexed(davit_scatter, dst, src, index, op, base, DVT_STREAM(stream)));
-}
+INDEXED(gather, i4, int32_t)
+INDEXED(gather, i8, int64_t)
+INDEXED(scatter, i4, int32_t)
+INDEXED(scatter, i8, int64_t)
 
 static davit_status reduce(dvt_actual result, dvt_actual src, int op, davit_stream stream)
 {

@@ -1,6 +1,7 @@
 /* Reads the compiler's descriptors: arrays, and the small arguments that come in any kind. */
 #include "binding.h"
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -140,26 +141,67 @@ bool dvt_logical_value(const davit_view *scalar)
     return integer_value(scalar->data, scalar->element_size) != 0;
 }
 
-davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actual,
-                                     const char *what)
+static davit_status read_integers(davit_view *list, int count, dvt_actual actual, const char *what)
 {
-    dvt_array list = {0};
+    dvt_array array = {.view.extent = {1, 1}};
 
-    if (!actual)
-        return DAVIT_SUCCESS;
-    DVT_TRY(dvt_descriptor_read(&list, actual, what));
-    if (list.view.type < DAVIT_TYPE_INT8 || list.view.type > DAVIT_TYPE_INT64)
+    DVT_TRY(dvt_descriptor_read(&array, actual, what));
+    *list = array.view;
+    if (list->type < DAVIT_TYPE_INT8 || list->type > DAVIT_TYPE_INT64)
         return davit__fail(DAVIT_ERROR_TYPE, "%s must be integers of 1 to 8 bytes", what);
-    if (list.view.extent[0] != count)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, and the rank is %d",
-                           what, list.view.extent[0], count);
-    for (int k = 0; k < count; k++)
-        values[k] = integer_value((const char *)list.view.data + k * list.view.stride[0],
-                                  list.view.element_size);
+    if (list->rank > 2)
+        return davit__fail(DAVIT_ERROR_SHAPE, "%s cannot have rank %d", what, list->rank);
+    if (list->extent[0] * list->extent[1] != count)
+        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, and needs %d", what,
+                           list->extent[0] * list->extent[1], count);
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_flag_read(bool *flag, dvt_actual actual, const char *what)
+static int64_t integer_at(const davit_view *list, int k)
+{
+    const int64_t row = k % list->extent[0], column = k / list->extent[0];
+
+    return integer_value((const char *)list->data + row * list->stride[0] +
+                             column * list->stride[1],
+                         list->element_size);
+}
+
+davit_status davit__fortran_integers(int64_t *values, int count, dvt_actual actual,
+                                     const char *what)
+{
+    davit_view list;
+
+    if (!actual)
+        return DAVIT_SUCCESS;
+    DVT_TRY(read_integers(&list, count, actual, what));
+    for (int k = 0; k < count; k++)
+        values[k] = integer_at(&list, k);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit__fortran_ints(int *values, int count, dvt_actual actual, int lowest,
+                                 const char *what)
+{
+    davit_view list;
+
+    if (!actual)
+        return DAVIT_SUCCESS;
+    DVT_TRY(read_integers(&list, count, actual, what));
+    for (int k = 0; k < count; k++) {
+        const int64_t value = integer_at(&list, k);
+
+        if (value < lowest)
+            return davit__fail(DAVIT_ERROR_ARGUMENT, "%s holds %" PRId64 ", which is less than %d",
+                               what, value, lowest);
+        if (value > INT_MAX)
+            return davit__fail(DAVIT_ERROR_ARGUMENT, "%s holds %" PRId64 ", which is too large",
+                               what, value);
+        values[k] = (int)value;
+    }
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit__fortran_flag(bool *flag, dvt_actual actual, const char *what)
 {
     dvt_array scalar = {0};
 

@@ -1,5 +1,6 @@
 /* Code objects, symbols and textures. */
 #include "binding.h"
+#include <inttypes.h>
 
 _Static_assert(sizeof(davit_texture_data) == 6 * sizeof(int64_t), "as in textures.f90");
 
@@ -19,36 +20,48 @@ DVT_ENTRY(module_load_code, davit_module *module, dvt_actual code)
     DVT_FINISH(module_load_code, load_code(module, code));
 }
 
-static davit_status read_part(davit_view *view, int64_t *offset, dvt_actual actual,
-                              const int *first, const char *what)
+static davit_status read_part(davit_view *view, dvt_actual actual, int64_t first, const char *what)
 {
-    *offset = first ? (int64_t)*first - 1 : 0;
-    if (*offset < 0)
-        return davit__fail(DAVIT_ERROR_BOUNDS, "first is %d, and elements count from 1", *first);
+    if (first < 1)
+        return davit__fail(DAVIT_ERROR_BOUNDS, "first is %" PRId64 ", and elements count from 1",
+                           first);
     return davit__fortran_view(view, actual, what);
 }
 
-DVT_ENTRY(symbol_write, const davit_symbol *symbol, dvt_actual src, const int *first,
-          const davit_stream *stream)
+static davit_status write_symbol(davit_symbol symbol, dvt_actual src, int64_t first,
+                                 davit_stream stream)
 {
     davit_view view;
-    int64_t offset;
-    const davit_status status = read_part(&view, &offset, src, first, "src");
 
-    DVT_FINISH(symbol_write,
-               status ? status : davit_symbol_write(*symbol, offset, &view, DVT_STREAM(stream)));
+    DVT_TRY(read_part(&view, src, first, "src"));
+    return davit_symbol_write(symbol, first - 1, &view, stream);
 }
 
-DVT_ENTRY(symbol_read, dvt_actual dst, const davit_symbol *symbol, const int *first,
-          const davit_stream *stream)
+static davit_status read_symbol(dvt_actual dst, davit_symbol symbol, int64_t first,
+                                davit_stream stream)
 {
     davit_view view;
-    int64_t offset;
-    const davit_status status = read_part(&view, &offset, dst, first, "dst");
 
-    DVT_FINISH(symbol_read,
-               status ? status : davit_symbol_read(&view, *symbol, offset, DVT_STREAM(stream)));
+    DVT_TRY(read_part(&view, dst, first, "dst"));
+    return davit_symbol_read(&view, symbol, first - 1, stream);
 }
+
+#define SYMBOL_COPIES(suffix, integer)                                                  \
+    DVT_ENTRY(symbol_write_##suffix, const davit_symbol *symbol, dvt_actual src,        \
+              const integer *first, const davit_stream *stream)                         \
+    {                                                                                   \
+        DVT_FINISH(symbol_write,                                                        \
+                   write_symbol(*symbol, src, first ? *first : 1, DVT_STREAM(stream))); \
+    }                                                                                   \
+    DVT_ENTRY(symbol_read_##suffix, dvt_actual dst, const davit_symbol *symbol,         \
+              const integer *first, const davit_stream *stream)                         \
+    {                                                                                   \
+        DVT_FINISH(symbol_read,                                                         \
+                   read_symbol(dst, *symbol, first ? *first : 1, DVT_STREAM(stream)));  \
+    }
+
+SYMBOL_COPIES(i4, int32_t)
+SYMBOL_COPIES(i8, int64_t)
 
 static davit_status read_address_modes(davit_address *modes, int rank, dvt_actual address)
 {
@@ -75,7 +88,7 @@ static davit_status create_texture(davit_texture *texture, dvt_actual src, dvt_a
 
     DVT_TRY(davit__fortran_view(&view, src, "src"));
     DVT_TRY(read_address_modes(options.address, view.rank, address));
-    DVT_TRY(dvt_flag_read(&options.normalized, normalized, "normalized"));
+    DVT_TRY(davit__fortran_flag(&options.normalized, normalized, "normalized"));
     options.filter = filter ? (davit_filter)*filter : DAVIT_FILTER_NEAREST;
     return davit_texture_create(texture, &view, &options);
 }

@@ -28,7 +28,7 @@ davit_status dvt_alloc_keywords_read(dvt_alloc_keywords *read, dvt_actual label,
     dvt_text_read(read->label, sizeof read->label, label);
     read->options = (davit_alloc_options){.size = sizeof read->options,
                                           .label = *read->label ? read->label : NULL};
-    return dvt_flag_read(&read->options.zero, zero, "zero");
+    return davit__fortran_flag(&read->options.zero, zero, "zero");
 }
 
 dvt_bounds dvt_bounds_of(const dvt_array *array)
@@ -114,7 +114,7 @@ static davit_status allocate(void **fresh, dvt_bounds *bounds, int rank, size_t 
     size_t pitch;
 
     DVT_TRY(dvt_alloc_keywords_read(&read, asked->label, asked->zero));
-    DVT_TRY(dvt_flag_read(&pitched, asked->pitched, "pitched"));
+    DVT_TRY(davit__fortran_flag(&pitched, asked->pitched, "pitched"));
     DVT_TRY(dvt_bounds_read(bounds, rank, asked->ubounds, asked->lbounds));
     if (!pitched || rank < 2) {
         DVT_TRY(count_elements(&count, bounds, 0));
@@ -256,7 +256,7 @@ static davit_status resize(CFI_cdesc_t *array, dvt_actual ubounds, dvt_actual lb
         old.lower[k] = array->dim[k].lower_bound;
 
     dvt_bounds bounds = dvt_bounds_of(&old);
-    DVT_TRY(dvt_flag_read(&clear, zero, "zero"));
+    DVT_TRY(davit__fortran_flag(&clear, zero, "zero"));
     DVT_TRY(dvt_bounds_update(&bounds, ubounds, lbounds));
 
     const davit_status status = rebuild(&fresh, &old, &bounds, clear, stream);

@@ -1,38 +1,14 @@
 /* Reading the arguments that several kinds of plan take. */
 #include "arguments.h"
-#include <inttypes.h>
 #include <stdio.h>
 
-davit_status dvt_values_read(void *values, davit_type type, int64_t count, dvt_actual actual,
-                             bool logical, const char *what)
+davit_status dvt_axes_read(const int **list, int *room, int count, dvt_actual actual,
+                           const char *what)
 {
-    dvt_array array;
-    davit_view line;
-    int64_t found = 0;
-    int64_t low = 0;
-    int64_t high = 0;
-
-    DVT_TRY(davit__fortran_array(&array, actual, what));
-    if (logical && array.family == DVT_FAMILY_LOGICAL && array.view.element_size <= 8)
-        array.view.type = (davit_type)(DAVIT_TYPE_INT8 + __builtin_ctzll(array.view.element_size));
-    else if (logical || array.view.type < DAVIT_TYPE_INT8 || array.view.type > DAVIT_TYPE_INT64)
-        return davit__fail(DAVIT_ERROR_TYPE, "%s must be %s", what,
-                           logical ? "logical" : "integer");
-    DVT_TRY(davit__view_check(&found, &low, &high, &array.view, what));
-    if (found != count)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %" PRId64 " elements, and needs %" PRId64,
-                           what, found, count);
-    DVT_TRY(davit_view_init(&line, values, type, 1, &count));
-    return davit_copy(&line, &array.view, NULL);
-}
-
-davit_status dvt_flags_read(bool *flags, int64_t count, dvt_actual actual, const char *what)
-{
-    unsigned char *bytes = (unsigned char *)flags;
-
-    DVT_TRY(dvt_values_read(bytes, DAVIT_TYPE_UINT8, count, actual, true, what));
-    for (int64_t k = 0; k < count; k++)
-        flags[k] = bytes[k] != 0;
+    *list = actual ? room : NULL;
+    DVT_TRY(davit__fortran_ints(room, count, actual, 1, what));
+    for (int k = 0; actual && k < count; k++)
+        room[k]--;
     return DAVIT_SUCCESS;
 }
 

@@ -23,9 +23,9 @@ typedef struct dvt_fields {
 davit_status dvt_fields_read(dvt_fields *read, const dvt_actual *plain, dvt_actual list);
 void dvt_fields_release(dvt_fields *fields);
 
-/* Reads `count` integers, or logicals, of any kind and in any memory, as integers of `type`. */
-davit_status dvt_values_read(void *values, davit_type type, int64_t count, dvt_actual actual,
-                             bool logical, const char *what);
-davit_status dvt_flags_read(bool *flags, int64_t count, dvt_actual actual, const char *what);
+/* Reads dimensions, which count from 1, into `room` as axes, which count from 0. `list` then points
+ * there, or is NULL if the argument is absent. */
+davit_status dvt_axes_read(const int **list, int *room, int count, dvt_actual actual,
+                           const char *what);
 
 #endif

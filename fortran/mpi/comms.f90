@@ -2,11 +2,11 @@
 module davit_comms_m
   use mpi_f08, only: f08_comm => MPI_Comm
   use davit_comm_handle_m
+  use davit_transports_m
   use davit_calls_m
   implicit none (type, external)
   private
   public :: davit_mpi_select_device, davit_comm_create, davit_comm_query, davit_comm_destroy
-  public :: davit_transport_name
 
   interface davit_mpi_select_device
     subroutine select_by_integer(mpi_comm, stat, errmsg) &
@@ -36,28 +36,9 @@ module davit_comms_m
   end interface davit_comm_create
 
   procedure(c_on_handle), bind(C, name="davit_comm_destroy") :: c_comm_destroy
-  procedure(c_name_of), bind(C, name="davit_transport_name") :: c_transport_name
-
-  interface
-    integer(c_int) function c_comm_query(transport, reason, comm, rank) &
-        bind(C, name="davit_comm_query")
-      import
-      implicit none (type, external)
-      integer(c_int), intent(inout) :: transport
-      type(c_ptr), intent(out) :: reason
-      integer(c_intptr_t), value, intent(in) :: comm
-      integer(c_int), value, intent(in) :: rank
-    end function c_comm_query
-  end interface
+  procedure(c_rank_query), bind(C, name="davit_comm_query") :: c_comm_query
 
 contains
-
-  function davit_transport_name(transport) result(name)
-    integer(c_int), intent(in) :: transport
-    character(:), allocatable :: name
-
-    call get_text(name, c_transport_name(transport))
-  end function davit_transport_name
 
   subroutine select_by_type(mpi_comm, stat, errmsg)
     type(f08_comm), intent(in) :: mpi_comm
@@ -80,19 +61,14 @@ contains
     call finish(status, stat, errmsg)
   end subroutine create_from_type
 
-  subroutine davit_comm_query(transport, comm, rank, reason, stat, errmsg)
-    integer(c_int), intent(inout) :: transport
+  subroutine davit_comm_query(info, comm, rank, stat, errmsg)
+    type(davit_transport_info), intent(inout) :: info
     type(davit_comm), intent(in) :: comm
     integer(c_int), intent(in) :: rank
-    character(:), allocatable, intent(inout), optional :: reason
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: text
-    integer(c_int) :: status
 
-    status = c_comm_query(transport, text, comm%handle, rank)
-    if (status == DAVIT_SUCCESS .and. present(reason)) call get_text(reason, text)
-    call finish(status, stat, errmsg)
+    call ask_transport(c_comm_query, info, comm%handle, rank, stat, errmsg)
   end subroutine davit_comm_query
 
   subroutine davit_comm_destroy(comm, stat, errmsg)

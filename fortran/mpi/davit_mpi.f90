@@ -1,5 +1,7 @@
-! Davit under MPI: messages, collectives and halo exchanges. The contracts are those of davit_mpi.h.
+! Davit under MPI: all of module davit, with messages, collectives and exchange plans. The
+! contracts are those of davit_mpi.h.
 module davit_mpi
+  use davit
   use davit_collectives_m
   use davit_comm_handle_m
   use davit_comms_m
@@ -11,6 +13,7 @@ module davit_mpi
   use davit_mpi_constants_m
   use davit_request_handle_m
   use davit_requests_m
+  use davit_transports_m, only: davit_transport_info, davit_transport_name
   use davit_transpose_handle_m
   use davit_transposes_m
   implicit none (type, external)

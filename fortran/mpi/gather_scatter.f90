@@ -1,37 +1,14 @@
 ! Gather-scatter. Entries count from 1, and integer arguments of type(*) may have any kind.
-
-module davit_rank_query_m
-  use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_ptr
-  implicit none (type, external)
-  private
-  public :: c_rank_query
-
-  abstract interface
-    integer(c_int) function c_rank_query(transport, reason, plan, rank) bind(C)
-      import
-      implicit none (type, external)
-      integer(c_int), intent(inout) :: transport
-      type(c_ptr), intent(out) :: reason
-      integer(c_intptr_t), value, intent(in) :: plan
-      integer(c_int), value, intent(in) :: rank
-    end function c_rank_query
-  end interface
-end module davit_rank_query_m
-
 module davit_gs_m
-  use davit_rank_query_m
   use davit_comm_handle_m
   use davit_gs_handle_m
+  use davit_transports_m
   use davit_views_m
   use davit_calls_m
   implicit none (type, external)
   private
   public :: davit_gs_create, davit_gs_create_lists, davit_gs_exchange, davit_gs_start
   public :: davit_gs_finish, davit_gs_query, davit_gs_destroy
-
-  integer(c_int), parameter, public :: DAVIT_FLOW_FORWARD = 0
-  integer(c_int), parameter, public :: DAVIT_FLOW_REVERSE = 1
-  integer(c_int), parameter, public :: DAVIT_FLOW_BOTH = 2
 
   interface
     ! Takes up to 16 fields, or any number as views.
@@ -84,16 +61,15 @@ module davit_gs_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_gs_create
 
-    ! Without receive_counts and receive, the lists are mutual.
-    subroutine davit_gs_create_lists(gs, comm, entries, ranks, send_counts, send, receive_counts, &
-        receive, base, components_first, stat, errmsg) bind(C, name="davit_fortran_gs_create_lists")
+    ! Without recv_counts and recv, the lists are mutual.
+    subroutine davit_gs_create_lists(gs, comm, entries, ranks, send_counts, send, recv_counts, &
+        recv, base, components_first, stat, errmsg) bind(C, name="davit_fortran_gs_create_lists")
       import
       implicit none (type, external)
       type(davit_gs), intent(inout) :: gs
       type(davit_comm), intent(in) :: comm
-      type(*), intent(in) :: entries(..), send_counts(..), send(..)
-      integer(c_int), intent(in) :: ranks(:)
-      type(*), intent(in), optional :: receive_counts(..), receive(..), base(..)
+      type(*), intent(in) :: entries(..), ranks(:), send_counts(:), send(..)
+      type(*), intent(in), optional :: recv_counts(:), recv(..), base(..)
       type(*), intent(in), optional :: components_first(..)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
@@ -111,19 +87,14 @@ contains
     call finish(c_gs_finish(gs%handle, handle_of(stream)), stat, errmsg)
   end subroutine davit_gs_finish
 
-  subroutine davit_gs_query(transport, gs, rank, reason, stat, errmsg)
-    integer(c_int), intent(inout) :: transport
+  subroutine davit_gs_query(info, gs, rank, stat, errmsg)
+    type(davit_transport_info), intent(inout) :: info
     type(davit_gs), intent(in) :: gs
     integer(c_int), intent(in) :: rank
-    character(:), allocatable, intent(inout), optional :: reason
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: text
-    integer(c_int) :: status
 
-    status = c_gs_query(transport, text, gs%handle, rank)
-    if (status == DAVIT_SUCCESS .and. present(reason)) call get_text(reason, text)
-    call finish(status, stat, errmsg)
+    call ask_transport(c_gs_query, info, gs%handle, rank, stat, errmsg)
   end subroutine davit_gs_query
 
   subroutine davit_gs_destroy(gs, stat, errmsg)

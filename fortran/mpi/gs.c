@@ -1,14 +1,37 @@
 /* Gather-scatter on Fortran arrays. */
 #include "arguments.h"
+#include <inttypes.h>
+#include <limits.h>
 
-enum { SEND, RECEIVE };
+enum { SEND, RECV };
 
 static davit_status read_options(davit_gs_options *options, dvt_actual components_first)
 {
     *options = (davit_gs_options){.size = sizeof *options, .base = 1};
-    return components_first
-               ? dvt_flags_read(&options->components_first, 1, components_first, "components_first")
-               : DAVIT_SUCCESS;
+    return davit__fortran_flag(&options->components_first, components_first, "components_first");
+}
+
+/* Reads `count` logicals of any kind, in any memory. */
+static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
+{
+    unsigned char *bytes = (unsigned char *)flags;
+    dvt_array array;
+    davit_view line;
+    int64_t found = 0, low = 0, high = 0;
+
+    DVT_TRY(davit__fortran_array(&array, owned, "owned"));
+    if (array.family != DVT_FAMILY_LOGICAL)
+        return davit__fail(DAVIT_ERROR_TYPE, "owned must be logicals of 1 to 8 bytes");
+    array.view.type = (davit_type)(DAVIT_TYPE_INT8 + __builtin_ctzll(array.view.element_size));
+    DVT_TRY(davit__view_check(&found, &low, &high, &array.view, "owned"));
+    if (found != count)
+        return davit__fail(DAVIT_ERROR_SHAPE, "owned has %" PRId64 " elements, and needs %" PRId64,
+                           found, count);
+    DVT_TRY(davit_view_init(&line, bytes, DAVIT_TYPE_UINT8, 1, &count));
+    DVT_TRY(davit_copy(&line, &array.view, NULL));
+    for (int64_t k = 0; k < count; k++)
+        flags[k] = bytes[k] != 0;
+    return DAVIT_SUCCESS;
 }
 
 static davit_status read_ids(davit_view *view, bool **flags, dvt_actual ids, dvt_actual owned)
@@ -22,7 +45,7 @@ static davit_status read_ids(davit_view *view, bool **flags, dvt_actual ids, dvt
         return DAVIT_SUCCESS;
     DVT_TRY(davit__view_check(&count, &low, &high, view, "ids"));
     *flags = davit__heap_alloc((size_t)count, sizeof **flags);
-    return *flags ? dvt_flags_read(*flags, count, owned, "owned") : DAVIT_ERROR_OUT_OF_MEMORY;
+    return *flags ? read_owned(*flags, count, owned) : DAVIT_ERROR_OUT_OF_MEMORY;
 }
 
 DVT_ENTRY(gs_create, davit_gs *gs, const davit_comm *comm, dvt_actual ids, dvt_actual owned,
@@ -57,28 +80,25 @@ typedef struct listing {
 
 static davit_status read_listing(listing *l)
 {
-    static const char *const names[][2] = {{"send_counts", "send"}, {"receive_counts", "receive"}};
+    static const char *const names[][2] = {{"send_counts", "send"}, {"recv_counts", "recv"}};
     const int64_t neighbours = l->ranks->dim[0].extent > 0 ? l->ranks->dim[0].extent : 0;
 
-    if (!l->counts[RECEIVE] != !l->indices[RECEIVE])
-        return davit__fail(DAVIT_ERROR_ARGUMENT,
-                           "give both receive_counts and receive, or neither");
+    if (!l->counts[RECV] != !l->indices[RECV])
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "give both recv_counts and recv, or neither");
     if (neighbours > INT32_MAX)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "there are too many ranks");
     DVT_TRY(read_options(&l->options, l->components_first));
-    if (l->base)
-        DVT_TRY(dvt_values_read(&l->options.base, DAVIT_TYPE_INT64, 1, l->base, false, "base"));
-    DVT_TRY(dvt_values_read(&l->entry_count, DAVIT_TYPE_INT64, 1, l->entries, false, "entries"));
+    DVT_TRY(davit__fortran_integers(&l->options.base, 1, l->base, "base"));
+    DVT_TRY(davit__fortran_integers(&l->entry_count, 1, l->entries, "entries"));
     l->neighbours = (int)neighbours;
     l->rank_list = davit__heap_alloc((size_t)neighbours, sizeof *l->rank_list);
     l->count_lists = davit__heap_alloc(2 * (size_t)neighbours, sizeof *l->count_lists);
     if (!l->rank_list || !l->count_lists)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    DVT_TRY(dvt_values_read(l->rank_list, DAVIT_TYPE_INT32, neighbours, l->ranks, false, "ranks"));
-    for (int way = SEND; way <= (l->counts[RECEIVE] ? RECEIVE : SEND); way++) {
+    DVT_TRY(davit__fortran_ints(l->rank_list, l->neighbours, l->ranks, INT_MIN, "ranks"));
+    for (int way = SEND; way <= (l->counts[RECV] ? RECV : SEND); way++) {
         int64_t *counts = l->count_lists + way * neighbours;
-        DVT_TRY(dvt_values_read(counts, DAVIT_TYPE_INT64, neighbours, l->counts[way], false,
-                                names[way][0]));
+        DVT_TRY(davit__fortran_integers(counts, l->neighbours, l->counts[way], names[way][0]));
         DVT_TRY(davit__fortran_view(&l->lists[way].indices, l->indices[way], names[way][1]));
         l->lists[way].counts = counts;
     }
@@ -86,21 +106,20 @@ static davit_status read_listing(listing *l)
 }
 
 DVT_ENTRY(gs_create_lists, davit_gs *gs, const davit_comm *comm, dvt_actual entries,
-          dvt_actual ranks, dvt_actual send_counts, dvt_actual send, dvt_actual receive_counts,
-          dvt_actual receive, dvt_actual base, dvt_actual components_first)
+          dvt_actual ranks, dvt_actual send_counts, dvt_actual send, dvt_actual recv_counts,
+          dvt_actual recv, dvt_actual base, dvt_actual components_first)
 {
     listing l = {.entries = entries,
                  .ranks = ranks,
-                 .counts = {send_counts, receive_counts},
-                 .indices = {send, receive},
+                 .counts = {send_counts, recv_counts},
+                 .indices = {send, recv},
                  .base = base,
                  .components_first = components_first};
     davit_status status = read_listing(&l);
 
     if (status == DAVIT_SUCCESS)
-        status =
-            davit_gs_create_lists(gs, *comm, l.entry_count, l.neighbours, l.rank_list,
-                                  &l.lists[SEND], receive ? &l.lists[RECEIVE] : NULL, &l.options);
+        status = davit_gs_create_lists(gs, *comm, l.entry_count, l.neighbours, l.rank_list,
+                                       &l.lists[SEND], recv ? &l.lists[RECV] : NULL, &l.options);
     else
         DVT_JOIN_TO_FAIL(davit_gs_create_lists(gs, *comm, 0, 1, NULL, NULL, NULL, NULL));
     davit__heap_free(l.rank_list);

@@ -1,6 +1,5 @@
 /* Halo plans, whose fields are plain Fortran arguments. */
 #include "arguments.h"
-#include <inttypes.h>
 #include <limits.h>
 
 enum { MOST_AXES = 3 };
@@ -21,25 +20,19 @@ typedef struct exchange {
     davit_halo_exchange_options options;
 } exchange;
 
-/* Reads an integer of any kind for each axis into `room`, at which `list` then points. */
-static davit_status read_list(const int **list, int *room, dvt_actual actual, int axes,
+/* Reads numbers of layers or planes into `room`, at which `list` then points. */
+static davit_status read_list(const int **list, int *room, dvt_actual actual, int count,
                               const char *what)
 {
-    int64_t values[MOST_AXES];
+    *list = actual ? room : NULL;
+    return davit__fortran_ints(room, count, actual, 0, what);
+}
 
-    if (!actual)
-        return DAVIT_SUCCESS;
-    if (actual->dim[0].extent != axes)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %td elements, and the halo has %d axes", what,
-                           actual->dim[0].extent, axes);
-    DVT_TRY(davit__fortran_integers(values, axes, actual, what));
-    for (int axis = 0; axis < axes; axis++) {
-        if (values[axis] < 0 || values[axis] > INT_MAX)
-            return davit__fail(DAVIT_ERROR_ARGUMENT, "%s holds %" PRId64 ", which is out of range",
-                               what, values[axis]);
-        room[axis] = (int)values[axis];
-    }
-    *list = room;
+static davit_status check_table(dvt_actual table, int rows, int columns, const char *what)
+{
+    if (table && (table->dim[0].extent != rows || table->dim[1].extent != columns))
+        return davit__fail(DAVIT_ERROR_SHAPE, "%s is %td by %td, and must be %d by %d", what,
+                           table->dim[0].extent, table->dim[1].extent, rows, columns);
     return DAVIT_SUCCESS;
 }
 
@@ -48,55 +41,29 @@ typedef struct plan {
     /* What is read from those. */
     int axes, widths[2][MOST_AXES], dimensions[MOST_AXES], ranks[2 * MOST_AXES];
     int64_t cells[MOST_AXES];
-    const int *lower_width;
     davit_halo_options options;
 } plan;
-
-static davit_status check_shapes(plan *p)
-{
-    static const char *const names[] = {"upper_width", "field_axes", "block"};
-    const dvt_actual lists[] = {p->upper_width, p->field_axes, p->block};
-    const CFI_index_t axes = p->width->dim[0].extent;
-
-    if (axes < 1 || axes > MOST_AXES)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "a halo has 1 to 3 axes, not %td", axes);
-    for (size_t k = 0; k < sizeof names / sizeof *names; k++)
-        if (lists[k] && lists[k]->dim[0].extent != axes)
-            return davit__fail(DAVIT_ERROR_ARGUMENT, "%s must have as many elements as width",
-                               names[k]);
-    if (p->neighbours &&
-        (p->neighbours->dim[0].extent != 2 || p->neighbours->dim[1].extent != axes))
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "neighbours must be 2 by size(width)");
-    p->axes = (int)axes;
-    return DAVIT_SUCCESS;
-}
-
-static davit_status read_flag(bool *flag, dvt_actual actual, const char *what)
-{
-    return actual ? dvt_flags_read(flag, 1, actual, what) : DAVIT_SUCCESS;
-}
 
 static davit_status read_plan(plan *p)
 {
     davit_halo_options *options = &p->options;
+    const CFI_index_t axes = p->width->dim[0].extent;
 
-    DVT_TRY(check_shapes(p));
-    DVT_TRY(read_list(&p->lower_width, p->widths[0], p->width, p->axes, "width"));
+    if (axes < 1 || axes > MOST_AXES)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "a halo has 1 to 3 axes, not %td", axes);
+    p->axes = (int)axes;
+    DVT_TRY(davit__fortran_ints(p->widths[0], p->axes, p->width, 0, "width"));
     DVT_TRY(read_list(&options->upper_width, p->widths[1], p->upper_width, p->axes, "upper_width"));
-    DVT_TRY(read_list(&options->field_axes, p->dimensions, p->field_axes, p->axes, "field_axes"));
-    for (int axis = 0; p->field_axes && axis < p->axes; axis++)
-        if (--p->dimensions[axis] < 0)
-            return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes counts dimensions from 1");
+    DVT_TRY(
+        dvt_axes_read(&options->field_axes, p->dimensions, p->axes, p->field_axes, "field_axes"));
     DVT_TRY(davit__fortran_integers(p->cells, p->axes, p->block, "block"));
     options->block = p->block ? p->cells : NULL;
-    if (p->neighbours) {
-        DVT_TRY(dvt_values_read(p->ranks, DAVIT_TYPE_INT32, 2 * (int64_t)p->axes, p->neighbours,
-                                false, "neighbours"));
-        options->neighbours = p->ranks;
-    }
-    DVT_TRY(read_flag(&options->faces_only, p->faces_only, "faces_only"));
-    DVT_TRY(read_flag(&options->along_walls, p->along_walls, "along_walls"));
-    return read_flag(&options->as_float, p->as_float, "as_float");
+    DVT_TRY(check_table(p->neighbours, 2, p->axes, "neighbours"));
+    DVT_TRY(davit__fortran_ints(p->ranks, 2 * p->axes, p->neighbours, INT_MIN, "neighbours"));
+    options->neighbours = p->neighbours ? p->ranks : NULL;
+    DVT_TRY(davit__fortran_flag(&options->faces_only, p->faces_only, "faces_only"));
+    DVT_TRY(davit__fortran_flag(&options->along_walls, p->along_walls, "along_walls"));
+    return davit__fortran_flag(&options->as_float, p->as_float, "as_float");
 }
 
 DVT_ENTRY(halo_create, davit_halo *halo, const davit_comm *comm, dvt_actual width,
@@ -109,38 +76,10 @@ DVT_ENTRY(halo_create, davit_halo *halo, const davit_comm *comm, dvt_actual widt
     davit_status status = read_plan(&p);
 
     if (status == DAVIT_SUCCESS)
-        status = davit_halo_create(halo, *comm, p.axes, p.lower_width, &p.options);
+        status = davit_halo_create(halo, *comm, p.axes, p.widths[0], &p.options);
     else
         DVT_JOIN_TO_FAIL(davit_halo_create(halo, *comm, 0, NULL, NULL));
     DVT_FINISH(halo_create, status);
-}
-
-/* Copies a table with a column of `axes` integers for each field, less `origin`. */
-static davit_status read_table(const int **list, int **room, dvt_actual actual, int axes,
-                               int fields, int origin, const char *what)
-{
-    if (!actual)
-        return DAVIT_SUCCESS;
-    if (actual->dim[0].extent != axes)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %td rows, and the halo has %d axes", what,
-                           actual->dim[0].extent, axes);
-    if (actual->dim[1].extent != fields)
-        return davit__fail(DAVIT_ERROR_SHAPE, "%s has %td columns, and there are %d fields", what,
-                           actual->dim[1].extent, fields);
-    *list = *room;
-    for (int field = 0; field < fields; field++) {
-        const char *column = (const char *)actual->base_addr + field * actual->dim[1].sm;
-
-        for (int axis = 0; axis < axes; axis++) {
-            const int value = *(const int *)(column + axis * actual->dim[0].sm);
-
-            if (value < origin)
-                return davit__fail(DAVIT_ERROR_ARGUMENT, "%s holds %d, which is less than %d", what,
-                                   value, origin);
-            *(*room)++ = value - origin;
-        }
-    }
-    return DAVIT_SUCCESS;
 }
 
 static davit_status read_options(exchange *read, const keywords *given, int axes)
@@ -157,11 +96,16 @@ static davit_status read_options(exchange *read, const keywords *given, int axes
     if (!given->shared && !given->field_axes)
         return DAVIT_SUCCESS;
 
-    int *room = read->tables = davit__heap_alloc(2 * (size_t)count, axes * sizeof *room);
-    if (!room)
+    const int entries = axes * count;
+
+    DVT_TRY(check_table(given->shared, axes, count, "shared"));
+    DVT_TRY(check_table(given->field_axes, axes, count, "field_axes"));
+    read->tables = davit__heap_alloc(2 * (size_t)entries, sizeof *read->tables);
+    if (!read->tables)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    DVT_TRY(read_table(&options->shared, &room, given->shared, axes, count, 0, "shared"));
-    return read_table(&options->field_axes, &room, given->field_axes, axes, count, 1, "field_axes");
+    DVT_TRY(read_list(&options->shared, read->tables, given->shared, entries, "shared"));
+    return dvt_axes_read(&options->field_axes, read->tables + entries, entries, given->field_axes,
+                         "field_axes");
 }
 
 static davit_status run(__typeof__(davit_halo_exchange) *call, davit_halo halo,
@@ -196,4 +140,18 @@ DVT_ENTRY(halo_start, const davit_halo *halo, PARAMETERS)
     const keywords given = {{DVT_FIELDS}, fields, depth, upper_depth, shared, field_axes};
 
     DVT_FINISH(halo_start, run(davit_halo_start, *halo, &given, DVT_STREAM(stream), stat));
+}
+
+davit_status davit__fortran_halo_query(davit_transport_info *info, davit_halo halo,
+                                       dvt_actual offset);
+davit_status davit__fortran_halo_query(davit_transport_info *info, davit_halo halo,
+                                       dvt_actual offset)
+{
+    const int axes = davit__halo_axes(halo);
+    int steps[MOST_AXES] = {0};
+
+    if (axes > 0)
+        DVT_TRY(davit__blame("davit_halo_query",
+                             davit__fortran_ints(steps, axes, offset, -1, "offset")));
+    return davit_halo_query(info, halo, steps);
 }

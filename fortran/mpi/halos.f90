@@ -3,6 +3,7 @@
 module davit_halos_m
   use davit_comm_handle_m
   use davit_halo_handle_m
+  use davit_transports_m
   use davit_views_m
   use davit_calls_m
   implicit none (type, external)
@@ -12,7 +13,6 @@ module davit_halos_m
 
   procedure(c_on_two_handles), bind(C, name="davit_halo_finish") :: c_halo_finish
   procedure(c_on_handle), bind(C, name="davit_halo_destroy") :: c_halo_destroy
-  procedure(c_on_handle), bind(C, name="davit__halo_axes") :: c_halo_axes
 
   interface
     ! neighbours(1, k) is the rank below on axis k, and neighbours(2, k) the rank above. The last
@@ -24,8 +24,7 @@ module davit_halos_m
       type(davit_halo), intent(inout) :: halo
       type(davit_comm), intent(in) :: comm
       type(*), intent(in) :: width(:)
-      type(*), intent(in), optional :: upper_width(:), field_axes(:), block(:)
-      integer(c_int), intent(in), optional :: neighbours(:,:)
+      type(*), intent(in), optional :: upper_width(:), field_axes(:), neighbours(:,:), block(:)
       type(*), intent(in), optional :: faces_only(..), along_walls(..), as_float(..)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
@@ -43,8 +42,7 @@ module davit_halos_m
         f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
       type(davit_stream), intent(in), optional :: stream
       type(davit_view), intent(in), optional :: fields(:)
-      type(*), intent(in), optional :: depth(:), upper_depth(:)
-      integer(c_int), intent(in), optional :: shared(:,:), field_axes(:,:)
+      type(*), intent(in), optional :: depth(:), upper_depth(:), shared(:,:), field_axes(:,:)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_halo_exchange
@@ -60,20 +58,18 @@ module davit_halos_m
         f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
       type(davit_stream), intent(in), optional :: stream
       type(davit_view), intent(in), optional :: fields(:)
-      type(*), intent(in), optional :: depth(:), upper_depth(:)
-      integer(c_int), intent(in), optional :: shared(:,:), field_axes(:,:)
+      type(*), intent(in), optional :: depth(:), upper_depth(:), shared(:,:), field_axes(:,:)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_halo_start
 
-    integer(c_int) function c_halo_query(transport, reason, halo, offset) &
-        bind(C, name="davit_halo_query")
+    integer(c_int) function c_halo_query(info, halo, offset) &
+        bind(C, name="davit__fortran_halo_query")
       import
       implicit none (type, external)
-      integer(c_int), intent(inout) :: transport
-      type(c_ptr), intent(out) :: reason
+      type(c_transport_info), intent(inout) :: info
       integer(c_intptr_t), value, intent(in) :: halo
-      integer(c_int), intent(in) :: offset(*)
+      type(*), intent(in) :: offset(:)
     end function c_halo_query
   end interface
 
@@ -88,25 +84,18 @@ contains
     call finish(c_halo_finish(halo%handle, handle_of(stream)), stat, errmsg)
   end subroutine davit_halo_finish
 
-  subroutine davit_halo_query(transport, halo, offset, reason, stat, errmsg)
-    integer(c_int), intent(inout) :: transport
+  subroutine davit_halo_query(info, halo, offset, stat, errmsg)
+    type(davit_transport_info), intent(inout) :: info
     type(davit_halo), intent(in) :: halo
-    integer(c_int), intent(in) :: offset(:)
-    character(:), allocatable, intent(inout), optional :: reason
+    type(*), intent(in) :: offset(:)
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: text
-    integer(c_int) :: axes, status
+    type(c_transport_info) :: found
+    integer(c_int) :: status
 
-    axes = c_halo_axes(halo%handle)
-    if (axes /= 0 .and. axes /= size(offset)) then
-      status = refuse('davit_halo_query', DAVIT_ERROR_SHAPE, &
-                      'offset must have one element for each axis of the halo')
-    else
-      status = c_halo_query(transport, text, halo%handle, offset)
-      if (status == DAVIT_SUCCESS .and. present(reason)) call get_text(reason, text)
-    end if
-    call finish(status, stat, errmsg)
+    found%size = c_sizeof(found)
+    status = c_halo_query(found, halo%handle, offset)
+    call finish_query(info, found, status, stat, errmsg)
   end subroutine davit_halo_query
 
   subroutine davit_halo_destroy(halo, stat, errmsg)

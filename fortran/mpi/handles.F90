@@ -17,3 +17,15 @@ module davit_halo_handle_m
 #include "fortran/handle.inc"
 #undef HANDLE
 end module davit_halo_handle_m
+
+module davit_gs_handle_m
+#define HANDLE davit_gs
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_gs_handle_m
+
+module davit_transpose_handle_m
+#define HANDLE davit_transpose
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_transpose_handle_m

@@ -11,6 +11,7 @@ module davit_requests_m
     integer(c_int) :: source = 0, tag = 0
     integer(c_int64_t) :: count = 0
     integer(c_int) :: transport = 0
+    integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_message_info
 
   interface

@@ -19,21 +19,20 @@ static davit_status check_pair(bool *possible, int device, int peer)
                           : dvt_table->device->peer_possible(possible, device, peer);
 }
 
-static davit_status query(bool *possible, bool *enabled, int device, int peer)
+static davit_status query(davit_peer_info *info, int device, int peer)
 {
-    bool can = false;
+    davit_peer_info found = {0};
 
-    DVT_TRY(check_pair(&can, device, peer));
-    if (possible)
-        *possible = can;
-    if (enabled)
-        *enabled = dvt_peer_enabled(device, peer);
+    DVT_TRY(davit__result_check(info));
+    DVT_TRY(check_pair(&found.possible, device, peer));
+    found.enabled = dvt_peer_enabled(device, peer);
+    davit__result_write(info, &found, sizeof found);
     return DAVIT_SUCCESS;
 }
 
-davit_status davit_peer_query(bool *possible, bool *enabled, int device, int peer)
+davit_status davit_peer_query(davit_peer_info *info, int device, int peer)
 {
-    return DVT_CALL(query(possible, enabled, device, peer), "device=%d, peer=%d", device, peer);
+    return DVT_CALL(query(info, device, peer), "device=%d, peer=%d", device, peer);
 }
 
 static davit_status grant(int device, int peer)

@@ -68,6 +68,9 @@ int dvt_comm_node_rank(const dvt_comm *comm, int rank);
 /* The same on both ends. `reason` may be NULL. */
 davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason);
 
+/* The same for a user, whose struct and rank it checks. */
+davit_status dvt_comm_query(davit_transport_info *info, const dvt_comm *comm, int rank);
+
 /* Whether this process's MPI takes device pointers, as far as it or the user says. */
 bool dvt_mpi_is_aware(void);
 

@@ -39,9 +39,8 @@ int dvt_engine_device(const dvt_engine *engine);
 /* The stream for a user's handle, which must be on the engine's device. */
 davit_status dvt_engine_stream(dvt_stream **stream, const dvt_engine *engine, davit_stream handle);
 
-/* The transport to a rank now, after any fallback. Either output may be NULL. */
-void dvt_engine_query(davit_transport *transport, const char **reason, const dvt_engine *engine,
-                      int rank);
+/* The transport to a rank now, after any fallback. `info` is the user's. */
+davit_status dvt_engine_query(davit_transport_info *info, const dvt_engine *engine, int rank);
 
 /* A front end's own part in its exchanges. Any member may be zero. */
 typedef struct dvt_stages {

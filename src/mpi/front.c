@@ -77,15 +77,12 @@ davit_status dvt_front_stream(dvt_stream **stream, const dvt_front *front, davit
     return front ? dvt_engine_stream(stream, front->engine, handle) : DAVIT_ERROR_HANDLE;
 }
 
-davit_status dvt_front_query(davit_transport *transport, const char **reason,
-                             const dvt_front *front, int rank)
+davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank)
 {
     if (!front)
         return DAVIT_ERROR_HANDLE;
-    if (rank < 0 || rank >= front->comm->size)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "%d is no rank among %d", rank, front->comm->size);
 
-    const bool near = rank == front->comm->rank || dvt_front_has(front, rank);
-    dvt_engine_query(transport, reason, front->engine, near ? rank : MPI_PROC_NULL);
-    return DAVIT_SUCCESS;
+    const bool stranger = rank >= 0 && rank < front->comm->size && rank != front->comm->rank &&
+                          !dvt_front_has(front, rank);
+    return dvt_engine_query(info, front->engine, stranger ? MPI_PROC_NULL : rank);
 }

@@ -60,7 +60,6 @@ davit_status dvt_front_close(dvt_front *front, bool together);
 
 /* These take NULL for a handle that was not found. */
 davit_status dvt_front_stream(dvt_stream **stream, const dvt_front *front, davit_stream handle);
-davit_status dvt_front_query(davit_transport *transport, const char **reason,
-                             const dvt_front *front, int rank);
+davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank);
 
 #endif

@@ -93,22 +93,27 @@ davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **
                    DAVIT_TRANSPORT_STAGED);
 }
 
-static davit_status query(davit_transport *transport, const char **reason, davit_comm handle,
-                          int rank)
+davit_status dvt_comm_query(davit_transport_info *info, const dvt_comm *comm, int rank)
+{
+    davit_transport_info found = {0};
+
+    DVT_TRY(davit__result_check(info));
+    if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->size))
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", rank, comm->size);
+    found.transport = dvt_comm_transport(comm, rank, &found.reason);
+    davit__result_write(info, &found, sizeof found);
+    return DAVIT_SUCCESS;
+}
+
+static davit_status query(davit_transport_info *info, davit_comm handle, int rank)
 {
     dvt_comm *comm = NULL;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
-    if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->size))
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", rank, comm->size);
-    const davit_transport chosen = dvt_comm_transport(comm, rank, reason);
-    if (transport)
-        *transport = chosen;
-    return DAVIT_SUCCESS;
+    return dvt_comm_query(info, comm, rank);
 }
 
-davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
-                              int rank)
+davit_status davit_comm_query(davit_transport_info *info, davit_comm comm, int rank)
 {
-    return DVT_CALL(query(transport, reason, comm, rank), "comm=%p, rank=%d", (void *)comm, rank);
+    return DVT_CALL(query(info, comm, rank), "comm=%p, rank=%d", (void *)comm, rank);
 }

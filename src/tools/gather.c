@@ -56,8 +56,12 @@ static davit_status gather_devices(report *found)
     for (int device = 0; device < count && status == DAVIT_SUCCESS; device++) {
         found->devices[device].size = sizeof found->devices[device];
         status = davit_device_query(&found->devices[device], device);
-        for (int peer = 0; peer < count && status == DAVIT_SUCCESS; peer++)
-            status = davit_peer_query(&found->peers[device][peer], NULL, device, peer);
+        for (int peer = 0; peer < count && status == DAVIT_SUCCESS; peer++) {
+            davit_peer_info access = {.size = sizeof access};
+
+            status = davit_peer_query(&access, device, peer);
+            found->peers[device][peer] = access.possible;
+        }
     }
     if (status == DAVIT_SUCCESS)
         found->device_count = count;

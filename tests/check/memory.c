@@ -141,7 +141,6 @@ static void peer_access_follows_the_setting(void **state)
     const char *const words[] = {"all", "pairs", "none"};
 
     for (int k = 0; k < 3; k++) {
-        bool near, far;
         int count;
 
         assert_ok(davit_finalize());
@@ -149,10 +148,8 @@ static void peer_access_follows_the_setting(void **state)
         assert_ok(davit_setting_set("CHECK_PEERS", words[k]));
         assert_ok(davit_device_count(&count));
         assert_int_equal(count, 5);
-        assert_ok(davit_peer_query(&near, NULL, 3, 2));
-        assert_ok(davit_peer_query(&far, NULL, 1, 2));
-        assert_int_equal(near, k < 2);
-        assert_int_equal(far, k < 1);
+        assert_int_equal(peer_info(3, 2).possible, k < 2);
+        assert_int_equal(peer_info(1, 2).possible, k < 1);
     }
     assert_error(davit_peer_enable(0, 1), DAVIT_ERROR_UNSUPPORTED, "device 1");
 }

@@ -117,6 +117,7 @@ static void destroy_handles(handles h)
 
 static void use_handles(handles h, const char *words)
 {
+    davit_texture_info info = {.size = sizeof info};
     davit_kernel kernel;
     double seconds;
     int value = 0;
@@ -138,7 +139,7 @@ static void use_handles(handles h, const char *words)
     assert_refused(davit_module_destroy(h.module), HANDLE, words);
     assert_refused(davit_launch_count(h.kernel, 1, NULL, 0, NULL), HANDLE, words);
     assert_refused(davit_symbol_write(h.symbol, 0, SCALAR(&value, INT32), NULL), HANDLE, words);
-    assert_refused(davit_texture_query(&done, h.texture), HANDLE, words);
+    assert_refused(davit_texture_query(&info, h.texture), HANDLE, words);
     assert_refused(davit_texture_destroy(h.texture), HANDLE, words);
     if (h.stream)
         use_stream(h.stream, words);
@@ -270,6 +271,7 @@ static void bad_device_numbers(void **state)
 {
     (void)state;
     davit_device_info info = {.size = sizeof info};
+    davit_peer_info access = {.size = sizeof access};
     int count, current;
 
     assert_ok(davit_device_count(&count));
@@ -281,7 +283,7 @@ static void bad_device_numbers(void **state)
         assert_refused(davit_device_set(wrong[k]), DEVICE, words);
         assert_refused(davit_device_query(&info, wrong[k]), DEVICE, words);
         assert_refused(davit_device_query_memory(NULL, NULL, wrong[k]), DEVICE, words);
-        assert_refused(davit_peer_query(NULL, NULL, 0, wrong[k]), DEVICE, words);
+        assert_refused(davit_peer_query(&access, 0, wrong[k]), DEVICE, words);
         assert_refused(davit_peer_enable(wrong[k], 0), DEVICE, words);
         assert_refused(davit_peer_disable(0, wrong[k]), DEVICE, words);
     }

@@ -79,22 +79,21 @@ static int64_t bytes_copied(davit_direction direction)
 static bool devices_reach_each_other(void)
 {
     bool possible = true;
-    bool enabled = false;
     int devices = 1;
 
     assert_ok(davit_device_count(&devices));
     for (int pair = 0; pair < devices * devices && possible; pair++)
         if (pair / devices != pair % devices)
-            assert_ok(davit_peer_query(&possible, &enabled, pair / devices, pair % devices));
+            possible = peer_info(pair / devices, pair % devices).possible;
     return possible;
 }
 
 ON_ONE_SETUP(a_node_adds_in_rank_order_on_its_devices)
 {
-    davit_transport transport = DAVIT_TRANSPORT_NONE;
+    davit_transport_info way = {.size = sizeof way};
     const davit_view data = awkward_numbers(DAVIT_MEMORY_DEVICE, MANY);
 
-    assert_ok(davit_comm_query(&transport, NULL, comm, (world_rank() + 1) % world_size()));
+    assert_ok(davit_comm_query(&way, comm, (world_rank() + 1) % world_size()));
     assert_ok(davit_counter_reset());
     assert_ok(davit_allreduce(&data, NULL, DAVIT_OP_SUM, comm, NULL));
     const int64_t downloaded = bytes_copied(DAVIT_DIRECTION_DEVICE_TO_HOST);
@@ -106,8 +105,8 @@ ON_ONE_SETUP(a_node_adds_in_rank_order_on_its_devices)
             sum += awkward(rank, k);
         assert_memory_equal(&got[k], &sum, sizeof sum);
     }
-    if (transport == DAVIT_TRANSPORT_LOCAL ||
-        (transport == DAVIT_TRANSPORT_IPC && devices_reach_each_other()))
+    if (way.transport == DAVIT_TRANSPORT_LOCAL ||
+        (way.transport == DAVIT_TRANSPORT_IPC && devices_reach_each_other()))
         assert_int_equal(downloaded, 0);
     free(got);
     assert_ok(davit_free(data.data, NULL));

@@ -294,7 +294,7 @@ static void open_arenas(void)
     assert_ok(davit_device_count(&devices));
     if (devices == 1)
         return;
-    assert_ok(davit_peer_query(&peers_possible, NULL, 0, 1));
+    peers_possible = peer_info(0, 1).possible;
     assert_ok(davit_device_set(1));
     add_arena("device 1", DAVIT_MEMORY_DEVICE);
     assert_ok(davit_stream_create(&streams[stream_count++], NULL));

@@ -27,8 +27,8 @@ static void refuses_numbers_out_of_range(void **state)
 {
     const int bad[] = {-1, device_count(), INT_MAX, INT_MIN};
     davit_device_info info = {.size = sizeof info};
+    davit_peer_info access = {.size = sizeof access};
     size_t bytes = 7;
-    bool possible;
 
     (void)state;
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
@@ -36,8 +36,8 @@ static void refuses_numbers_out_of_range(void **state)
         assert_error(davit_device_query(&info, bad[i]), DAVIT_ERROR_DEVICE, "no device");
         assert_error(davit_device_query_memory(&bytes, NULL, bad[i]), DAVIT_ERROR_DEVICE,
                      "no device");
-        assert_error(davit_peer_query(&possible, NULL, bad[i], 0), DAVIT_ERROR_DEVICE, "no device");
-        assert_error(davit_peer_query(&possible, NULL, 0, bad[i]), DAVIT_ERROR_DEVICE, "no device");
+        assert_error(davit_peer_query(&access, bad[i], 0), DAVIT_ERROR_DEVICE, "no device");
+        assert_error(davit_peer_query(&access, 0, bad[i]), DAVIT_ERROR_DEVICE, "no device");
         assert_error(davit_peer_enable(0, bad[i]), DAVIT_ERROR_DEVICE, "no device");
         assert_error(davit_peer_disable(bad[i], 0), DAVIT_ERROR_DEVICE, "no device");
     }
@@ -180,31 +180,23 @@ static void waits_under_every_schedule(void **state)
 
 static bool has_access(int device, int peer)
 {
-    bool enabled;
-
-    assert_ok(davit_peer_query(NULL, &enabled, device, peer));
-    return enabled;
+    return peer_info(device, peer).enabled;
 }
 
 static void a_device_is_its_own_peer(void **state)
 {
-    bool possible = false;
-
     (void)state;
-    assert_ok(davit_peer_query(&possible, NULL, 0, 0));
-    assert_true(possible);
+    assert_error(davit_peer_query(NULL, 0, 0), DAVIT_ERROR_ARGUMENT, "NULL");
+    assert_true(peer_info(0, 0).possible);
     assert_ok(davit_peer_enable(0, 0));
     assert_true(has_access(0, 0));
 }
 
 static void peer_access_is_one_way_and_repeatable(void **state)
 {
-    bool possible;
-
     (void)state;
     need_two_devices();
-    assert_ok(davit_peer_query(&possible, NULL, 0, 1));
-    if (!possible)
+    if (!peer_info(0, 1).possible)
         skip_because("device 0 has no path to device 1");
     assert_false(has_access(0, 1));
     assert_ok(davit_peer_disable(0, 1));
@@ -220,14 +212,11 @@ static void peer_access_is_one_way_and_repeatable(void **state)
 
 static void refuses_a_peer_without_a_path(void **state)
 {
-    bool possible = true;
-
     (void)state;
     assert_ok(davit_setting_set("CHECK_PEERS", "none"));
     assert_ok(davit_setting_set("BACKEND", "check"));
     assert_ok(davit_setting_set("CHECK_DEVICES", "2"));
-    assert_ok(davit_peer_query(&possible, NULL, 0, 1));
-    assert_false(possible);
+    assert_false(peer_info(0, 1).possible);
     assert_error(davit_peer_enable(0, 1), DAVIT_ERROR_UNSUPPORTED, "no direct path");
     assert_false(has_access(0, 1));
 }

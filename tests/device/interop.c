@@ -275,7 +275,6 @@ static void selects_the_runtimes_device_and_schedule(void **state)
 
 static void leaves_no_error_of_its_own(void **state)
 {
-    bool possible = false;
     void *memory;
 
     (void)state;
@@ -283,9 +282,7 @@ static void leaves_no_error_of_its_own(void **state)
     assert_error(davit_alloc(&memory, (size_t)1 << 44, DAVIT_MEMORY_DEVICE, NULL),
                  DAVIT_ERROR_OUT_OF_MEMORY, "davit_alloc");
     check_kind(&memory, DAVIT_MEMORY_HOST);
-    if (device_count() > 1)
-        assert_ok(davit_peer_query(&possible, NULL, 0, 1));
-    if (possible) {
+    if (device_count() > 1 && peer_info(0, 1).possible) {
         assert_cuda(cudaDeviceEnablePeerAccess(1, 0));
         assert_ok(davit_peer_enable(0, 1));
     }

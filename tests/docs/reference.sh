@@ -11,7 +11,8 @@ c_calls() {
         sed -E 's/^(davit_status |char \*)//; s/[^(,]*[ *]([a-z_]+[,)])/\1/g; s/\(void\)/()/'
 }
 fortran_calls() {
-    cat fortran/*.[fF]90 fortran/mpi/*.[fF]90 | sed 's/!.*//' | tr '\n&' '  ' |
+    cat fortran/*.[fF]90 fortran/*.inc fortran/mpi/*.[fF]90 |
+        sed 's/!.*//; s/subroutine specific_/subroutine davit_/' | tr '\n&' '  ' |
         grep -oE '(subroutine|function) davit_[a-z_]+\([^)]*\)' | cut -d ' ' -f 2- | tr -d ' ' |
         sed -E 's/,?stat,errmsg\)/)/; s/(,[af]1,)([af][0-9]+,)+([af][0-9]+,)/\1\3/'
 }
@@ -27,7 +28,7 @@ c_calls | sort >"$work/headers"
 column 1 | sort | diff "$work/headers" - || fault "the headers (<) and the reference (>) differ"
 grep -qx 'davit_copy(dst,src,stream)' "$work/headers" || fault "found no calls in the headers"
 
-# A generic procedure has no declaration of its own name, so only its name is checked, below.
+# Of a generic procedure without a specific_NAME, only the name is checked, below.
 column 2 >"$work/listed"
 fortran_calls | grep -v '^davit_callback(' | sort -u >"$work/modules"
 grep -qx 'davit_stream_sync(stream)' "$work/modules" || fault "found no calls in the modules"

@@ -81,6 +81,8 @@ contains
     call check(all(got == reshape([1, 3, 5, 2, 4, big], [3, 2])), 'an order of dimensions')
     call davit_gather(got(:, 1), a(2, :), [3, 1, 2])
     call check(all(got(:, 1) == [big, 2, 4]), 'a gather')
+    call davit_scatter(got(:, 1), a(2, :), big + [2, 0, 1], base=big)
+    call check(all(got(:, 1) == [4, big, 2]), 'a scatter from a large base')
     call davit_free(a)
   end subroutine indices
 

@@ -55,8 +55,8 @@ contains
   end function filled
 
   subroutine plain_fields()
-    character(:), allocatable :: reason
-    integer :: on_host(-1:n+2), transport
+    type(davit_transport_info) :: way
+    integer :: on_host(-1:n+2)
 
     call reset()
     on_host = -1
@@ -64,8 +64,9 @@ contains
     call davit_halo_exchange(plan, a(:n+2, 1), on_host, a(:n+2, 20:3:-17))
     call expect(all(on_host == place(:n+2)), 'a field on the host')
     call expect(all([filled(1, -1, n + 2), filled(2, 1, n), filled(3, -1, n + 2)]), 'sections')
-    call davit_halo_query(transport, plan, [1], reason)
-    call expect((transport == DAVIT_TRANSPORT_LOCAL .eqv. ranks == 1) .and. reason /= '', 'query')
+    call davit_halo_query(way, plan, [1_int64])
+    call expect(way%transport == DAVIT_TRANSPORT_LOCAL .eqv. ranks == 1, 'the transport')
+    call expect(way%reason /= '', 'its reason')
   end subroutine plain_fields
 
   subroutine listed_fields()
@@ -89,29 +90,29 @@ contains
     call expect(filled(1, 0, n), 'depths')
     call davit_fill(a(n + 1, 2), place(n + 1))
     turned = davit_view(a(:n+2, 3:4), order=[2, 1])
-    call davit_halo_exchange(plan, a(:, 2), turned, shared=reshape([1, 0], [1, 2]), &
-                             field_axes=reshape([1, 2], [1, 2]))
+    call davit_halo_exchange(plan, a(:, 2), turned, shared=reshape([1_int8, 0_int8], [1, 2]), &
+                             field_axes=reshape([1_int64, 2_int64], [1, 2]))
     call expect(filled(2, -1, n + 3), 'a staggered field')
     call expect(filled(4, -1, n + 2), 'field_axes counts from 1')
   end subroutine exchange_options
 
   subroutine bad_exchanges()
-    integer :: transport
+    type(davit_transport_info) :: way
 
     call davit_halo_exchange(plan, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_POINTER, 'field 1 is absent')
     call davit_halo_exchange(plan, a, fields=[davit_view(a)], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'not both')
     call davit_halo_exchange(plan, a, shared=reshape([1, 0], [1, 2]), stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_SHAPE, 'shared has 2 columns, and there are 1 fields')
-    call davit_halo_query(transport, plan, [1, 0], stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_SHAPE, 'one element for each axis')
+    call expect_error(DAVIT_ERROR_SHAPE, 'shared is 1 by 2, and must be 1 by 1')
+    call davit_halo_query(way, plan, [1, 0], stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_SHAPE, 'davit_halo_query: offset has 2 elements, and needs 1')
 
     ! A fault on the first rank alone reaches its neighbours.
     call davit_halo_exchange(plan, a, depth=[(1, i = 1, merge(2, 1, me == 0))], &
                              stat=stat, errmsg=why)
     if (me == 0) then
-      call expect_error(DAVIT_ERROR_SHAPE, 'depth has 2 elements, and the halo has 1 axes')
+      call expect_error(DAVIT_ERROR_SHAPE, 'depth has 2 elements, and needs 1')
     else if (me == 1 .or. me == ranks - 1) then
       call expect_error(DAVIT_ERROR_REMOTE, 'davit_halo_exchange: ')
     end if
@@ -139,15 +140,18 @@ contains
   subroutine bad_plans()
     call davit_halo_create(plan, comm, [1], block=[(n, i = 1, merge(2, 1, me == 0))], &
                            stat=stat, errmsg=why)
-    if (me == 0) call expect_error(DAVIT_ERROR_ARGUMENT, 'block must have as many elements')
-    call expect(stat == DAVIT_ERROR_ARGUMENT .and. davit_is_null(plan), 'every rank fails')
+    call expect_error(merge(DAVIT_ERROR_SHAPE, DAVIT_ERROR_ARGUMENT, me == 0), 'block has 2')
+    call expect(davit_is_null(plan), 'every rank fails')
     call davit_halo_create(plan, comm, [2_int64**32 + 1], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'width holds 4294967297')
     call davit_halo_create(plan, comm, [1], field_axes=[0], stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_ARGUMENT, 'counts dimensions from 1')
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'field_axes holds 0, which is less than 1')
     call davit_halo_create(plan, comm, [1], neighbours=reshape([0, 0], [1, 2]), &
                            stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_ARGUMENT, 'neighbours must be 2 by size(width)')
+    call expect_error(DAVIT_ERROR_SHAPE, 'neighbours is 1 by 2, and must be 2 by 1')
+    call davit_halo_create(plan, comm, [1], neighbours=reshape([0_int64, 2_int64**32], [2, 1]), &
+                           stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'neighbours holds 4294967296')
   end subroutine bad_plans
 
 end program halo

@@ -19,7 +19,7 @@
     call expect(count(got(2,:) SAME sent(2:1:-1)) == 2 .and. count(got SAME sent(1)) == 5, &
                 NAME // ': values')
     call davit_alloc(tight, [2, 2], stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_SHAPE, 'davit_alloc: ubounds has 2 elements, and the rank is 1')
+    call expect_error(DAVIT_ERROR_SHAPE, 'davit_alloc: ubounds has 2 elements, and needs 1')
     call davit_free(loose)
     call davit_free(tight)
     call expect(.not. (associated(loose) .or. associated(tight)), NAME // ': free nullifies')

@@ -157,22 +157,23 @@ contains
 
   subroutine symbols()
     type(davit_symbol) :: weights, alias
-    type(c_ptr) :: address
-    integer(c_size_t) :: bytes
+    type(davit_symbol_info) :: info
     real(real64) :: got(2), total
 
     call davit_symbol_get(weights, kernels, 'weights')
     call davit_symbol_write(weights, [30, 40], first=3)
     call davit_launch(kernel('weigh'), [4], total)
-    call davit_symbol_read(got, weights, first=2)
+    call davit_symbol_read(got, weights, first=2_int64)
     call expect(total == 73 .and. all(got == [2, 30]), 'the elements of a symbol count from 1')
-    call davit_symbol_query(weights, address, bytes)
-    call davit_symbol_adopt(alias, address, bytes)
+    call davit_symbol_query(info, weights)
+    call davit_symbol_adopt(alias, info%address, info%bytes)
     call davit_symbol_read(got, alias)
-    call expect(bytes == 32 .and. all(got == [1, 2]), 'an adopted symbol')
+    call expect(info%bytes == 32 .and. all(got == [1, 2]), 'an adopted symbol')
     call davit_symbol_destroy(alias)
     call davit_symbol_read(got, weights, first=0, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_BOUNDS, 'elements count from 1')
+    call davit_symbol_write(weights, got, first=2_int64**32 + 1, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_BOUNDS, 'davit_symbol_write: ')
     call davit_symbol_destroy(weights, stat, why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'davit_symbol_destroy: ')
     call expect(davit_is_null(alias) .and. .not. davit_is_null(weights), 'a live handle stays')
@@ -183,8 +184,8 @@ contains
     real(real64), pointer :: line(:)
     type(davit_texture) :: texture
     type(davit_texture_data) :: data
+    type(davit_texture_info) :: info
     real(real64) :: got
-    logical :: hardware
 
     call davit_texture_create(texture, table, address=[DAVIT_ADDRESS_WRAP, DAVIT_ADDRESS_CLAMP], &
                               filter=DAVIT_FILTER_LINEAR, normalized=.true.)
@@ -196,9 +197,11 @@ contains
     call davit_texture_bind(data, texture, DAVIT_TYPE_FLOAT, 2)
     call davit_texture_bind(data, texture, DAVIT_TYPE_DOUBLE, 2, stat, why)
     call expect_error(DAVIT_ERROR_TYPE, 'davit_texture_bind: ')
-    hardware = .true.
-    call davit_texture_query(hardware, texture)
-    if (on_backend('host')) call expect(.not. hardware, 'the CPU has no texture units')
+    info%hardware = .true.
+    call davit_texture_query(info, texture)
+    call expect(info%type == DAVIT_TYPE_FLOAT .and. info%rank == 2 .and. info%device == 0 .and. &
+                all(info%extent == [2, 2, 1]), 'what a texture is')
+    if (on_backend('host')) call expect(logical(.not. info%hardware), 'the CPU has no texture units')
     call davit_texture_destroy(texture)
 
     call davit_texture_create(texture, table, address=DAVIT_ADDRESS_BORDER)

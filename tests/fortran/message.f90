@@ -35,12 +35,11 @@ program message
 contains
 
   subroutine transports()
-    character(:), allocatable :: reason
-    integer :: transport
+    type(davit_transport_info) :: way
 
-    call davit_comm_query(transport, comm, me, reason)
-    call expect(transport == DAVIT_TRANSPORT_LOCAL .and. reason /= '', 'the way to oneself')
-    call expect(davit_transport_name(transport) == 'local', 'the name of a transport')
+    call davit_comm_query(way, comm, me)
+    call expect(way%transport == DAVIT_TRANSPORT_LOCAL .and. way%reason /= '', 'to oneself')
+    call expect(davit_transport_name(way%transport) == 'local', 'the name of a transport')
   end subroutine transports
 
   subroutine sections()

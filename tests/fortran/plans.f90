@@ -39,8 +39,7 @@ contains
     real(real64), pointer :: u(:,:,:)
     real(real64) :: got(3,2,2)
     integer, target :: tags(4)
-    character(:), allocatable :: reason
-    integer :: transport
+    type(davit_transport_info) :: way
 
     nullify (u)
     call davit_alloc(u, [3, 2, 2])
@@ -60,9 +59,8 @@ contains
     call davit_copy(got, u)
     call expect(all(tags == [10*me + [1, 3, 3], 10*right + 1]), 'owners overwrite their ghosts')
     call expect(all(got(:,2,2) == right), 'a second field')
-    transport = DAVIT_TRANSPORT_NONE
-    call davit_gs_query(transport, gs, right, reason)
-    call expect(transport /= DAVIT_TRANSPORT_NONE .and. len(reason) > 0, 'the query')
+    call davit_gs_query(way, gs, right)
+    call expect(way%transport /= DAVIT_TRANSPORT_NONE .and. len(way%reason) > 0, 'the query')
     call davit_gs_destroy(gs)
     call expect(davit_is_null(gs), 'destroy nulls a plan')
     call davit_free(u)
@@ -102,7 +100,7 @@ contains
     call expect_error(DAVIT_ERROR_BOUNDS, 'on rank 0: the index 0')
     call davit_gs_create_lists(gs, comm, 3.0, [me], [1], [1], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_TYPE, 'entries must be integer')
-    call davit_gs_create_lists(gs, comm, 3, [me], [1], [1], receive=[1], stat=stat, errmsg=why)
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [1], recv=[1], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, 'or neither')
     nullify (missing)
     call davit_gs_create(gs, comm, ring_ids())
@@ -116,13 +114,14 @@ contains
     real(real64), pointer :: u(:,:,:), v(:,:,:)
     real(real64) :: whole(5,4,3)
     real(real64), allocatable :: got(:,:,:), own(:,:,:)
-    integer :: k, transport
+    type(davit_transport_info) :: way
+    integer :: k
 
     nullify (u, v)
     whole = reshape([(k, k = 1, size(whole))], shape(whole))
     call davit_box_init_pencil(x, shape(whole), 1, [ranks, 1], me)
     call davit_box_init_pencil(y, shape(whole), 2, [ranks, 1], me)
-    call davit_transpose_create(turn, comm, x, y, to_axes=[2, 1, 3])
+    call davit_transpose_create(turn, comm, x, y, to_axes=[2_int8, 1_int8, 3_int8])
     call davit_alloc(u, x%extent)
     call davit_alloc(v, [y%extent(2), y%extent(1), y%extent(3)])
     allocate (own, source=whole(:, x%first(2):x%first(2) + x%extent(2) - 1, :))
@@ -138,9 +137,8 @@ contains
     call davit_transpose_start(turn, got, v, DAVIT_FLOW_REVERSE)
     call davit_transpose_finish(turn)
     call expect(all(got == own), 'and back, to the host')
-    transport = DAVIT_TRANSPORT_NONE
-    call davit_transpose_query(transport, turn, me)
-    call expect(transport == DAVIT_TRANSPORT_LOCAL, 'the query')
+    call davit_transpose_query(way, turn, me)
+    call expect(way%transport == DAVIT_TRANSPORT_LOCAL, 'the query')
     call davit_transpose_destroy(turn)
     call davit_free(v)
     call davit_free(u)
@@ -149,13 +147,15 @@ contains
   subroutine bad_transposes()
     type(davit_box) :: box
 
+    call davit_box_init_pencil(box, [2_int64**33, 1_int64, 1_int64], 2, [2, 1], 1)
+    call expect(box%first(1) == 2_int64**32 + 1 .and. box%extent(1) == 2_int64**32, 'a long axis')
     call davit_box_init_pencil(box, [4, 4, 4], 0, [1, 1], 0, stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_ARGUMENT, 'no axis 0')
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'axis is 0')
     call davit_box_init_pencil(box, [4, 4], 1, [1, 1], 0, stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_SHAPE, 'global must have 3')
+    call expect_error(DAVIT_ERROR_SHAPE, 'global has 2 elements, and needs 3')
     call davit_transpose_create(turn, comm, box, box, to_axes=[merge(0, 1, me == 0), 2, 3], &
                                 stat=stat, errmsg=why)
-    if (me == 0) call expect_error(DAVIT_ERROR_ARGUMENT, 'counted from 1')
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'to_axes holds 0')
     call expect(stat == DAVIT_ERROR_ARGUMENT .and. davit_is_null(turn), 'every rank fails')
   end subroutine bad_transposes
 

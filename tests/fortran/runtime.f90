@@ -65,7 +65,7 @@ contains
     character(1000) :: from_c, from_fortran
     integer(c_size_t) :: free, total
     integer :: count, current
-    logical :: possible, enabled
+    type(davit_peer_info) :: access
 
     call davit_device_query(d)
     call describe_device(from_c, len(from_c, c_size_t))
@@ -86,14 +86,14 @@ contains
     call davit_device_query(d, count, stat, why)
     call expect_error(DAVIT_ERROR_DEVICE, 'davit_device_query: ')
 
-    call davit_peer_query(0, count - 1, possible)
-    if (.not. possible) return
+    call davit_peer_query(access, 0, count - 1)
+    if (.not. access%possible) return
     call davit_peer_enable(0, count - 1)
-    call davit_peer_query(0, count - 1, enabled=enabled)
-    call expect(enabled, 'peer access')
+    call davit_peer_query(access, 0, count - 1)
+    call expect(logical(access%enabled), 'peer access')
     call davit_peer_disable(0, count - 1)
-    call davit_peer_query(0, count - 1, possible, enabled)
-    call expect(enabled .eqv. count == 1, 'peer access is taken away')
+    call davit_peer_query(access, 0, count - 1)
+    call expect(access%enabled .eqv. count == 1, 'peer access is taken away')
   end subroutine devices
 
   subroutine handles()

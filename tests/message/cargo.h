@@ -186,10 +186,10 @@ static inline int previous_rank(void)
 
 static inline davit_transport transport_to(davit_comm comm, int rank)
 {
-    davit_transport transport = DAVIT_TRANSPORT_NONE;
+    davit_transport_info way = {.size = sizeof way};
 
-    assert_ok(davit_comm_query(&transport, NULL, comm, rank));
-    return transport;
+    assert_ok(davit_comm_query(&way, comm, rank));
+    return way.transport;
 }
 
 static inline davit_comm comm_with(const char *transport)

@@ -160,13 +160,10 @@ static void a_plain_kernel_refuses_strides(void **state)
 static void another_device_needs_peer_access(void **state)
 {
     int count, got[2] = {1, 2};
-    bool possible = false;
     davit_stream there;
 
     assert_ok(davit_device_count(&count));
-    if (count > 1)
-        assert_ok(davit_peer_query(&possible, NULL, 1, 0));
-    if (!possible)
+    if (count == 1 || !peer_info(1, 0).possible)
         skip_because("there is no pair of peers");
     const davit_view y = upload(ARRAY(got, INT32, 2));
 

@@ -34,21 +34,20 @@ static void copies_are_partial_strided_converted_and_ordered(void **state)
 
 static void a_symbol_has_an_address_and_a_size(void **state)
 {
-    void *address;
-    size_t bytes;
+    davit_symbol_info info = {.size = sizeof info};
     float got = 0;
 
-    assert_ok(davit_symbol_query(NULL, &bytes, symbol_of(*state, "weights")));
-    assert_int_equal(bytes, 32);
-    assert_ok(davit_symbol_query(&address, &bytes, symbol_of(*state, "idle")));
-    assert_ok(davit_memcpy(&got, address, bytes, NULL));
+    assert_ok(davit_symbol_query(&info, symbol_of(*state, "weights")));
+    assert_int_equal(info.bytes, 32);
+    assert_ok(davit_symbol_query(&info, symbol_of(*state, "idle")));
+    assert_ok(davit_memcpy(&got, info.address, info.bytes, NULL));
     assert_true(got == 2.5F);
 
     int counts[4] = {1, 2, 3, 4};
 
     assert_ok(davit_symbol_write(symbol_of(*state, "counts"), 0, ARRAY(counts, INT32, 2, 2), NULL));
-    assert_ok(davit_symbol_query(&address, NULL, symbol_of(*state, "counts")));
-    const davit_view *y = ARRAY(address, INT32, 4);
+    assert_ok(davit_symbol_query(&info, symbol_of(*state, "counts")));
+    const davit_view *y = ARRAY(info.address, INT32, 4);
 
     assert_ok(davit_launch_count(kernel_of(*state, "twice"), 4, ARGS(y, y), NULL));
     assert_ok(davit_symbol_read(SCALAR(counts, INT32), symbol_of(*state, "counts"), 3, NULL));
@@ -87,7 +86,9 @@ static void members_belong_to_their_module(void **state)
     assert_error(davit_symbol_destroy(symbol), DAVIT_ERROR_ARGUMENT, "its module");
     assert_ok(davit_launch_count(kernel, 1, NULL, 0, DAVIT_STREAM_DEFAULT));
     assert_ok(davit_module_destroy(*state));
-    assert_error(davit_symbol_query(NULL, NULL, symbol), DAVIT_ERROR_HANDLE, "stale");
+    assert_error(
+        davit_symbol_query(&(davit_symbol_info){.size = sizeof(davit_symbol_info)}, symbol),
+        DAVIT_ERROR_HANDLE, "stale");
     assert_error(davit_launch_count(kernel, 1, NULL, 0, NULL), DAVIT_ERROR_HANDLE, "stale");
     assert_error(davit_module_destroy(*state), DAVIT_ERROR_HANDLE, "stale");
 }

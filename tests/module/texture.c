@@ -112,11 +112,13 @@ static void check_samples(davit_module module, davit_type type, int rank,
                           const davit_texture_options *options)
 {
     davit_texture texture = texture_of(type, rank, options);
-    bool hardware;
+    davit_texture_info info = {.size = sizeof info};
 
-    assert_ok(davit_texture_query(&hardware, texture));
+    assert_ok(davit_texture_query(&info, texture));
+    assert_int_equal(info.type, type);
+    assert_int_equal(info.rank, rank);
     /* The units' weights have eight bits of fraction, on each axis. */
-    const double step = hardware ? rank / 256.0 : type == DAVIT_TYPE_FLOAT ? 1e-6 : 1e-14;
+    const double step = info.hardware ? rank / 256.0 : type == DAVIT_TYPE_FLOAT ? 1e-6 : 1e-14;
 
     scatter_points(options->normalized);
     read_points(module, texture, type, rank, NULL);
@@ -125,7 +127,7 @@ static void check_samples(davit_module module, davit_type type, int rank,
             fail_msg(
                 "%s, hardware %d, modes %d %d %d, filter %d, normalized %d: %g at (%g, %g, %g), "
                 "and not %g",
-                reader_name(type, rank), hardware, options->address[0], options->address[1],
+                reader_name(type, rank), info.hardware, options->address[0], options->address[1],
                 options->address[2], options->filter, options->normalized, got[n], at[n][0],
                 at[n][1], at[n][2], reference(at[n], rank, options));
     assert_ok(davit_texture_destroy(texture));
@@ -151,7 +153,7 @@ static void every_mode(void **state)
 
 static void every_mode_in_software(void **state)
 {
-    bool hardware;
+    davit_texture_info info = {.size = sizeof info};
 
     if (on_backend("host") || on_backend("check"))
         skip_because("there is only the software path");
@@ -160,10 +162,10 @@ static void every_mode_in_software(void **state)
             assert_ok(davit_setting_set("TEXTURES", software ? "software" : "auto"));
             davit_texture texture = texture_of(DAVIT_TYPE_FLOAT, rank, NULL);
 
-            assert_ok(davit_texture_query(&hardware, texture));
+            assert_ok(davit_texture_query(&info, texture));
             assert_ok(davit_texture_destroy(texture));
             if (software || on_backend("cuda"))
-                assert_int_equal(hardware, !software);
+                assert_int_equal(info.hardware, !software);
         }
     every_mode(state);
     assert_ok(davit_setting_set("TEXTURES", NULL));

@@ -273,16 +273,15 @@ static void failed_mapping_falls_back_on_both_ends(void **unused)
     const davit_view field = field_alloc(0);
     for (int variant = 0; variant < 4; variant++) {
         const ring r = ring_open("ipc");
-        davit_transport got = DAVIT_TRANSPORT_NONE;
-        const char *reason = NULL;
+        davit_transport_info way = {.size = sizeof way};
         arm(is_last(), true, entries[variant / 2]);
         for (int step = 0; step < 5; step++)
             ring_step(&r, &field, step, variant % 2);
         arm(0, false, NULL);
-        assert_ok(davit_halo_query(&got, &reason, r.halo, (const int[]){1}));
+        assert_ok(davit_halo_query(&way, r.halo, (const int[]){1}));
         const bool hit = is_last() || r.right == world_size() - 1;
-        assert_int_equal(got, hit ? DAVIT_TRANSPORT_STAGED : DAVIT_TRANSPORT_IPC);
-        assert_non_null(strstr(reason, hit ? "IPC failed" : "share a node"));
+        assert_int_equal(way.transport, hit ? DAVIT_TRANSPORT_STAGED : DAVIT_TRANSPORT_IPC);
+        assert_non_null(strstr(way.reason, hit ? "IPC failed" : "share a node"));
         ring_close(&r);
     }
     assert_ok(davit_free(field.data, NULL));

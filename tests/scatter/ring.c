@@ -190,19 +190,21 @@ static void opaque_elements_are_replaced_whole(void **unused)
 static void only_neighbours_have_a_transport(void **unused)
 {
     const ring r = ring_open("staged");
-    davit_transport got = DAVIT_TRANSPORT_NONE;
-    const char *reason = NULL;
+    davit_transport_info way = {.size = sizeof way};
 
     (void)unused;
     for (int rank = 0; rank < world_size(); rank++) {
         const bool near = rank == beside(1) || rank == beside(-1);
-        assert_ok(davit_gs_query(&got, &reason, r.gs, rank));
-        assert_int_equal(got, rank == world_rank() ? DAVIT_TRANSPORT_LOCAL
-                              : near               ? DAVIT_TRANSPORT_STAGED
-                                                   : DAVIT_TRANSPORT_NONE);
-        assert_true(strlen(reason) > 0);
+        assert_ok(davit_gs_query(&way, r.gs, rank));
+        assert_int_equal(way.transport, rank == world_rank() ? DAVIT_TRANSPORT_LOCAL
+                                        : near               ? DAVIT_TRANSPORT_STAGED
+                                                             : DAVIT_TRANSPORT_NONE);
+        assert_true(strlen(way.reason) > 0);
     }
-    assert_error(davit_gs_query(&got, NULL, r.gs, world_size()), DAVIT_ERROR_ARGUMENT, "no rank");
+    assert_ok(davit_gs_query(&way, r.gs, MPI_PROC_NULL));
+    assert_int_equal(way.transport, DAVIT_TRANSPORT_NONE);
+    assert_error(davit_gs_query(NULL, r.gs, beside(1)), DAVIT_ERROR_ARGUMENT, "NULL");
+    assert_error(davit_gs_query(&way, r.gs, world_size()), DAVIT_ERROR_ARGUMENT, "no rank");
     ring_close(&r);
 }
 

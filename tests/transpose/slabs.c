@@ -86,9 +86,10 @@ static void neighbours_are_those_whose_boxes_meet(void **unused)
                                         world_rank()));
     assert_ok(davit_transpose_create(&plan, comm, &boxes[0], &boxes[1], NULL));
     for (int rank = 0; rank < world_size(); rank++) {
-        davit_transport got = DAVIT_TRANSPORT_IPC;
-        assert_ok(davit_transpose_query(&got, NULL, plan, rank));
-        assert_int_equal(got != DAVIT_TRANSPORT_NONE, (rank - world_rank()) % grid[1] == 0);
+        davit_transport_info way = {.size = sizeof way};
+        assert_ok(davit_transpose_query(&way, plan, rank));
+        assert_int_equal(way.transport != DAVIT_TRANSPORT_NONE,
+                         (rank - world_rank()) % grid[1] == 0);
     }
     assert_error(davit_comm_destroy(comm), DAVIT_ERROR_STATE, "still alive");
     assert_error(davit_transpose_finish(plan, NULL), DAVIT_ERROR_STATE, "started");

@@ -129,22 +129,23 @@ davit_status davit_symbol_destroy(davit_symbol symbol)
     return DVT_CALL(destroy(symbol), "symbol=%p", (void *)symbol);
 }
 
-static davit_status query(void **address, size_t *bytes, davit_symbol handle)
+static davit_status query(davit_symbol_info *info, davit_symbol handle)
 {
     const int device = davit__device_current();
     dvt_symbol *symbol;
 
+    DVT_TRY(davit__result_check(info));
     DVT_TRY(resolve(&symbol, handle, device));
-    if (address)
-        *address = symbol->on[device].address;
-    if (bytes)
-        *bytes = symbol->on[device].bytes;
+    const davit_symbol_info found = {.address = symbol->on[device].address,
+                                     .bytes = symbol->on[device].bytes};
+
+    davit__result_write(info, &found, sizeof found);
     return DAVIT_SUCCESS;
 }
 
-davit_status davit_symbol_query(void **address, size_t *bytes, davit_symbol symbol)
+davit_status davit_symbol_query(davit_symbol_info *info, davit_symbol symbol)
 {
-    return DVT_CALL(query(address, bytes, symbol), "symbol=%p", (void *)symbol);
+    return DVT_CALL(query(info, symbol), "symbol=%p", (void *)symbol);
 }
 
 /* Describes the elements of a symbol that go with the view `other`. */

@@ -210,20 +210,28 @@ davit_status davit_texture_destroy(davit_texture texture)
     return DVT_CALL(destroy(texture), "texture=%p", (void *)texture);
 }
 
-static davit_status query(bool *hardware, davit_texture handle)
+static davit_status query(davit_texture_info *info, davit_texture handle)
 {
-    DVT_NEED(hardware);
+    DVT_TRY(davit__result_check(info));
     const dvt_texture *texture = davit__handle_get(&texture_class, handle);
 
     if (!texture)
         return DAVIT_ERROR_HANDLE;
-    *hardware = texture->units.object != 0;
+    const davit_view *own = &texture->elements;
+    davit_texture_info found = {.type = own->type,
+                                .rank = own->rank,
+                                .device = texture->device,
+                                .hardware = texture->units.object != 0};
+
+    for (int axis = 0; axis < 3; axis++)
+        found.extent[axis] = axis < own->rank ? own->extent[axis] : 1;
+    davit__result_write(info, &found, sizeof found);
     return DAVIT_SUCCESS;
 }
 
-davit_status davit_texture_query(bool *hardware, davit_texture texture)
+davit_status davit_texture_query(davit_texture_info *info, davit_texture texture)
 {
-    return DVT_CALL(query(hardware, texture), "texture=%p", (void *)texture);
+    return DVT_CALL(query(info, texture), "texture=%p", (void *)texture);
 }
 
 davit_status dvt_texture_bind(davit_texture_data *data, davit_texture handle, davit_type type,

@@ -20,6 +20,14 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_AWARE = 4   /* device pointers go to a GPU-aware MPI */
 } davit_transport;
 
+/* The way to one rank. */
+typedef struct davit_transport_info {
+    size_t size;
+    const char *reason; /* why it is this one; the text is Davit's, and never NULL */
+    davit_transport transport;
+    char reserved[4];
+} davit_transport_info;
+
 /* Which way data moves through a gather-scatter plan. A transpose takes the first two. */
 typedef enum davit_flow {
     DAVIT_FLOW_FORWARD = 0, /* ghost = ghost op owner */
@@ -44,10 +52,10 @@ davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
  * DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
 
-/* The transport that is tried first to a rank, and the reason for it, as static text. Either
- * output may be NULL. A plan's own query also tells of a fallback. Not collective. */
-davit_status davit_comm_query(davit_transport *transport, const char **reason, davit_comm comm,
-                              int rank);
+/* The transport that is tried first to a rank, or DAVIT_TRANSPORT_NONE for MPI_PROC_NULL. The
+ * reason is static text. A plan's own query also tells of a fallback. Set `info->size` first. Not
+ * collective. */
+davit_status davit_comm_query(davit_transport_info *info, davit_comm comm, int rank);
 
 /* Collective. Releases the communicator, and drops the messages that nobody has received.
  * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank,

@@ -30,6 +30,14 @@ typedef struct davit_device_info {
     char bus_id[32]; /* the PCI address, such as "0000:19:00.0"; empty for the CPU */
 } davit_device_info;
 
+/* Access by kernels on one device to the memory of another. A device always reaches itself. */
+typedef struct davit_peer_info {
+    size_t size;
+    bool possible; /* the hardware has such a path */
+    bool enabled;  /* kernels have the access now */
+    char reserved[6];
+} davit_peer_info;
+
 /* The number of devices, at least 1. */
 davit_status davit_device_count(int *count);
 
@@ -49,9 +57,8 @@ davit_status davit_device_query(davit_device_info *info, int device);
  * is not free. Either output may be NULL. */
 davit_status davit_device_query_memory(size_t *free_bytes, size_t *total_bytes, int device);
 
-/* Whether kernels on `device` can be given access to the memory of `peer`, and whether they have
- * it now. Either output may be NULL. A device always has access to itself. */
-davit_status davit_peer_query(bool *possible, bool *enabled, int device, int peer);
+/* Describes the access of `device` to the memory of `peer`. Set `info->size` first. */
+davit_status davit_peer_query(davit_peer_info *info, int device, int peer);
 
 /* Gives kernels on `device` access to the memory of `peer`, one way. Harmless to repeat.
  * Errors: DAVIT_ERROR_UNSUPPORTED where the hardware has no such path. */

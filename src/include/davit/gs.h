@@ -42,14 +42,14 @@ typedef struct davit_gs_lists {
 
 /* Collective. As davit_gs_create(), for arrays of `entries` entries and `neighbour_count`
  * distinct ranks, of which this rank may be one. The nth entry that a rank sends to another is
- * the owner of the nth that the other receives from it. Indices may repeat. `receive` is NULL
+ * the owner of the nth that the other receives from it. Indices may repeat. `recv` is NULL
  * where the lists are mutual: each then names the entries that both ranks hold, and all three
  * flows do the same. Other lists do not take DAVIT_FLOW_BOTH.
  * Errors: DAVIT_ERROR_BOUNDS for an index out of range; DAVIT_ERROR_SHAPE if the counts do not
  * add up to the indices; DAVIT_ERROR_MISMATCH if two ranks' counts differ. */
 davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries,
                                    int neighbour_count, const int *ranks,
-                                   const davit_gs_lists *send, const davit_gs_lists *receive,
+                                   const davit_gs_lists *send, const davit_gs_lists *recv,
                                    const davit_gs_options *options);
 
 /* Collective over neighbours. Combines the entries of `count` fields, in one message a
@@ -79,10 +79,10 @@ davit_status davit_gs_start(davit_gs gs, const davit_view *fields, int count, da
  * Errors: as davit_gs_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_gs_finish(davit_gs gs, davit_stream stream);
 
-/* The transport to a rank, which is DAVIT_TRANSPORT_NONE if it is no neighbour, and the reason
- * for it. Either output may be NULL. The text is Davit's, and holds until the plan's next call.
- * Not collective. */
-davit_status davit_gs_query(davit_transport *transport, const char **reason, davit_gs gs, int rank);
+/* The transport to a rank, or DAVIT_TRANSPORT_NONE for MPI_PROC_NULL and any other that is no
+ * neighbour. The reason holds until the plan's next call. Set `info->size` first. Not
+ * collective. */
+davit_status davit_gs_query(davit_transport_info *info, davit_gs gs, int rank);
 
 /* Collective over neighbours, and not over the whole communicator as the making is. Releases the
  * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and

@@ -79,11 +79,10 @@ davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int cou
  * Errors: as davit_halo_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_halo_finish(davit_halo halo, davit_stream stream);
 
-/* The transport to the neighbour at `offset`, which holds -1, 0 or 1 for each axis, and the
- * reason for it. Either output may be NULL. The text is Davit's, and holds until the plan's next
- * call. Not collective. */
-davit_status davit_halo_query(davit_transport *transport, const char **reason, davit_halo halo,
-                              const int *offset);
+/* The transport to the neighbour at `offset`, which holds -1, 0 or 1 for each axis, or
+ * DAVIT_TRANSPORT_NONE at a wall. The reason holds until the plan's next call. Set `info->size`
+ * first. Not collective. */
+davit_status davit_halo_query(davit_transport_info *info, davit_halo halo, const int *offset);
 
 /* Collective over neighbours, and not over the whole communicator as the making is. Releases the
  * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and

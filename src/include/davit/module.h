@@ -47,6 +47,13 @@ typedef struct davit_arg {
     const int64_t *lbounds; /* the index of the first element on each axis; NULL means zeros */
 } davit_arg;
 
+/* Where a symbol is on one device. */
+typedef struct davit_symbol_info {
+    size_t size;
+    void *address; /* the memory stays the module's, or the adopter's */
+    size_t bytes;
+} davit_symbol_info;
+
 /* Compiles source in the dialect of davit_kernel.h, or takes the result from the disk cache, and
  * loads it on the current device. Complete on return. Other devices load it when they first need
  * it. Release it with davit_module_destroy().
@@ -108,9 +115,9 @@ davit_status davit_symbol_adopt(davit_symbol *symbol, void *address, size_t byte
 /* Releases an adopted symbol. Errors: DAVIT_ERROR_ARGUMENT for one that belongs to a module. */
 davit_status davit_symbol_destroy(davit_symbol symbol);
 
-/* Where the symbol is on the current device. Either output may be NULL.
+/* Where the symbol is on the current device. Set `info->size` first.
  * Errors: DAVIT_ERROR_DEVICE for a symbol that was adopted on another. */
-davit_status davit_symbol_query(void **address, size_t *bytes, davit_symbol symbol);
+davit_status davit_symbol_query(davit_symbol_info *info, davit_symbol symbol);
 
 /* davit_copy() of a view to as many elements of the symbol, on the stream's device, starting
  * with element `first`, counted from 0. A variable of the dialect has its declared type, and

@@ -21,6 +21,16 @@ typedef struct davit_texture_options {
     char reserved[7];
 } davit_texture_options;
 
+typedef struct davit_texture_info {
+    size_t size;
+    davit_type type;
+    int rank;
+    int64_t extent[3]; /* 1 beyond the rank */
+    int device;
+    bool hardware; /* texture units read it; if not, kernels compute the same values */
+    char reserved[3];
+} davit_texture_info;
+
 /* Makes a texture on the current device with a copy of `src`, which may be anywhere. It has the
  * view's rank, 1 to 3, and its type: 32-bit integers, floats or doubles. Complete on return.
  * Release it with davit_texture_destroy().
@@ -43,8 +53,8 @@ davit_status davit_texture_update(davit_texture texture, const davit_view *src,
 /* Waits for the texture's device, and releases the texture even if that wait fails. */
 davit_status davit_texture_destroy(davit_texture texture);
 
-/* Whether the device's texture units read it. If not, kernels compute the same values. */
-davit_status davit_texture_query(bool *hardware, davit_texture texture);
+/* Describes a texture. Set `info->size` first. */
+davit_status davit_texture_query(davit_texture_info *info, davit_texture texture);
 
 /* Fills in the `data` of a davit_texture_int, _float or _double, for a kernel that the caller
  * launches natively. It holds as long as the texture. `type` and `rank` say how the kernel reads

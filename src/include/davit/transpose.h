@@ -64,9 +64,8 @@ davit_status davit_transpose_start(davit_transpose transpose, const davit_view *
  * Errors: as davit_transpose_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stream);
 
-/* The transport to a rank and the reason for it, as davit_gs_query() gives them. Not collective. */
-davit_status davit_transpose_query(davit_transport *transport, const char **reason,
-                                   davit_transpose transpose, int rank);
+/* The transport to a rank, as davit_gs_query() gives it. Not collective. */
+davit_status davit_transpose_query(davit_transport_info *info, davit_transpose transpose, int rank);
 
 /* Collective over neighbours, and not over the whole communicator as the making is. Releases the
  * plan, its buffers and its mappings, even if it fails. A started exchange is dropped, and

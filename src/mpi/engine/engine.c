@@ -209,15 +209,15 @@ davit_status dvt_engine_stream(dvt_stream **stream, const dvt_engine *engine, da
     return DAVIT_SUCCESS;
 }
 
-void dvt_engine_query(davit_transport *transport, const char **reason, const dvt_engine *engine,
-                      int rank)
+davit_status dvt_engine_query(davit_transport_info *info, const dvt_engine *engine, int rank)
 {
     const dvt_link *link = dvt_link_find(engine, rank);
-    const davit_transport chosen =
-        link ? link->transport : dvt_comm_transport(engine->comm, rank, reason);
 
-    if (transport)
-        *transport = chosen;
-    if (reason && link)
-        *reason = link->reason;
+    if (!link)
+        return dvt_comm_query(info, engine->comm, rank);
+    const davit_transport_info found = {.reason = link->reason, .transport = link->transport};
+
+    DVT_TRY(davit__result_check(info));
+    davit__result_write(info, &found, sizeof found);
+    return DAVIT_SUCCESS;
 }

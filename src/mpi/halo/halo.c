@@ -223,8 +223,7 @@ davit_status davit_halo_finish(davit_halo halo, davit_stream stream)
                     (void *)halo, (void *)stream);
 }
 
-static davit_status query(davit_transport *transport, const char **reason, const dvt_halo *halo,
-                          const int *offset)
+static davit_status query(davit_transport_info *info, const dvt_halo *halo, const int *offset)
 {
     int direction = DVT_CENTRE;
 
@@ -237,15 +236,13 @@ static davit_status query(davit_transport *transport, const char **reason, const
                                offset[axis]);
         direction += offset[axis] * dvt_step(axis);
     }
-    dvt_engine_query(transport, reason, halo->engine, halo->site.neighbours[direction]);
-    return DAVIT_SUCCESS;
+    return dvt_engine_query(info, halo->engine, halo->site.neighbours[direction]);
 }
 
-davit_status davit_halo_query(davit_transport *transport, const char **reason, davit_halo halo,
-                              const int *offset)
+davit_status davit_halo_query(davit_transport_info *info, davit_halo halo, const int *offset)
 {
-    return DVT_CALL(query(transport, reason, davit__handle_get(&halo_class, halo), offset),
-                    "halo=%p", (void *)halo);
+    return DVT_CALL(query(info, davit__handle_get(&halo_class, halo), offset), "halo=%p",
+                    (void *)halo);
 }
 
 static davit_status destroy(dvt_halo *halo)

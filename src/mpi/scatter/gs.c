@@ -66,10 +66,10 @@ davit_status davit_gs_create(davit_gs *gs, davit_comm comm, const davit_view *id
 
 davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entries,
                                    int neighbour_count, const int *ranks,
-                                   const davit_gs_lists *send, const davit_gs_lists *receive,
+                                   const davit_gs_lists *send, const davit_gs_lists *recv,
                                    const davit_gs_options *options)
 {
-    dvt_gs_listing listing = {neighbour_count, ranks, {send, receive}, 0};
+    dvt_gs_listing listing = {neighbour_count, ranks, {send, recv}, 0};
 
     return DVT_CALL(create(gs, comm, NULL, entries, &listing, options),
                     "comm=%p, entries=%" PRId64 ", neighbour_count=%d", (void *)comm, entries,
@@ -154,10 +154,10 @@ davit_status davit_gs_finish(davit_gs gs, davit_stream stream)
                     (void *)gs, (void *)stream);
 }
 
-davit_status davit_gs_query(davit_transport *transport, const char **reason, davit_gs gs, int rank)
+davit_status davit_gs_query(davit_transport_info *info, davit_gs gs, int rank)
 {
-    return DVT_CALL(dvt_front_query(transport, reason, davit__handle_get(&gs_class, gs), rank),
-                    "gs=%p, rank=%d", (void *)gs, rank);
+    return DVT_CALL(dvt_front_query(info, davit__handle_get(&gs_class, gs), rank), "gs=%p, rank=%d",
+                    (void *)gs, rank);
 }
 
 static davit_status destroy(dvt_gs *gs)

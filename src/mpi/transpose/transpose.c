@@ -130,11 +130,10 @@ davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stre
                     (void *)stream);
 }
 
-davit_status davit_transpose_query(davit_transport *transport, const char **reason,
-                                   davit_transpose transpose, int rank)
+davit_status davit_transpose_query(davit_transport_info *info, davit_transpose transpose, int rank)
 {
-    return DVT_CALL(dvt_front_query(transport, reason, find(transpose), rank),
-                    "transpose=%p, rank=%d", (void *)transpose, rank);
+    return DVT_CALL(dvt_front_query(info, find(transpose), rank), "transpose=%p, rank=%d",
+                    (void *)transpose, rank);
 }
 
 static davit_status destroy(dvt_transpose *plan)
