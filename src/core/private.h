@@ -114,6 +114,8 @@ davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int de
 int davit__stream_device(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
+/* Waits on a path that has already failed, so that no work outlives its buffers. */
+void davit__stream_drain(dvt_stream *stream);
 
 /* Memory. */
 

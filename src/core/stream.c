@@ -76,15 +76,20 @@ davit_status davit__stream_query(bool *done, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
+void davit__stream_drain(dvt_stream *stream)
 {
-    if (handle)
-        return status;
-    if (status == DAVIT_SUCCESS)
-        return davit__stream_sync(stream);
     davit__quiet_begin();
     davit__stream_sync(stream);
     davit__quiet_end();
+}
+
+davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
+{
+    if (handle && !davit__setting(DVT_SETTING_BLOCKING))
+        return status;
+    if (status == DAVIT_SUCCESS)
+        return davit__stream_sync(stream);
+    davit__stream_drain(stream);
     return status;
 }
 

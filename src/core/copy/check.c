@@ -16,11 +16,11 @@ davit_view dvt_view_line(const void *data, davit_type type, size_t element_size,
 /* The first element decides which allocation is meant, also where negative strides leave it. */
 static davit_status locate(dvt_place *place, const char *data, int64_t low, int64_t high)
 {
-    DVT_TRY(dvt_pin_locate(place, data, (size_t)high));
+    DVT_TRY(davit__locate(place, data, (size_t)high));
     if (low == 0)
         return DAVIT_SUCCESS;
     if (!place->base)
-        return dvt_pin_locate(place, data + low, (size_t)(high - low));
+        return davit__locate(place, data + low, (size_t)(high - low));
     if (data - place->base < -low)
         return davit__fail(DAVIT_ERROR_BOUNDS,
                            "negative strides lead %" PRId64 " bytes before the allocation at %p",
@@ -160,8 +160,8 @@ davit_status dvt_bytes_check(dvt_plan *plan, void *dst, const void *src, size_t 
 
         return dvt_copy_check(plan, &to, &from, NULL);
     }
-    DVT_TRY(dvt_failed_in(dvt_pin_locate(&plan->dst, dst, bytes), "dst"));
-    DVT_TRY(dvt_failed_in(dvt_pin_locate(&plan->src, src, bytes), "src"));
+    DVT_TRY(dvt_failed_in(davit__locate(&plan->dst, dst, bytes), "dst"));
+    DVT_TRY(dvt_failed_in(davit__locate(&plan->src, src, bytes), "src"));
     dvt_move_of_bytes(&plan->move, dst, src, (int64_t)bytes);
     return DAVIT_SUCCESS;
 }

@@ -78,9 +78,6 @@ bool dvt_site_reaches(const dvt_site *site, const dvt_place *place);
 davit_status dvt_site_alloc(void **buffer, int64_t bytes, const dvt_site *site);
 void dvt_site_free(void *buffer, const dvt_site *site);
 
-/* Waits on a path that has already failed, so that no work outlives its buffers. */
-void dvt_stream_drain(dvt_stream *stream);
-
 /* run.c: carrying plans out. */
 
 dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking);
@@ -122,8 +119,5 @@ davit_status dvt_stage(const dvt_plan *plan, dvt_stream *stream);
 
 /* Does a staged plan that way if the settings ask for it and it can be done, and says so. */
 davit_status dvt_pin_copy(bool *done, const dvt_plan *plan, dvt_stream *stream);
-
-/* davit__locate(), which never mistakes memory for pinned because another copy has it pinned. */
-davit_status dvt_pin_locate(dvt_place *place, const void *address, size_t bytes);
 
 #endif

@@ -1,10 +1,10 @@
 #include "core/copy/crew.h"
 #include "backend/host/kernels.h"
 #include "core/private.h"
+#include "core/trace/parts.h"
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -83,20 +83,12 @@ static void do_slice_and_unlock(dvt_task *task)
     atomic_fetch_add(&task->done, 1);
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void linger_unlocked(int64_t until)
 {
     const unsigned seen = atomic_load(&crew.posts);
 
     pthread_mutex_unlock(&crew.lock);
-    while (atomic_load(&crew.posts) == seen && now_ns() < until)
+    while (atomic_load(&crew.posts) == seen && dvt_now() < until)
         sched_yield();
     lock();
 }
@@ -114,9 +106,9 @@ static void *help(void *seat)
             task = task->next;
         if (task) {
             do_slice_and_unlock(task);
-            awake_until = now_ns() + LINGER_NS;
+            awake_until = dvt_now() + LINGER_NS;
             lock();
-        } else if (now_ns() < awake_until) {
+        } else if (dvt_now() < awake_until) {
             linger_unlocked(awake_until);
         } else {
             pthread_cond_wait(&crew.wake[tier_of((int)number)], &crew.lock);

@@ -19,13 +19,6 @@ davit_status dvt_site_open(dvt_site *site, int device, dvt_stream *origin)
     return dvt_stream_follow(site->stream, origin);
 }
 
-void dvt_stream_drain(dvt_stream *stream)
-{
-    davit__quiet_begin();
-    davit__stream_sync(stream);
-    davit__quiet_end();
-}
-
 davit_status dvt_site_close(davit_status status, const dvt_site *site)
 {
     if (site->stream == site->origin)
@@ -33,7 +26,7 @@ davit_status dvt_site_close(davit_status status, const dvt_site *site)
     if (status == DAVIT_SUCCESS)
         status = dvt_stream_follow(site->origin, site->stream);
     if (status != DAVIT_SUCCESS)
-        dvt_stream_drain(site->stream);
+        davit__stream_drain(site->stream);
     return status;
 }
 

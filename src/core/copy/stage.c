@@ -165,7 +165,7 @@ static davit_status wind_up(pipeline *p, davit_status status)
         if (!p->stream[way])
             continue;
         if (status != DAVIT_SUCCESS)
-            dvt_stream_drain(p->stream[way]);
+            davit__stream_drain(p->stream[way]);
         for (int k = 0; k < p->slots; k++)
             if (p->slot[k].event[way])
                 dvt_event_release(p->slot[k].event[way], false, p->stream[way]->queue.device);
