@@ -106,12 +106,15 @@ void dvt_ballot_merge(dvt_ballot *ballot, const dvt_ballot *earlier)
         ballot->largest = earlier->largest;
     if (earlier->bytes == 0)
         return;
-    if (dvt_kind_reduces(ballot->terms.kind))
+    if (dvt_kind_reduces(ballot->terms.kind)) {
         dvt_combine_into(ballot->data, earlier->data, ballot->terms.count, (int)ballot->terms.type,
                          ballot->terms.op);
-    else
-        memcpy(ballot->data, earlier->data, earlier->bytes);
-    ballot->bytes = earlier->bytes;
+        return;
+    }
+    /* The terms agree, so all that the ranks send fits. */
+    memmove(ballot->data + earlier->bytes, ballot->data, ballot->bytes);
+    memcpy(ballot->data, earlier->data, earlier->bytes);
+    ballot->bytes += earlier->bytes;
 }
 
 davit_status dvt_trade(void *in, size_t room, int source, const void *out, size_t bytes, int dest,

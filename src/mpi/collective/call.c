@@ -206,10 +206,13 @@ davit_status dvt_call_explain(const dvt_call *call)
 
 bool dvt_call_is_small(const dvt_call *call)
 {
-    const dvt_ballot *ballot = &call->ballot;
+    const dvt_terms *terms = &call->ballot.terms;
+    const int64_t ranks = call->comm->size;
+    int64_t blocks = terms->kind == DVT_ALLTOALL ? ranks * ranks : ranks;
 
-    return (ballot->terms.kind == DVT_BROADCAST || dvt_kind_reduces(ballot->terms.kind)) &&
-           ballot->largest <= DVT_BALLOT_ROOM;
+    if (terms->kind == DVT_BROADCAST || dvt_kind_reduces(terms->kind))
+        blocks = 1;
+    return !terms->varied && call->ballot.largest <= DVT_BALLOT_ROOM / blocks;
 }
 
 static davit_status fill_ballot(dvt_call *call, const dvt_arguments *given)

@@ -1,5 +1,21 @@
 /* The public calls, and the story that they share: read, vote, move. */
 #include "mpi/collective/collective.h"
+#include <string.h>
+
+/* The ballot holds the result of a reduction, or else all that the ranks sent, in their order. */
+static davit_status take_from_ballot(dvt_call *call)
+{
+    const int kind = call->ballot.terms.kind;
+    const size_t block = (size_t)call->ballot.largest;
+    const size_t ranks = (size_t)call->comm->size;
+    const size_t personal = kind == DVT_ALLTOALL ? ranks : kind == DVT_SCATTER;
+    char *data = call->ballot.data;
+
+    for (size_t sender = 0; sender < personal; sender++)
+        memmove(data + sender * block, data + (sender * ranks + (size_t)call->comm->rank) * block,
+                block);
+    return dvt_cargo_copy_host(&call->dst, data, &call->order);
+}
 
 static davit_status carry_out(dvt_call *call)
 {
@@ -11,7 +27,7 @@ static davit_status carry_out(dvt_call *call)
     if (ballot->largest == 0)
         return DAVIT_SUCCESS;
     if (dvt_call_is_small(call))
-        return dvt_cargo_copy_host(&call->dst, ballot->data, &call->order);
+        return take_from_ballot(call);
     return dvt_kind_reduces(ballot->terms.kind) ? dvt_call_reduce(call) : dvt_call_move(call);
 }
 

@@ -5,7 +5,7 @@
  * Nothing is written before the vote, and every choice after it follows from the result alone, so
  * all ranks take the same one of three routes:
  *
- *   ballot  a small reduction or broadcast has travelled in the vote itself.
+ *   ballot  small data has travelled in the vote itself.
  *   engine  large data of which some is on a device, and what MPI's counts cannot hold.
  *   MPI     MPI's own collective on host memory, after a second vote if anyone had to stage.
  *           It may block: the vote has shown that every rank is in the call.
