@@ -1,6 +1,5 @@
 /* A plan's neighbours, engine and handle. */
 #include "mpi/front.h"
-#include <string.h>
 
 size_t dvt_front_place(const dvt_front *front, int rank)
 {

@@ -1,8 +1,9 @@
-/* What the gather-scatter and the transposes share: both find their neighbours by a rendezvous. */
+/* What the plans share. */
 #ifndef DVT_MPI_FRONT_H
 #define DVT_MPI_FRONT_H
 
 #include "mpi/engine.h"
+#include <string.h>
 
 /* records.c */
 
@@ -16,23 +17,27 @@ typedef struct dvt_records {
 
 #define DVT_RECORDS(type) ((dvt_records){.size = sizeof(type)})
 
-void dvt_records_add(dvt_records *records, const void *record);
-void dvt_records_sort(const dvt_records *records, int (*order)(const void *, const void *));
+/* Makes room for `more`, and says whether all is well. */
+bool dvt_records_reserve(dvt_records *records, size_t more);
+
+/* Appends a record of `size` bytes, which is a constant in DVT_RECORDS_ADD(). */
+static inline void dvt_records_add(dvt_records *records, const void *record, size_t size)
+{
+    if (records->count < records->room || dvt_records_reserve(records, 1))
+        memcpy((char *)records->at + records->count++ * size, record, size);
+}
+#define DVT_RECORDS_ADD(records, type, ...) \
+    dvt_records_add(records, &(type){__VA_ARGS__}, sizeof(type))
+
+/* Orders records that consist of 8-byte words by the int64_t at `offset`. Equal ones keep their
+ * order. It gives the records' status. */
+davit_status dvt_records_sort(dvt_records *records, size_t offset);
 void dvt_records_free(dvt_records *records);
 
 /* Collective, as dvt_post(). A record begins with an int64_t rank: it goes there, and arrives with
  * its sender's rank instead. `out` is freed; `in` is the caller's to free, whatever the status. */
 davit_status dvt_records_post(dvt_records *in, const dvt_comm *comm, davit_status status,
                               dvt_records *out);
-
-static inline int dvt_order(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-/* Orders records by the int64_t that they begin with, or by two such. */
-int dvt_by_first(const void *left, const void *right);
-int dvt_by_first_two(const void *left, const void *right);
 
 /* front.c */
 

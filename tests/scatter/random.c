@@ -53,10 +53,14 @@ static void make_ids(mesh *m)
 {
     const int distinct = 1 + roll(30 * world_size());
     const int64_t spread = roll(2) ? 1 : INT64_C(1) << 53;
+    /* Consecutive ids go from one home rank to the next, or end with the last that there is. */
+    const int64_t first = spread > 1 ? 0
+                          : roll(2)  ? 1024 - distinct / 2
+                                     : INT64_MAX - (distinct - 1);
 
     for (int rank = 0; rank < world_size(); rank++)
         for (int k = 0; k < m->entries[rank]; k++)
-            m->ids[rank][k] = roll(10) ? roll(distinct) * spread : -1;
+            m->ids[rank][k] = roll(10) ? first + roll(distinct) * spread : -1;
     for (int rank = 0; rank < world_size(); rank++)
         for (int k = 0; k < m->entries[rank]; k++)
             choose_owner(m, m->ids[rank][k]);

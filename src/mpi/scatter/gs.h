@@ -73,22 +73,26 @@ davit_status dvt_integers_read(int64_t **values, int64_t *count, const davit_vie
 
 /* sharing.c */
 
-/* An id that this rank holds. */
+/* Consecutive ids that this rank holds. */
 typedef struct dvt_claim {
     int64_t rank;
-    int64_t id;
-    int64_t owned; /* the copies that are marked so, or -1 where there are no marks */
+    int64_t id; /* the first */
+    int count;
+    int owned; /* the copies of each that are marked so, up to 2; -1 where there are no marks */
 } dvt_claim;
 
-/* Another rank that holds it too. */
+/* Claims one more id, which is above the earlier ones. */
+void dvt_claims_add(dvt_records *claims, int64_t id, int owned);
+
+/* Another rank that holds an id too. */
 typedef struct dvt_share {
     int64_t rank;
     int64_t id;
-    int other;
-    int owner;
+    int64_t other;
+    int64_t owner;
 } dvt_share;
 
-/* Collective. Turns claims, which it frees, into shares in the order of their ids and ranks. */
+/* Collective. Turns claims, which it frees, into shares in no set order. */
 davit_status dvt_shares_find(dvt_records *shares, const dvt_comm *comm, davit_status status,
                              dvt_records *claims);
 

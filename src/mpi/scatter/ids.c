@@ -31,12 +31,13 @@ static davit_status read_copies(builder *b, const davit_view *ids)
 
     DVT_NEED(ids);
     const davit_status status = dvt_integers_read(&values, &b->gs->entries, ids, "ids");
-    for (int64_t k = 0; status == DAVIT_SUCCESS && k < b->gs->entries; k++)
-        if (values[k] >= 0 || ids->type == DAVIT_TYPE_UINT64)
-            dvt_records_add(&b->copies, &(copy){values[k], k});
+    if (status == DAVIT_SUCCESS && dvt_records_reserve(&b->copies, (size_t)b->gs->entries))
+        for (int64_t k = 0; k < b->gs->entries; k++)
+            if (values[k] >= 0 || ids->type == DAVIT_TYPE_UINT64)
+                DVT_RECORDS_ADD(&b->copies, copy, values[k], k);
     davit__heap_free(values);
-    dvt_records_sort(&b->copies, dvt_by_first_two);
-    return status != DAVIT_SUCCESS ? status : b->copies.status;
+    DVT_TRY(status);
+    return dvt_records_sort(&b->copies, offsetof(copy, id));
 }
 
 static davit_status check_flags(const bool *owned, int64_t count)
@@ -55,10 +56,11 @@ static void claim(dvt_records *claims, const builder *b)
     const copy *copies = b->copies.at;
 
     for (size_t k = 0; k < b->copies.count;) {
-        dvt_claim made = {.id = copies[k].id, .owned = b->owned ? 0 : -1};
-        for (; k < b->copies.count && copies[k].id == made.id; k++)
-            made.owned += b->owned && b->owned[copies[k].entry];
-        dvt_records_add(claims, &made);
+        const int64_t id = copies[k].id;
+        int owned = b->owned ? 0 : -1;
+        for (; k < b->copies.count && copies[k].id == id; k++)
+            owned += b->owned && owned < 2 && b->owned[copies[k].entry];
+        dvt_claims_add(claims, id, owned);
     }
 }
 
@@ -72,7 +74,7 @@ static bool travels(const builder *b, const dvt_share *share, int way)
 
 static dvt_span *span_of(const builder *b, const dvt_share *share, int way)
 {
-    return &b->pattern->spans[dvt_front_place(&b->gs->front, share->other)][way];
+    return &b->pattern->spans[dvt_front_place(&b->gs->front, (int)share->other)][way];
 }
 
 /* Both ends go through their ids in order, and so number the slots of a span alike. */
@@ -218,10 +220,12 @@ static davit_status build_pattern(const builder *b)
 
 static davit_status build(builder *b)
 {
-    const dvt_share *shares = b->shares.at;
+    DVT_TRY(dvt_records_sort(&b->shares, offsetof(dvt_share, other)));
+    DVT_TRY(dvt_records_sort(&b->shares, offsetof(dvt_share, id)));
 
+    const dvt_share *shares = b->shares.at;
     for (size_t k = 0; k < b->shares.count; k++)
-        DVT_TRY(dvt_front_add(&b->gs->front, shares[k].other));
+        DVT_TRY(dvt_front_add(&b->gs->front, (int)shares[k].other));
     b->gs->flows = DVT_FLOWS;
     for (int flow = 0; flow < DVT_FLOWS; flow++) {
         b->flow = (davit_flow)flow;

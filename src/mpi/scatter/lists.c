@@ -64,7 +64,7 @@ static davit_status read_peers(builder *b, const dvt_gs_listing *given, const in
             return davit__fail(DAVIT_ERROR_ARGUMENT, "the neighbour %d is listed twice",
                                given->ranks[k]);
         DVT_TRY(dvt_front_add(&b->gs->front, given->ranks[k]));
-        dvt_records_add(&b->peers, &next);
+        dvt_records_add(&b->peers, &next, sizeof next);
     }
     for (int way = 0; way < ways; way++)
         if (next.lists[way].first + next.lists[way].count != totals[way])
@@ -72,8 +72,7 @@ static davit_status read_peers(builder *b, const dvt_gs_listing *given, const in
                 DAVIT_ERROR_SHAPE,
                 "the %s counts add up to %" PRId64 ", but there are %" PRId64 " indices",
                 names[way], next.lists[way].first + next.lists[way].count, totals[way]);
-    dvt_records_sort(&b->peers, dvt_by_first);
-    return b->peers.status;
+    return dvt_records_sort(&b->peers, offsetof(peer, rank));
 }
 
 static davit_status read_lists(builder *b, const dvt_gs_listing *given)
@@ -127,7 +126,7 @@ static davit_status meet(builder *b, davit_status status)
     dvt_records letters = DVT_RECORDS(dvt_letter);
 
     for (size_t k = 0; k < b->peers.count && status == DAVIT_SUCCESS; k++) {
-        dvt_records_add(&letters, &(dvt_letter){(int)peers[k].rank, sizeof *peers, &peers[k]});
+        DVT_RECORDS_ADD(&letters, dvt_letter, (int)peers[k].rank, sizeof *peers, &peers[k]);
         status = letters.status;
     }
     status = dvt_post(b->gs->front.comm, status, letters.at, letters.count, compare, b);
@@ -141,7 +140,6 @@ static void add_arrivals(dvt_groups *groups, const dvt_records *records, int64_t
 {
     const arrival *all = records->at;
 
-    dvt_records_sort(records, dvt_by_first_two);
     for (size_t k = 0; k < records->count;) {
         const int64_t entry = all[k].entry;
         for (; k < records->count && all[k].entry == entry && all[k].slot < higher; k++)
@@ -179,14 +177,15 @@ static davit_status build_pattern(dvt_pattern *pattern, const builder *b, int ou
             dvt_group_end(before);
         }
         for (int64_t at = 0; at < spans[DVT_RECEIVE].count; at++)
-            dvt_records_add(&arrivals, &(arrival){arriving[peers[k].lists[!out].first + at],
-                                                  spans[DVT_RECEIVE].first + at});
+            DVT_RECORDS_ADD(&arrivals, arrival, arriving[peers[k].lists[!out].first + at],
+                            spans[DVT_RECEIVE].first + at);
         if (peers[k].rank < front->comm->rank)
             higher = spans[DVT_RECEIVE].first + spans[DVT_RECEIVE].count;
     }
-    add_arrivals(&pattern->groups[DVT_RECEIVE], &arrivals, higher);
 
-    const davit_status status = arrivals.status;
+    const davit_status status = dvt_records_sort(&arrivals, offsetof(arrival, entry));
+    if (status == DAVIT_SUCCESS)
+        add_arrivals(&pattern->groups[DVT_RECEIVE], &arrivals, higher);
     dvt_records_free(&arrivals);
     return status != DAVIT_SUCCESS ? status : dvt_pattern_status(pattern);
 }

@@ -45,12 +45,12 @@ void dvt_pattern_free(dvt_pattern *pattern)
 
 void dvt_group_add(dvt_groups *groups, int64_t position, int roles)
 {
-    dvt_records_add(&groups->members, &(int64_t){position * DVT_MEMBER_ROLES + roles});
+    DVT_RECORDS_ADD(&groups->members, int64_t, position * DVT_MEMBER_ROLES + roles);
 }
 
 void dvt_group_end(dvt_groups *groups)
 {
-    dvt_records_add(&groups->firsts, &(int64_t){(int64_t)groups->members.count});
+    DVT_RECORDS_ADD(&groups->firsts, int64_t, (int64_t)groups->members.count);
 }
 
 static davit_status upload(dvt_groups *groups, int device)

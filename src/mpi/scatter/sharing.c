@@ -14,59 +14,92 @@ static int64_t home_of(int64_t id, int ranks)
     return (int64_t)((hash >> 32) * (uint64_t)ranks >> 32);
 }
 
-static int claims_by_id(const void *left, const void *right)
+void dvt_claims_add(dvt_records *claims, int64_t id, int owned)
 {
-    const dvt_claim *a = left;
-    const dvt_claim *b = right;
+    dvt_claim *last = claims->count > 0 ? (dvt_claim *)claims->at + claims->count - 1 : NULL;
 
-    return a->id != b->id ? dvt_order(a->id, b->id) : dvt_order(a->rank, b->rank);
+    if (last && last->owned == owned && last->id + last->count == id && id % (1 << RUN_BITS) != 0)
+        last->count++;
+    else
+        DVT_RECORDS_ADD(claims, dvt_claim, 0, id, 1, owned);
 }
 
-static int shares_by_id(const void *left, const void *right)
+static davit_status owned_twice(int64_t id, int64_t one, int64_t other)
 {
-    const dvt_share *a = left;
-    const dvt_share *b = right;
-
-    return a->id != b->id ? dvt_order(a->id, b->id) : dvt_order(a->other, b->other);
+    return davit__fail(DAVIT_ERROR_MISMATCH,
+                       "the id %" PRId64 " is owned twice: by rank %" PRId64
+                       " and by rank %" PRId64,
+                       id, one < other ? one : other, one < other ? other : one);
 }
 
-static davit_status find_owner(int *owner, const dvt_claim *claims, size_t count)
+/* The claims begin with the same id. */
+static davit_status find_owner(int64_t *owner, const dvt_claim *claims, size_t count)
 {
     const dvt_claim *marked = NULL;
+    int64_t lowest = claims->rank;
     bool marks = false;
 
     for (const dvt_claim *claim = claims; claim < claims + count; claim++) {
         if (claim->owned > 1 || (claim->owned == 1 && marked))
-            return davit__fail(DAVIT_ERROR_MISMATCH,
-                               "the id %" PRId64 " is owned twice: by rank %" PRId64
-                               " and by rank %" PRId64,
-                               claim->id, (marked ? marked : claim)->rank, claim->rank);
+            return owned_twice(claim->id, (marked ? marked : claim)->rank, claim->rank);
         marked = claim->owned == 1 ? claim : marked;
         marks = marks || claim->owned >= 0;
+        lowest = claim->rank < lowest ? claim->rank : lowest;
     }
     if (marks && !marked)
         return davit__fail(DAVIT_ERROR_MISMATCH,
-                           "rank %" PRId64 " holds the id %" PRId64 ", which no rank owns",
-                           claims->rank, claims->id);
-    *owner = (int)(marked ? marked : claims)->rank;
+                           "rank %" PRId64 " holds the id %" PRId64 ", which no rank owns", lowest,
+                           claims->id);
+    *owner = marked ? marked->rank : lowest;
     return DAVIT_SUCCESS;
 }
 
-static davit_status answer(dvt_records *answers, const dvt_records *heard)
+/* Tells the holders of the first `ids` of these claims of each other. */
+static davit_status introduce(dvt_records *answers, const dvt_claim *claims, size_t count, int ids)
 {
-    const dvt_claim *claims = heard->at;
+    int64_t owner = 0;
 
-    dvt_records_sort(heard, claims_by_id);
-    for (size_t first = 0, end = 0; first < heard->count; first = end) {
-        int owner = 0;
-        while (end < heard->count && claims[end].id == claims[first].id)
-            end++;
-        DVT_TRY(find_owner(&owner, claims + first, end - first));
-        for (size_t to = first; to < end; to++)
-            for (size_t about = first; about < end; about++)
-                if (about != to)
-                    dvt_records_add(answers, &(dvt_share){claims[to].rank, claims[to].id,
-                                                          (int)claims[about].rank, owner});
+    DVT_TRY(find_owner(&owner, claims, count));
+    for (size_t to = 0; to < count; to++)
+        for (size_t about = 0; about < count; about++)
+            for (int k = 0; k < ids && about != to; k++)
+                DVT_RECORDS_ADD(answers, dvt_share, claims[to].rank, claims->id + k,
+                                claims[about].rank, owner);
+    return answers->status;
+}
+
+/* Takes `ids` off the front of each claim, and moves those that are left to the end. Gives how many
+ * are used up. */
+static size_t use_up(dvt_claim *claims, size_t count, int ids)
+{
+    size_t used = count;
+
+    for (size_t k = count; k-- > 0;) {
+        const dvt_claim claim = claims[k];
+        if (claim.count > ids)
+            claims[--used] =
+                (dvt_claim){claim.rank, claim.id + ids, claim.count - ids, claim.owned};
+    }
+    return used;
+}
+
+/* Sweeps through the ids, in stretches over which the holders stay the same. */
+static davit_status answer(dvt_records *answers, dvt_records *heard)
+{
+    DVT_TRY(dvt_records_sort(heard, offsetof(dvt_claim, id)));
+
+    dvt_claim *claims = heard->at;
+    for (size_t first = 0; first < heard->count;) {
+        const int64_t id = claims[first].id;
+        int ids = claims[first].count;
+        size_t end = first;
+
+        for (; end < heard->count && claims[end].id == id; end++)
+            ids = claims[end].count < ids ? claims[end].count : ids;
+        if (end < heard->count && claims[end].id <= id + (ids - 1))
+            ids = (int)(claims[end].id - id);
+        DVT_TRY(introduce(answers, claims + first, end - first, ids));
+        first += use_up(claims + first, end - first, ids);
     }
     return DAVIT_SUCCESS;
 }
@@ -85,7 +118,5 @@ davit_status dvt_shares_find(dvt_records *shares, const dvt_comm *comm, davit_st
     const davit_status answered = status == DAVIT_SUCCESS ? answer(&answers, &heard) : status;
     dvt_records_free(&heard);
     DVT_TRY(status);
-    DVT_TRY(dvt_records_post(shares, comm, answered, &answers));
-    dvt_records_sort(shares, shares_by_id);
-    return DAVIT_SUCCESS;
+    return dvt_records_post(shares, comm, answered, &answers);
 }

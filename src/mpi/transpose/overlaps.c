@@ -82,16 +82,15 @@ static void announce(dvt_records *notices, const districts *d, const davit_box *
     for (int64_t z = low[2]; z <= high[2]; z++)
         for (int64_t y = low[1]; y <= high[1]; y++)
             for (int64_t x = low[0]; x <= high[0]; x++)
-                dvt_records_add(notices, &(dvt_overlap){rank_at(d, x, y, z), side, 0, *box});
+                DVT_RECORDS_ADD(notices, dvt_overlap, rank_at(d, x, y, z), side, 0, *box);
 }
 
-static davit_status answer(dvt_records *answers, const dvt_records *heard, const districts *d,
-                           int own)
+static davit_status answer(dvt_records *answers, dvt_records *heard, const districts *d, int own)
 {
+    DVT_TRY(dvt_records_sort(heard, offsetof(dvt_overlap, rank)));
+
     const dvt_overlap *all = heard->at;
     davit_box both;
-
-    dvt_records_sort(heard, dvt_by_first);
     for (size_t i = 0; i < heard->count; i++) {
         for (size_t j = 0; j < i; j++) {
             const dvt_overlap *a = &all[j];
@@ -106,8 +105,8 @@ static davit_status answer(dvt_records *answers, const dvt_records *heard, const
                                    "the `%s` boxes of rank %" PRId64 " and rank %" PRId64
                                    " overlap in %" PRId64 " cells",
                                    names[a->side], a->rank, b->rank, dvt_box_cells(&both));
-            dvt_records_add(answers, &(dvt_overlap){a->rank, a->side, (int)b->rank, both});
-            dvt_records_add(answers, &(dvt_overlap){b->rank, b->side, (int)a->rank, both});
+            DVT_RECORDS_ADD(answers, dvt_overlap, a->rank, a->side, (int)b->rank, both);
+            DVT_RECORDS_ADD(answers, dvt_overlap, b->rank, b->side, (int)a->rank, both);
         }
     }
     return DAVIT_SUCCESS;
