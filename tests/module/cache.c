@@ -158,12 +158,71 @@ static void the_cache_is_private_or_unused(void **state)
     assert_int_equal(entries(entry), 1);
 }
 
+/* Makes the entries that are there seem an hour older. */
+static void let_an_hour_pass(void)
+{
+    glob_t found = {0};
+    struct stat facts;
+
+    assert_int_equal(glob("deep/cache/*", 0, NULL, &found), 0);
+    for (size_t k = 0; k < found.gl_pathc; k++) {
+        assert_int_equal(stat(found.gl_pathv[k], &facts), 0);
+        facts.st_mtim.tv_sec -= 3600;
+        const struct timespec times[2] = {facts.st_mtim, facts.st_mtim};
+        assert_int_equal(utimensat(AT_FDCWD, found.gl_pathv[k], times, 0), 0);
+    }
+    globfree(&found);
+}
+
+static void the_entries_longest_unused_make_room(void **state)
+{
+    char entry[PATH_MAX], limit[32];
+    struct stat facts;
+
+    (void)state;
+    assert_true(compiles(NOISY("1"), NULL, 1));
+    assert_int_equal(entries(entry), 1);
+    assert_int_equal(stat(entry, &facts), 0);
+    snprintf(limit, sizeof limit, "%lld", (long long)facts.st_size * 5 / 2);
+    assert_ok(davit_setting_set("CACHE_LIMIT", limit));
+    let_an_hour_pass();
+    assert_true(compiles(NOISY("2"), NULL, 2));
+    let_an_hour_pass();
+    assert_false(compiles(NOISY("1"), NULL, 1));
+    assert_true(compiles(NOISY("3"), NULL, 3));
+    assert_int_equal(entries(entry), 2);
+    assert_false(compiles(NOISY("1"), NULL, 1));
+    assert_false(compiles(NOISY("3"), NULL, 3));
+    assert_ok(davit_setting_set("CACHE_LIMIT", NULL));
+}
+
+#define DIGEST "deep/cache/0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static void only_the_cache_s_own_files_are_removed(void **state)
+{
+    char entry[PATH_MAX];
+
+    (void)state;
+    assert_int_equal(mkdir("deep", 0700) || mkdir("deep/cache", 0700), 0);
+    write_text(DIGEST, "another program's");
+    write_text("deep/cache/notes.davit", "the user's");
+    write_text(DIGEST ".davit.12.345", "the draft of a process that was killed");
+    let_an_hour_pass();
+    assert_ok(davit_setting_set("CACHE_LIMIT", "0"));
+    assert_true(compiles(NOISY("1"), NULL, 1));
+    assert_false(compiles(NOISY("1"), NULL, 1)); /* the newest stays, whatever its size */
+    assert_ok(davit_setting_set("CACHE_LIMIT", NULL));
+    assert_int_equal(entries(entry), 3);
+    assert_int_equal(access(DIGEST, F_OK) | access("deep/cache/notes.davit", F_OK), 0);
+}
+
 static void many_ranks_start_at_once(void **state)
 {
     char entry[PATH_MAX], *const words[] = {self, (char[]){"rank"}, NULL};
     pid_t ranks[6];
 
     (void)state;
+    assert_true(compiles(NOISY("7"), NULL, 7)); /* which they all want to remove */
     for (int k = 0; k < 6; k++)
         assert_int_equal(posix_spawn(&ranks[k], self, NULL, NULL, words, environ), 0);
     for (int k = 0, outcome; k < 6; k++)
@@ -182,11 +241,14 @@ int main(int argc, char **argv)
         sandboxed_test(a_directive_may_be_continued),
         sandboxed_test(damaged_entries_are_replaced),
         sandboxed_test(the_cache_is_private_or_unused),
+        sandboxed_test(the_entries_longest_unused_make_room),
+        sandboxed_test(only_the_cache_s_own_files_are_removed),
         sandboxed_test(many_ranks_start_at_once),
     };
 
     assert_ok(davit_setting_set("CACHE_DIR", "deep/cache"));
     if (argc > 1) {
+        assert_ok(davit_setting_set("CACHE_LIMIT", "0"));
         compiles(NOISY("8"), NULL, 8);
         return finalize_and_balance(NULL);
     }

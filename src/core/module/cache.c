@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NAME_BYTES = 2 * DVT_DIGEST_BYTES + 1 };
+enum { NAME_BYTES = 2 * DVT_DIGEST_BYTES + sizeof DVT_CACHE_SUFFIX };
 
 static bool directory_path(char path[PATH_MAX])
 {
@@ -63,6 +63,17 @@ static void entry_name(char name[NAME_BYTES], const dvt_cache_key *key)
 {
     for (size_t k = 0; k < DVT_DIGEST_BYTES; k++)
         (void)snprintf(name + 2 * k, 3, "%02x", key->digest[k]);
+    memcpy(name + NAME_BYTES - sizeof DVT_CACHE_SUFFIX, DVT_CACHE_SUFFIX, sizeof DVT_CACHE_SUFFIX);
+}
+
+/* An entry's time is that of its last use. The ranks of one job need not all say so. */
+static void note_use(int directory, const char *name)
+{
+    enum { RECENT_SECONDS = 600 };
+    struct stat facts;
+
+    if (fstatat(directory, name, &facts, 0) == 0 && facts.st_mtime < time(NULL) - RECENT_SECONDS)
+        (void)utimensat(directory, name, NULL, 0);
 }
 
 static void seal(unsigned char digest[DVT_DIGEST_BYTES], const dvt_cache_key *key,
@@ -90,6 +101,8 @@ bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key)
     const bool present = dvt_file_read(&entry, &size, directory, name) == DAVIT_SUCCESS;
 
     davit__quiet_end();
+    if (present)
+        note_use(directory, name);
     close(directory);
     if (present && size > sizeof digest) {
         size -= sizeof digest;
@@ -104,27 +117,44 @@ bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key)
     return false;
 }
 
+/* Takes the draft away if it fails. */
+static bool write_draft(int directory, const char *draft, const dvt_cache_key *key,
+                        const void *image, size_t bytes)
+{
+    const int file = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    unsigned char digest[DVT_DIGEST_BYTES];
+
+    if (file < 0)
+        return false;
+    seal(digest, key, image, bytes);
+    const bool written =
+        dvt_file_write(file, image, bytes) && dvt_file_write(file, digest, sizeof digest);
+
+    if (close(file) == 0 && written)
+        return true;
+    unlinkat(directory, draft, 0);
+    return false;
+}
+
 void dvt_cache_write(const dvt_cache_key *key, const void *image, size_t bytes)
 {
     const int directory = open_directory(true);
-    unsigned char digest[DVT_DIGEST_BYTES];
-    char name[NAME_BYTES], draft[NAME_BYTES + 48];
+    char name[NAME_BYTES], draft[DVT_CACHE_NAME_BYTES];
     struct timespec now;
 
     if (directory < 0)
         return;
     entry_name(name, key);
-    seal(digest, key, image, bytes);
     clock_gettime(CLOCK_REALTIME, &now);
     (void)snprintf(draft, sizeof draft, "%s.%ld.%ld", name, (long)getpid(), now.tv_nsec);
-    const int file = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (write_draft(directory, draft, key, image, bytes)) {
+        /* Of the ranks that compile the same source, only the first few list the directory. */
+        const bool first = faccessat(directory, name, F_OK, 0) != 0;
 
-    if (file >= 0) {
-        const bool written =
-            dvt_file_write(file, image, bytes) && dvt_file_write(file, digest, sizeof digest);
-
-        if (close(file) != 0 || !written || renameat(directory, draft, directory, name) != 0)
+        if (renameat(directory, draft, directory, name) != 0)
             unlinkat(directory, draft, 0);
+        else if (first)
+            dvt_cache_limit(directory, name);
     }
     close(directory);
 }

@@ -5,6 +5,10 @@
 #include "backend/module.h"
 #include "core/module/sha256.h"
 
+/* An entry's name is its key in hexadecimal, and this. A draft's has two numbers more. */
+#define DVT_CACHE_SUFFIX ".davit"
+enum { DVT_CACHE_NAME_BYTES = 2 * DVT_DIGEST_BYTES + 64 };
+
 typedef struct dvt_cache_key {
     unsigned char digest[DVT_DIGEST_BYTES];
 } dvt_cache_key;
@@ -16,5 +20,8 @@ bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const char
 bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key);
 
 void dvt_cache_write(const dvt_cache_key *key, const void *image, size_t bytes);
+
+/* Removes the oldest entries and drafts but `newest`, until they fit in DAVIT_CACHE_LIMIT. */
+void dvt_cache_limit(int directory, const char *newest);
 
 #endif

@@ -19,6 +19,7 @@ libcore_la_SOURCES += \
     src/core/module/cache.c \
     src/core/module/cache.h \
     src/core/module/cache_key.c \
+    src/core/module/cache_limit.c \
     src/core/module/file.c \
     src/core/module/file.h \
     src/core/module/kernel.c \
