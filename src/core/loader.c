@@ -25,8 +25,8 @@ enum { CHOOSE_AUTO, CHOOSE_GPU, CHOOSE_CUDA, CHOOSE_HIP, CHOOSE_HOST, CHOOSE_CHE
 typedef struct vendor {
     const char *name;
     bool built;
-    const char *nodes; /* a pattern */
-    const char *hiders[4];
+    const char *nodes;     /* a pattern */
+    const char *hiders[4]; /* the third counts only where the second is not set */
 } vendor;
 
 static const vendor vendors[] = {
@@ -96,11 +96,14 @@ static int open_node(char reason[REASON_BYTES], const vendor *gpu)
     glob_t nodes;
     int node = -1;
 
-    for (const char *const *name = gpu->hiders; *name; name++) {
-        if (hides_all(getenv(*name))) {
-            snprintf(reason, REASON_BYTES, "%s hides every device", *name);
+    for (int k = 0; gpu->hiders[k]; k++) {
+        const char *list = getenv(gpu->hiders[k]);
+        if (hides_all(list)) {
+            snprintf(reason, REASON_BYTES, "%s hides every device", gpu->hiders[k]);
             return -1;
         }
+        if (k == 1 && list)
+            break;
     }
     if (glob(gpu->nodes, GLOB_BRACE, NULL, &nodes) == 0)
         for (size_t k = 0; k < nodes.gl_pathc && node < 0; k++)

@@ -40,6 +40,15 @@ shows out '^  cuda   not available: .*cuda'
 shows out '^  hip    not available: .*hip'
 shows out '^  host   available, 1 device$'
 
+# HIP reads CUDA's variable only in want of its own. The empty file stands for a plugin.
+mkdir "$work/plugins" && : >"$work/plugins/davit-hip.so"
+hidden() { run 1 env -u ROCR_VISIBLE_DEVICES DAVIT_PLUGIN_PATH="$work/plugins" DAVIT_BACKEND=hip \
+    CUDA_VISIBLE_DEVICES=-1 "$@" "$info"; }
+hidden env -u HIP_VISIBLE_DEVICES
+shows err 'CUDA_VISIBLE_DEVICES hides'
+hidden HIP_VISIBLE_DEVICES=0
+shows err 'no device node /dev/kfd opens\|the hip plugin does not load'
+
 run 1 env DAVIT_SCHEDULE=fast "$info"
 shows err 'DAVIT_SCHEDULE.*spin'
 shows out '^  DAVIT_SCHEDULE is not valid$'
