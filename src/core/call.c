@@ -32,7 +32,7 @@ davit_status davit__leave(const char *call, davit_status status, const char *for
         va_list arguments;
 
         va_start(arguments, format);
-        status = dvt_watch_leave(call, status, format, arguments);
+        dvt_watch_leave(call, status, format, arguments);
         va_end(arguments);
     }
     return status == DAVIT_SUCCESS ? status : davit__blame(call, status);

@@ -49,7 +49,8 @@ void dvt_pin_end(struct dvt_slab *range);
  * not ask the vendor. */
 davit_memory dvt_memory_known(const void *address);
 
-/* Ends a call that queued its work on `stream` with `status`: with no handle, it waits. */
+/* Ends a call that queued its work on `stream` with `status`: with no handle, or under
+ * DAVIT_BLOCKING, it waits. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
 
 /* Makes the later work of `stream` wait for the work that `other` has queued so far. */

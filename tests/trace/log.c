@@ -132,23 +132,57 @@ static void blocking_completes_queued_work(void **state)
     assert_error(davit_stream_call(stream, NULL, NULL), DAVIT_ERROR_ARGUMENT, "callback is NULL");
 }
 
-static void blocking_blames_the_call_for_a_failed_wait(void **state)
+static void fail_calls(const char *entries)
+{
+    assert_ok(davit_setting_set("CHECK_FAIL_ENTRIES", entries));
+    assert_ok(davit_setting_set("CHECK_FAIL_LASTING", entries ? "on" : NULL));
+    assert_ok(davit_setting_set("CHECK_FAIL_CALL", entries ? "1" : NULL));
+}
+
+static void blocking_blames_a_call_for_its_own_work(void **state)
 {
     int number = 0;
+    void *original, *copy = NULL;
 
     (void)state;
     if (!on_backend("check"))
         skip_because("only check fails on demand");
     davit_stream stream = new_stream();
 
+    assert_ok(davit_alloc(&original, 100, DAVIT_MEMORY_DEVICE, NULL));
     assert_ok(davit_setting_set("BLOCKING", "on"));
-    assert_ok(davit_setting_set("CHECK_FAIL_ENTRIES", "device_sync"));
-    assert_ok(davit_setting_set("CHECK_FAIL_CALL", "1"));
+    fail_calls("stream_sync,device_sync");
     assert_error(davit_stream_call(stream, append_2, &number), DAVIT_ERROR_RUNTIME,
                  "davit_stream_call: ");
-    assert_ok(davit_setting_set("CHECK_FAIL_CALL", NULL));
-    assert_ok(davit_setting_set("CHECK_FAIL_ENTRIES", NULL));
-    assert_ok(davit_stream_sync(stream));
+    assert_error(davit_clone(&copy, original, stream), DAVIT_ERROR_RUNTIME, "davit_clone: ");
+    fail_calls(NULL);
+    assert_null(copy);
+    assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).allocations, 1);
+    assert_ok(davit_free(original, NULL));
+}
+
+/* A program drops the outputs of a call that fails, so these would be lost. */
+static void blocking_fails_no_call_that_has_done_its_work(void **state)
+{
+    static char array[4096];
+    davit_event event;
+    void *block;
+
+    (void)state;
+    log_with("BLOCKING", "on");
+    if (!on_backend("check"))
+        skip_because("only check fails on demand");
+    assert_ok(davit_device_set(0));
+    fail_calls("device_sync");
+    assert_ok(davit_alloc(&block, 100, DAVIT_MEMORY_DEVICE, NULL));
+    assert_ok(davit_event_create(&event, NULL));
+    assert_ok(davit_pin(array, sizeof array));
+    fail_calls(NULL);
+    assert_ok(davit_unpin(array));
+    assert_ok(davit_event_destroy(event));
+    assert_ok(davit_free(block, NULL));
+    assert_occurs(contents(LOG), " blocking: ", 3);
+    assert_occurs(contents(LOG), "the wait after davit_alloc failed: call 1 (device_sync)", 1);
 }
 
 static void shows_the_settings_in_force(void **state)
@@ -174,7 +208,8 @@ int main(void)
         TRACED(logs_each_topic_alone),
         TRACED(users_text_stays_on_its_line),
         TRACED(blocking_completes_queued_work),
-        TRACED(blocking_blames_the_call_for_a_failed_wait),
+        TRACED(blocking_blames_a_call_for_its_own_work),
+        TRACED(blocking_fails_no_call_that_has_done_its_work),
         TRACED(shows_the_settings_in_force),
     };
 

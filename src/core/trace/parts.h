@@ -64,8 +64,8 @@ void dvt_counters_print(void);
 /* watch.c: around each public call while dvt_watching is set. */
 extern atomic_bool dvt_watching;
 void dvt_watch_enter(void);
-davit_status dvt_watch_leave(const char *call, davit_status status, const char *format,
-                             va_list arguments) __attribute__((format(printf, 3, 0)));
+void dvt_watch_leave(const char *call, davit_status status, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 
 /* Keeps the thread's present call out of the timeline. */
 void dvt_watch_hide(void);

@@ -24,15 +24,18 @@ void dvt_watch_hide(void)
     current.hidden = true;
 }
 
-/* The call's own failure comes first. */
-static davit_status block(davit_status status)
+/* A call has waited for its own work in dvt_stream_finish(). By now its outputs are written and
+ * cannot be taken back, so a failure here is only printed. A device's fault lasts, and so also
+ * fails the next call that needs the device. */
+static void block(const char *call, davit_status status)
 {
-    if (status == DAVIT_SUCCESS)
-        return dvt_device_sync(-1);
-    davit__quiet_begin();
-    (void)dvt_device_sync(-1);
-    davit__quiet_end();
-    return status;
+    if (status != DAVIT_SUCCESS) {
+        davit__quiet_begin();
+        (void)dvt_device_sync(-1);
+        davit__quiet_end();
+    } else if (dvt_device_sync(-1) != DAVIT_SUCCESS) {
+        dvt_log_line("blocking", "the wait after %s failed: %s", call, davit__cause());
+    }
 }
 
 static void report(const char *call, davit_status status, const char *inputs)
@@ -49,19 +52,17 @@ static void report(const char *call, davit_status status, const char *inputs)
         dvt_timeline_add(&(dvt_mark){'X', "call", call, current.start, duration, inputs, result});
 }
 
-davit_status dvt_watch_leave(const char *call, davit_status status, const char *format,
-                             va_list arguments)
+void dvt_watch_leave(const char *call, davit_status status, const char *format, va_list arguments)
 {
     /* At depth 0, the call began before the watch did. */
     if (current.depth == 0 || --current.depth > 0)
-        return status;
+        return;
     if (davit__setting(DVT_SETTING_BLOCKING))
-        status = block(status);
+        block(call, status);
     if (davit__setting(DVT_SETTING_TRACE) || dvt_timeline_is_open()) {
         char inputs[768];
 
         (void)vsnprintf(inputs, sizeof inputs, format, arguments);
         report(call, status, inputs);
     }
-    return status;
 }
