@@ -60,4 +60,14 @@ davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other);
 davit_status dvt_event_acquire(void **event, bool timing, int device);
 void dvt_event_release(void *event, bool timing, int device);
 
+static inline size_t dvt_round_up(size_t bytes, size_t grain)
+{
+    return (bytes + grain - 1) / grain * grain;
+}
+
+static inline bool dvt_is_on_device(davit_memory memory)
+{
+    return memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED;
+}
+
 #endif

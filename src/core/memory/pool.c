@@ -4,14 +4,9 @@
 
 static dvt_pool *pools[DVT_MAX_DEVICES][DVT_MEMORY_KINDS];
 
-static bool is_on_device(davit_memory memory)
-{
-    return memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED;
-}
-
 static dvt_pool **home_of(davit_memory memory, int device)
 {
-    return &pools[is_on_device(memory) ? device : 0][memory];
+    return &pools[dvt_is_on_device(memory) ? device : 0][memory];
 }
 
 dvt_pool *dvt_pool_at(int device, int memory)
@@ -36,7 +31,7 @@ static dvt_pool *open_pool(davit_memory memory, int device)
     if (!*home && (*home = davit__heap_alloc(1, sizeof **home))) {
         dvt_pool *pool = *home;
         pool->memory = memory;
-        pool->device = is_on_device(memory) ? device : -1;
+        pool->device = dvt_is_on_device(memory) ? device : -1;
         pool->guard = watcher_of(pool) ? watcher_of(pool)->guard_bytes : 0;
         pool->idle.pool = pool;
         pool->turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -285,9 +285,4 @@ void dvt_leaks_report(void);
 
 const char *dvt_memory_name(davit_memory memory);
 
-static inline size_t dvt_round_up(size_t bytes, size_t grain)
-{
-    return (bytes + grain - 1) / grain * grain;
-}
-
 #endif

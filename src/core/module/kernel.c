@@ -5,11 +5,6 @@
 
 const dvt_class dvt_kernel_class = {"kernel", NULL};
 
-static size_t align_up(size_t offset, size_t alignment)
-{
-    return (offset + alignment - 1) / alignment * alignment;
-}
-
 /* The bytes that a parameter takes in the kernel's struct. */
 static size_t field_bytes(const davit__parameter *parameter)
 {
@@ -60,12 +55,12 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
             parameter->role == DAVIT__ROLE_VALUE ? parameter->alignment : sizeof(void *);
 
         widest = alignment > widest ? alignment : widest;
-        kernel->offsets[k] = align_up(end, alignment);
+        kernel->offsets[k] = dvt_round_up(end, alignment);
         end = kernel->offsets[k] + field_bytes(parameter);
         arrays += parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT;
         kernel->results += dvt_is_result(parameter);
     }
-    kernel->addresses = align_up(end, widest);
+    kernel->addresses = dvt_round_up(end, widest);
     kernel->bytes = kernel->addresses + arrays * sizeof(void *);
     if (signature->type != DAVIT__ABI || kernel->rank < 1 || kernel->rank > 3 ||
         kernel->bytes != signature->size || kernel->bytes > DAVIT__MAX_PARAMETER_BYTES)

@@ -25,6 +25,8 @@ libcore_la_SOURCES += \
     src/core/module/kernel.c \
     src/core/module/launch.c \
     src/core/module/launch.h \
+    src/core/module/log.c \
+    src/core/module/member.c \
     src/core/module/module.c \
     src/core/module/module.h \
     src/core/module/scalar.c \

@@ -52,7 +52,15 @@ static inline bool dvt_is_result(const davit__parameter *parameter)
     return parameter->role >= DAVIT__ROLE_SUM && parameter->role <= DAVIT__ROLE_MAXVAL;
 }
 
-/* module.c. The caller of the last two holds the module's lock. */
+/* module.c */
+
+extern const dvt_class dvt_module_class;
+
+/* The back end's module, which is loaded on the first call for a device. The caller holds the
+ * module's lock. */
+davit_status dvt_module_on(void **loaded, dvt_module *module, int device);
+
+/* member.c */
 
 /* Gives the handle of the module's member of that class and name. A new one is `bytes` of zeros
  * that `fill` completes, under the module's lock. */
@@ -60,15 +68,16 @@ davit_status dvt_member_get(void **handle, davit_module module, const char *name
                             const dvt_class *class, size_t bytes,
                             davit_status (*fill)(dvt_member *member));
 
-/* The back end's module, which is loaded on the first call for a device. */
-davit_status dvt_module_on(void **loaded, dvt_module *module, int device);
-
-/* Reads the dialect's record of a member into `most` entries. `*count` is 0 if it has none. */
+/* Reads the dialect's record of a member into `most` entries. `*count` is 0 if it has none. The
+ * caller holds the module's lock. */
 davit_status dvt_member_record(davit__parameter *record, size_t *count, size_t most,
                                const dvt_member *member, const char *suffix, int device);
 
 /* build.c: makes sure of an image for the device, and loads it. */
 davit_status dvt_module_build(void **loaded, dvt_module *module, int device);
+
+/* log.c: makes the text, which may be NULL, the thread's log. Takes it also when it fails. */
+davit_status dvt_module_log_keep(char *text);
 
 /* kernel.c */
 extern const dvt_class dvt_kernel_class;

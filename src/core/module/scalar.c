@@ -1,4 +1,5 @@
 /* The types of parameters, and the conversion of scalars to them. */
+#include "backend/move_number.h"
 #include "core/module/launch.h"
 #include <float.h>
 #include <math.h>
@@ -19,27 +20,17 @@ typedef union number {
     double d[2];
 } number;
 
-static bool is_integer(int type)
-{
-    return type >= DAVIT_TYPE_INT8 && type <= DAVIT_TYPE_UINT64;
-}
-
 static bool is_complex(int type)
 {
-    return type == DAVIT_TYPE_COMPLEX_FLOAT || type == DAVIT_TYPE_COMPLEX_DOUBLE;
-}
-
-static bool is_single(int type)
-{
-    return type == DAVIT_TYPE_FLOAT || type == DAVIT_TYPE_COMPLEX_FLOAT;
+    return type != DAVIT__TYPE_BOOL && dvt_is_complex(type);
 }
 
 /* Fortran has no unsigned integers, and its arrays of logicals arrive as opaque ones. */
 bool dvt_type_passes(davit_type given, int type)
 {
     if (given == DAVIT_TYPE_OPAQUE)
-        return type == DAVIT_TYPE_OPAQUE || type == DAVIT__TYPE_BOOL || is_integer(type);
-    return (int)given == type || (is_integer((int)given) && is_integer(type));
+        return type == DAVIT_TYPE_OPAQUE || type == DAVIT__TYPE_BOOL || dvt_is_integer(type);
+    return (int)given == type || (dvt_is_integer((int)given) && dvt_is_integer(type));
 }
 
 static const char *name_of(int type)
@@ -74,7 +65,7 @@ static long double part_of(const number *n, davit_type type, int part)
     case DAVIT_TYPE_UINT64:
         return n->u64;
     default:
-        return is_single((int)type) ? n->f[part] : n->d[part];
+        return dvt_is_single((int)type) ? n->f[part] : n->d[part];
     }
 }
 
@@ -84,22 +75,22 @@ static long double highest(const davit__parameter *parameter)
 
     if (parameter->type == DAVIT__TYPE_BOOL)
         return 1;
-    return is_integer(parameter->type) ? (long double)(UINT64_MAX >> (64 - bits)) : INFINITY;
+    return dvt_is_integer(parameter->type) ? (long double)(UINT64_MAX >> (64 - bits)) : INFINITY;
 }
 
 static long double lowest(const davit__parameter *parameter)
 {
     if (parameter->type <= DAVIT_TYPE_INT64)
         return -highest(parameter) - 1;
-    return is_integer(parameter->type) || parameter->type == DAVIT__TYPE_BOOL ? 0 : -INFINITY;
+    return dvt_is_integer(parameter->type) || parameter->type == DAVIT__TYPE_BOOL ? 0 : -INFINITY;
 }
 
 /* Returns whether the parameter's type holds `x`. A NaN is never ordered, which could trap. */
 static bool put(number *n, int part, long double x, const davit__parameter *parameter)
 {
-    if (is_single(parameter->type))
+    if (dvt_is_single(parameter->type))
         return (n->f[part] = (float)x) == x || isnan(x);
-    if (!is_integer(parameter->type) && parameter->type != DAVIT__TYPE_BOOL)
+    if (!dvt_is_integer(parameter->type) && parameter->type != DAVIT__TYPE_BOOL)
         return (n->d[part] = (double)x) == x || isnan(x);
     if (x < lowest(parameter) || x > highest(parameter))
         return false;
@@ -122,7 +113,7 @@ static bool converts(const davit_view *given, int type)
 {
     if (given->type == DAVIT_TYPE_OPAQUE)
         return type == DAVIT__TYPE_BOOL && given->element_size <= sizeof(uint64_t);
-    if (is_integer((int)given->type))
+    if (dvt_is_integer((int)given->type))
         return type != DAVIT_TYPE_OPAQUE;
     return is_complex(type) || (!is_complex((int)given->type) &&
                                 (type == DAVIT_TYPE_FLOAT || type == DAVIT_TYPE_DOUBLE));

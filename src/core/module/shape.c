@@ -1,5 +1,6 @@
 /* How a range is cut into blocks; davit/kernel/loop.h is the other side. A shape depends on nothing
  * but its arguments, so that sums come out the same on every run. */
+#include "backend/move.h"
 #include "core/module/launch.h"
 #include <inttypes.h>
 
@@ -18,11 +19,6 @@ enum {
 
 /* Kernels add a block's span to an index without overflow. */
 static const int64_t farthest = INT64_C(1) << 61;
-
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 static int64_t greatest(int64_t a, int64_t b)
 {
@@ -130,7 +126,7 @@ static void choose_threads(dvt_shape *shape)
     threads[1] = power_for(count[1], GPU_THREADS / threads[0]);
     threads[0] = power_for(count[0], GPU_THREADS / threads[1]);
     threads[2] = power_for(
-        count[2], (unsigned)least(GPU_THREADS / (threads[0] * threads[1]), MOST_THREADS_Z));
+        count[2], (unsigned)dvt_least(GPU_THREADS / (threads[0] * threads[1]), MOST_THREADS_Z));
 }
 
 static void cut_for_gpu(dvt_shape *shape, int rank)
@@ -152,12 +148,12 @@ static void cut_for_cpu(dvt_shape *shape)
 {
     const long long *count = shape->range.count;
     const int64_t tile = greatest(CPU_TILE, shape->points / CPU_TILES);
-    const int64_t plane = count[2] > 1 ? least(tile, CPU_PLANE) : tile;
+    const int64_t plane = count[2] > 1 ? dvt_least(tile, CPU_PLANE) : tile;
     int64_t *span = shape->span;
 
-    span[0] = least(count[0], plane);
-    span[1] = least(count[1], plane / span[0]);
-    span[2] = least(count[2], tile / (span[0] * span[1]));
+    span[0] = dvt_least(count[0], plane);
+    span[1] = dvt_least(count[1], plane / span[0]);
+    span[2] = dvt_least(count[2], tile / (span[0] * span[1]));
     for (int axis = 0; axis < 3; axis++)
         shape->range.chunk[axis] = span[axis];
 }
@@ -165,7 +161,7 @@ static void cut_for_cpu(dvt_shape *shape)
 /* A plain kernel counts its own threads, and so cannot be cut into several launches. */
 static davit_status count_blocks(dvt_shape *shape, bool plain)
 {
-    shape->most[0] = plain ? INT32_MAX : least(INT32_MAX, UINT32_MAX / shape->threads[0]);
+    shape->most[0] = plain ? INT32_MAX : dvt_least(INT32_MAX, UINT32_MAX / shape->threads[0]);
     shape->most[1] = shape->most[2] = MOST_BLOCKS_YZ;
     for (int axis = 0; axis < 3; axis++) {
         shape->blocks[axis] = pieces(shape->range.count[axis], shape->span[axis]);
@@ -214,7 +210,7 @@ bool dvt_shape_cut(unsigned grid[3], davit__range *part, int64_t at[3], const dv
     for (int axis = 0; axis < 3; axis++) {
         const int64_t skipped = at[axis] * shape->span[axis];
 
-        grid[axis] = (unsigned)least(shape->blocks[axis] - at[axis], shape->most[axis]);
+        grid[axis] = (unsigned)dvt_least(shape->blocks[axis] - at[axis], shape->most[axis]);
         part->lower[axis] += skipped;
         part->count[axis] -= skipped;
     }

@@ -10,16 +10,12 @@ static struct counter {
     atomic_int_fast64_t bytes;
 } counters[DIRECTIONS];
 
-static bool on_device(davit_memory memory)
-{
-    return memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED;
-}
-
 static davit_direction direction_of(davit_memory dst, davit_memory src, bool across_devices)
 {
-    if (!on_device(src))
-        return on_device(dst) ? DAVIT_DIRECTION_HOST_TO_DEVICE : DAVIT_DIRECTION_HOST_TO_HOST;
-    if (!on_device(dst))
+    if (!dvt_is_on_device(src))
+        return dvt_is_on_device(dst) ? DAVIT_DIRECTION_HOST_TO_DEVICE
+                                     : DAVIT_DIRECTION_HOST_TO_HOST;
+    if (!dvt_is_on_device(dst))
         return DAVIT_DIRECTION_DEVICE_TO_HOST;
     return across_devices ? DAVIT_DIRECTION_PEER : DAVIT_DIRECTION_DEVICE_TO_DEVICE;
 }
