@@ -71,9 +71,14 @@ davit_status dvt_front_close(dvt_front *front, bool together)
     return status;
 }
 
-davit_status dvt_front_stream(dvt_stream **stream, const dvt_front *front, davit_stream handle)
+davit_status dvt_front_finish(const dvt_front *front, davit_stream handle)
 {
-    return front ? dvt_engine_stream(stream, front->engine, handle) : DAVIT_ERROR_HANDLE;
+    dvt_stream *stream = NULL;
+
+    if (!front)
+        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(dvt_engine_stream(&stream, front->engine, handle));
+    return dvt_engine_finish(front->engine, stream);
 }
 
 davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank)

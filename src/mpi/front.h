@@ -64,7 +64,7 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
 davit_status dvt_front_close(dvt_front *front, bool together);
 
 /* These take NULL for a handle that was not found. */
-davit_status dvt_front_stream(dvt_stream **stream, const dvt_front *front, davit_stream handle);
+davit_status dvt_front_finish(const dvt_front *front, davit_stream handle);
 davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank);
 
 #endif

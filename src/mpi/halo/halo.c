@@ -5,9 +5,8 @@
 
 static davit_status release(dvt_halo *halo, bool together)
 {
-    const davit_status status = dvt_engine_destroy(halo->engine, together);
+    const davit_status status = dvt_front_close(&halo->front, together);
 
-    halo->comm->users--;
     davit__heap_free(halo);
     return status;
 }
@@ -40,8 +39,8 @@ static davit_status read_axis(dvt_halo *halo, int axis, const int *width,
         return davit__fail(DAVIT_ERROR_ARGUMENT, "the widths %d and %d must not be negative",
                            ends[DVT_LOWER], ends[DVT_UPPER]);
     if (halo->field_axes[axis] < 0 || halo->field_axes[axis] >= DAVIT_MAX_RANK)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes names axis %d of at most %d",
-                           halo->field_axes[axis] + 1, DAVIT_MAX_RANK);
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes names axis %lld of at most %d",
+                           halo->field_axes[axis] + 1LL, DAVIT_MAX_RANK);
     for (int earlier = 0; earlier < axis; earlier++)
         if (halo->field_axes[earlier] == halo->field_axes[axis])
             return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes names an axis twice");
@@ -95,34 +94,27 @@ static davit_status agree_on(const dvt_halo *halo, davit_status status)
         {"whether a block is given", halo->site.block[0] >= 0},
     };
 
-    return dvt_agree(halo->comm, status, terms, sizeof terms / sizeof *terms);
+    return dvt_agree(halo->front.comm, status, terms, sizeof terms / sizeof *terms);
 }
 
 static davit_status create(davit_halo *result, davit_comm comm, int axes, const int *width,
                            const davit_halo_options *options)
 {
     dvt_halo draft = {0};
+    void *handle = NULL;
 
-    DVT_TRY(dvt_comm_find(&draft.comm, comm));
+    DVT_TRY(dvt_comm_find(&draft.front.comm, comm));
     DVT_TRY(agree_on(&draft, read_plan(&draft, result, axes, width, options)));
-    DVT_TRY(dvt_halo_meet(&draft));
 
-    /* All that can fail comes before the engine, whose making is the last agreement. */
-    dvt_halo *halo = davit__heap_alloc(1, sizeof *halo);
-    davit_halo handle = halo ? davit__handle_create(&halo_class, halo) : NULL;
-    const davit_status status = dvt_engine_create(
-        &draft.engine, draft.comm, handle ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY,
-        draft.site.neighbours, DVT_DIRECTIONS, "a halo exchange");
-    if (status != DAVIT_SUCCESS || !handle) {
-        if (handle)
-            davit__handle_take(&halo_class, handle);
-        davit__heap_free(halo);
-        return status;
-    }
-    *halo = draft;
-    halo->comm->users++;
-    *result = handle;
-    return DAVIT_SUCCESS;
+    davit_status status = dvt_halo_meet(&draft);
+    if (status == DAVIT_SUCCESS)
+        status =
+            dvt_front_open(&handle, &halo_class, &draft.front, sizeof draft, "a halo exchange");
+    if (handle && result)
+        *result = handle;
+    else
+        dvt_front_close(&draft.front, false);
+    return status;
 }
 
 davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count, const int *width,
@@ -156,7 +148,7 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
                             int count, const davit_halo_exchange_options *options,
                             davit_stream handle)
 {
-    dvt_engine *engine = halo->engine;
+    dvt_engine *engine = halo->front.engine;
     dvt_halo_job job = {.halo = halo, .fields = fields, .count = count};
 
     DVT_TRY(dvt_engine_stream(stream, engine, handle));
@@ -189,8 +181,8 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
     if (!halo)
         return DAVIT_ERROR_HANDLE;
     const davit_status status = prepare(&stream, halo, fields, count, options, on);
-    return whole ? dvt_engine_run(halo->engine, status, stream)
-                 : dvt_engine_start(halo->engine, status, stream);
+    return whole ? dvt_engine_run(halo->front.engine, status, stream)
+                 : dvt_engine_start(halo->front.engine, status, stream);
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
@@ -207,20 +199,10 @@ davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int cou
                     "halo=%p, count=%d, stream=%p", (void *)halo, count, (void *)stream);
 }
 
-static davit_status finish(const dvt_halo *halo, davit_stream on)
-{
-    dvt_stream *stream = NULL;
-
-    if (!halo)
-        return DAVIT_ERROR_HANDLE;
-    DVT_TRY(dvt_engine_stream(&stream, halo->engine, on));
-    return dvt_engine_finish(halo->engine, stream);
-}
-
 davit_status davit_halo_finish(davit_halo halo, davit_stream stream)
 {
-    return DVT_CALL(finish(davit__handle_get(&halo_class, halo), stream), "halo=%p, stream=%p",
-                    (void *)halo, (void *)stream);
+    return DVT_CALL(dvt_front_finish(davit__handle_get(&halo_class, halo), stream),
+                    "halo=%p, stream=%p", (void *)halo, (void *)stream);
 }
 
 static davit_status query(davit_transport_info *info, const dvt_halo *halo, const int *offset)
@@ -236,7 +218,7 @@ static davit_status query(davit_transport_info *info, const dvt_halo *halo, cons
                                offset[axis]);
         direction += offset[axis] * dvt_step(axis);
     }
-    return dvt_engine_query(info, halo->engine, halo->site.neighbours[direction]);
+    return dvt_engine_query(info, halo->front.engine, halo->site.neighbours[direction]);
 }
 
 davit_status davit_halo_query(davit_transport_info *info, davit_halo halo, const int *offset)

@@ -2,7 +2,7 @@
 #ifndef DVT_MPI_HALO_H
 #define DVT_MPI_HALO_H
 
-#include "mpi/engine.h"
+#include "mpi/front.h"
 
 /* A direction is an offset of -1, 0 or 1 on each of three axes, as a number in base 3. */
 enum { DVT_AXES = 3, DVT_DIRECTIONS = 27, DVT_CENTRE = DVT_DIRECTIONS / 2 };
@@ -15,8 +15,7 @@ typedef struct dvt_site {
 } dvt_site;
 
 typedef struct dvt_halo {
-    dvt_comm *comm;
-    dvt_engine *engine;
+    dvt_front front;
     int axes;
     int width[DVT_AXES][2];
     int field_axes[DVT_AXES];
@@ -69,7 +68,8 @@ static inline bool dvt_is_face(int direction)
 /* Finds the neighbours across the faces: the given ones, or else the communicator's. */
 davit_status dvt_halo_find_faces(dvt_halo *halo, const int *given);
 
-/* Collective. Finds the diagonal neighbours, and checks all of them and their blocks. */
+/* Collective. Finds the diagonal neighbours, checks all of them and their blocks, and names them
+ * in the front. */
 davit_status dvt_halo_meet(dvt_halo *halo);
 
 /* pieces.c: the engine's `list`, for a dvt_halo_job. */

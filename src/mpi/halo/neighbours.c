@@ -4,7 +4,7 @@
 
 static davit_status ask_topology(dvt_halo *halo)
 {
-    MPI_Comm mpi = halo->comm->mpi;
+    MPI_Comm mpi = halo->front.comm->mpi;
     int *neighbours = halo->site.neighbours;
     int topology = MPI_UNDEFINED;
     int dimensions = 0;
@@ -31,9 +31,9 @@ davit_status dvt_halo_find_faces(dvt_halo *halo, const int *given)
     if (!given)
         return ask_topology(halo);
     for (int k = 0; k < 2 * halo->axes; k++) {
-        if (given[k] != MPI_PROC_NULL && (given[k] < 0 || given[k] >= halo->comm->size))
+        if (given[k] != MPI_PROC_NULL && (given[k] < 0 || given[k] >= halo->front.comm->size))
             return davit__fail(DAVIT_ERROR_ARGUMENT, "the neighbour %d is no rank among %d",
-                               given[k], halo->comm->size);
+                               given[k], halo->front.comm->size);
         halo->site.neighbours[dvt_face(k / 2, k % 2)] = given[k];
     }
     return DAVIT_SUCCESS;
@@ -49,7 +49,7 @@ static davit_status disagree(const dvt_halo *halo, const dvt_letter *letter, int
     return davit__fail(DAVIT_ERROR_MISMATCH,
                        "rank %d takes rank %d for its neighbour at (%d, %d, %d), but not the other "
                        "way round",
-                       letter->rank, halo->comm->rank, dvt_offset(direction, 0),
+                       letter->rank, halo->front.comm->rank, dvt_offset(direction, 0),
                        dvt_offset(direction, 1), dvt_offset(direction, 2));
 }
 
@@ -62,7 +62,7 @@ static davit_status check_blocks(const meeting *met, const dvt_letter *letter, i
             return davit__fail(DAVIT_ERROR_MISMATCH,
                                "the blocks of ranks %d and %d lie side by side, but have %" PRId64
                                " and %" PRId64 " cells on decomposed axis %d of %d",
-                               met->halo->comm->rank, letter->rank, met->own.block[axis],
+                               met->halo->front.comm->rank, letter->rank, met->own.block[axis],
                                other->block[axis], axis + 1, met->halo->axes);
     return DAVIT_SUCCESS;
 }
@@ -82,7 +82,7 @@ static davit_status check_walls(const meeting *met, const dvt_letter *letter, in
             return davit__fail(DAVIT_ERROR_MISMATCH,
                                "along_walls needs whole walls, but one on decomposed axis %d of %d "
                                "ends between ranks %d and %d",
-                               axis + 1, halo->axes, halo->comm->rank, letter->rank);
+                               axis + 1, halo->axes, halo->front.comm->rank, letter->rank);
     }
     return DAVIT_SUCCESS;
 }
@@ -107,7 +107,7 @@ static davit_status take(void *context, const dvt_letter *letter)
 
     for (int direction = 0; direction < DVT_DIRECTIONS; direction++) {
         const int back = dvt_opposite(direction);
-        if (other->neighbours[direction] != met->halo->comm->rank)
+        if (other->neighbours[direction] != met->halo->front.comm->rank)
             continue;
         if (met->own.neighbours[back] != letter->rank)
             return disagree(met->halo, letter, direction);
@@ -116,7 +116,7 @@ static davit_status take(void *context, const dvt_letter *letter)
         if (dvt_is_face(back) && !met->halo->faces_only)
             learn(met->halo, other, back);
     }
-    return DAVIT_SUCCESS;
+    return dvt_front_add(&met->halo->front, letter->rank);
 }
 
 davit_status dvt_halo_meet(dvt_halo *halo)
@@ -134,7 +134,7 @@ davit_status dvt_halo_meet(dvt_halo *halo)
             if (rank != MPI_PROC_NULL && known == count)
                 letters[count++] = (dvt_letter){rank, sizeof met.own, &met.own};
         }
-        DVT_TRY(dvt_post(halo->comm, DAVIT_SUCCESS, letters, count, take, &met));
+        DVT_TRY(dvt_post(halo->front.comm, DAVIT_SUCCESS, letters, count, take, &met));
         if (round + 1 == halo->axes)
             halo->site = met.own; /* what the last round learnt has not been checked */
     }

@@ -27,8 +27,8 @@ static davit_status find_axis(line *lines, const dvt_halo_job *job, int field, i
     const int chosen = own ? own[field * job->halo->axes + axis] : job->halo->field_axes[axis];
 
     if (chosen < 0 || chosen >= job->fields[field].rank)
-        return davit__fail(DAVIT_ERROR_SHAPE, "field %d of %d has %d axes, and so no axis %d",
-                           field + 1, job->count, job->fields[field].rank, chosen + 1);
+        return davit__fail(DAVIT_ERROR_SHAPE, "field %d of %d has %d axes, and so no axis %lld",
+                           field + 1, job->count, job->fields[field].rank, chosen + 1LL);
     for (int earlier = 0; earlier < axis; earlier++)
         if (lines[earlier].axis == chosen)
             return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes names an axis of field %d twice",
@@ -120,8 +120,7 @@ static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int 
         DVT_TRY(find_axis(lines, job, field, axis));
         DVT_TRY(measure(&lines[axis], job, field, axis));
     }
-    /* What travels in a direction comes from the opposite one, so both ends list it at one place.
-     */
+    /* What leaves in a direction arrives from the opposite one: both ends list it at one place. */
     for (int direction = 0; direction < DVT_DIRECTIONS; direction++) {
         if (neighbours[direction] != MPI_PROC_NULL) {
             const dvt_piece piece = cut(job, field, lines, direction, false);
@@ -135,8 +134,7 @@ static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int 
     return DAVIT_SUCCESS;
 }
 
-/* Pieces of equal shapes may still be the wrong cells, so neighbours also compare what chose them.
- */
+/* Pieces of equal shapes may be the wrong cells, so neighbours also compare what chose them. */
 static uint64_t mark_of(const dvt_halo_job *job)
 {
     const uint64_t prime = UINT64_C(0x100000001B3);

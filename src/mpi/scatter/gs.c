@@ -107,7 +107,7 @@ static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, da
         return davit__fail(DAVIT_ERROR_STATE, "the plan's last exchange has not been finished");
     gs->stream = on;
 
-    davit_status status = dvt_front_stream(&stream, &gs->front, on);
+    davit_status status = dvt_engine_stream(&stream, gs->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = check_call(gs, fields, count, flow, op);
     if (status == DAVIT_SUCCESS)
@@ -142,7 +142,7 @@ static davit_status finish(dvt_gs *gs, davit_stream on)
 
     if (!gs)
         return DAVIT_ERROR_HANDLE;
-    DVT_TRY(dvt_front_stream(&stream, &gs->front, on));
+    DVT_TRY(dvt_engine_stream(&stream, gs->front.engine, on));
     gs->stream = on;
     gs->started = false;
     return dvt_engine_finish(gs->front.engine, stream);

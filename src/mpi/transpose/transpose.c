@@ -94,7 +94,7 @@ static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
 
     if (!plan)
         return DAVIT_ERROR_HANDLE;
-    davit_status status = dvt_front_stream(&stream, &plan->front, on);
+    davit_status status = dvt_engine_stream(&stream, plan->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
     return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status, stream);
@@ -116,18 +116,10 @@ davit_status davit_transpose_start(davit_transpose transpose, const davit_view *
                     (void *)stream);
 }
 
-static davit_status finish(const dvt_front *front, davit_stream on)
-{
-    dvt_stream *stream = NULL;
-
-    DVT_TRY(dvt_front_stream(&stream, front, on));
-    return dvt_engine_finish(front->engine, stream);
-}
-
 davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stream)
 {
-    return DVT_CALL(finish(find(transpose), stream), "transpose=%p, stream=%p", (void *)transpose,
-                    (void *)stream);
+    return DVT_CALL(dvt_front_finish(find(transpose), stream), "transpose=%p, stream=%p",
+                    (void *)transpose, (void *)stream);
 }
 
 davit_status davit_transpose_query(davit_transport_info *info, davit_transpose transpose, int rank)
