@@ -1,4 +1,4 @@
-! The body of the module whose positions are declared as POSITION, and whose C entries end in SUFFIX.
+! The body of the module that declares positions as POSITION, and whose C entries end in SUFFIX.
   use davit_calls_m
   implicit none (type, external)
   private

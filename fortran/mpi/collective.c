@@ -11,20 +11,22 @@ typedef struct call {
     int list_count;
 } call;
 
-/* gfortran passes a pointer that is not associated, which is an absent argument. */
-static bool is_given(dvt_actual actual)
+/* For an argument that only the root needs. gfortran passes on an array that is not allocated or
+ * associated, which is absent here, and an error anywhere else. */
+static dvt_actual of_root(dvt_actual actual)
 {
-    if (actual && !actual->base_addr)
-        for (int k = 0; k < actual->rank; k++)
-            if (actual->dim[k].extent == 0)
-                return true;
-    return actual && actual->base_addr;
+    if (!actual || actual->base_addr)
+        return actual;
+    for (int k = 0; k < actual->rank; k++)
+        if (actual->dim[k].extent == 0)
+            return actual;
+    return NULL;
 }
 
 static void read_sides(call *c, dvt_actual dst, dvt_actual src)
 {
-    c->dst = is_given(dst) ? &c->views[0] : NULL;
-    c->src = is_given(src) ? &c->views[1] : NULL;
+    c->dst = dst ? &c->views[0] : NULL;
+    c->src = src ? &c->views[1] : NULL;
     c->list_count = 0;
     c->status = DAVIT_SUCCESS;
     if (c->dst && c->src)
@@ -35,12 +37,12 @@ static void read_sides(call *c, dvt_actual dst, dvt_actual src)
         c->status = davit__fortran_view(&c->views[1], src, "src");
 }
 
-/* An empty list is absent, so that a rank which needs none can pass one. */
+/* A list that is empty or not allocated is absent, so that a rank which needs none can pass one. */
 static const int64_t *read_list(call *c, dvt_actual actual, davit_comm comm, const char *what)
 {
     const int ranks = davit__comm_size(comm);
 
-    if (c->status || ranks == 0 || !is_given(actual) || actual->dim[0].extent <= 0)
+    if (c->status || ranks == 0 || !actual || !actual->base_addr || actual->dim[0].extent <= 0)
         return NULL;
     if (actual->dim[0].extent != ranks) {
         c->status = davit__fail(DAVIT_ERROR_SHAPE, "%s has %td elements, and there are %d ranks",
@@ -111,7 +113,7 @@ DVT_ENTRY(reduce_to, dvt_actual dst, int op, int root, const davit_comm *comm, d
 {
     call c;
 
-    read_sides(&c, dst, src);
+    read_sides(&c, of_root(dst), src);
     RUN(c, reduce_to, c.dst, c.src, (davit_op)op, root, *comm);
 }
 
@@ -120,7 +122,7 @@ DVT_ENTRY(gather_to, dvt_actual dst, int root, const davit_comm *comm, dvt_actua
 {
     call c;
 
-    read_sides(&c, dst, src);
+    read_sides(&c, of_root(dst), src);
     RUN(c, gather_to, c.dst, c.src, root, *comm);
 }
 
@@ -129,7 +131,7 @@ DVT_ENTRY(gatherv_to, dvt_actual dst, dvt_actual counts, int root, const davit_c
 {
     call c;
 
-    read_sides(&c, dst, src);
+    read_sides(&c, of_root(dst), src);
     const int64_t *c_counts = read_list(&c, counts, *comm, "counts");
     const int64_t *c_offsets = read_list(&c, offsets, *comm, "offsets");
     RUN(c, gatherv_to, c.dst, c_counts, c_offsets, c.src, root, *comm);
@@ -140,7 +142,7 @@ DVT_ENTRY(scatter_from, dvt_actual dst, int root, const davit_comm *comm, dvt_ac
 {
     call c;
 
-    read_sides(&c, dst, src);
+    read_sides(&c, dst, of_root(src));
     RUN(c, scatter_from, c.dst, c.src, root, *comm);
 }
 
@@ -149,7 +151,7 @@ DVT_ENTRY(scatterv_from, dvt_actual dst, dvt_actual counts, int root, const davi
 {
     call c;
 
-    read_sides(&c, dst, src);
+    read_sides(&c, dst, of_root(src));
     const int64_t *c_counts = read_list(&c, counts, *comm, "counts");
     const int64_t *c_offsets = read_list(&c, offsets, *comm, "offsets");
     RUN(c, scatterv_from, c.dst, c.src, c_counts, c_offsets, root, *comm);

@@ -1,5 +1,5 @@
 ! Collective operations. An argument that is absent is C's NULL, and offsets count from 0, as MPI's.
-! Where only the root needs dst or counts, they are optional so that they may be unallocated.
+! What only the root needs is optional, so that other ranks may leave it unallocated.
 module davit_collectives_m
   use davit_comm_handle_m
   use davit_request_handle_m

@@ -76,7 +76,8 @@ contains
     else
       call davit_gather_to(nothing, last, comm, me)
     end if
-    call davit_scatter_from(got, last, comm, 10*each)
+    if (me == last) call davit_scatter_from(got, last, comm, 10*each)
+    if (me /= last) call davit_scatter_from(got, last, comm, nothing)
     call expect(got == 10*me, 'scatter')
     call davit_copy(v(:ranks), 10*me + each)
     call davit_alltoall(v(:ranks), comm)
@@ -96,6 +97,12 @@ contains
   end subroutine uneven_blocks
 
   subroutine one_bad_rank()
+    integer, pointer, save :: lost(:) => null()
+
+    if (sees_null_arguments()) then
+      call davit_allreduce(v(1), DAVIT_OP_SUM, comm, src=lost, stat=stat, errmsg=why)
+      call expect_error(DAVIT_ERROR_POINTER, 'src is not allocated or associated')
+    end if
     call davit_allgatherv(v(:total), [counts, (0, k = me, 0)], comm, stat=stat, errmsg=why)
     if (me == 0) call expect_error(DAVIT_ERROR_SHAPE, 'davit_allgatherv: counts has ')
     call expect(stat /= DAVIT_SUCCESS, 'every rank fails')

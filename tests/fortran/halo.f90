@@ -97,8 +97,13 @@ contains
   end subroutine exchange_options
 
   subroutine bad_exchanges()
+    real(real64), pointer, save :: lost(:) => null()
     type(davit_transport_info) :: way
 
+    if (sees_null_arguments()) then
+      call davit_halo_exchange(plan, a, lost, stat=stat, errmsg=why)
+      call expect_error(DAVIT_ERROR_POINTER, 'field 2 is not allocated or associated')
+    end if
     call davit_halo_exchange(plan, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_POINTER, 'field 1 is absent')
     call davit_halo_exchange(plan, a, fields=[davit_view(a)], stat=stat, errmsg=why)

@@ -201,7 +201,7 @@ contains
     call davit_texture_query(info, texture)
     call expect(info%type == DAVIT_TYPE_FLOAT .and. info%rank == 2 .and. info%device == 0 .and. &
                 all(info%extent == [2, 2, 1]), 'what a texture is')
-    if (on_backend('host')) call expect(logical(.not. info%hardware), 'the CPU has no texture units')
+    if (on_backend('host')) call expect(logical(.not. info%hardware), 'the CPU has no units')
     call davit_texture_destroy(texture)
 
     call davit_texture_create(texture, table, address=DAVIT_ADDRESS_BORDER)

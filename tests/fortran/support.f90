@@ -2,6 +2,7 @@
 module support
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64
+  use, intrinsic :: iso_fortran_env, only: compiler_version
   use davit
   implicit none (type, external)
   public
@@ -49,6 +50,11 @@ contains
     call davit_backend_name(running)
     on_backend = running == name
   end function on_backend
+
+  ! The standard calls an optional argument absent if it is not associated; gfortran passes it on.
+  logical function sees_null_arguments()
+    sees_null_arguments = index(compiler_version(), 'GCC') > 0
+  end function sees_null_arguments
 
   integer function memory_of(address)
     type(c_ptr), intent(in) :: address
