@@ -14,10 +14,11 @@
  * - With a NULL stream, a call runs after earlier work on the vendor's default stream and is
  *   complete on return. With a stream it is queued, and its buffers must outlive the wait.
  *   Pageable memory is the exception: it is never touched after the call returns.
- * - Option and result structs begin with their size, so that they can grow. Zero the struct and
- *   set `size` to its sizeof. A zero field, or NULL for the whole struct, means the default.
- *   Options that set a field newer than the library are DAVIT_ERROR_UNSUPPORTED. A new field goes
- *   after `reserved`, which stays zero. Structs without a size never change.
+ * - Options and infos begin with their size, so that they can grow. Zero the struct and set `size`
+ *   to its sizeof. A zero option, or NULL for all, means the default. Options that set a field
+ *   newer than the library are DAVIT_ERROR_UNSUPPORTED, and such a field of an info comes back as
+ *   zero. A new field goes after `reserved`, which stays zero. Structs without a size never change.
+ * - An enum's numbers never change, but a later release may add some.
  * - What is made or written comes first among the arguments.
  * - Work of size zero succeeds.
  * - Every call is thread-safe. Do not destroy an object while another thread uses it.

@@ -6,13 +6,15 @@
  *   are thread-safe as far as MPI's thread level goes; one thread at a time uses a given plan or
  *   request, or makes a collective call on a given communicator.
  * - Any call may return DAVIT_ERROR_MPI, and the errors of davit_copy() for a view.
- * - Messages keep MPI's order of arguments, with `info` and `request` after the communicator.
+ * - Messages keep MPI's order of arguments, with `info` and `request` after the communicator. A
+ *   plan comes first in its exchanges.
  * - No call is queued. With a stream, a call reads and writes its views after that stream's earlier
  *   work, for which it may wait. Whatever a call has received when it returns is complete, for the
  *   host and for every stream. A call that gives a request, or starts an exchange, is not complete
  *   until the wait or the finish, even with a NULL stream.
- * - A collective call is made by every rank of the communicator, in the same order. One that is
- *   collective over neighbours is made by the ranks that the plan connects. Both may wait for them.
+ * - A call is collective only if its comment, or that of its header, says so. It is then made by
+ *   every rank of the communicator, in the same order. One that is collective over neighbours is
+ *   made by the ranks that the plan connects. Both may wait for them.
  * - A failure on one rank leaves none hanging. In making a communicator or a plan, a rank that
  *   failed keeps its own status, and the others get the status, number and cause of the lowest such
  *   rank. In an exchange, the ranks that wait for it get DAVIT_ERROR_REMOTE. A rank cannot tell the

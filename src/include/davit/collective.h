@@ -1,7 +1,7 @@
 /* Collective operations. Part of davit_mpi.h.
  *
- * Every rank of a communicator makes the same calls in the same order, one at a time. A call runs
- * after the earlier work of its stream, and is complete on return.
+ * All calls here are collective: every rank makes the same ones in the same order, one at a time. A
+ * call runs after the earlier work of its stream, and is complete on return.
  *
  * Views may have any shape and live anywhere, differently on each rank. Their elements count in
  * element order, and all views of a call have one type. `dst` and `src` may overlap. An argument

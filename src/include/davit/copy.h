@@ -67,7 +67,7 @@ davit_status davit_gather(const davit_view *dst, const davit_view *src, const da
 
 /* dst(index(k)) = dst(index(k)) op src(k), with as many indices as `src` has elements, and
  * otherwise as davit_gather(). Every value of a repeated index is combined, in no fixed order;
- * DAVIT_OP_REPLACE keeps one of them. */
+ * DAVIT_OP_REPLACE keeps one of them. Errors: as davit_gather(). */
 davit_status davit_scatter(const davit_view *dst, const davit_view *src, const davit_view *index,
                            int64_t base, davit_op op, davit_stream stream);
 
@@ -80,7 +80,7 @@ davit_status davit_reduce(const davit_view *result, const davit_view *src, davit
                           davit_stream stream);
 
 /* The sum of conjg(a) * b, for views of one type whose shapes agree as in davit_copy(), and
- * otherwise as davit_reduce(). */
+ * otherwise as davit_reduce(). Errors: as davit_copy(). */
 davit_status davit_dot(const davit_view *result, const davit_view *a, const davit_view *b,
                        davit_stream stream);
 

@@ -55,7 +55,8 @@ typedef struct davit_ipc_handle {
  * Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream);
 
-/* davit_alloc() of `count` elements, with options. Errors: DAVIT_ERROR_OVERFLOW. */
+/* davit_alloc() of `count` elements, with options. Release it with davit_free().
+ * Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_alloc_array(void **pointer, size_t count, size_t element_size,
                                davit_memory memory, const davit_alloc_options *options,
                                davit_stream stream);
@@ -65,7 +66,7 @@ davit_status davit_alloc_array(void **pointer, size_t count, size_t element_size
     davit_alloc_array((void **)(pointer), count, sizeof **(pointer), memory, NULL, stream)
 
 /* davit_alloc_array() of `rows` rows that each start on a multiple of 256 bytes. `*pitch` is the
- * distance between them in bytes. Errors: DAVIT_ERROR_OVERFLOW. */
+ * distance between them in bytes. Release it with davit_free(). Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_alloc_pitched(void **pointer, size_t *pitch, size_t row_bytes, size_t rows,
                                  davit_memory memory, const davit_alloc_options *options,
                                  davit_stream stream);

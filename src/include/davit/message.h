@@ -32,8 +32,8 @@ davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm co
 /* Waits for a message, and receives it into the first elements of `data`, from a rank,
  * MPI_ANY_SOURCE or MPI_PROC_NULL, with a tag or MPI_ANY_TAG. Messages do not overtake each
  * other. `info` may be NULL; else set its size.
- * Errors: DAVIT_ERROR_TRUNCATED for too long a message and DAVIT_ERROR_TYPE for one of another
- * type; either message is dropped, and `data` stays as it was. */
+ * Errors: DAVIT_ERROR_REMOTE if the send failed; DAVIT_ERROR_TRUNCATED for too long a message and
+ * DAVIT_ERROR_TYPE for one of another type, either of which is dropped and leaves `data` alone. */
 davit_status davit_recv(const davit_view *data, int source, int tag, davit_comm comm,
                         davit_message_info *info, davit_stream stream);
 
@@ -48,8 +48,9 @@ davit_status davit_sendrecv(const davit_view *send_data, int dest, int send_tag,
 davit_status davit_isend(const davit_view *data, int dest, int tag, davit_comm comm,
                          davit_request *request, davit_stream stream);
 
-/* Posts a receive. The memory of `data` and the stream must outlive davit_wait(), and the data is
- * valid only after it. */
+/* Posts a receive, and does not wait for the sender. End the request with davit_wait(), which gives
+ * the errors of davit_recv(). The memory of `data` and the stream must last until then, and the
+ * data is valid only afterwards. */
 davit_status davit_irecv(const davit_view *data, int source, int tag, davit_comm comm,
                          davit_request *request, davit_stream stream);
 

@@ -126,7 +126,7 @@ davit_status davit_symbol_query(davit_symbol_info *info, davit_symbol symbol);
 davit_status davit_symbol_write(davit_symbol symbol, int64_t first, const davit_view *src,
                                 davit_stream stream);
 
-/* The same, from the symbol to a view. */
+/* The same, from the symbol to a view. Errors: as davit_symbol_write(). */
 davit_status davit_symbol_read(const davit_view *dst, davit_symbol symbol, int64_t first,
                                davit_stream stream);
 
