@@ -2,7 +2,6 @@
 program step2
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
-  use davit
   use davit_mpi
   implicit none (type, external)
 

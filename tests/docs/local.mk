@@ -20,13 +20,13 @@ if HAVE_FORTRAN
 check_PROGRAMS += tests/docs/fortran
 endif
 if HAVE_MPI_FORTRAN
-check_PROGRAMS += tests/docs/README tests/docs/step0 tests/docs/step1 tests/docs/step2 \
+check_PROGRAMS += tests/docs/ghosts tests/docs/step0 tests/docs/step1 tests/docs/step2 \
     tests/docs/step3 tests/docs/step4
 endif
 
 docs_blocks = $(top_srcdir)/tests/docs/blocks.awk
 docs_extract = $(AM_V_GEN)$(MKDIR_P) tests/docs && $(AWK) -v only=program -f $(docs_blocks)
-CLEANFILES += tests/docs/errors.c tests/docs/mpi.c tests/docs/fortran.f90 tests/docs/README.f90
+CLEANFILES += tests/docs/errors.c tests/docs/mpi.c tests/docs/fortran.f90
 
 tests/docs/errors.c: docs/errors.md $(docs_blocks)
 	$(docs_extract) $(top_srcdir)/docs/errors.md >$@
@@ -45,19 +45,17 @@ nodist_tests_docs_fortran_SOURCES = tests/docs/fortran.f90
 tests_docs_fortran_LDADD = $(fortran_ldadd)
 $(tests_docs_fortran_OBJECTS): $(davit_module)
 
-tests/docs/README.f90: README.md $(docs_blocks)
-	$(docs_extract) $(top_srcdir)/README.md >$@
-nodist_tests_docs_README_SOURCES = tests/docs/README.f90
-tests_docs_README_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
-tests_docs_README_LDADD = $(mpi_fortran_ldadd)
-$(tests_docs_README_OBJECTS): $(davit_mpi_modules)
-
 ## The tutorial is compiled from copies, since all that lies in docs/ goes into the tarball.
-docs_steps = tests/docs/step0.f90 tests/docs/step1.f90 tests/docs/step2.f90 tests/docs/step3.f90 \
-    tests/docs/step4.f90
+docs_steps = tests/docs/ghosts.f90 tests/docs/step0.f90 tests/docs/step1.f90 tests/docs/step2.f90 \
+    tests/docs/step3.f90 tests/docs/step4.f90
 CLEANFILES += $(docs_steps)
 $(docs_steps): $(docs_steps:tests/docs/%=docs/tutorial/%)
 	$(AM_V_GEN)$(MKDIR_P) tests/docs && cat $(top_srcdir)/docs/tutorial/$(@F) >$@
+
+nodist_tests_docs_ghosts_SOURCES = tests/docs/ghosts.f90
+tests_docs_ghosts_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_docs_ghosts_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_ghosts_OBJECTS): $(davit_mpi_modules)
 
 nodist_tests_docs_step0_SOURCES = tests/docs/step0.f90
 tests_docs_step0_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)

@@ -21,6 +21,8 @@ blocks program | while read -r page _ file; do
     run "$page" "$(basename "$page" .md)" "$(! grep -q MPI_Init "$file" || echo 2)"
 done
 
+run README.md ghosts 2
+
 grep -q '^text output docs/tutorial.md ' "$work/blocks" || fault "the tutorial shows no output"
 cd docs/tutorial
 for step in step*.f90; do run docs/tutorial.md "${step%.f90}" 2; done
