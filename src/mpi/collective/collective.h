@@ -43,6 +43,12 @@ static inline int64_t dvt_fewer(int64_t a, int64_t b)
 
 typedef enum dvt_scope { DVT_SCOPE_NODE, DVT_SCOPE_ALL, DVT_SCOPES } dvt_scope;
 
+/* Heap memory, which unlike a dvt_buffer can outlive the pools. */
+typedef struct dvt_scratch {
+    char *data;
+    size_t bytes;
+} dvt_scratch;
+
 typedef struct dvt_collectives {
     dvt_comm *comm;
     struct dvt_collectives *next; /* of the process */
@@ -55,8 +61,9 @@ typedef struct dvt_collectives {
     MPI_Op ballot_op;
     MPI_Op ops[DVT_REDUCTIONS];
     dvt_engine *engines[DVT_SCOPES]; /* made when first needed */
-    pthread_mutex_t lock;            /* of `pending` and all that it leads to */
+    pthread_mutex_t lock;            /* of the rest, and all that it leads to */
     struct dvt_pending *pending;     /* oldest first */
+    dvt_scratch spare; /* for the next non-blocking reduction: fresh pages cost more than it does */
 } dvt_collectives;
 
 static inline dvt_collectives *dvt_collectives_of(const dvt_comm *comm)

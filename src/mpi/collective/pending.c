@@ -9,8 +9,8 @@ typedef enum phase { VOTING, MOVING, DONE } phase;
 typedef struct dvt_pending {
     struct dvt_pending *next;
     phase phase;
-    int code;   /* of MPI's first failure */
-    char *data; /* NULL for a small one; pageable, so that it can outlive the pools */
+    int code;         /* of MPI's first failure */
+    dvt_scratch copy; /* empty for a small one */
     MPI_Request vote;
     MPI_Request *portions;
     int portion_count;
@@ -30,8 +30,8 @@ static void start_portions(dvt_pending *job)
 {
     job->phase = MOVING;
     for (int k = 0; k < job->portion_count && job->code == MPI_SUCCESS; k++)
-        job->code =
-            dvt_portion_start(&job->portions[k], job->data, k, &job->result.terms, job->call.comm);
+        job->code = dvt_portion_start(&job->portions[k], job->copy.data, k, &job->result.terms,
+                                      job->call.comm);
 }
 
 static void advance(dvt_pending *job)
@@ -40,7 +40,7 @@ static void advance(dvt_pending *job)
 
     if (job->phase == VOTING && job->code == MPI_SUCCESS)
         job->code = MPI_Test(&job->vote, &done, MPI_STATUS_IGNORE);
-    if (done && job->data && job->result.status == DAVIT_SUCCESS) {
+    if (done && job->copy.data && job->result.status == DAVIT_SUCCESS) {
         start_portions(job);
         done = 0;
     }
@@ -122,11 +122,24 @@ static void replace(const dvt_comm *comm, const dvt_pending *old, dvt_pending *j
     pthread_mutex_unlock(&state->lock);
 }
 
+static void swap_with_spare(dvt_scratch *scratch, const dvt_comm *comm)
+{
+    dvt_collectives *state = dvt_collectives_of(comm);
+    const dvt_scratch given = *scratch;
+
+    pthread_mutex_lock(&state->lock);
+    *scratch = state->spare;
+    state->spare = given;
+    pthread_mutex_unlock(&state->lock);
+}
+
 static void destroy(dvt_pending *job)
 {
+    if (job->copy.data && job->copy.bytes <= DVT_PORTION_BYTES)
+        swap_with_spare(&job->copy, job->call.comm);
     dvt_call_close(&job->call);
     davit__heap_free(job->portions);
-    davit__heap_free(job->data);
+    davit__heap_free(job->copy.data);
     davit__heap_free(job);
 }
 
@@ -138,7 +151,8 @@ static davit_status deliver(dvt_pending *job)
     DVT_TRY(dvt_ballot_verdict(&call->ballot));
     DVT_TRY(dvt_ballot_verdict(&job->result));
     DVT_TRY(davit__stream_find(&call->order.stream, call->order.handle, davit__device_current()));
-    return dvt_cargo_copy_host(&call->dst, job->data ? job->data : job->result.data, &call->order);
+    return dvt_cargo_copy_host(&call->dst, job->copy.data ? job->copy.data : job->result.data,
+                               &call->order);
 }
 
 /* MPI cannot cancel a collective, so one that may still run keeps its memory. */
@@ -170,14 +184,19 @@ static const dvt_task_kind reduction_kind = {
 static davit_status take_data(dvt_pending *job)
 {
     const dvt_call *call = &job->call;
+    const size_t bytes = dvt_cargo_bytes(&call->src);
 
     job->portion_count = (int)dvt_portions(&call->ballot.terms);
     job->portions = davit__heap_alloc((size_t)job->portion_count, sizeof(MPI_Request));
-    job->data = job->portions ? davit__heap_resize(NULL, dvt_cargo_bytes(&call->src), 1) : NULL;
-    if (!job->data)
+    swap_with_spare(&job->copy, call->comm);
+    if (job->copy.bytes < bytes) {
+        davit__heap_free(job->copy.data);
+        job->copy = (dvt_scratch){davit__heap_resize(NULL, bytes, 1), bytes};
+    }
+    if (!job->portions || !job->copy.data)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    DVT_TRY(dvt_cargo_copy_host(&call->src, job->data, &call->order));
-    dvt_combine_alone(job->data, &call->ballot.terms, call->comm);
+    DVT_TRY(dvt_cargo_copy_host(&call->src, job->copy.data, &call->order));
+    dvt_combine_alone(job->copy.data, &call->ballot.terms, call->comm);
     return DAVIT_SUCCESS;
 }
 

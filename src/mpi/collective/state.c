@@ -34,6 +34,7 @@ static davit_status release(void *attached, bool together)
     if (dvt_mpi_running())
         free_mpi_objects(state, together);
     pthread_mutex_destroy(&state->lock);
+    davit__heap_free(state->spare.data);
     davit__heap_free(state);
     return status;
 }
