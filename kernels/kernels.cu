@@ -33,9 +33,30 @@ DVT_INLINE void run_table(dvt_table_head head, const uint64_t *words, bool plain
     dvt_tile_write(job, &tile, (const char *)tile_memory, threadIdx.x);
 }
 
+static __device__ uint32_t blocks_done[DVT_BELLS];
+
+/* Each block counts itself after its writes. The count wraps to 0, ready for the next launch. */
+DVT_INLINE void ring(dvt_bell bell)
+{
+    if (!bell.word)
+        return;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1)
+            *(volatile uint32_t *)bell.word = 1;
+    }
+}
+
 KERNEL(6) dvt_move_plain_small(const dvt_small_table table)
 {
     run_table(table.head, table.words, true);
+}
+
+KERNEL(6) dvt_move_plain_small_belled(const dvt_belled_table belled)
+{
+    run_table(belled.table.head, belled.table.words, true);
+    ring(belled.bell);
 }
 
 KERNEL(6) dvt_move_plain_large(const dvt_large_table table)
@@ -59,16 +80,7 @@ KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
             words[k + threadIdx.x] = table.words[k + threadIdx.x];
     __syncthreads();
     run_table(table.head, words, true);
-    if (!table.done)
-        return;
-
-    /* Each block counts itself after its writes. The count wraps to 0, ready for the next run. */
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        if (atomicInc(table.blocks_done, gridDim.x - 1) == gridDim.x - 1)
-            *(volatile uint32_t *)table.done = 1;
-    }
+    ring(table.bell);
 }
 
 KERNEL(4) dvt_move_any_large(const dvt_large_table table)

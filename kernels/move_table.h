@@ -56,6 +56,15 @@ typedef struct dvt_table_head {
     uint32_t entries;
 } dvt_table_head;
 
+/* A word in pinned memory, which becomes 1 once later work on the device is sure to see all of a
+ * launch's writes. Launches that run at the same time have different numbers. */
+typedef struct dvt_bell {
+    uint32_t *word; /* NULL for no bell */
+    uint64_t number;
+} dvt_bell;
+
+enum { DVT_BELLS = 64 };
+
 /* A launch costs more with more parameters, which must stay below 4 KB with the vendor's own. */
 enum { DVT_SMALL_WORDS = 31, DVT_LARGE_WORDS = 472 };
 
@@ -63,6 +72,11 @@ typedef struct dvt_small_table {
     dvt_table_head head;
     uint64_t words[DVT_SMALL_WORDS];
 } dvt_small_table;
+
+typedef struct dvt_belled_table {
+    dvt_small_table table;
+    dvt_bell bell;
+} dvt_belled_table;
 
 typedef struct dvt_large_table {
     dvt_table_head head;
@@ -76,7 +90,7 @@ typedef struct dvt_kept_table {
     dvt_table_head head;
     const uint64_t *words;
     uint64_t count;
-    uint32_t *blocks_done, *done; /* as in dvt_program */
+    dvt_bell bell; /* only the brief kernel rings it */
 } dvt_kept_table;
 
 typedef struct dvt_index_launch {

@@ -43,11 +43,7 @@ typedef struct dvt_program {
     uint64_t blocks;
     size_t shared_bytes;
     bool plain;
-    /* If `brief`, the core may set the other two: a zeroed word on the device, and one in pinned
-     * memory that becomes 1 once later work on the device is sure to see all of the writes. */
-    bool brief;
-    uint32_t *blocks_done;
-    uint32_t *done;
+    bool brief; /* it takes microseconds */
 } dvt_program;
 
 #define DVT_REDUCE_PARTS 1024
@@ -71,6 +67,11 @@ typedef struct dvt_move_ops {
      * needs neither. */
     void (*encode)(dvt_program *program, void *table, const dvt_move *moves, size_t count);
     davit_status (*run_encoded)(const dvt_program *program, dvt_queue queue);
+    /* Both NULL, or they run one move or a table that writes to memory of the queue's device. They
+     * return once later work on that device is sure to see the writes, which may be before a wait
+     * for the queue would return. After a failure nothing runs any more. */
+    davit_status (*complete)(const dvt_move *move, dvt_queue queue);
+    davit_status (*complete_encoded)(const dvt_program *program, dvt_queue queue);
     davit_status (*index)(const dvt_indexing *indexing, dvt_queue queue);
     davit_status (*reduce)(const dvt_reduction *reduction, dvt_queue queue);
     davit_status (*fold)(const dvt_folding *folding, dvt_queue queue);

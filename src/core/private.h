@@ -111,6 +111,9 @@ typedef struct dvt_stream dvt_stream;
 
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
+/* A non-blocking stream with no handle. Destroying it waits for it, and takes NULL. */
+davit_status davit__stream_create(dvt_stream **stream, int device);
+void davit__stream_destroy(dvt_stream *stream);
 int davit__stream_device(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
@@ -170,9 +173,8 @@ typedef struct dvt_batch dvt_batch;
 davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
                                  size_t count, int device);
 davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream);
-/* Runs it and waits, a microsecond sooner than the stream would say so where its kernel can tell
- * the host itself. Not for a batch that is also run queued. */
-davit_status davit__batch_complete(dvt_batch *batch, dvt_stream *stream);
+/* Runs it and waits: for a short kernel, 2 us less than the stream would take. */
+davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream);
 void davit__batch_destroy(dvt_batch *batch);
 
 #endif

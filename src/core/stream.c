@@ -109,20 +109,42 @@ davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
 }
 
 /* Takes the queue over, also when it fails. */
-static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
+static davit_status own(dvt_stream **stream, dvt_queue queue, bool adopted)
 {
-    dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
-    void *made = NULL;
-
-    if (!stream) {
+    if (!(*stream = davit__heap_alloc(1, sizeof **stream))) {
         if (!adopted)
             dvt_table->stream->destroy(queue);
         return DAVIT_ERROR_OUT_OF_MEMORY;
     }
-    stream->queue = queue;
-    stream->adopted = adopted;
-    DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
+    (*stream)->queue = queue;
+    (*stream)->adopted = adopted;
     dvt_device_use(queue.device);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit__stream_create(dvt_stream **stream, int device)
+{
+    dvt_queue queue = {NULL, device};
+
+    DVT_TRY(dvt_table->stream->create(&queue.native, 0, false, device));
+    return own(stream, queue, false);
+}
+
+void davit__stream_destroy(dvt_stream *stream)
+{
+    if (stream) {
+        davit__stream_drain(stream);
+        release(stream);
+    }
+}
+
+static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
+{
+    dvt_stream *stream = NULL;
+    void *made = NULL;
+
+    DVT_TRY(own(&stream, queue, adopted));
+    DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
     *handle = made;
     return DAVIT_SUCCESS;
 }

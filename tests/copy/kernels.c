@@ -5,6 +5,7 @@
 #define DVT_LAUNCH_BLOCKS 5
 #include "backend/gpu/move.c" /* NOLINT(bugprone-suspicious-include) */
 
+#include "core/copy/plan.h"
 #include "core/core.h"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
@@ -12,6 +13,7 @@
 
 static long kinds_run[DVT_JOB_TILE + 1];
 static long launches;
+static long bells;
 
 static void run_tile(const dvt_job *job, uint32_t block, size_t shared_bytes)
 {
@@ -39,6 +41,7 @@ static void run_table(const char *name, const dvt_launch *grid, uint32_t block)
     const char *end = (const char *)(dvt_job_axes(job) + job->rank);
 
     assert_int_equal(grid->parameter_bytes, kept                    ? sizeof(dvt_kept_table)
+                                            : strstr(name, "belled") ? sizeof(dvt_belled_table)
                                             : strstr(name, "small") ? sizeof(dvt_small_table)
                                                                     : sizeof *given);
     assert_true(kept || end <= (const char *)given + grid->parameter_bytes);
@@ -95,6 +98,20 @@ davit_status dvt_gpu_kernel(void **kernel, const char *name, int device)
     (void)device;
     *kernel = (void *)name;
     return DAVIT_SUCCESS;
+}
+
+dvt_bell dvt_gpu_bell_take(int device)
+{
+    (void)device;
+    bells++;
+    return (dvt_bell){0};
+}
+
+davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue queue)
+{
+    (void)bell;
+    (void)queue;
+    return launched;
 }
 
 const dvt_module_ops dvt_gpu_module_ops = {.launch = launch_on_cpu};
@@ -160,11 +177,33 @@ static void a_batch_is_one_launch(void **state)
     assert_ok(davit_free(memory, NULL));
 }
 
+/* A bell would ring after the first of several launches. */
+static void only_a_copy_of_one_launch_gets_a_bell(void **state)
+{
+    static char src[4 * DVT_JOB_ITEMS];
+    static char dst[sizeof src];
+
+    (void)state;
+    for (int64_t bytes = 1; bytes < (int64_t)sizeof src; bytes += 1000) {
+        dvt_move move;
+
+        memset(src, (int)(bytes / 1000 + 1), sizeof src);
+        dvt_move_of_bytes(&move, dst, src, bytes);
+        launches = bells = 0;
+        assert_ok(complete(&move, (dvt_queue){0}));
+        assert_memory_equal(dst, src, (size_t)bytes);
+        assert_int_equal(dst[bytes], 0);
+        assert_int_equal(bells, launches == 1);
+    }
+    assert_true(launches > 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RANDOM_TESTS, cmocka_unit_test(the_cases_reach_every_kind_of_job),
         cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
+        cmocka_unit_test(only_a_copy_of_one_launch_gets_a_bell),
         cmocka_unit_test(a_batch_is_one_launch)};
 
     return cmocka_run_group_tests(tests, imitate_gpu, finalize_and_balance);

@@ -217,6 +217,8 @@ static inline void on_each_transport(void (*body)(davit_comm comm))
 {
     if (world_size() == 1 || on_backend("host")) {
         run_with("staged", body);
+        if (world_size() > 1) /* with trays */
+            run_with("auto", body);
         return;
     }
     for (const char *const *transport = usable_transports(); *transport; transport++)

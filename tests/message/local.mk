@@ -31,3 +31,8 @@ c_mpi_tests += tests/message/threads
 tests_message_threads_CPPFLAGS = $(mpi_cppflags)
 tests_message_threads_LDADD = $(mpi_test_ldadd)
 test_options += tests/message/threads:ranks=1,2
+
+c_mpi_tests += tests/message/trays
+tests_message_trays_CPPFLAGS = $(mpi_cppflags)
+tests_message_trays_LDADD = $(mpi_test_ldadd)
+test_options += tests/message/trays:ranks=2

@@ -4,12 +4,18 @@
 
 #include "backend/backend.h"
 #include "backend/module.h"
+#include "kernels/move_table.h"
 
 extern const dvt_services *dvt_gpu_core;
 
 /* One of the library's own kernels, for dvt_gpu_module_ops.launch. The embedded code object is
  * loaded once a device. `name` must be a string literal: repeated look-ups go by its address. */
 davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
+
+/* A bell for one launch, with no word if there is none. dvt_gpu_bell_await() must follow: it waits
+ * for the bell, or else for the queue, and passes the launch's status on. */
+dvt_bell dvt_gpu_bell_take(int device);
+davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue queue);
 
 /* The number of multiprocessors or compute units. */
 int dvt_gpu_processors(int device);

@@ -1,7 +1,6 @@
 /* Moves on a GPU: lowering them to the tables of kernels/move_table.h, and launching those. */
 #include "backend/move.h"
 #include "backend/gpu/gpu.h"
-#include "kernels/move_table.h"
 
 /* The most items of a job, whose indices have 32 bits, and the most blocks of a launch, whose
  * threads AMD counts in 32 bits. The tests lower both. */
@@ -215,30 +214,60 @@ static davit_status launch_table(const char *name, const dvt_program *program, d
     return status;
 }
 
+static bool is_small(const dvt_program *program)
+{
+    return program->plain && program->bytes <= DVT_SMALL_WORDS * sizeof(uint64_t);
+}
+
 static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 {
     dvt_large_table table = {0};
     dvt_program program;
 
     encode(&program, table.words, moves, count);
-    if (program.plain && measure(moves, count) <= DVT_SMALL_WORDS * sizeof *table.words)
+    if (is_small(&program))
         return launch_table("dvt_move_plain_small", &program, &table.head, sizeof(dvt_small_table),
                             queue);
     return launch_table(program.plain ? "dvt_move_plain_large" : "dvt_move_any_large", &program,
                         &table.head, sizeof table, queue);
 }
 
-static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
+static davit_status complete(const dvt_move *move, dvt_queue queue)
 {
-    dvt_kept_table table = {.words = program->table,
-                            .count = program->bytes / sizeof(uint64_t),
-                            .blocks_done = program->blocks_done,
-                            .done = program->done};
+    dvt_belled_table belled = {0};
+    dvt_program program = {0};
+
+    if (measure(move, 1) <= sizeof belled.table.words)
+        encode(&program, belled.table.words, move, 1);
+    if (!program.brief)
+        return dvt_gpu_bell_await(run(move, 1, queue), belled.bell, queue);
+    belled.bell = dvt_gpu_bell_take(queue.device);
+    return dvt_gpu_bell_await(launch_table("dvt_move_plain_small_belled", &program,
+                                           &belled.table.head, sizeof belled, queue),
+                              belled.bell, queue);
+}
+
+static davit_status launch_kept(const dvt_program *program, dvt_bell bell, dvt_queue queue)
+{
+    dvt_kept_table table = {
+        .words = program->table, .count = program->bytes / sizeof(uint64_t), .bell = bell};
 
     return launch_table(!program->plain  ? "dvt_move_any_kept"
                         : program->brief ? "dvt_move_plain_kept_brief"
                                          : "dvt_move_plain_kept",
                         program, &table.head, sizeof table, queue);
+}
+
+static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
+{
+    return launch_kept(program, (dvt_bell){0}, queue);
+}
+
+static davit_status complete_encoded(const dvt_program *program, dvt_queue queue)
+{
+    const dvt_bell bell = program->brief ? dvt_gpu_bell_take(queue.device) : (dvt_bell){0};
+
+    return dvt_gpu_bell_await(launch_kept(program, bell, queue), bell, queue);
 }
 
 static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)
@@ -317,6 +346,8 @@ const dvt_move_ops dvt_gpu_move_ops = {
     .direct_bytes = DVT_LARGE_WORDS * sizeof(uint64_t),
     .encode = encode,
     .run_encoded = run_encoded,
+    .complete = complete,
+    .complete_encoded = complete_encoded,
     .index = run_index,
     .reduce = run_reduce,
     .fold = run_fold,

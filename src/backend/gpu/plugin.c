@@ -44,12 +44,18 @@ static davit_status open_plugin(int *device_count, const dvt_services *services)
     return DAVIT_SUCCESS;
 }
 
+static void close_plugin(void)
+{
+    dvt_gpu_bells_close();
+    dvt_gpu_library_close();
+}
+
 __attribute__((visibility("default"))) const dvt_backend davit_plugin_v1 = {
     .abi = DVT_BACKEND_ABI,
     .version = DAVIT_VERSION_STRING,
     .name = GPU_BACKEND,
     .open = open_plugin,
-    .close = dvt_gpu_library_close,
+    .close = close_plugin,
     .range_begin = dvt_gpu_range_begin,
     .range_end = dvt_gpu_range_end,
     .device = &dvt_gpu_device_ops,

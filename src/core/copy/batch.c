@@ -11,7 +11,7 @@ struct dvt_batch {
     int device;  /* of their kernel */
     void *table; /* on that device, in a batch that is kept */
     dvt_program program;
-    _Atomic uint32_t *done; /* pinned, once davit__batch_complete() has needed it */
+    bool stays_on_device;
 };
 
 static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
@@ -61,7 +61,6 @@ static davit_status plan_all(dvt_batch *batch, const davit_view *dst, const davi
 static void release(dvt_batch *batch)
 {
     davit__buffer_free(batch->table, NULL);
-    davit__buffer_free((void *)batch->done, NULL);
     davit__heap_free(batch->moves);
     davit__heap_free(batch->plans);
 }
@@ -88,38 +87,21 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
-/* Only then is the kernel's word enough: the host and other devices see writes later. */
-static bool stays_on_device(const dvt_batch *batch)
+davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    dvt_place slab; /* of Davit's own, since an imported one may lie on another device */
-
-    for (const dvt_plan *plan = batch->plans; plan < batch->plans + batch->count; plan++)
-        if (!is_fused(batch, plan) || !davit__ipc_slab(&slab, plan->move.dst) ||
-            slab.device != batch->device)
-            return false;
-    return true;
+    if (!batch->stays_on_device || stream->queue.device != batch->device)
+        return dvt_stream_finish(davit__batch_run(batch, stream), stream, NULL);
+    for (size_t k = 0; k < batch->count; k++)
+        dvt_plan_report(&batch->plans[k]);
+    return dvt_table->move->complete_encoded(&batch->program, stream->queue);
 }
 
-davit_status davit__batch_complete(dvt_batch *batch, dvt_stream *stream)
+static bool stays_on_device(const dvt_batch *batch)
 {
-    enum { POLLS = 1 << 16 }; /* tens of microseconds; longer work or a fault needs the real wait */
-    void *word = NULL;
-
-    if (!batch->done && batch->program.brief && stays_on_device(batch) &&
-        davit__buffer_alloc(&word, sizeof *batch->done, DAVIT_MEMORY_PINNED, batch->device, "batch",
-                            NULL) == DAVIT_SUCCESS) {
-        batch->done = word;
-        batch->program.done = word;
-    }
-    if (batch->done)
-        *batch->done = 0;
-
-    const davit_status status = davit__batch_run(batch, stream);
-
-    for (int poll = 0; batch->done && status == DAVIT_SUCCESS && poll < POLLS; poll++)
-        if (*batch->done)
-            return DAVIT_SUCCESS;
-    return dvt_stream_finish(status, stream, NULL);
+    for (size_t k = 0; k < batch->count; k++)
+        if (!dvt_plan_stays_on_device(&batch->plans[k], batch->device))
+            return false;
+    return true;
 }
 
 /* The axis before which `b` fits as a second row of `a`, or -1: the two have the same shape, and
@@ -172,9 +154,7 @@ static void pair_short_rows(dvt_batch *batch)
 
 static davit_status upload_table(dvt_batch *batch)
 {
-    /* A zeroed word follows the table, for the kernel to count its blocks in. */
-    const size_t measured = dvt_table->move->measure(batch->moves, batch->fused);
-    const size_t bytes = measured + sizeof(uint64_t);
+    const size_t bytes = dvt_table->move->measure(batch->moves, batch->fused);
     dvt_stream *stream = dvt_stream_default(batch->device);
 
     DVT_TRY(davit__buffer_alloc(&batch->table, bytes, DAVIT_MEMORY_DEVICE, batch->device, "batch",
@@ -186,7 +166,6 @@ static davit_status upload_table(dvt_batch *batch)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     dvt_table->move->encode(&batch->program, encoded, batch->moves, batch->fused);
     batch->program.table = batch->table;
-    batch->program.blocks_done = (uint32_t *)((char *)batch->table + measured);
 
     const davit_status status = dvt_stream_finish(
         dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue), stream, NULL);
@@ -210,6 +189,7 @@ davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const
     davit_status status = plan_all(made, dst, src, count, situation);
 
     if (status == DAVIT_SUCCESS && made->fused > 0) {
+        made->stays_on_device = stays_on_device(made);
         pair_short_rows(made);
         status = upload_table(made);
     }

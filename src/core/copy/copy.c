@@ -33,6 +33,24 @@ static davit_status copy_bytes(void *dst, const void *src, size_t bytes, davit_s
     return dvt_plan_perform(&plan, handle);
 }
 
+davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, dvt_stream *stream)
+{
+    /* Up to here a kernel of our own ends sooner than the vendor's contiguous copy. */
+    enum { KERNEL_UNITS = 1 << 20 };
+    dvt_situation situation = dvt_situation_of(stream, false);
+    dvt_plan plan;
+
+    DVT_TRY(dvt_copy_check(&plan, dst, src, NULL));
+    situation.fused = plan.dst.memory == DAVIT_MEMORY_DEVICE &&
+                      plan.src.memory == DAVIT_MEMORY_DEVICE &&
+                      dvt_move_count(&plan.move) <= KERNEL_UNITS;
+    dvt_plan_route(&plan, &situation);
+    dvt_plan_report(&plan);
+    if (dvt_plan_stays_on_device(&plan, stream->queue.device))
+        return dvt_table->move->complete(&plan.move, stream->queue);
+    return dvt_stream_finish(dvt_plan_run(&plan, stream), stream, NULL);
+}
+
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream)
 {
     return DVT_CALL(copy(dst, src, NULL, stream), "dst=%p, src=%p, stream=%p", dvt_view_data(dst),

@@ -91,6 +91,10 @@ davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream);
 davit_status dvt_place_await(const dvt_place *place, dvt_stream *stream);
 davit_status dvt_plan_await(const dvt_plan *plan, dvt_stream *stream);
 
+/* Whether the back end may say that a plan is complete before its stream does. The host and other
+ * devices would see the writes later. */
+bool dvt_plan_stays_on_device(const dvt_plan *plan, int device);
+
 /* Counts and logs a copy of the caller's. */
 void dvt_plan_report(const dvt_plan *plan);
 

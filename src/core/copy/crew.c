@@ -64,6 +64,11 @@ static int64_t work_of(const dvt_move *move)
            dvt_least(far ? count : count / row->extent, INT32_MAX) * JUMP_WORK;
 }
 
+static void do_move(const dvt_task *task, const dvt_move *move)
+{
+    (task->spills ? dvt_move_spill : dvt_host_move)(move);
+}
+
 /* Takes the next slice under the lock, and does it outside. The task may be gone on return. */
 static void do_slice_and_unlock(dvt_task *task)
 {
@@ -79,7 +84,7 @@ static void do_slice_and_unlock(dvt_task *task)
     }
     pthread_mutex_unlock(&crew.lock);
     dvt_move_piece(&slice, &task->move, &task->cut, number);
-    dvt_host_move(&slice);
+    do_move(task, &slice);
     atomic_fetch_add(&task->done, 1);
 }
 
@@ -208,7 +213,7 @@ void dvt_crew_post(dvt_task *task, int threads)
 void dvt_crew_finish(dvt_task *task)
 {
     if (task->helpers == 0) {
-        dvt_host_move(&task->move);
+        do_move(task, &task->move);
         return;
     }
     for (lock(); task->taken < task->cut.pieces; lock())

@@ -8,12 +8,16 @@
 
 typedef struct dvt_task {
     dvt_move move;
+    bool spills; /* it goes by dvt_move_spill() */
     dvt_cut cut; /* into slices */
     int helpers;
     int64_t taken; /* under the crew's lock */
     atomic_int_fast64_t done;
     struct dvt_task *next;
 } dvt_task;
+
+/* dvt_host_move() into a dense buffer that a device reads next. */
+void dvt_move_spill(const dvt_move *move);
 
 /* How many threads, the caller's included, should share this move. It starts those that are
  * missing, and makes do if the system refuses. */

@@ -19,5 +19,6 @@ libcore_la_SOURCES += \
     src/core/copy/settings.def \
     src/core/copy/shape.c \
     src/core/copy/site.c \
+    src/core/copy/spill.c \
     src/core/copy/stage.c \
     src/core/copy/view.c

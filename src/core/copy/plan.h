@@ -17,7 +17,7 @@ typedef enum dvt_route {
 typedef struct dvt_situation {
     bool synchronous; /* the back end is */
     bool blocking;    /* the caller waits for the result */
-    bool fused;       /* the copy is one of a batch, so a kernel is running anyway */
+    bool fused;       /* a kernel is preferred, as in a batch, where one runs anyway */
     bool apart;       /* the sides are known not to overlap */
     int device;       /* of the stream */
     bool (*peer_enabled)(int device, int peer);

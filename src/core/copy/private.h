@@ -1,12 +1,19 @@
-/* What the collectives need from the copy engine, on the terms of core/private.h. */
+/* What messages and collectives need from the copy engine, on the terms of core/private.h. */
 #ifndef DVT_COPY_PRIVATE_H
 #define DVT_COPY_PRIVATE_H
 
 #include "backend/move_merge.h"
 #include "core/private.h"
+
 /* Checks a view as davit_copy() does, as its dst if `written`, and finds its memory. */
 davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_view *view,
                                 bool written, const char *what);
+
+/* davit_memcpy() on a stream. */
+davit_status davit__bytes_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream);
+
+/* davit_copy() on a stream and a wait: for a short copy on the device, 3 us less. */
+davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, dvt_stream *stream);
 
 /* Queues one kernel that combines `parts` contiguous arrays, element by element and in their order,
  * into the first. They lie `stride` bytes apart in memory of the stream's device, aligned to 16

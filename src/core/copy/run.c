@@ -139,12 +139,31 @@ davit_status dvt_plan_await(const dvt_plan *plan, dvt_stream *stream)
     return dvt_place_await(&plan->src, stream);
 }
 
+bool dvt_plan_stays_on_device(const dvt_plan *plan, int device)
+{
+    dvt_place slab; /* of Davit's own, since an imported one may lie on another device */
+
+    return dvt_table->move->complete && plan->route == DVT_ROUTE_KERNEL && plan->device == device &&
+           davit__ipc_slab(&slab, plan->move.dst) && slab.device == device;
+}
+
 davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream)
 {
     dvt_plan plan;
 
     DVT_TRY(dvt_copy_check(&plan, dst, src, NULL));
     return route_and_run(&plan, stream);
+}
+
+davit_status davit__bytes_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream)
+{
+    const dvt_situation situation = dvt_situation_of(stream, false);
+    dvt_plan plan;
+
+    DVT_TRY(dvt_bytes_check(&plan, dst, src, bytes));
+    dvt_plan_route(&plan, &situation);
+    dvt_plan_report(&plan);
+    return dvt_plan_run(&plan, stream);
 }
 
 void dvt_plan_report(const dvt_plan *plan)

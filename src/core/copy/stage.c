@@ -10,6 +10,11 @@
 enum { IN, OUT };
 enum { MOST_SLOTS = 32, LEAST_PIECE = 256 << 10, THREAD_PIECE = 1 << 20 };
 
+/* Up to here the vendor's CPU reads a chunk, and not the device. */
+enum { CACHED_BYTES = 32 << 10 };
+#include <stdlib.h>
+static int xnt(void) { static int v = -1; if (v < 0) v = getenv("X_NT") ? atoi(getenv("X_NT")) : 3; return v; }
+
 typedef struct slot {
     void *chunk;
     void *event[2]; /* the end of each leg that is a stream's */
@@ -82,6 +87,7 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
     dvt_move_piece(&piece, &p->move, &p->cut, number);
     leg_of(&s->task.move, p, way, &piece, s->chunk);
     if (!stream) {
+        s->task.spills = way == IN && p->chunk_bytes > CACHED_BYTES && (xnt() & (dvt_move_is_contiguous(&p->move) ? 1 : 2));
         dvt_crew_post(&s->task, p->threads);
         s->posted = true;
         return DAVIT_SUCCESS;
@@ -136,12 +142,9 @@ static davit_status pump(pipeline *p)
     return DAVIT_SUCCESS;
 }
 
-/* Queued copies keep their chunks. Beyond a quarter of a ring they wait, which bounds pinned
- * memory.
- */
-static bool may_stay_queued(const pipeline *p)
+/* Queued copies keep their chunks. Beyond a quarter of a ring they wait, which bounds those. */
+static bool may_stay_queued(int64_t bytes)
 {
-    const int64_t bytes = p->slots * p->chunk_bytes;
     const int64_t ring =
         davit__setting(DVT_SETTING_COPY_CHUNK) * davit__setting(DVT_SETTING_COPY_CHUNKS);
 
@@ -157,7 +160,7 @@ static davit_status wind_up(pipeline *p, davit_status status)
 
     for (int k = 0; k < p->slots; k++)
         finish_task(&p->slot[k]);
-    if (status == DAVIT_SUCCESS && last_user && !may_stay_queued(p)) {
+    if (status == DAVIT_SUCCESS && last_user && !may_stay_queued(p->slots * p->chunk_bytes)) {
         status = davit__stream_sync(last_user);
         last_user = NULL;
     }
@@ -191,6 +194,26 @@ static davit_status stage(const dvt_move *move, dvt_stream *in, dvt_stream *out,
     return wind_up(&p, status == DAVIT_SUCCESS ? pump(&p) : status);
 }
 
+/* One contiguous piece, which setting a pipeline up would take longer than. */
+static davit_status upload_piece(const dvt_move *move, int64_t bytes, dvt_stream *stream)
+{
+    dvt_move leg;
+    void *chunk = NULL;
+
+    DVT_TRY(davit__buffer_alloc(&chunk, (size_t)bytes, DAVIT_MEMORY_PINNED, stream->queue.device,
+                                "staging", NULL));
+    dvt_move_of_bytes(&leg, chunk, move->src, bytes);
+    (bytes > CACHED_BYTES ? dvt_move_spill : dvt_host_move)(&leg);
+
+    davit_status status = dvt_table->memory->copy(move->dst, chunk, (size_t)bytes, stream->queue);
+    const bool stays = status == DAVIT_SUCCESS && may_stay_queued(bytes);
+
+    if (!stays)
+        status = dvt_stream_finish(status, stream, NULL);
+    davit__buffer_free(chunk, stays ? stream : NULL);
+    return status;
+}
+
 static davit_status stage_between_devices(const dvt_plan *plan, dvt_stream *stream)
 {
     const bool from_here = plan->src.device == plan->device;
@@ -205,6 +228,7 @@ static davit_status stage_between_devices(const dvt_plan *plan, dvt_stream *stre
 davit_status dvt_stage(const dvt_plan *plan, dvt_stream *stream)
 {
     const bool upload = plan->src.memory == DAVIT_MEMORY_HOST;
+    const int64_t bytes = plan->move.axis[0].extent * plan->move.dst_size;
     bool done;
 
     if (!upload && plan->dst.memory != DAVIT_MEMORY_HOST)
@@ -212,5 +236,8 @@ davit_status dvt_stage(const dvt_plan *plan, dvt_stream *stream)
     DVT_TRY(dvt_pin_copy(&done, plan, stream));
     if (done)
         return DAVIT_SUCCESS;
+    if (upload && dvt_move_is_contiguous(&plan->move) &&
+        bytes <= dvt_least(LEAST_PIECE, davit__setting(DVT_SETTING_COPY_CHUNK)))
+        return upload_piece(&plan->move, bytes, stream);
     return stage(&plan->move, upload ? NULL : stream, upload ? stream : NULL, plan->device);
 }

@@ -1,4 +1,4 @@
-/* Each rank has a page of the board, with its offers and the slabs that it lends. */
+/* Each rank has a page of the board, with its offers and the slabs that it lends, and then its tray. */
 #include "mpi/message/board.h"
 #include "core/trace.h"
 #include <string.h>
@@ -57,6 +57,11 @@ dvt_board *dvt_board_create(const dvt_comm *comm)
     return NULL;
 }
 
+static size_t page_bytes(const dvt_comm *comm)
+{
+    return ((sizeof(page) + (size_t)comm->node_size * LOANS) / LINE_BYTES + 1) * LINE_BYTES;
+}
+
 static bool find_pages(dvt_board *board, MPI_Win window)
 {
     MPI_Aint bytes = 0;
@@ -73,18 +78,18 @@ static bool find_pages(dvt_board *board, MPI_Win window)
 davit_status dvt_board_share(dvt_board *board)
 {
     const dvt_comm *comm = board->comm;
-    const int other = comm->node_members[(comm->node_rank + 1) % comm->node_size];
-    const size_t lines = (sizeof(page) + (size_t)comm->node_size * LOANS) / LINE_BYTES + 1;
     MPI_Win window = MPI_WIN_NULL;
     page *own = NULL;
 
-    if (dvt_comm_transport(comm, other, NULL) != DAVIT_TRANSPORT_IPC)
+    if (comm->node_size == 1 || comm->forced == DAVIT_TRANSPORT_STAGED ||
+        comm->forced == DAVIT_TRANSPORT_AWARE)
         return DAVIT_SUCCESS;
-    const int made = MPI_Win_allocate_shared((MPI_Aint)(lines * LINE_BYTES), 1, MPI_INFO_NULL,
-                                             comm->node, (void *)&own, &window) == MPI_SUCCESS;
+    const int made =
+        MPI_Win_allocate_shared((MPI_Aint)(page_bytes(comm) + DVT_TRAY_BYTES), 1, MPI_INFO_NULL,
+                                comm->node, (void *)&own, &window) == MPI_SUCCESS;
     int everywhere[] = {made, made && find_pages(board, window)};
     if (made)
-        memset(own, 0, lines * LINE_BYTES);
+        memset(own, 0, page_bytes(comm)); /* the tray takes no memory until it is used */
     atomic_thread_fence(memory_order_seq_cst);
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, everywhere, 2, MPI_INT, MPI_MIN, comm->node));
     if (!everywhere[1]) /* then messages are staged */
@@ -103,7 +108,14 @@ static bool is_shared(const dvt_board *board)
 bool dvt_board_reaches(const dvt_board *board, int rank)
 {
     return rank == board->comm->rank ||
-           (is_shared(board) && dvt_comm_node_rank(board->comm, rank) >= 0);
+           (is_shared(board) && board->comm->ipc && dvt_comm_node_rank(board->comm, rank) >= 0);
+}
+
+char *dvt_board_tray(const dvt_board *board, int rank)
+{
+    const int position = is_shared(board) ? dvt_comm_node_rank(board->comm, rank) : -1;
+
+    return position < 0 ? NULL : (char *)board->node[position].page + page_bytes(board->comm);
 }
 
 int dvt_offer_find(dvt_board *board)

@@ -1,5 +1,6 @@
 /* The board: host memory that the ranks of a node share, where they settle without MPI which slabs
- * are mapped and who has a message that was offered. Callers hold the messenger's lock. */
+ * are mapped and who has a message that was offered. Each rank also has a tray there, for data.
+ * Callers hold the messenger's lock. */
 #ifndef DVT_MESSAGE_BOARD_H
 #define DVT_MESSAGE_BOARD_H
 
@@ -28,12 +29,13 @@ enum {
 typedef struct dvt_offer {
     atomic_int state;
     dvt_spot moved;
+    atomic_size_t filled; /* of a message on a tray, which is only ever OPEN and DONE */
 } dvt_offer;
 
 /* NULL for a lack of memory. A new board serves only messages to oneself. */
 dvt_board *dvt_board_create(const dvt_comm *comm);
 
-/* Collective. Shares the board if the node's ranks use IPC and MPI has shared memory for them. */
+/* Collective. Shares the board unless DAVIT_TRANSPORT forbids it or MPI has no shared memory. */
 davit_status dvt_board_share(dvt_board *board);
 
 /* Lets go of the others' slabs for good, and asks for its own back. */
@@ -42,7 +44,13 @@ void dvt_board_leave(dvt_board *board);
 /* With `together` it is collective. Takes NULL. */
 void dvt_board_destroy(dvt_board *board, bool together);
 
+/* Whether device memory can be offered to a rank. */
 bool dvt_board_reaches(const dvt_board *board, int rank);
+
+enum { DVT_TRAY_BYTES = 512 << 10 };
+
+/* NULL unless this rank shares the board with that one. */
+char *dvt_board_tray(const dvt_board *board, int rank);
 
 /* Maps and unmaps what other ranks have asked for. */
 void dvt_board_serve(dvt_board *board);

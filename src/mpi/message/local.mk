@@ -13,4 +13,5 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/message/send.c \
     src/mpi/message/side.c \
     src/mpi/message/side.h \
-    src/mpi/message/start.c
+    src/mpi/message/start.c \
+    src/mpi/message/tray.c

@@ -1,11 +1,13 @@
 /* Messages, inside.
  *
  * A message starts with a header under the user's tag, so MPI does the matching and the ordering.
- * Its data takes one of three ways:
+ * Its data takes one of four ways:
  *
  * - inline, in the header;
  * - in chunks under a tag of the message's own, which the sender posts from its own buffers;
- * - as an offer on the board, from which the receiver copies straight out of the sender's memory.
+ * - as an offer on the board, from which the receiver copies straight out of the sender's device
+ *   memory;
+ * - on the sender's tray, in the host memory that a node shares.
  *
  * A blocking send of host memory also knocks, with an empty synchronous message. A receiver that
  * cannot return before it has everything answers at once, and the chunks then leave straight from
@@ -27,7 +29,7 @@
 /* A header stays below the 4 KiB that MPI libraries send without asking. */
 enum { DVT_INLINE_BYTES = 3584, DVT_SEGMENT_CHUNKS = 16, DVT_RING = 4 };
 
-typedef enum dvt_way { DVT_WAY_INLINE, DVT_WAY_CHUNKS, DVT_WAY_OFFER } dvt_way;
+typedef enum dvt_way { DVT_WAY_INLINE, DVT_WAY_CHUNKS, DVT_WAY_OFFER, DVT_WAY_TRAY } dvt_way;
 
 typedef struct dvt_header {
     int64_t count;
@@ -36,6 +38,7 @@ typedef struct dvt_header {
     dvt_way way;
     int chunk_tag; /* and that of the knock */
     bool knocks;
+    bool strided; /* the source of an offer; if not, its view is not sent */
     int offer;
     union {
         _Alignas(16) char data[DVT_INLINE_BYTES];
@@ -43,6 +46,7 @@ typedef struct dvt_header {
             dvt_spot spot;
             davit_view view;
         } source;
+        size_t tray_offset;
     } body;
 } dvt_header;
 
@@ -69,11 +73,12 @@ typedef struct dvt_parcel {
     int segment_count;
     dvt_offer *offer;
     dvt_spot spot; /* of the caller's data */
+    uint64_t cells; /* of the tray */
     dvt_buffer packed;
     dvt_spot packed_spot;
     size_t held_bytes;
     uint64_t chunks_taken;
-    dvt_header header;
+    dvt_header header; /* last, since its body is never cleared */
 } dvt_parcel;
 
 typedef struct dvt_empties {
@@ -95,7 +100,9 @@ typedef struct dvt_messenger {
     pthread_mutex_t lock;
     TAILQ_HEAD(, dvt_parcel) parcels;
     TAILQ_HEAD(, dvt_receive) receives;
+    dvt_parcel *spare;
     dvt_empties empties;
+    uint64_t cells_taken; /* of the tray */
     size_t parcel_count;
     size_t receive_count;
     size_t held_bytes;        /* by the parcels */
@@ -141,12 +148,12 @@ typedef struct dvt_receive {
     MPI_Request header_request;
     MPI_Request knock;
     size_t bytes;
-    size_t bytes_posted;
+    size_t bytes_begun; /* posted as chunks, or read from a tray */
     dvt_segment ring[DVT_RING];
     uint64_t segments_posted;
     uint64_t segments_arrived;
     dvt_outcome outcome;
-    dvt_header header;
+    dvt_header header; /* last, since its body is never cleared */
 } dvt_receive;
 
 /* A send, a receive or both; or else a task. */
@@ -159,7 +166,7 @@ typedef struct dvt_request {
     void *task;
     bool task_ready;
     dvt_send send;
-    dvt_receive receive;
+    dvt_receive receive; /* last, for its header */
 } dvt_request;
 
 /* messenger.c */
@@ -237,6 +244,19 @@ davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int
 void dvt_receive_settle(dvt_receive *receive);
 void dvt_receive_poll(dvt_receive *receive);
 void dvt_receive_abandon(dvt_receive *receive);
+
+/* tray.c, all with the lock. */
+
+/* False if the message does not suit a tray, or there is no room. */
+bool dvt_tray_reserve(dvt_send *send);
+
+/* Strided data is packed before the header leaves, since that may fail. Contiguous data follows it.
+ */
+davit_status dvt_tray_pack(dvt_send *send);
+void dvt_tray_fill(const dvt_send *send);
+
+/* Reads what the sender has written so far. True when that was all. */
+bool dvt_tray_take(dvt_receive *receive);
 
 /* complete.c */
 

@@ -1,5 +1,6 @@
 /* Parcels: what sends leave with the communicator until their receivers have come. */
 #include "mpi/message/messenger.h"
+#include <string.h>
 
 /* More than a call adds, and few enough that a long backlog does not slow every call. */
 enum { PARCELS_A_TURN = 8 };
@@ -33,9 +34,11 @@ dvt_parcel *dvt_parcel_create(dvt_messenger *messenger)
                     messenger->comm->most_tag);
         return NULL;
     }
-    dvt_parcel *parcel = davit__heap_alloc(1, sizeof *parcel);
+    dvt_parcel *parcel = messenger->spare ? messenger->spare : davit__heap_alloc(1, sizeof *parcel);
     if (!parcel)
         return NULL;
+    messenger->spare = NULL;
+    memset(parcel, 0, offsetof(dvt_parcel, header.body));
     parcel->attached = true;
     parcel->header_request = parcel->knock = parcel->last_empty_chunk = MPI_REQUEST_NULL;
     parcel->spot.loan = parcel->packed_spot.loan = DVT_NO_LOAN;
@@ -82,6 +85,8 @@ static void drop_first_segment(dvt_messenger *messenger, dvt_parcel *parcel)
 static void end_offer(dvt_messenger *messenger, dvt_parcel *parcel)
 {
     parcel->offer = NULL;
+    messenger->cells_taken &= ~parcel->cells;
+    parcel->cells = 0;
     dvt_spot_release(&parcel->spot, messenger->board);
     dvt_spot_release(&parcel->packed_spot, messenger->board);
     dvt_parcel_drop(messenger, parcel, &parcel->packed);
@@ -94,7 +99,8 @@ void dvt_parcel_destroy(dvt_messenger *messenger, dvt_parcel *parcel)
     end_offer(messenger, parcel);
     TAILQ_REMOVE(&messenger->parcels, parcel, link);
     messenger->parcel_count--;
-    davit__heap_free(parcel);
+    davit__heap_free(messenger->spare);
+    messenger->spare = parcel;
 }
 
 static davit_status test(MPI_Request *request)

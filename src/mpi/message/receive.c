@@ -124,14 +124,15 @@ static davit_status test_header(dvt_receive *receive)
 static davit_status pull(dvt_receive *receive, const dvt_offer *offer, int state)
 {
     const dvt_board *board = receive->messenger->board;
-    davit_view view = receive->header.body.source.view;
+    const dvt_header *header = &receive->header;
+    const bool moved = state == DVT_OFFER_MOVED;
+    davit_view view = header->strided && !moved
+                          ? header->body.source.view
+                          : dvt_side_line(&receive->side, NULL, header->count);
 
-    if (state == DVT_OFFER_MOVED)
-        return dvt_side_unpack(&receive->side,
-                               dvt_spot_address(&offer->moved, board, receive->source), 0,
-                               receive->bytes);
-    view.data = dvt_spot_address(&receive->header.body.source.spot, board, receive->source);
-    return dvt_side_pull(&receive->side, &view);
+    view.data =
+        dvt_spot_address(moved ? &offer->moved : &header->body.source.spot, board, receive->source);
+    return dvt_side_pull(&receive->side, &view, header->count);
 }
 
 /* The sender waits for a claimed offer, so the copy ends here. A retracted one turns to chunks. */
@@ -144,7 +145,7 @@ static void take_offer(dvt_receive *receive)
     if (state == DVT_OFFER_RETRACTED)
         receive->header.way = DVT_WAY_CHUNKS;
     else if (is_well(receive))
-        note(receive, dvt_side_drain(pull(receive, offer, state), &receive->side));
+        note(receive, pull(receive, offer, state));
     offer->state = DVT_OFFER_DONE;
 }
 
@@ -165,12 +166,12 @@ static void post_segment(dvt_receive *receive)
     const dvt_side *side = &receive->side;
     const davit_memory memory = dvt_segment_memory(receive->messenger, side, receive->source);
     const size_t most = dvt_segment_bytes(receive->bytes, memory);
-    const size_t rest = receive->bytes - receive->bytes_posted;
+    const size_t rest = receive->bytes - receive->bytes_begun;
     char *data = NULL;
 
-    segment->first = receive->bytes_posted;
+    segment->first = receive->bytes_begun;
     segment->bytes = rest < most ? rest : most;
-    receive->bytes_posted += segment->bytes;
+    receive->bytes_begun += segment->bytes;
     if (is_well(receive) && mpi_can_write(side, memory)) {
         data = (char *)side->view.data + segment->first;
     } else if (is_well(receive)) {
@@ -198,7 +199,7 @@ static void unpack_segment(dvt_receive *receive, const dvt_segment *segment)
 static bool take_chunks(dvt_receive *receive)
 {
     for (;;) {
-        while (receive->bytes_posted < receive->bytes &&
+        while (receive->bytes_begun < receive->bytes &&
                receive->segments_posted - receive->segments_arrived < DVT_RING - 1)
             post_segment(receive);
         if (receive->segments_arrived == receive->segments_posted)
@@ -254,6 +255,8 @@ void dvt_receive_poll(dvt_receive *receive)
         note(receive, dvt_side_write(&receive->side, header->body.data, receive->bytes));
     if (header->way == DVT_WAY_OFFER)
         take_offer(receive);
+    if (header->way == DVT_WAY_TRAY && !dvt_tray_take(receive))
+        return;
     if (header->way == DVT_WAY_CHUNKS && !take_chunks_and_knock(receive))
         return;
     receive->outcome.info.transport =

@@ -35,16 +35,11 @@ davit_status dvt_segment_alloc(dvt_buffer *buffer, size_t bytes, davit_memory me
     return dvt_buffer_alloc(buffer, bytes, DAVIT_MEMORY_PINNED, device);
 }
 
-static size_t chunk_at(const dvt_segment *segment, size_t offset)
-{
-    return segment->bytes - offset < DVT_CHUNK_BYTES ? segment->bytes - offset : DVT_CHUNK_BYTES;
-}
-
 /* Synchronous, so that a complete chunk proves that the receiver has come, and frees its tag. */
 davit_status dvt_segment_send(dvt_segment *segment, MPI_Comm mpi, int rank, int tag)
 {
     for (size_t at = 0; at < segment->bytes; at += DVT_CHUNK_BYTES, segment->posted++) {
-        const size_t bytes = chunk_at(segment, at);
+        const size_t bytes = dvt_chunk_at(at, segment->bytes);
 
         DVT_TRY(DVT_MPI(MPI_Issend, dvt_mpi_address(segment->buffer.data + at, bytes), (int)bytes,
                         MPI_BYTE, rank, tag, mpi, &segment->requests[segment->posted]));
@@ -56,7 +51,7 @@ davit_status dvt_segment_receive(dvt_segment *segment, char *data, MPI_Comm mpi,
 {
     segment->posted = segment->completed = 0;
     for (size_t at = 0; at < segment->bytes; at += DVT_CHUNK_BYTES, segment->posted++) {
-        const size_t bytes = chunk_at(segment, at);
+        const size_t bytes = dvt_chunk_at(at, segment->bytes);
 
         DVT_TRY(DVT_MPI(MPI_Irecv, data ? dvt_mpi_address(data + at, bytes) : dvt_sink(),
                         (int)bytes, MPI_BYTE, rank, tag, mpi, &segment->requests[segment->posted]));

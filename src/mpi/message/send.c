@@ -67,7 +67,7 @@ static void give_way(const dvt_send *send, dvt_waiter *waiter)
 
 static davit_status announce(dvt_send *send, dvt_way way, size_t body_bytes)
 {
-    static const char *const ways[] = {"inline", "in chunks", "offered in device memory"};
+    static const char *const ways[] = {"inline", "in chunks", "offered in device memory", "on a tray"};
     dvt_header *header = &send->parcel->header;
 
     header->count = send->side.count;
@@ -275,7 +275,9 @@ static bool make_offer(dvt_send *send, bool patient)
     }
     send->in_place = in_place;
     parcel->header.body.source.spot = parcel->spot;
-    parcel->header.body.source.view = send->side.view;
+    parcel->header.strided = !send->side.contiguous;
+    if (parcel->header.strided)
+        parcel->header.body.source.view = send->side.view;
     parcel->offer = dvt_offer_at(board, send->messenger->comm->rank, parcel->header.offer);
     parcel->offer->moved = parcel->packed_spot;
     parcel->offer->state = in_place ? DVT_OFFER_OPEN : DVT_OFFER_MOVED;
@@ -320,7 +322,15 @@ static davit_status dispatch(dvt_send *send, bool patient)
         return announce(send, DVT_WAY_INLINE, side->bytes);
     }
     if (make_offer(send, patient))
-        return announce(send, DVT_WAY_OFFER, sizeof send->parcel->header.body.source);
+        return announce(send, DVT_WAY_OFFER,
+                        side->contiguous ? sizeof(dvt_spot)
+                                         : sizeof send->parcel->header.body.source);
+    if (dvt_tray_reserve(send)) {
+        DVT_TRY(dvt_tray_pack(send));
+        DVT_TRY(announce(send, DVT_WAY_TRAY, sizeof send->parcel->header.body.tray_offset));
+        dvt_tray_fill(send);
+        return DAVIT_SUCCESS;
+    }
     send->parcel->header.knocks = patient && side->on_host && side->contiguous &&
                                   side->bytes >= LEAST_KNOCK_BYTES &&
                                   send->dest != send->messenger->comm->rank;
@@ -346,13 +356,14 @@ static void tell_of_failure(dvt_send *send)
                                                  send->messenger->headers);
 }
 
-/* The download of a short message waits for the stream by itself, but it holds the lock. */
+/* A download waits for the stream by itself, but it holds the lock. */
 static bool settles_by_copy(const dvt_send *send)
 {
     const dvt_side *side = &send->side;
 
-    return !side->on_host && side->bytes <= DVT_INLINE_BYTES &&
-           side->stream != DAVIT_STREAM_DEFAULT && !send->messenger->threaded;
+    return !send->messenger->threaded && dvt_side_copies_wait(side) &&
+           (side->bytes <= DVT_INLINE_BYTES ||
+            !dvt_board_reaches(send->messenger->board, send->dest));
 }
 
 void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
@@ -389,6 +400,8 @@ void dvt_send_poll(dvt_send *send)
     if (send->outcome.done)
         return;
     dvt_outcome_note(&send->outcome, dvt_parcel_advance(&delivered, send->messenger, parcel));
+    if (parcel->cells && parcel->header_request == MPI_REQUEST_NULL)
+        delivered = true; /* as good as: the tray's size bounds such a backlog */
     if (!delivered && has_patience(send))
         return;
     if (send->in_place && parcel->offer) {

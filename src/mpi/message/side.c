@@ -1,5 +1,6 @@
 /* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
 #include "mpi/message/side.h"
+#include "core/copy/private.h"
 #include "mpi/comm.h"
 #include <string.h>
 
@@ -15,42 +16,28 @@ static bool is_contiguous(const davit_view *view)
     return true;
 }
 
-/* The first element decides which allocation is meant, also where negative strides leave it. */
-static davit_status locate(dvt_place *place, const char *data, int64_t low, int64_t high)
-{
-    DVT_TRY(davit__locate(place, data, (size_t)high));
-    if (low < 0 && !place->base)
-        return davit__locate(place, data + low, (size_t)(high - low));
-    if (low < 0 && data - place->base < -low)
-        return davit__fail(DAVIT_ERROR_BOUNDS, "the strides of data lead before its allocation");
-    return DAVIT_SUCCESS;
-}
-
 davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream stream,
                            bool written)
 {
     dvt_stream *found = NULL;
-    int64_t low = 0;
-    int64_t high = 0;
 
-    *side = (dvt_side){.place = {.memory = DAVIT_MEMORY_HOST, .device = -1},
-                       .on_host = true,
-                       .contiguous = true,
-                       .stream = stream ? stream : DAVIT_STREAM_DEFAULT,
-                       .device = davit__device_current()};
+    side->stream = stream ? stream : DAVIT_STREAM_DEFAULT;
+    side->device = davit__device_current();
     DVT_TRY(davit__stream_find(&found, stream, side->device));
-    DVT_TRY(davit__view_check(&side->count, &low, &high, view, "data"));
+    DVT_TRY(davit__view_locate(&side->count, &side->place, view, written, "data"));
     side->view = *view;
-    if (low == high)
-        return DAVIT_SUCCESS;
-    DVT_TRY(locate(&side->place, view->data, low, high));
     side->bytes = (size_t)side->count * view->element_size;
-    side->contiguous = is_contiguous(view);
+    side->contiguous = side->bytes == 0 || is_contiguous(view);
     side->on_host = davit__backend()->synchronous || (side->place.memory != DAVIT_MEMORY_DEVICE &&
                                                       side->place.memory != DAVIT_MEMORY_MANAGED);
+    return DAVIT_SUCCESS;
+}
 
-    /* A copy onto itself moves nothing, but refuses elements that overlap each other. */
-    return written && !side->contiguous ? davit_copy(view, view, side->stream) : DAVIT_SUCCESS;
+davit_view dvt_side_line(const dvt_side *side, void *data, int64_t count)
+{
+    const size_t size = side->view.element_size;
+
+    return (davit_view){data, side->view.type, 1, size, {count}, {(int64_t)size}};
 }
 
 static davit_status sync_stream(davit_stream handle, int device)
@@ -72,6 +59,11 @@ davit_status dvt_side_settle(const dvt_side *side)
     if (side->stream == DAVIT_STREAM_DEFAULT && is_on_another_device(side))
         return sync_stream(side->stream, side->place.device);
     return DAVIT_SUCCESS;
+}
+
+bool dvt_side_copies_wait(const dvt_side *side)
+{
+    return !side->on_host && (side->stream != DAVIT_STREAM_DEFAULT || !is_on_another_device(side));
 }
 
 davit_status dvt_side_query(bool *settled, const dvt_side *side)
@@ -105,10 +97,9 @@ static void mark_busy(dvt_side *side)
 
 /* A walk through a view in element order, and through its packed bytes alongside. */
 typedef struct walk {
-    const davit_view *view;
+    const dvt_side *side;
     char *packed;
     bool unpack;
-    davit_stream stream;
 } walk;
 
 static davit_status copy_bytes(walk *along, char *data, size_t bytes)
@@ -116,38 +107,37 @@ static davit_status copy_bytes(walk *along, char *data, size_t bytes)
     char *packed = along->packed;
 
     along->packed += bytes;
-    return along->unpack ? davit_memcpy(data, packed, bytes, along->stream)
-                         : davit_memcpy(packed, data, bytes, along->stream);
+    return along->unpack ? davit_memcpy(data, packed, bytes, along->side->stream)
+                         : davit_memcpy(packed, data, bytes, along->side->stream);
 }
 
 /* Copies `count` whole indices of an axis, which take `bytes` in all. */
 static davit_status copy_box(walk *along, char *data, int axis, size_t count, size_t bytes)
 {
-    davit_view box = *along->view;
-    const size_t size = box.element_size;
-    const davit_view line = {along->packed,  box.type, 1, size, {(int64_t)(bytes / size)},
-                             {(int64_t)size}};
+    davit_view box = along->side->view;
+    const davit_view line =
+        dvt_side_line(along->side, along->packed, (int64_t)(bytes / box.element_size));
 
     box.data = data;
     box.rank = axis + 1;
     box.extent[axis] = (int64_t)count;
     along->packed += bytes;
-    return along->unpack ? davit_copy(&box, &line, along->stream)
-                         : davit_copy(&line, &box, along->stream);
+    return along->unpack ? davit_copy(&box, &line, along->side->stream)
+                         : davit_copy(&line, &box, along->side->stream);
 }
 
 /* Copies bytes `first` to `end` of the block that axes 0 to `axis` span at `data`. Along the axis
  * they are the end of one index, some whole ones, and the start of another. */
 static davit_status copy_range(walk *along, char *data, int axis, size_t first, size_t end)
 {
-    size_t step = along->view->element_size;
+    size_t step = along->side->view.element_size;
 
     if (axis < 0)
         return copy_bytes(along, data + first, end - first);
     for (int k = 0; k < axis; k++)
-        step *= (size_t)along->view->extent[k];
+        step *= (size_t)along->side->view.extent[k];
     while (first < end) {
-        char *at = data + (int64_t)(first / step) * along->view->stride[axis];
+        char *at = data + (int64_t)(first / step) * along->side->view.stride[axis];
         const size_t within = first % step;
         const size_t whole = within == 0 ? (end - first) / step : 0;
         const size_t part = end - first < step - within ? end - first : step - within;
@@ -161,7 +151,7 @@ static davit_status copy_range(walk *along, char *data, int axis, size_t first, 
 
 static davit_status move(dvt_side *side, char *packed, size_t first, size_t bytes, bool unpack)
 {
-    walk along = {&side->view, packed, unpack, side->stream};
+    walk along = {side, packed, unpack};
 
     if (bytes == 0)
         return DAVIT_SUCCESS;
@@ -235,17 +225,25 @@ static davit_status pull_through_buffer(dvt_side *side, dvt_side *from)
     return status;
 }
 
-davit_status dvt_side_pull(dvt_side *side, const davit_view *source)
+/* For views that no one copy pairs. */
+static davit_status pull_in_parts(dvt_side *side, const davit_view *source)
 {
-    dvt_side from;
+    dvt_side from = {0};
 
     DVT_TRY(dvt_side_open(&from, source, side->stream, false));
     mark_busy(side);
     if (from.contiguous)
-        return dvt_side_unpack(side, source->data, 0, from.bytes);
-    if (side->contiguous)
-        return dvt_side_pack(side->view.data, &from, 0, from.bytes);
+        return dvt_side_drain(dvt_side_unpack(side, source->data, 0, from.bytes), side);
+    return pull_through_buffer(side, &from);
+}
 
-    const davit_status status = davit_copy(&side->view, source, side->stream);
-    return status == DAVIT_ERROR_SHAPE ? pull_through_buffer(side, &from) : status;
+davit_status dvt_side_pull(dvt_side *side, const davit_view *source, int64_t count)
+{
+    const davit_view target =
+        side->contiguous ? dvt_side_line(side, side->view.data, count) : side->view;
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(davit__stream_find(&stream, side->stream, side->device));
+    const davit_status status = davit__copy_complete(&target, source, stream);
+    return status == DAVIT_ERROR_SHAPE ? pull_in_parts(side, source) : status;
 }

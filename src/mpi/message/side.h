@@ -17,7 +17,7 @@ typedef struct dvt_side {
     int busy_device;     /* ... by a thread that had this device */
 } dvt_side;
 
-/* Checks a view and a stream of the caller's. */
+/* Checks a view and a stream of the caller's. The side arrives zeroed. */
 davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream stream,
                            bool written);
 
@@ -25,11 +25,19 @@ davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream 
 davit_status dvt_side_settle(const dvt_side *side);
 davit_status dvt_side_query(bool *settled, const dvt_side *side);
 
-/* These queue copies, which dvt_side_drain() must wait for, whether they fail or not. The first two
- * take `bytes` from byte `first` on; the third fills the first elements from any view. */
+/* Whether a wait for a copy of the side is as good as dvt_side_settle(). */
+bool dvt_side_copies_wait(const dvt_side *side);
+
+/* A contiguous view of `count` elements like the side's. */
+davit_view dvt_side_line(const dvt_side *side, void *data, int64_t count);
+
+/* These take `bytes` from byte `first` on. They queue copies, which dvt_side_drain() must wait for,
+ * whether they fail or not. */
 davit_status dvt_side_pack(void *packed, dvt_side *side, size_t first, size_t bytes);
 davit_status dvt_side_unpack(dvt_side *side, const void *packed, size_t first, size_t bytes);
-davit_status dvt_side_pull(dvt_side *side, const davit_view *source);
+
+/* Fills the first elements from a view of `count` in device memory, and waits. */
+davit_status dvt_side_pull(dvt_side *side, const davit_view *source, int64_t count);
 
 /* Packing and unpacking a short message in pageable memory. Both are complete on return. */
 davit_status dvt_side_read(void *pageable, dvt_side *side);

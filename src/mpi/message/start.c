@@ -1,5 +1,6 @@
 /* The calls that start messages. */
 #include "mpi/message/messenger.h"
+#include <string.h>
 
 /* One half of a call, as the caller gave it. */
 typedef struct half {
@@ -76,8 +77,10 @@ static davit_status send_anyway(dvt_request *request, davit_status refusal, cons
 static davit_status exchange(const half *out, const half *in, davit_comm comm,
                              davit_message_info *info, davit_stream stream)
 {
-    dvt_request request = {.receive.committed = true};
+    dvt_request request;
 
+    memset(&request, 0, offsetof(dvt_request, receive.header.body));
+    request.receive.committed = true;
     DVT_TRY(find(&request.messenger, comm));
     davit_status status = info ? davit__result_check(info) : DAVIT_SUCCESS;
     if (status == DAVIT_SUCCESS && in)
