@@ -246,6 +246,17 @@ ON_ONE_SETUP(one_rank_alone_may_work_in_place)
     assert_ok(davit_free(dst.data, NULL));
 }
 
+ON_ONE_SETUP(any_root_may_work_in_place)
+{
+    for (int root = 0; root < world_size(); root++) {
+        const davit_view data = doubles_in(DAVIT_MEMORY_HOST, MANY, 1);
+
+        assert_ok(davit_reduce_to(&data, NULL, DAVIT_OP_SUM, root, comm, NULL));
+        assert_all_equal(&data, world_rank() == root ? world_size() : 1);
+        assert_ok(davit_free(data.data, NULL));
+    }
+}
+
 static void plain_barrier(davit_comm comm)
 {
     (void)comm;
@@ -370,6 +381,7 @@ int main(void)
         cmocka_unit_test(the_ranks_add_up_in_place),
         cmocka_unit_test(dst_may_overlap_src),
         cmocka_unit_test(one_rank_alone_may_work_in_place),
+        cmocka_unit_test(any_root_may_work_in_place),
         cmocka_unit_test(a_reduction_moves_on_in_other_calls),
         cmocka_unit_test(reductions_of_two_communicators_end_in_any_order),
         cmocka_unit_test(starting_waits_for_nobody_and_consumes_src),

@@ -8,6 +8,8 @@ static char *own_place(const dvt_call *call, char *packed)
 {
     const int kind = call->ballot.terms.kind;
 
+    if (kind == DVT_REDUCE && call->ballot.terms.root != 0)
+        return NULL; /* MPICH 4.0 would read from the address MPI_IN_PLACE */
     if (!packed || dvt_kind_reduces(kind))
         return packed;
     if (kind != DVT_GATHER && kind != DVT_ALLGATHER)
