@@ -75,6 +75,7 @@ Davit $PACKAGE_VERSION
   Fortran          $summary_fortran
   Fortran with MPI $summary_mpi_fortran
   MPI launcher     ${MPIEXEC:-none found; set MPIEXEC to run the MPI tests}
+  pkg-config       ${PKG_CONFIG:-none found; programs need it to find the installed Davit}
   C tests          $summary_cmocka
 
 SUMMARY
