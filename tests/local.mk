@@ -39,7 +39,7 @@ fortran_mpi_tests =
 script_tests =
 test_options =
 
-script_tests += tests/driver/verdicts.sh
+script_tests += tests/driver/selection.sh tests/driver/verdicts.sh
 test_options += tests/driver/*:backends=host
 
 ## Code that the cmocka programs share.
