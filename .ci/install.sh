@@ -4,12 +4,22 @@
 no_files_in() { if find "$1" ! -type d | grep .; then fail "make uninstall left these files"; fi; }
 files_in() { (cd "$1" && find . ! -type d | sort); }
 
+# The tool in the moved prefix $1 must load the plugins beside it, with or without a GPU.
+check_moved_plugins() {
+    local plugin
+    LD_DEBUG=files "$1/bin/davit-info" >"$work/loaded" 2>&1
+    for plugin in davit-cuda.so davit-hip.so; do
+        grep -q "file=$1/.*/$plugin " "$work/loaded" || fail "the moved prefix lost $plugin"
+    done
+}
+
 stage_install() {
     build_main
     rm -rf "$work/prefix" "$work/staged"
     make_in "$main" install DESTDIR="$work/staged"
     [[ ! -e $work/prefix ]] || fail "make install wrote outside DESTDIR"
     if grep -r -l -F "$work/staged" "$work/staged"; then fail "these files mention DESTDIR"; fi
+    check_moved_plugins "$work/staged$work/prefix"
 
     make_in "$main" install
     diff <(files_in "$work/prefix") <(files_in "$work/staged$work/prefix")

@@ -27,7 +27,7 @@ tidy() {
 # shellcheck disable=SC2016 # make expands these
 stage_tidy() {
     local status=0 common cuda
-    build_main
+    configure_main
     common=$(make_value '-Ifortran/include $(mpi_cppflags)')
     cuda=$(make_value '$(CUDA_CPPFLAGS)')
     tracked '*.c' | tidy "$common -DDAVIT_PLUGIN_CUDA $cuda" || status=1

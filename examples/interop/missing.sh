@@ -1,7 +1,7 @@
 #!/bin/sh
 # Stands in for the examples that lack the tool $TOOL, so that make check says why it skips them.
 case ${TOOL:?} in
-openmp | openacc) echo "no Fortran compiler with $TOOL was found; see docs/interop.md" ;;
+openmp | openacc) echo "configure found no flags that compile $TOOL; see docs/interop.md" ;;
 *-offload) echo "${TOOL%-*} needs a compiler that offloads to run on a GPU; see docs/interop.md" ;;
 cuda) echo "$CUDA_MISSING" ;;
 cublas) echo "${CUDA_MISSING:-cuBLAS was not found beside the CUDA runtime}" ;;

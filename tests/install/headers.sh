@@ -15,3 +15,7 @@ for header in davit.h davit_mpi.h davit/*.h; do
     echo "#include <$header>" | $CC -x c -std=c11 $flags $mpi -
     [ -z "$CXX" ] || echo "#include <$header>" | $CXX -x c++ -std=c++11 $flags $mpi -
 done
+
+# The dialect is C++ only to a GPU's compiler, which tests/module gives it to.
+echo davit_kernel.h
+echo '#include <davit_kernel.h>' | $CC -x c -std=c11 $flags -
