@@ -13,7 +13,7 @@ have_header() { ${2:-${CC:-cc}} -E -include "$1" -x c /dev/null >/dev/null 2>&1;
 need() {
     packages=$1
     shift
-    "$@" || missing_packages="$missing_packages $packages"
+    "$@" 2>/dev/null || missing_packages="$missing_packages $packages"
 }
 
 need_hip() {
@@ -21,6 +21,7 @@ need_hip() {
         need 'libamdhip64-dev hipcc rocm-device-libs' false
 }
 
+have_cmocka() { [ -n "${CMOCKA_LIBS-}" ] || "${PKG_CONFIG:-pkg-config}" --exists cmocka; }
 have_nvcc() { have "${NVCC:-nvcc}" || [ -x "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ]; }
 
 # Sets $as_root to the command that gives the right to install; fails if there is none.
