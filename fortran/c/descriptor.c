@@ -143,7 +143,7 @@ bool dvt_logical_value(const davit_view *scalar)
 
 static davit_status read_integers(davit_view *list, int count, dvt_actual actual, const char *what)
 {
-    dvt_array array = {.view.extent = {1, 1}};
+    dvt_array array = {.view = {.data = actual->base_addr, .extent = {1, 1}}};
 
     DVT_TRY(dvt_descriptor_read(&array, actual, what));
     *list = array.view;

@@ -40,7 +40,8 @@ davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit
 /* davit_allreduce() that waits for no other rank, and is matched only by itself. `src` is consumed
  * on return. End the request with davit_wait() or its like, which write `dst` and report the
  * errors; the memory of `dst` and the stream must last until then. Up to 1 KiB moves on in any MPI
- * call. More sets out only when each rank waits or tests in some Davit call on `comm`.
+ * call. More sets out only when each rank waits or tests in some Davit call, so a rank must not
+ * block in a plain MPI call that needs another rank's wait to end.
  * Errors: if there can be no request, the call waits to tell the other ranks, and then fails. */
 davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
                               davit_comm comm, davit_request *request, davit_stream stream);
