@@ -16,12 +16,14 @@ static int64_t home_of(int64_t id, int ranks)
 
 void dvt_claims_add(dvt_records *claims, int64_t id, int owned)
 {
-    dvt_claim *last = claims->count > 0 ? (dvt_claim *)claims->at + claims->count - 1 : NULL;
-
-    if (last && last->owned == owned && last->id + last->count == id && id % (1 << RUN_BITS) != 0)
-        last->count++;
-    else
-        DVT_RECORDS_ADD(claims, dvt_claim, 0, id, 1, owned);
+    if (claims->count > 0 && id % (1 << RUN_BITS) != 0) {
+        dvt_claim *last = (dvt_claim *)claims->at + claims->count - 1;
+        if (last->owned == owned && last->id + last->count == id) {
+            last->count++;
+            return;
+        }
+    }
+    DVT_RECORDS_ADD(claims, dvt_claim, 0, id, 1, owned);
 }
 
 static davit_status owned_twice(int64_t id, int64_t one, int64_t other)
