@@ -84,6 +84,10 @@ typedef struct dvt_stream_ops {
     void (*destroy)(dvt_queue queue);
     /* After a wait, failed or not, none of the work that it waited for runs any more. */
     davit_status (*sync)(dvt_queue queue);
+    /* NULL, or a wait that is quicker after a short copy, and slower on an idle queue. The vendor
+     * may not learn of it, and so neither hands managed memory back nor prints what kernels wrote.
+     */
+    davit_status (*sync_brief)(dvt_queue queue);
     davit_status (*query)(bool *done, dvt_queue queue);
     davit_status (*wait)(dvt_queue queue, void *event);
     davit_status (*call)(dvt_queue queue, davit_callback callback, void *data);

@@ -111,11 +111,10 @@ typedef struct dvt_stream dvt_stream;
 
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
-/* A non-blocking stream with no handle. Destroying it waits for it, and takes NULL. */
-davit_status davit__stream_create(dvt_stream **stream, int device);
-void davit__stream_destroy(dvt_stream *stream);
 int davit__stream_device(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
+/* The same right after a short copy that touches no managed memory; see backend.h. */
+davit_status davit__stream_sync_brief(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
 /* Waits on a path that has already failed, so that no work outlives its buffers. */
 void davit__stream_drain(dvt_stream *stream);

@@ -55,15 +55,27 @@ void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
     }
 }
 
-davit_status davit__stream_sync(dvt_stream *stream)
+static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue queue))
 {
     DVT_LOG(SYNC, "the host waits for stream %p of device %d", stream->queue.native,
             stream->queue.device);
     const uint64_t frees = stream->frees_queued;
-    const davit_status status = dvt_table->stream->sync(stream->queue);
+    const davit_status status = sync(stream->queue);
 
     dvt_stream_reached(stream, frees);
     return status;
+}
+
+davit_status davit__stream_sync(dvt_stream *stream)
+{
+    return sync_by(stream, dvt_table->stream->sync);
+}
+
+davit_status davit__stream_sync_brief(dvt_stream *stream)
+{
+    const dvt_stream_ops *ops = dvt_table->stream;
+
+    return sync_by(stream, ops->sync_brief ? ops->sync_brief : ops->sync);
 }
 
 davit_status davit__stream_query(bool *done, dvt_stream *stream)
@@ -109,42 +121,20 @@ davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
 }
 
 /* Takes the queue over, also when it fails. */
-static davit_status own(dvt_stream **stream, dvt_queue queue, bool adopted)
+static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
 {
-    if (!(*stream = davit__heap_alloc(1, sizeof **stream))) {
+    dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
+    void *made = NULL;
+
+    if (!stream) {
         if (!adopted)
             dvt_table->stream->destroy(queue);
         return DAVIT_ERROR_OUT_OF_MEMORY;
     }
-    (*stream)->queue = queue;
-    (*stream)->adopted = adopted;
-    dvt_device_use(queue.device);
-    return DAVIT_SUCCESS;
-}
-
-davit_status davit__stream_create(dvt_stream **stream, int device)
-{
-    dvt_queue queue = {NULL, device};
-
-    DVT_TRY(dvt_table->stream->create(&queue.native, 0, false, device));
-    return own(stream, queue, false);
-}
-
-void davit__stream_destroy(dvt_stream *stream)
-{
-    if (stream) {
-        davit__stream_drain(stream);
-        release(stream);
-    }
-}
-
-static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
-{
-    dvt_stream *stream = NULL;
-    void *made = NULL;
-
-    DVT_TRY(own(&stream, queue, adopted));
+    stream->queue = queue;
+    stream->adopted = adopted;
     DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
+    dvt_device_use(queue.device);
     *handle = made;
     return DAVIT_SUCCESS;
 }

@@ -40,10 +40,10 @@ static void run_table(const char *name, const dvt_launch *grid, uint32_t block)
     const dvt_job *job = dvt_job_find(&block, words, head->entries);
     const char *end = (const char *)(dvt_job_axes(job) + job->rank);
 
-    assert_int_equal(grid->parameter_bytes, kept                    ? sizeof(dvt_kept_table)
+    assert_int_equal(grid->parameter_bytes, kept                     ? sizeof(dvt_kept_table)
                                             : strstr(name, "belled") ? sizeof(dvt_belled_table)
-                                            : strstr(name, "small") ? sizeof(dvt_small_table)
-                                                                    : sizeof *given);
+                                            : strstr(name, "small")  ? sizeof(dvt_small_table)
+                                                                     : sizeof *given);
     assert_true(kept || end <= (const char *)given + grid->parameter_bytes);
     kinds_run[job->kind]++;
     if (!plain && job->kind == DVT_JOB_TILE)

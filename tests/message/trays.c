@@ -3,7 +3,7 @@
 #include "tests/message/cargo.h"
 
 /* Counts of int32: the least that is not inline, one cell and a bit, and half of a tray. */
-enum { LEAST = 897, ODD = 2049, MOST = 65536 };
+enum { LEAST = 897, ODD = 1025, MOST = 32768 };
 
 static bool sends(void)
 {

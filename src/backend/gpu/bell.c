@@ -1,5 +1,5 @@
-/* Bells: words in pinned memory that a short kernel sets at its end. The host sees one 2 us before
- * a wait for the stream would return. */
+/* Bells: words in pinned memory that a short kernel or its stream sets at the end. The host sees
+ * one 1 to 2 us before a wait for the stream would return. */
 #include "backend/gpu/vendor.h"
 #include <stdatomic.h>
 

@@ -86,6 +86,9 @@ static inline CUmemLocation gpu_location(int to_host, int device)
 #define gpuStreamDestroy cuStreamDestroy
 #define gpuStreamSynchronize cuStreamSynchronize
 #define gpuStreamQuery cuStreamQuery
+#define GPU_STREAMS_WRITE_WORDS 1
+#define gpuStreamWriteWord(stream, word, value) \
+    cuStreamWriteValue32(stream, (uintptr_t)(word), value, 0)
 #define gpuStreamWaitEvent cuStreamWaitEvent
 #define gpuStreamAddCallback cuStreamAddCallback
 #define gpuEventCreate cuEventCreate

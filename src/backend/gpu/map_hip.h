@@ -71,6 +71,8 @@ typedef hipDeviceAttribute_t gpu_attribute;
 #define gpuStreamDestroy hipStreamDestroy
 #define gpuStreamSynchronize hipStreamSynchronize
 #define gpuStreamQuery hipStreamQuery
+#define GPU_STREAMS_WRITE_WORDS 0 /* HIP calls that a beta */
+#define gpuStreamWriteWord(stream, word, value) hipErrorNotSupported
 #define gpuStreamWaitEvent hipStreamWaitEvent
 #define gpuStreamAddCallback hipStreamAddCallback
 #define gpuEventCreate hipEventCreateWithFlags

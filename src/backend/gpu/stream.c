@@ -29,6 +29,16 @@ static davit_status sync_stream(dvt_queue queue)
     return DAVIT_SUCCESS;
 }
 
+static davit_status sync_brief(dvt_queue queue)
+{
+    const dvt_bell bell = dvt_gpu_bell_take(queue.device);
+
+    /* A bell that nobody rings only delays the real wait. */
+    if (bell.word)
+        GPU_RELEASE(queue.device, gpuStreamWriteWord(queue.native, bell.word, 1));
+    return dvt_gpu_bell_await(DAVIT_SUCCESS, bell, queue);
+}
+
 static davit_status answer_query(bool *done, const dvt_gpu_call *call)
 {
     if (call->error != GPU_SUCCESS && call->error != GPU_ERROR_NOT_READY)
@@ -83,6 +93,7 @@ const dvt_stream_ops dvt_gpu_stream_ops = {
     .create = create_stream,
     .destroy = destroy_stream,
     .sync = sync_stream,
+    .sync_brief = GPU_STREAMS_WRITE_WORDS ? sync_brief : NULL,
     .query = query_stream,
     .wait = wait_for_event,
     .call = call_host,

@@ -189,8 +189,14 @@ static davit_status call(dvt_queue queue, davit_callback callback, void *data)
     return sync_stream(queue);
 }
 
-static const dvt_stream_ops stream_ops = {create_stream, destroy_stream, sync_stream,
-                                          query_stream,  wait_stream,    call};
+static const dvt_stream_ops stream_ops = {
+    .create = create_stream,
+    .destroy = destroy_stream,
+    .sync = sync_stream,
+    .query = query_stream,
+    .wait = wait_stream,
+    .call = call,
+};
 
 /* Events, which are the time of their record in nanoseconds. */
 

@@ -9,9 +9,6 @@
 davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_view *view,
                                 bool written, const char *what);
 
-/* davit_memcpy() on a stream. */
-davit_status davit__bytes_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream);
-
 /* davit_copy() on a stream and a wait: for a short copy on the device, 3 us less. */
 davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, dvt_stream *stream);
 

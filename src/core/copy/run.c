@@ -155,17 +155,6 @@ davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_st
     return route_and_run(&plan, stream);
 }
 
-davit_status davit__bytes_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream)
-{
-    const dvt_situation situation = dvt_situation_of(stream, false);
-    dvt_plan plan;
-
-    DVT_TRY(dvt_bytes_check(&plan, dst, src, bytes));
-    dvt_plan_route(&plan, &situation);
-    dvt_plan_report(&plan);
-    return dvt_plan_run(&plan, stream);
-}
-
 void dvt_plan_report(const dvt_plan *plan)
 {
     static const char *const routes[] = {"nothing to do", "on the CPU", "by the vendor",

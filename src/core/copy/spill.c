@@ -18,12 +18,13 @@ static void spill_bytes(char *dst, const char *src, size_t bytes)
 
     memcpy(dst, src, at);
     for (; at + LINE_BYTES <= bytes; at += LINE_BYTES) {
-        __m128i line[4];
+        const __m128i *from = (const __m128i *)(src + at);
+        __m128i *to = (__m128i *)(dst + at);
 
-        for (int k = 0; k < 4; k++)
-            line[k] = _mm_loadu_si128((const __m128i *)(src + at) + k);
-        for (int k = 0; k < 4; k++)
-            _mm_stream_si128((__m128i *)(dst + at) + k, line[k]);
+        _mm_stream_si128(to, _mm_loadu_si128(from));
+        _mm_stream_si128(to + 1, _mm_loadu_si128(from + 1));
+        _mm_stream_si128(to + 2, _mm_loadu_si128(from + 2));
+        _mm_stream_si128(to + 3, _mm_loadu_si128(from + 3));
     }
     memcpy(dst + at, src + at, bytes - at);
 }

@@ -10,10 +10,9 @@
 enum { IN, OUT };
 enum { MOST_SLOTS = 32, LEAST_PIECE = 256 << 10, THREAD_PIECE = 1 << 20 };
 
-/* Up to here the vendor's CPU reads a chunk, and not the device. */
-enum { CACHED_BYTES = 32 << 10 };
-#include <stdlib.h>
-static int xnt(void) { static int v = -1; if (v < 0) v = getenv("X_NT") ? atoi(getenv("X_NT")) : 3; return v; }
+/* Uploads between these sizes write their chunks past the caches. The vendor's CPU reads a shorter
+ * one, and a longer one needs all of the memory's bandwidth for its source. */
+enum { LEAST_SPILLED = (32 << 10) + 1, MOST_SPILLED = 32 << 20 };
 
 typedef struct slot {
     void *chunk;
@@ -26,6 +25,7 @@ typedef struct pipeline {
     dvt_move move;
     dvt_stream *stream[2]; /* NULL for the CPU */
     bool convert_first;
+    bool spills;
     int threads;
     dvt_cut cut;
     int64_t chunk_bytes;
@@ -35,6 +35,11 @@ typedef struct pipeline {
 
 /* Pinned bytes that copies have left behind in streams since one of them last waited. */
 static atomic_int_fast64_t left_queued;
+
+static bool is_spilled(int64_t bytes)
+{
+    return bytes >= LEAST_SPILLED && bytes <= MOST_SPILLED;
+}
 
 static void leg_of(dvt_move *leg, const pipeline *p, int way, const dvt_move *piece, char *chunk)
 {
@@ -64,8 +69,10 @@ static void lay_out(pipeline *p)
 
     /* A copy of middling size also gets several pieces, so that its legs overlap. */
     const int64_t size = p->convert_first ? p->move.dst_size : p->move.src_size;
-    const int64_t share = dvt_move_count(&p->move) * size / 8;
+    const int64_t bytes = dvt_move_count(&p->move) * size;
+    const int64_t share = bytes / 8;
 
+    p->spills = !p->stream[IN] && is_spilled(bytes);
     p->cut =
         dvt_move_cut(&p->move, dvt_least(most, share > LEAST_PIECE ? share : LEAST_PIECE) / size);
     p->chunk_bytes = p->cut.most * size;
@@ -87,7 +94,7 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
     dvt_move_piece(&piece, &p->move, &p->cut, number);
     leg_of(&s->task.move, p, way, &piece, s->chunk);
     if (!stream) {
-        s->task.spills = way == IN && p->chunk_bytes > CACHED_BYTES && (xnt() & (dvt_move_is_contiguous(&p->move) ? 1 : 2));
+        s->task.spills = p->spills;
         dvt_crew_post(&s->task, p->threads);
         s->posted = true;
         return DAVIT_SUCCESS;
@@ -203,7 +210,7 @@ static davit_status upload_piece(const dvt_move *move, int64_t bytes, dvt_stream
     DVT_TRY(davit__buffer_alloc(&chunk, (size_t)bytes, DAVIT_MEMORY_PINNED, stream->queue.device,
                                 "staging", NULL));
     dvt_move_of_bytes(&leg, chunk, move->src, bytes);
-    (bytes > CACHED_BYTES ? dvt_move_spill : dvt_host_move)(&leg);
+    (is_spilled(bytes) ? dvt_move_spill : dvt_host_move)(&leg);
 
     davit_status status = dvt_table->memory->copy(move->dst, chunk, (size_t)bytes, stream->queue);
     const bool stays = status == DAVIT_SUCCESS && may_stay_queued(bytes);

@@ -74,6 +74,18 @@ static davit_status show_watcher(const dvt_request *want, dvt_lane *home)
     return status;
 }
 
+/* A staging chunk comes this way: it is taken with no stream, and freed on one. */
+static dvt_block *take_from_any_shelf(dvt_lane **home, const dvt_pool *pool, dvt_bin at)
+{
+    for (*home = pool->lanes; *home; *home = (*home)->next_of_pool) {
+        const dvt_block *top = (*home)->shelves[at.row][at.column];
+
+        if (top && top->ticket <= (*home)->stream->frees_done)
+            return dvt_shelf_take(*home, at);
+    }
+    return NULL;
+}
+
 davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, int device,
                             const char *label, dvt_stream *stream)
 {
@@ -90,6 +102,8 @@ davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, i
     dvt_lane *home = want.stream ? dvt_lane_find(pool, want.stream) : NULL;
     if (home && dvt_tier_of(want.span) == 0)
         want.block = dvt_shelf_take(home, dvt_bin_of(want.span));
+    else if (!want.stream && dvt_tier_of(want.span) == 0)
+        want.block = take_from_any_shelf(&home, pool, dvt_bin_of(want.span));
     if (!want.block) {
         DVT_TRY(dvt_pool_carve(&want, bytes));
         home = want.block->lane;

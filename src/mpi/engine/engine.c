@@ -45,7 +45,6 @@ static void free_link(dvt_link *link)
     }
     dvt_buffer_free(&link->outbox);
     dvt_buffer_free(&link->landing);
-    dvt_buffer_free(&link->lifted);
     davit__heap_free(link->mappings);
     davit__heap_free(link->in);
     davit__heap_free(link->ready);
@@ -86,7 +85,6 @@ static davit_status open_links(dvt_engine *engine, const int *ranks, size_t coun
 
 static void free_engine(dvt_engine *engine)
 {
-    davit__stream_destroy(engine->lift);
     for (int k = 0; k < DVT_SCHEDULES; k++)
         dvt_schedule_destroy(engine->schedules[k], engine);
     for (size_t k = 0; k < engine->link_count; k++)

@@ -145,19 +145,13 @@ static bool takes_one_turn(const dvt_engine *engine)
 
 static davit_status inspect(dvt_engine *engine, dvt_link *link);
 
-static davit_status await_data(dvt_engine *engine)
-{
-    DVT_TRY(dvt_engine_await(engine, dvt_link_arrived));
-    dvt_engine_note_failure(engine, dvt_engine_end_lifts(engine));
-    return DAVIT_SUCCESS;
-}
-
 /* What is amiss is left for the end, so that the neighbour is told the same as ever. */
 static davit_status unpack_early(dvt_engine *engine, dvt_link *link, dvt_stream *stream)
 {
     const dvt_spot sent = *spot_of(engine, link);
 
-    DVT_TRY(await_data(engine));
+    DVT_TRY(dvt_link_expect_all(engine, link));
+    DVT_TRY(dvt_engine_await(engine, dvt_link_arrived));
     engine->unpacked = is_well(engine) && inspect(engine, link) == DAVIT_SUCCESS;
     if (engine->unpacked)
         dvt_engine_note_failure(engine, dvt_engine_unpack(engine, stream));
@@ -184,8 +178,7 @@ static davit_status begin(dvt_engine *engine, dvt_stream *stream)
         DVT_TRY(send(engine, link));
     }
     EACH_LINK (link, engine) {
-        if (!engine->blocking)
-            DVT_TRY(dvt_link_expect_all(engine, link));
+        DVT_TRY(dvt_link_expect_all(engine, link));
     }
     return DAVIT_SUCCESS;
 }
@@ -234,13 +227,6 @@ static davit_status mismatch(int sender, dvt_total sent, int receiver, dvt_total
                        sender, sent.bytes, receiver, expected.bytes);
 }
 
-static const dvt_buffer *holder_of(const dvt_link *link)
-{
-    if (link->in->route == DVT_ROUTE_LATE)
-        return &link->landing;
-    return link->bytes_lifted == link->in->sends.bytes ? &link->lifted : &link->inboxes[link->turn];
-}
-
 /* Judges what a neighbour sent, and finds where it lies. */
 static davit_status inspect(dvt_engine *engine, dvt_link *link)
 {
@@ -260,7 +246,8 @@ static davit_status inspect(dvt_engine *engine, dvt_link *link)
 
     *spot_of(engine, link) = (dvt_spot){0};
     if (note->route >= DVT_ROUTE_MAPPED) {
-        const dvt_buffer *holder = holder_of(link);
+        const dvt_buffer *holder =
+            note->route == DVT_ROUTE_LATE ? &link->landing : &link->inboxes[link->turn];
         *spot_of(engine, link) = (dvt_spot){.address = holder->data, .serial = holder->serial};
         note_need(link, part);
     }
@@ -296,7 +283,7 @@ static davit_status tidy(dvt_engine *engine)
 /* Unpacks on `stream` unless that is NULL. */
 static davit_status end(dvt_engine *engine, dvt_stream *stream)
 {
-    DVT_TRY(wired(engine, await_data(engine)));
+    DVT_TRY(wired(engine, dvt_engine_await(engine, dvt_link_arrived)));
     if (stream && is_well(engine) && !engine->unpacked)
         dvt_engine_note_failure(engine, unpack(engine, stream));
     DVT_TRY(wired(engine, tidy(engine)));

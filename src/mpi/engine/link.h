@@ -10,8 +10,7 @@
  *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
  *   MAPPED  into the receiver's inbox on the device, through IPC.
  *   POSTED  by MPI into the receiver's inbox, for which it has posted receives. Staged data comes
- *           in a few slices, which a rank that is late takes while it waits for its own pack, and
- *           which go on to the device as they come.
+ *           in a few slices, which a rank that is late takes while it waits for its own pack.
  *   LATE    by MPI in chunks, which the receiver asks for once it has read the note.
  *
  * An inbox is offered in one exchange's SENT note, for the next exchange only. A sender thus never
@@ -147,15 +146,12 @@ typedef struct dvt_link {
     int turn;          /* the inbox of this exchange */
     int next_turn;     /* and of the next */
     dvt_offer offered; /* to the peer, for this exchange */
-    int slices_posted, slices_arrived;
-    size_t bytes_arrived, bytes_lifted;
-    dvt_buffer lifted; /* the inbox again, on the device */
+    int slices_posted;
     dvt_offer peer_offer;
     dvt_buffer outbox;
     dvt_buffer landing; /* for LATE data */
     dvt_late late[2];   /* by the exchange's parity */
 
-    bool said;
     bool got_ready, got_sent; /* in this exchange; `in` holds the later of them */
 } dvt_link;
 
@@ -215,8 +211,6 @@ struct dvt_engine {
     dvt_link *links; /* by rank */
     dvt_spot *spots;
     dvt_stages stages;
-    dvt_stream *lift; /* NULL until something is lifted */
-    bool lifting;     /* it may have work */
 
     char *key;
     size_t key_bytes, key_room;
@@ -298,19 +292,12 @@ davit_status dvt_route_choose(dvt_spot *spot, dvt_engine *engine, dvt_link *link
 davit_status dvt_late_alloc(dvt_buffer *buffer, size_t bytes, int device);
 void dvt_late_free(dvt_late *late);
 
-/* lift.c */
-
-/* Queues the upload of bytes that have arrived in the inbox, if that is worth it and can be done. */
-void dvt_link_lift(dvt_engine *engine, dvt_link *link, size_t first, size_t bytes);
-/* Waits for those uploads. The inboxes must stay as they are until then. */
-davit_status dvt_engine_end_lifts(dvt_engine *engine);
-
 /* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link);
-/* Takes the slices that have come, and posts the next. */
-davit_status dvt_link_take_slices(dvt_engine *engine, dvt_link *link);
-/* Posts the remaining slices, for an end that may now leave Davit. */
+/* Before SENT: takes the next slice if it has come, and says whether there are more to take. */
+davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link);
+/* Posts the remaining slices, once this end has spoken. */
 davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part);
 /* `part` is NULL after a failure. */

@@ -5,7 +5,6 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/engine/exchange.c \
     src/mpi/engine/inbox.c \
     src/mpi/engine/leave.c \
-    src/mpi/engine/lift.c \
     src/mpi/engine/link.h \
     src/mpi/engine/mapping.c \
     src/mpi/engine/pack.c \

@@ -176,11 +176,12 @@ static davit_status receive_meanwhile(dvt_engine *engine, dvt_stream *stream)
 {
     for (bool idle = false; !idle;) {
         bool any = false;
-        EACH_LINK (link, engine) {
-            const davit_status status = dvt_link_take_slices(engine, link);
+        for (size_t k = 0; k < engine->link_count; k++) {
+            bool more = false;
+            const davit_status status = dvt_link_take_early(&more, engine, &engine->links[k]);
             engine->broken = status != DAVIT_SUCCESS;
             DVT_TRY(status);
-            any = any || link->slices_posted < link->offered.slices;
+            any = any || more;
         }
         if (!any)
             break;

@@ -31,7 +31,7 @@ static davit_status withdraw(dvt_link *link)
             DVT_TRY(DVT_MPI(MPI_Wait, request, MPI_STATUS_IGNORE));
         }
     }
-    link->slices_posted = link->slices_arrived = link->offered.slices;
+    link->slices_posted = link->offered.slices;
     return DAVIT_SUCCESS;
 }
 
@@ -62,37 +62,23 @@ static davit_status post_slices(const dvt_engine *engine, dvt_link *link, int co
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link)
 {
-    link->said = link->got_ready = link->got_sent = false;
-    link->slices_posted = link->slices_arrived = 0;
-    link->bytes_arrived = link->bytes_lifted = 0;
+    link->got_ready = link->got_sent = false;
     if (link->closed)
         return withdraw(link);
     DVT_TRY(expect_note(engine, link));
+    link->slices_posted = 0;
     /* One at first: MPI would copy all that are posted in one call, while the peer waits. */
     return post_slices(engine, link, 1);
 }
 
-#include <stdlib.h>
-static int xwin(void) { static int v = -1; if (v < 0) v = getenv("X_WIN") ? atoi(getenv("X_WIN")) : 1; return v; }
-davit_status dvt_link_take_slices(dvt_engine *engine, dvt_link *link)
+davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link)
 {
-    const size_t first = link->bytes_arrived;
+    bool done = false;
 
-    while (link->slices_arrived < link->slices_posted) {
-        MPI_Status envelope;
-        int done = 0;
-        int bytes = 0;
-
-        DVT_TRY(DVT_MPI(MPI_Test, &link->requests[DVT_DATA_IN + link->slices_arrived], &done,
-                        &envelope));
-        if (!done)
-            break;
-        DVT_TRY(DVT_MPI(MPI_Get_count, &envelope, MPI_BYTE, &bytes));
-        link->slices_arrived++;
-        link->bytes_arrived += (size_t)bytes;
-    }
-    if (xwin() < 10) dvt_link_lift(engine, link, first, link->bytes_arrived - first);
-    return post_slices(engine, link, link->slices_arrived + (link->said ? xwin() : 1));
+    *more = link->slices_posted < link->offered.slices;
+    if (*more)
+        DVT_TRY(dvt_test_all(&done, &link->requests[DVT_DATA_IN], link->slices_posted));
+    return post_slices(engine, link, link->slices_posted + done);
 }
 
 static void begin_note(dvt_note *note, dvt_note_kind kind, const dvt_engine *engine,
@@ -183,7 +169,6 @@ davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const d
     note->status = engine->failure;
     note->route = (dvt_route)spot->route;
     note->offer = offer;
-    link->said = true;
     if (link->closed)
         return DAVIT_SUCCESS;
     DVT_TRY(send_data(engine, link, spot, note->sends.bytes));
@@ -244,19 +229,23 @@ davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link)
     }
 }
 
-davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link)
+static davit_status test_requests(bool *complete, dvt_engine *engine, dvt_link *link, int count)
 {
+    *complete = false;
     if (!link->got_sent && !link->closed)
         DVT_TRY(dvt_link_hear(engine, link));
-    DVT_TRY(dvt_link_take_slices(engine, link));
-    *arrived = (link->got_sent || link->closed) && link->slices_arrived == link->offered.slices;
-    return DAVIT_SUCCESS;
+    return link->got_sent || link->closed ? dvt_test_all(complete, link->requests, count)
+                                          : DAVIT_SUCCESS;
+}
+
+davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link)
+{
+    return test_requests(arrived, engine, link, DVT_READY_OUT);
 }
 
 davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link)
 {
-    DVT_TRY(dvt_link_arrived(settled, engine, link));
-    return *settled ? dvt_test_all(settled, link->requests, DVT_REQUESTS) : DAVIT_SUCCESS;
+    return test_requests(settled, engine, link, DVT_REQUESTS);
 }
 
 /* Between its start and its finish, a peer listens for one note, and READY has been that one. */

@@ -1,4 +1,5 @@
-/* Each rank has a page of the board, with its offers and the slabs that it lends, and then its tray. */
+/* Each rank has a page of the board, with its offers and the slabs that it lends, and then its
+ * tray. */
 #include "mpi/message/board.h"
 #include "core/trace.h"
 #include <string.h>

@@ -47,7 +47,7 @@ void dvt_board_destroy(dvt_board *board, bool together);
 /* Whether device memory can be offered to a rank. */
 bool dvt_board_reaches(const dvt_board *board, int rank);
 
-enum { DVT_TRAY_BYTES = 512 << 10 };
+enum { DVT_TRAY_BYTES = 256 << 10 };
 
 /* NULL unless this rank shares the board with that one. */
 char *dvt_board_tray(const dvt_board *board, int rank);

@@ -32,7 +32,7 @@ static bool poll_message(dvt_request *request, hold_up *cause)
 {
     dvt_messenger *messenger = request->messenger;
 
-    pthread_mutex_lock(&messenger->lock);
+    dvt_messenger_lock(messenger);
     if (request->receives)
         dvt_receive_poll(&request->receive);
     if (request->sends && !request->send.outcome.done) {
@@ -49,7 +49,7 @@ static bool poll_message(dvt_request *request, hold_up *cause)
         cause->waiter.what = receiving ? "a receive" : "a send";
         cause->rank = receiving ? request->receive.source : request->send.dest;
     }
-    pthread_mutex_unlock(&messenger->lock);
+    dvt_messenger_unlock(messenger);
     return !receiving && !sending;
 }
 
@@ -59,9 +59,9 @@ static bool poll_task(dvt_request *request, hold_up *cause)
 
     if (request->task_ready || (request->task_ready = request->kind->poll(request->task)))
         return true;
-    pthread_mutex_lock(&messenger->lock);
+    dvt_messenger_lock(messenger);
     dvt_messenger_progress(messenger);
-    pthread_mutex_unlock(&messenger->lock);
+    dvt_messenger_unlock(messenger);
     cause->waiter.comm = messenger->comm;
     cause->waiter.what = request->kind->what;
     cause->rank = MPI_ANY_SOURCE;
@@ -86,9 +86,9 @@ static davit_status conclude(dvt_request *request, davit_message_info *info)
     const dvt_outcome *outcome =
         request->receives && !send_failed ? &request->receive.outcome : &request->send.outcome;
 
-    pthread_mutex_lock(&request->messenger->lock);
+    dvt_messenger_lock(request->messenger);
     dvt_messenger_tidy(request->messenger);
-    pthread_mutex_unlock(&request->messenger->lock);
+    dvt_messenger_unlock(request->messenger);
     if (outcome->status != DAVIT_SUCCESS)
         return davit__fail(outcome->status, "%s", outcome->cause);
     if (info)

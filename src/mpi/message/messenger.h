@@ -72,7 +72,7 @@ typedef struct dvt_parcel {
     STAILQ_HEAD(, dvt_segment) segments;
     int segment_count;
     dvt_offer *offer;
-    dvt_spot spot; /* of the caller's data */
+    dvt_spot spot;  /* of the caller's data */
     uint64_t cells; /* of the tray */
     dvt_buffer packed;
     dvt_spot packed_spot;
@@ -93,7 +93,7 @@ typedef struct dvt_messenger {
     MPI_Comm headers;
     MPI_Comm chunks;
     MPI_Comm knocks;
-    bool threaded; /* other threads may want the lock */
+    bool threaded; /* other threads may want the lock; else nobody takes it */
     dvt_board *board;
     int finalize_key; /* of the attribute through which MPI_Finalize calls */
     bool closed;      /* neither MPI nor the board may be touched any more */
@@ -142,8 +142,8 @@ typedef struct dvt_receive {
     TAILQ_ENTRY(dvt_receive) link;
     dvt_messenger *messenger;
     dvt_side side;
-    int source; /* the sender, once that is known */
-    bool settled;
+    int source;     /* the sender, once that is known */
+    bool settled;   /* or its copies will wait for the stream */
     bool committed; /* the caller stays until it is done */
     MPI_Request header_request;
     MPI_Request knock;
@@ -170,6 +170,18 @@ typedef struct dvt_request {
 } dvt_request;
 
 /* messenger.c */
+
+static inline void dvt_messenger_lock(dvt_messenger *messenger)
+{
+    if (messenger->threaded)
+        pthread_mutex_lock(&messenger->lock);
+}
+
+static inline void dvt_messenger_unlock(dvt_messenger *messenger)
+{
+    if (messenger->threaded)
+        pthread_mutex_unlock(&messenger->lock);
+}
 
 /* Keeps the first failure, with the thread's cause. Returns whether there is none. */
 bool dvt_outcome_note(dvt_outcome *outcome, davit_status status);

@@ -33,7 +33,7 @@ davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int
         receive->outcome.done = true;
         return DAVIT_SUCCESS;
     }
-    pthread_mutex_lock(&messenger->lock);
+    dvt_messenger_lock(messenger);
     const davit_status status =
         DVT_MPI(MPI_Irecv, &receive->header, sizeof receive->header, MPI_BYTE, receive->source, tag,
                 messenger->headers, &receive->header_request);
@@ -41,24 +41,34 @@ davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int
         TAILQ_INSERT_TAIL(&messenger->receives, receive, link);
         messenger->receive_count++;
     }
-    pthread_mutex_unlock(&messenger->lock);
+    dvt_messenger_unlock(messenger);
     return status;
+}
+
+/* A copy waits for the stream by itself, but it holds the lock, and a GPU-aware MPI makes none. */
+static bool settles_by_copy(const dvt_receive *receive)
+{
+    const dvt_messenger *messenger = receive->messenger;
+
+    return !messenger->threaded && dvt_side_copies_wait(&receive->side) &&
+           !messenger->comm->aware && messenger->comm->forced != DAVIT_TRANSPORT_AWARE;
 }
 
 void dvt_receive_settle(dvt_receive *receive)
 {
-    pthread_mutex_t *lock = &receive->messenger->lock;
+    dvt_messenger *messenger = receive->messenger;
 
-    pthread_mutex_lock(lock);
+    dvt_messenger_lock(messenger);
     receive->committed = true;
+    receive->settled = receive->settled || settles_by_copy(receive);
     if (!receive->outcome.done && !receive->settled) {
-        pthread_mutex_unlock(lock);
+        dvt_messenger_unlock(messenger);
         const davit_status status = dvt_side_settle(&receive->side);
-        pthread_mutex_lock(lock);
+        dvt_messenger_lock(messenger);
         note(receive, status);
         receive->settled = true;
     }
-    pthread_mutex_unlock(lock);
+    dvt_messenger_unlock(messenger);
 }
 
 static void finish(dvt_receive *receive)

@@ -59,15 +59,16 @@ static bool has_patience(dvt_send *send)
 static void give_way(const dvt_send *send, dvt_waiter *waiter)
 {
     dvt_messenger_progress(send->messenger);
-    pthread_mutex_unlock(&send->messenger->lock);
+    dvt_messenger_unlock(send->messenger);
     if (dvt_waiter_turn(waiter))
         dvt_waiter_report(waiter, send->dest);
-    pthread_mutex_lock(&send->messenger->lock);
+    dvt_messenger_lock(send->messenger);
 }
 
 static davit_status announce(dvt_send *send, dvt_way way, size_t body_bytes)
 {
-    static const char *const ways[] = {"inline", "in chunks", "offered in device memory", "on a tray"};
+    static const char *const ways[] = {"inline", "in chunks", "offered in device memory",
+                                       "on a tray"};
     dvt_header *header = &send->parcel->header;
 
     header->count = send->side.count;
@@ -356,6 +357,12 @@ static void tell_of_failure(dvt_send *send)
                                                  send->messenger->headers);
 }
 
+/* Such a send waits only for MPI to take its header, and not for the receiver. */
+static bool is_eager(const dvt_send *send)
+{
+    return send->parcel->header.way == DVT_WAY_INLINE || send->parcel->header.way == DVT_WAY_TRAY;
+}
+
 /* A download waits for the stream by itself, but it holds the lock. */
 static bool settles_by_copy(const dvt_send *send)
 {
@@ -382,14 +389,16 @@ void dvt_send_start(dvt_send *send, davit_status status, const davit_view *data,
     }
     if (status == DAVIT_SUCCESS && !settles_by_copy(send))
         status = dvt_side_settle(&send->side);
-    pthread_mutex_lock(&messenger->lock);
+    dvt_messenger_lock(messenger);
     if (status == DAVIT_SUCCESS)
         status = dispatch(send, patient);
     if (!dvt_outcome_note(&send->outcome, status)) {
         tell_of_failure(send);
         finish(send);
+    } else if (is_eager(send)) {
+        dvt_send_poll(send);
     }
-    pthread_mutex_unlock(&messenger->lock);
+    dvt_messenger_unlock(messenger);
 }
 
 void dvt_send_poll(dvt_send *send)
@@ -400,8 +409,8 @@ void dvt_send_poll(dvt_send *send)
     if (send->outcome.done)
         return;
     dvt_outcome_note(&send->outcome, dvt_parcel_advance(&delivered, send->messenger, parcel));
-    if (parcel->cells && parcel->header_request == MPI_REQUEST_NULL)
-        delivered = true; /* as good as: the tray's size bounds such a backlog */
+    if (is_eager(send))
+        delivered = parcel->header_request == MPI_REQUEST_NULL;
     if (!delivered && has_patience(send))
         return;
     if (send->in_place && parcel->offer) {

@@ -78,15 +78,20 @@ davit_status dvt_side_query(bool *settled, const dvt_side *side)
 
 davit_status dvt_side_drain(davit_status status, dvt_side *side)
 {
+    enum { BRIEF_BYTES = 256 << 10 };
+    dvt_stream *stream = NULL;
+
     if (!side->busy)
         return status;
     side->busy = false;
-    if (status == DAVIT_SUCCESS)
-        return sync_stream(side->stream, side->busy_device);
-    davit__quiet_begin();
-    sync_stream(side->stream, side->busy_device);
-    davit__quiet_end();
-    return status;
+    DVT_TRY(davit__stream_find(&stream, side->stream, side->busy_device));
+    if (status != DAVIT_SUCCESS) {
+        davit__stream_drain(stream);
+        return status;
+    }
+    return side->place.memory == DAVIT_MEMORY_DEVICE && side->bytes <= BRIEF_BYTES
+               ? davit__stream_sync_brief(stream)
+               : davit__stream_sync(stream);
 }
 
 static void mark_busy(dvt_side *side)
