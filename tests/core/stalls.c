@@ -4,6 +4,7 @@
 
 #include "core/core.h"
 #include <pthread.h>
+#include <semaphore.h>
 #include <time.h>
 
 #define MIB ((size_t)1 << 20)
@@ -20,6 +21,7 @@ static struct {
     davit_status status;
 } other;
 
+static dvt_backend slow;
 static davit_stream stream;
 static char *field, array[4096], mapping[256];
 
@@ -96,7 +98,6 @@ static void slow_close(void *slab, int device)
 
 static int start(void **state)
 {
-    static dvt_backend slow;
     static dvt_memory_ops ops;
 
     fresh_start(state);
@@ -234,6 +235,54 @@ static void sharing_holds_nobody_up(void **state)
     assert_ok(davit_ipc_release(&handle));
 }
 
+static sem_t recorded, destroyed;
+
+static davit_status trim(void)
+{
+    return davit_pool_trim(DAVIT_MEMORY_DEVICE, 0);
+}
+
+/* The stream is idle, but the pools do not know yet, so a trim records an event on it. */
+static davit_status sync_then_let_trim(dvt_queue queue)
+{
+    const davit_status status = dvt_check_backend.stream->sync(queue);
+
+    if (other.entry) {
+        stop_in("sync");
+        sem_wait(&recorded);
+    }
+    return status;
+}
+
+static davit_status sync_event_late(void *event, int device)
+{
+    sem_post(&recorded);
+    sem_wait(&destroyed);
+    return dvt_check_backend.event->sync(event, device);
+}
+
+/* The back end stops the program if a stream goes while work is queued on it. */
+static void a_stream_may_go_while_a_pool_waits_for_it(void **state)
+{
+    static dvt_stream_ops streams;
+    static dvt_event_ops events;
+
+    (void)state;
+    streams = *slow.stream;
+    streams.sync = sync_then_let_trim;
+    slow.stream = &streams;
+    events = *slow.event;
+    events.sync = sync_event_late;
+    slow.event = &events;
+    assert_int_equal(sem_init(&recorded, 0, 0) | sem_init(&destroyed, 0, 0), 0);
+    assert_ok(davit_free(field, stream));
+    arm("sync", trim, 0);
+    assert_ok(davit_stream_destroy(stream));
+    sem_post(&destroyed);
+    assert_false(went_on());
+    assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, 0);
+}
+
 #define stall_test(name) cmocka_unit_test_setup_teardown(name, start, nothing_left)
 
 int main(void)
@@ -245,6 +294,7 @@ int main(void)
         stall_test(memory_on_its_way_back_is_waited_for),
         stall_test(pinning_holds_nobody_up),
         stall_test(sharing_holds_nobody_up),
+        stall_test(a_stream_may_go_while_a_pool_waits_for_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, finalize_and_balance);

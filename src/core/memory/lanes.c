@@ -30,6 +30,8 @@ void dvt_quarantine_end(dvt_pool *pool, size_t keep)
 
 void dvt_pools_forget(dvt_stream *stream)
 {
+    bool awaited = false;
+
     dvt_memory_lock();
     while (stream->lanes) {
         dvt_lane *lane = stream->lanes;
@@ -42,9 +44,12 @@ void dvt_pools_forget(dvt_stream *stream)
             if (held->lane == lane)
                 held->lane = &lane->pool->idle;
         dvt_lane_drain(lane, UINT64_MAX);
+        awaited |= lane->awaited;
         davit__heap_free(lane);
     }
     dvt_memory_unlock();
+    if (awaited) /* the record may have come after the caller's wait */
+        davit__stream_drain(stream);
 }
 
 static bool is_pending(const dvt_lane *lane)
@@ -85,7 +90,7 @@ static dvt_lane *lane_from(const dvt_pool *pool, uint64_t serial)
 }
 
 /* Waits through an event and without the lock, since the stream may be destroyed meanwhile. */
-static davit_status await_lane(const dvt_lane *lane)
+static davit_status await_lane(dvt_lane *lane)
 {
     const dvt_pool *pool = lane->pool;
     const dvt_queue queue = lane->stream->queue;
@@ -96,6 +101,7 @@ static davit_status await_lane(const dvt_lane *lane)
     DVT_TRY(dvt_event_acquire(&event, false, queue.device));
     davit_status status = dvt_table->event->record(event, queue);
     if (status == DAVIT_SUCCESS) {
+        lane->awaited = true;
         dvt_memory_unlock();
         status = dvt_table->event->sync(event, queue.device);
         dvt_memory_lock();
@@ -110,7 +116,7 @@ static davit_status await_lane(const dvt_lane *lane)
 davit_status dvt_lanes_await(dvt_pool *pool)
 {
     dvt_quarantine_end(pool, 0);
-    for (const dvt_lane *lane = pool->lanes; lane;) {
+    for (dvt_lane *lane = pool->lanes; lane;) {
         const uint64_t serial = lane->serial;
         if (is_pending(lane))
             DVT_TRY(await_lane(lane));

@@ -98,6 +98,7 @@ struct dvt_lane {
      */
     size_t shelved_bytes;
     dvt_block *shelves[DVT_BIN_ROWS][DVT_BIN_COLUMNS];
+    bool awaited; /* the pool has recorded an event on the stream */
 };
 
 struct dvt_pool {
