@@ -11,8 +11,9 @@ enum { K = 1 << 10, M = 1 << 20, PIECE_BYTES = 4 * M };
 enum { DST_SKEW = 1, SRC_SKEW = 3, GUARD = 64, SLACK = 2 * GUARD };
 
 /* The odd sizes also start at odd addresses. */
-static const size_t sizes[] = {8,       65,    512,     4 * K, 4099,   16 * K,   64 * K,  65537,
-                               256 * K, 1 * M, 2097275, 4 * M, 16 * M, 33554467, 128 * M, 1024 * M};
+static const size_t sizes[] = {8,       65,     512,    4 * K,    4099,    16 * K,
+                               32 * K,  64 * K, 65537,  128 * K,  256 * K, 1 * M,
+                               2097275, 4 * M,  16 * M, 33554467, 128 * M, 1024 * M};
 
 enum kind { ON_GPU = DEVICE, IN_PINNED = PINNED, PAGEABLE };
 

@@ -295,8 +295,10 @@ void dvt_late_free(dvt_late *late);
 /* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */
 
 davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link);
-/* Before SENT: takes the next slice if it has come, and says whether there are more to take. */
+/* Before SENT: takes the slices that have come, and says whether there are more to take. */
 davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link);
+/* Lets MPI move this end's slices on, and says whether some have yet to leave. */
+davit_status dvt_link_keep_sending(bool *more, const dvt_engine *engine, dvt_link *link);
 /* Posts the remaining slices, once this end has spoken. */
 davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part);

@@ -171,14 +171,16 @@ static davit_status wait_after(davit_status status, dvt_stream *stream)
     return waited != DAVIT_SUCCESS ? waited : status;
 }
 
-/* Takes what neighbours that are ahead have sent, for as long as the stream is busy. */
-static davit_status receive_meanwhile(dvt_engine *engine, dvt_stream *stream)
+/* Many MPI libraries move data only during a call, at both ends. So a rank goes on calling for as
+ * long as its stream is busy and `step` has more to do. */
+static davit_status meanwhile(dvt_engine *engine, dvt_stream *stream,
+                              davit_status (*step)(bool *more, const dvt_engine *, dvt_link *))
 {
     for (bool idle = false; !idle;) {
         bool any = false;
-        for (size_t k = 0; k < engine->link_count; k++) {
+        EACH_LINK (link, engine) {
             bool more = false;
-            const davit_status status = dvt_link_take_early(&more, engine, &engine->links[k]);
+            const davit_status status = step(&more, engine, link);
             engine->broken = status != DAVIT_SUCCESS;
             DVT_TRY(status);
             any = any || more;
@@ -202,7 +204,7 @@ davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
     if (status == DAVIT_SUCCESS && batch)
         status = davit__batch_run(batch, stream);
     if (status == DAVIT_SUCCESS)
-        status = receive_meanwhile(engine, stream);
+        status = meanwhile(engine, stream, dvt_link_take_early);
     return wait_after(status, stream);
 }
 
@@ -217,5 +219,7 @@ davit_status dvt_engine_unpack(dvt_engine *engine, dvt_stream *stream)
     davit_status status = batch ? davit__batch_run(batch, stream) : DAVIT_SUCCESS;
     if (status == DAVIT_SUCCESS && stages->after)
         status = stages->after(stages->context, stream);
+    if (status == DAVIT_SUCCESS)
+        status = meanwhile(engine, stream, dvt_link_keep_sending);
     return wait_after(status, stream);
 }

@@ -2,6 +2,10 @@
 #include "mpi/engine/link.h"
 #include <string.h>
 
+/* In flight while a rank packs. With fewer, MPI idles between them; with more, it may copy them all
+ * in one call while the peer waits. */
+enum { EARLY_SLICES = 3 };
+
 static davit_status post_send(const dvt_engine *engine, const dvt_link *link, const void *data,
                               size_t bytes, int tag, MPI_Request *request)
 {
@@ -67,18 +71,31 @@ davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link)
         return withdraw(link);
     DVT_TRY(expect_note(engine, link));
     link->slices_posted = 0;
-    /* One at first: MPI would copy all that are posted in one call, while the peer waits. */
-    return post_slices(engine, link, 1);
+    return post_slices(engine, link, EARLY_SLICES);
 }
 
 davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link)
 {
+    MPI_Request *slices = &link->requests[DVT_DATA_IN];
     bool done = false;
+    int arrived = 0;
 
-    *more = link->slices_posted < link->offered.slices;
-    if (*more)
-        DVT_TRY(dvt_test_all(&done, &link->requests[DVT_DATA_IN], link->slices_posted));
-    return post_slices(engine, link, link->slices_posted + done);
+    DVT_TRY(dvt_test_all(&done, slices, link->slices_posted));
+    while (arrived < link->slices_posted && slices[arrived] == MPI_REQUEST_NULL)
+        arrived++;
+    *more = link->offered.slices > 1 && arrived < link->offered.slices;
+    return post_slices(engine, link, arrived + EARLY_SLICES);
+}
+
+davit_status dvt_link_keep_sending(bool *more, const dvt_engine *engine, dvt_link *link)
+{
+    bool done = true;
+
+    (void)engine;
+    if (link->peer_offer.slices > 1)
+        DVT_TRY(dvt_test_all(&done, &link->requests[DVT_DATA_OUT], link->peer_offer.slices));
+    *more = !done;
+    return DAVIT_SUCCESS;
 }
 
 static void begin_note(dvt_note *note, dvt_note_kind kind, const dvt_engine *engine,
