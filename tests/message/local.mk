@@ -12,6 +12,11 @@ tests_message_memory_CPPFLAGS = $(mpi_cppflags)
 tests_message_memory_LDADD = $(mpi_test_ldadd)
 test_options += tests/message/memory:ranks=2
 
+c_mpi_tests += tests/message/order
+tests_message_order_CPPFLAGS = $(mpi_cppflags)
+tests_message_order_LDADD = $(mpi_test_ldadd)
+test_options += tests/message/order:ranks=1,2
+
 c_mpi_tests += tests/message/progress
 tests_message_progress_CPPFLAGS = $(mpi_cppflags)
 tests_message_progress_LDADD = $(mpi_test_ldadd)

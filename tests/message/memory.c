@@ -253,34 +253,6 @@ static void memory_of_the_vendors_ordered_pool_arrives(void **state)
     assert_true(release && release(foreign, NULL) == 0);
 }
 
-ON_EACH_TRANSPORT(values_are_current_on_another_stream)
-{
-    const cargo out = cargo_blank(1000, DAVIT_MEMORY_DEVICE, DENSE);
-    const cargo in = cargo_blank(1000, DAVIT_MEMORY_DEVICE, DENSE);
-    const cargo seen = cargo_blank(1000, DAVIT_MEMORY_PINNED, DENSE);
-    const int32_t *values = seen.view.data;
-    davit_stream streams[2];
-
-    assert_ok(davit_stream_create(&streams[0], NULL));
-    assert_ok(davit_stream_create(&streams[1], NULL));
-    for (int32_t turn = 0; turn < 1000; turn++) {
-        davit_request request = NULL;
-
-        assert_ok(davit_fill(&out.view, &turn, DAVIT_TYPE_INT32, streams[0]));
-        assert_ok(davit_isendrecv(&out.view, next_rank(), 0, &in.view, previous_rank(), 0, comm,
-                                  &request, streams[0]));
-        assert_ok(davit_wait(request, NULL));
-        assert_ok(davit_copy(&seen.view, &in.view, streams[1]));
-        assert_ok(davit_stream_sync(streams[1]));
-        assert_true(values[0] == turn && values[999] == turn);
-    }
-    assert_ok(davit_stream_destroy(streams[0]));
-    assert_ok(davit_stream_destroy(streams[1]));
-    cargo_free(&out);
-    cargo_free(&in);
-    cargo_free(&seen);
-}
-
 static size_t reserved_bytes(void)
 {
     return pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes +
@@ -371,7 +343,6 @@ int main(void)
         cmocka_unit_test(a_trimmed_slab_returns_once_its_mapping_is_gone),
         cmocka_unit_test(foreign_device_memory_arrives),
         cmocka_unit_test(memory_of_the_vendors_ordered_pool_arrives),
-        cmocka_unit_test(values_are_current_on_another_stream),
         cmocka_unit_test(memory_stays_flat),
         cmocka_unit_test(buffered_sends_keep_to_the_caps),
         cmocka_unit_test(a_message_over_2_gib_arrives),

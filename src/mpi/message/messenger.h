@@ -143,7 +143,8 @@ typedef struct dvt_receive {
     dvt_messenger *messenger;
     dvt_side side;
     int source;     /* the sender, once that is known */
-    bool settled;   /* or its copies will wait for the stream */
+    bool settled;   /* its copies may start */
+    bool defers;    /* it leaves the wait for the stream to them */
     bool committed; /* the caller stays until it is done */
     MPI_Request header_request;
     MPI_Request knock;

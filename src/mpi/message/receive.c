@@ -60,7 +60,8 @@ void dvt_receive_settle(dvt_receive *receive)
 
     dvt_messenger_lock(messenger);
     receive->committed = true;
-    receive->settled = receive->settled || settles_by_copy(receive);
+    if (!receive->settled && settles_by_copy(receive))
+        receive->settled = receive->defers = true;
     if (!receive->outcome.done && !receive->settled) {
         dvt_messenger_unlock(messenger);
         const davit_status status = dvt_side_settle(&receive->side);
@@ -74,6 +75,8 @@ void dvt_receive_settle(dvt_receive *receive)
 static void finish(dvt_receive *receive)
 {
     note(receive, dvt_side_drain(DAVIT_SUCCESS, &receive->side));
+    if (receive->defers && (receive->bytes == 0 || !is_well(receive))) /* there was no copy */
+        note(receive, dvt_side_settle(&receive->side));
     for (int k = 0; k < DVT_RING; k++)
         if (receive->ring[k].buffer.data)
             dvt_buffer_free(&receive->ring[k].buffer);

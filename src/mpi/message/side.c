@@ -61,16 +61,22 @@ davit_status dvt_side_settle(const dvt_side *side)
     return DAVIT_SUCCESS;
 }
 
+/* Whether the side's handle names, here and now, all that the message comes after. A default stream
+ * is that of the current device. */
+static bool has_one_stream(const dvt_side *side)
+{
+    return side->stream != DAVIT_STREAM_DEFAULT ||
+           (side->device == davit__device_current() && !is_on_another_device(side));
+}
+
 bool dvt_side_copies_wait(const dvt_side *side)
 {
-    return !side->on_host && (side->stream != DAVIT_STREAM_DEFAULT || !is_on_another_device(side));
+    return !side->on_host && has_one_stream(side);
 }
 
 davit_status dvt_side_query(bool *settled, const dvt_side *side)
 {
-    /* Only the current device's default stream can be asked. */
-    if (side->stream != DAVIT_STREAM_DEFAULT ||
-        (side->device == davit__device_current() && !is_on_another_device(side)))
+    if (has_one_stream(side))
         return davit_stream_query(settled, side->stream);
     *settled = true;
     return dvt_side_settle(side);
