@@ -42,7 +42,11 @@ DVT_INLINE void ring(dvt_bell bell)
         return;
     __syncthreads();
     if (threadIdx.x == 0) {
+#ifdef __HIP__
+        __threadfence_system(); /* AMD's copy engines may read past the device's cache */
+#else
         __threadfence();
+#endif
         if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1)
             *(volatile uint32_t *)bell.word = 1;
     }

@@ -51,6 +51,12 @@ dvt_bell dvt_gpu_bell_take(int device)
     return (dvt_bell){0};
 }
 
+void dvt_gpu_bell_return(dvt_bell bell, int device)
+{
+    if (bell.word)
+        atomic_fetch_and(&belfries[device].taken, ~(UINT64_C(1) << bell.number));
+}
+
 static bool rings(dvt_bell bell)
 {
     for (int poll = 0; poll < POLLS; poll++)
@@ -66,8 +72,7 @@ davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue 
         GPU_RELEASE(queue.device, gpuStreamSynchronize(queue.native));
     else if (!bell.word || !rings(bell))
         GPU_TRY(queue.device, gpuStreamSynchronize(queue.native));
-    if (bell.word)
-        atomic_fetch_and(&belfries[queue.device].taken, ~(UINT64_C(1) << bell.number));
+    dvt_gpu_bell_return(bell, queue.device);
     return launched;
 }
 

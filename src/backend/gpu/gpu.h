@@ -17,6 +17,9 @@ davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
 dvt_bell dvt_gpu_bell_take(int device);
 davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue queue);
 
+/* In place of that wait, for a bell that nothing will ring. */
+void dvt_gpu_bell_return(dvt_bell bell, int device);
+
 /* The number of multiprocessors or compute units. */
 int dvt_gpu_processors(int device);
 

@@ -33,10 +33,13 @@ static davit_status sync_brief(dvt_queue queue)
 {
     const dvt_bell bell = dvt_gpu_bell_take(queue.device);
 
-    /* A bell that nobody rings only delays the real wait. */
-    if (bell.word)
-        GPU_RELEASE(queue.device, gpuStreamWriteWord(queue.native, bell.word, 1));
-    return dvt_gpu_bell_await(DAVIT_SUCCESS, bell, queue);
+    if (!bell.word)
+        return sync_stream(queue);
+    GPU_CALL(asked, queue.device, gpuStreamWriteWord(queue.native, bell.word, 1));
+    if (asked.error == GPU_SUCCESS)
+        return dvt_gpu_bell_await(DAVIT_SUCCESS, bell, queue);
+    dvt_gpu_bell_return(bell, queue.device); /* some drivers write no words */
+    return sync_stream(queue);
 }
 
 static davit_status answer_query(bool *done, const dvt_gpu_call *call)
