@@ -16,13 +16,13 @@ typedef struct voyage {
     layout from;
     layout to;
     bool blocking; /* the send then ends before the receiver looks; else the two race */
+    bool pinned;   /* the sender's memory, which goes on a tray within a node */
 } voyage;
 
 static const voyage voyages[] = {
-    {SHORT, SPACED, DENSE, false},
-    {MEDIUM, DENSE, PADDED, true},
-    {MEDIUM, PADDED, SPACED, false},
-    {CHUNKS, DENSE, REVERSED, true},
+    {SHORT, SPACED, DENSE, false, false},   {MEDIUM, DENSE, PADDED, true, false},
+    {MEDIUM, PADDED, SPACED, false, false}, {CHUNKS, DENSE, REVERSED, true, false},
+    {MEDIUM, PADDED, DENSE, false, true},
 };
 
 static void arm(const fault *what)
@@ -68,7 +68,8 @@ static bool sail(const voyage *plan, const fault *what, davit_comm comm)
 {
     const bool sends = world_rank() == SENDER;
     const int32_t seed = (int32_t)what->nth;
-    const cargo load = cargo_make(plan->count, DAVIT_MEMORY_DEVICE, sends ? plan->from : plan->to);
+    const davit_memory memory = sends && plan->pinned ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_DEVICE;
+    const cargo load = cargo_make(plan->count, memory, sends ? plan->from : plan->to);
     int statuses[2];
     bool posted = true;
 

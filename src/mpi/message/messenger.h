@@ -258,6 +258,31 @@ void dvt_receive_settle(dvt_receive *receive);
 void dvt_receive_poll(dvt_receive *receive);
 void dvt_receive_abandon(dvt_receive *receive);
 
+/* patience.c, send_chunks.c and send_offer.c, all with the lock. */
+
+bool dvt_send_has_patience(dvt_send *send);
+
+/* One turn of a wait within the start of a send, in which other threads get the lock. The waiter
+ * starts zeroed. */
+void dvt_send_give_way(const dvt_send *send, dvt_waiter *waiter);
+
+/* Whether a send that may wait would gain by a knock. */
+bool dvt_chunks_want_knock(const dvt_send *send);
+
+/* After the header. Every chunk is posted on return, as an empty one after a failure. */
+davit_status dvt_chunks_send(dvt_send *send, bool patient);
+
+/* Posts empty chunks in place of those from byte `first` on. */
+void dvt_chunks_give_up(const dvt_send *send, size_t first);
+
+/* Before the header. False if the message must take another way. */
+bool dvt_offer_make(dvt_send *send, bool patient);
+
+/* Both free the caller's memory of an open offer, unless the receiver claims it meanwhile. The
+ * first buffers the data, and the second fails the message. */
+davit_status dvt_offer_withdraw(dvt_send *send);
+void dvt_offer_give_up(dvt_send *send);
+
 /* tray.c, all with the lock. */
 
 /* False if the message does not suit a tray, or there is no room. */

@@ -27,7 +27,7 @@ davit_memory dvt_segment_memory(const dvt_messenger *messenger, const dvt_side *
 davit_status dvt_segment_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory,
                                const dvt_side *side)
 {
-    const int device = side->place.device >= 0 ? side->place.device : side->device;
+    const int device = dvt_side_home(side);
     const davit_status status = dvt_buffer_alloc(buffer, bytes, memory, device);
 
     if (status == DAVIT_SUCCESS || memory != DAVIT_MEMORY_DEVICE)

@@ -33,6 +33,11 @@ davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream 
     return DAVIT_SUCCESS;
 }
 
+int dvt_side_home(const dvt_side *side)
+{
+    return side->place.device >= 0 ? side->place.device : side->device;
+}
+
 davit_view dvt_side_line(const dvt_side *side, void *data, int64_t count)
 {
     const size_t size = side->view.element_size;

@@ -28,6 +28,9 @@ davit_status dvt_side_query(bool *settled, const dvt_side *side);
 /* Whether a wait for a copy of the side is as good as dvt_side_settle(). */
 bool dvt_side_copies_wait(const dvt_side *side);
 
+/* The device for a side's buffers. */
+int dvt_side_home(const dvt_side *side);
+
 /* A contiguous view of `count` elements like the side's. */
 davit_view dvt_side_line(const dvt_side *side, void *data, int64_t count);
 
