@@ -1,4 +1,5 @@
-/* Batches: all the copies that one device can do become one kernel, and the rest run one by one. */
+/* Batches: all the copies that one device can do become one kernel, or one job for the threads of a
+ * back end on the CPU. The rest run one by one. */
 #include "core/copy/copying.h"
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +17,8 @@ struct dvt_batch {
 
 static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
 {
-    return plan->route == DVT_ROUTE_KERNEL && plan->device == batch->device;
+    return plan->route == (dvt_table->synchronous ? DVT_ROUTE_CPU : DVT_ROUTE_KERNEL) &&
+           plan->device == batch->device;
 }
 
 static davit_status plan_pair(dvt_batch *batch, size_t k, const davit_view *dst,
@@ -191,7 +193,7 @@ davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const
     if (status == DAVIT_SUCCESS && made->fused > 0) {
         made->stays_on_device = stays_on_device(made);
         pair_short_rows(made);
-        status = upload_table(made);
+        status = dvt_table->synchronous ? DAVIT_SUCCESS : upload_table(made);
     }
     if (status == DAVIT_SUCCESS)
         *batch = made;

@@ -11,6 +11,7 @@ enum {
     MOST_HELPERS = 63,
     TIERS = 6, /* of 1, 2, 4, ... helpers, so that a small copy wakes only those that it needs */
     USUAL_THREADS = 16,
+    MOST_TASKS = 32, /* of a batch at a time */
     SLICE_WORK = 256 << 10, /* in bytes of a contiguous copy */
     JUMP_WORK = 128,        /* what a jump to another cache line and page costs beside them */
     TILE_WORK = 8,          /* and what an element of a transpose does */
@@ -159,10 +160,10 @@ static void start_helpers(int wanted)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-int dvt_crew_hire(const dvt_move *move)
+static int hire(int64_t work)
 {
     static dvt_hook hook = {.release = dismiss};
-    const int64_t worthwhile = work_of(move) / (2 * SLICE_WORK);
+    const int64_t worthwhile = work / (2 * SLICE_WORK);
     const int64_t asked = davit__setting(DVT_SETTING_COPY_THREADS);
     cpu_set_t cores;
 
@@ -188,6 +189,11 @@ int dvt_crew_hire(const dvt_move *move)
     return threads;
 }
 
+int dvt_crew_hire(const dvt_move *move)
+{
+    return hire(work_of(move));
+}
+
 void dvt_crew_post(dvt_task *task, int threads)
 {
     task->helpers = threads - 1;
@@ -210,34 +216,63 @@ void dvt_crew_post(dvt_task *task, int threads)
     wake(task->helpers);
 }
 
+static void take_part(dvt_task *task)
+{
+    for (lock(); task->taken < task->cut.pieces; lock())
+        do_slice_and_unlock(task);
+    pthread_mutex_unlock(&crew.lock);
+}
+
+static void await(dvt_task *task)
+{
+    while (atomic_load(&task->done) < task->cut.pieces)
+        sched_yield();
+}
+
 void dvt_crew_finish(dvt_task *task)
 {
     if (task->helpers == 0) {
         do_move(task, &task->move);
         return;
     }
-    for (lock(); task->taken < task->cut.pieces; lock())
-        do_slice_and_unlock(task);
-    pthread_mutex_unlock(&crew.lock);
-    while (atomic_load(&task->done) < task->cut.pieces)
-        sched_yield();
+    take_part(task);
+    await(task);
+}
+
+/* All are posted before any is finished, so that no thread idles between two of them. */
+static void share(const dvt_move *moves, size_t count, int threads)
+{
+    dvt_task tasks[MOST_TASKS];
+
+    for (size_t k = 0; k < count; k++) {
+        const int across = dvt_move_source_axis(&moves[k]);
+
+        tasks[k].move = moves[k];
+        tasks[k].spills = false;
+        if (across > 1) /* so that a slice holds whole tiles */
+            dvt_move_promote(&tasks[k].move, across, 1);
+        dvt_crew_post(&tasks[k], threads);
+    }
+    for (size_t k = 0; k < count; k++)
+        take_part(&tasks[k]);
+    for (size_t k = 0; k < count; k++)
+        await(&tasks[k]);
 }
 
 void dvt_crew_run(const dvt_move *moves, size_t count)
 {
-    for (size_t k = 0; k < count; k++) {
-        const int threads = dvt_crew_hire(&moves[k]);
+    for (size_t some = 0; count > 0; moves += some, count -= some) {
+        int64_t work = 0;
 
-        if (threads == 1) {
+        some = count < MOST_TASKS ? count : MOST_TASKS;
+        for (size_t k = 0; k < some; k++)
+            work += work_of(&moves[k]);
+
+        const int threads = hire(work);
+
+        if (threads > 1)
+            share(moves, some, threads);
+        for (size_t k = 0; threads == 1 && k < some; k++)
             dvt_host_move(&moves[k]);
-        } else {
-            const int across = dvt_move_source_axis(&moves[k]);
-            dvt_task task = {.move = moves[k]};
-
-            if (across > 1) /* so that a slice holds whole tiles */
-                dvt_move_promote(&task.move, across, 1);
-            dvt_crew_post(&task, threads);
-            dvt_crew_finish(&task);
-        }
     }
 }

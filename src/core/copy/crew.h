@@ -29,7 +29,7 @@ void dvt_crew_post(dvt_task *task, int threads);
 /* Does the slices that nobody has taken, and waits for the others. */
 void dvt_crew_finish(dvt_task *task);
 
-/* Does moves on the CPU, each with as many threads as it is worth. */
+/* Does moves on the CPU, in no order among themselves, with as many threads as they are worth. */
 void dvt_crew_run(const dvt_move *moves, size_t count);
 
 #endif
