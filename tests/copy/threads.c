@@ -113,6 +113,49 @@ TEST(several_threads_share_the_helpers)
     }
 }
 
+/* Reverses the order of an array's columns, one pair each, again and again. */
+static void *shuffle(void *result)
+{
+    enum { PAIRS = 40, LENGTH = 20000, ROUNDS = 20 };
+    int32_t *from = malloc(sizeof *from * 2 * PAIRS * LENGTH);
+    davit_view dst[PAIRS];
+    davit_view src[PAIRS];
+    bool good = from != NULL;
+
+    for (int32_t round = 0; good && round < ROUNDS; round++) {
+        int32_t *to = from + PAIRS * LENGTH;
+
+        for (int32_t k = 0; k < PAIRS * LENGTH; k++)
+            from[k] = k + round;
+        for (int k = 0; k < PAIRS; k++) {
+            src[k] = (davit_view){from + k * LENGTH, DAVIT_TYPE_INT32, 1, 4, {LENGTH}, {4}};
+            dst[k] = src[k];
+            dst[k].data = to + (PAIRS - 1 - k) * LENGTH;
+        }
+        good = !davit_copy_batch(dst, src, PAIRS, NULL);
+        for (int32_t k = 0; good && k < PAIRS * LENGTH; k++)
+            good = to[k] == (PAIRS - 1 - k / LENGTH) * LENGTH + k % LENGTH + round;
+    }
+    free(from);
+    *(bool *)result = good;
+    return NULL;
+}
+
+/* Together they have more copies under way than the helpers can be told of. */
+TEST(several_threads_share_the_helpers_for_batches)
+{
+    bool good[4] = {false};
+    pthread_t threads[4];
+
+    set_pipeline(NULL, NULL, "4", NULL);
+    for (int k = 0; k < 4; k++)
+        assert_int_equal(pthread_create(&threads[k], NULL, shuffle, &good[k]), 0);
+    for (int k = 0; k < 4; k++) {
+        assert_int_equal(pthread_join(threads[k], NULL), 0);
+        assert_true(good[k]);
+    }
+}
+
 TEST(helpers_keep_to_the_allowed_cores)
 {
     cpu_set_t all;
@@ -212,6 +255,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_setting_gives_the_same_bytes),
         cmocka_unit_test(several_threads_share_the_helpers),
+        cmocka_unit_test(several_threads_share_the_helpers_for_batches),
         cmocka_unit_test(helpers_keep_to_the_allowed_cores),
         cmocka_unit_test(host_copies_take_this_ranks_share_of_the_cores),
         cmocka_unit_test(queued_uploads_pin_at_most_64_mib),

@@ -10,7 +10,7 @@ typedef struct plane {
 typedef void plane_loop(char *dst, const char *src, const plane *shape);
 
 /* Processors do not prefetch across pages, so rows with longer strides ask ahead themselves. */
-enum { FAR_BYTES = 512, AHEAD = 16 };
+enum { FAR_BYTES = 512, AHEAD = 32, INTO_SECOND_CACHE = 2 };
 
 DVT_INLINE void copy_row(char *dst, const char *src, dvt_axis row, size_t cell)
 {
@@ -18,8 +18,8 @@ DVT_INLINE void copy_row(char *dst, const char *src, dvt_axis row, size_t cell)
 
     if (row.dst >= FAR_BYTES || dvt_magnitude(row.src) >= FAR_BYTES)
         for (; i < row.extent - AHEAD; i++) {
-            __builtin_prefetch(src + (i + AHEAD) * row.src, 0);
-            __builtin_prefetch(dst + (i + AHEAD) * row.dst, 1);
+            __builtin_prefetch(src + (i + AHEAD) * row.src, 0, INTO_SECOND_CACHE);
+            __builtin_prefetch(dst + (i + AHEAD) * row.dst, 1, INTO_SECOND_CACHE);
             memcpy(dst + i * row.dst, src + i * row.src, cell);
         }
     for (; i < row.extent; i++)

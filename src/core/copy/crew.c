@@ -11,18 +11,29 @@ enum {
     MOST_HELPERS = 63,
     TIERS = 6, /* of 1, 2, 4, ... helpers, so that a small copy wakes only those that it needs */
     USUAL_THREADS = 16,
-    MOST_TASKS = 32, /* of a batch at a time */
+    NOTICES = 64,
+    MOST_TASKS = 32,        /* of a batch at a time */
     SLICE_WORK = 256 << 10, /* in bytes of a contiguous copy */
     JUMP_WORK = 128,        /* what a jump to another cache line and page costs beside them */
     TILE_WORK = 8,          /* and what an element of a transpose does */
     LINGER_NS = 200000      /* a helper looks out this long for the next chunk before it sleeps */
 };
 
+/* Where a task is posted. Slices are claimed without a lock, on which the helpers would pile up and
+ * fall asleep. Whoever has claimed one may use `task`, which stays until all are done. */
+typedef struct dvt_notice {
+    _Alignas(64) atomic_int_fast64_t unclaimed;
+    atomic_int helpers;
+    dvt_task *task;
+} dvt_notice;
+
 static struct {
-    pthread_mutex_t lock;
+    dvt_notice notices[NOTICES];
+    _Alignas(64) _Atomic uint64_t open; /* a bit for each notice that has slices left */
+    _Alignas(64) pthread_mutex_t lock;  /* of the rest */
     pthread_cond_t wake[TIERS];
-    dvt_task *tasks; /* that have slices left, oldest first */
-    atomic_uint posts;
+    uint64_t taken; /* a bit for each notice that is in use */
+    int newest;     /* notices are used in turn, so helpers find the older tasks first */
     bool stopping;
     int count;
     pthread_t helpers[MOST_HELPERS];
@@ -32,15 +43,6 @@ static struct {
 } crew = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .wake = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
                    PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER}};
-
-/* The lock is held for moments, and sleeping on it would cost more than a slice. */
-static void lock(void)
-{
-    for (int attempt = 0; attempt < 200; attempt++)
-        if (pthread_mutex_trylock(&crew.lock) == 0)
-            return;
-    pthread_mutex_lock(&crew.lock);
-}
 
 static int tier_of(int helper)
 {
@@ -70,57 +72,79 @@ static void do_move(const dvt_task *task, const dvt_move *move)
     (task->spills ? dvt_move_spill : dvt_host_move)(move);
 }
 
-/* Takes the next slice under the lock, and does it outside. The task may be gone on return. */
-static void do_slice_and_unlock(dvt_task *task)
+static uint64_t bit_of(const dvt_notice *notice)
 {
-    const int64_t number = task->taken++;
-    dvt_move slice;
-
-    if (task->taken == task->cut.pieces) {
-        dvt_task **link = &crew.tasks;
-
-        while (*link != task)
-            link = &(*link)->next;
-        *link = task->next;
-    }
-    pthread_mutex_unlock(&crew.lock);
-    dvt_move_piece(&slice, &task->move, &task->cut, number);
-    do_move(task, &slice);
-    atomic_fetch_add(&task->done, 1);
+    return UINT64_C(1) << (notice - crew.notices);
 }
 
-static void linger_unlocked(int64_t until)
+/* The first set bit from `start` on, going round. */
+static int next_bit(uint64_t bits, int start)
 {
-    const unsigned seen = atomic_load(&crew.posts);
+    return bits >> start ? start + __builtin_ctzll(bits >> start) : __builtin_ctzll(bits);
+}
+
+/* False if no slice was left. The notice may have another task by now, which serves as well. */
+static bool do_slice(dvt_notice *notice)
+{
+    const int64_t left = notice->unclaimed > 0 ? atomic_fetch_sub(&notice->unclaimed, 1) : 0;
+    dvt_move slice;
+
+    if (left <= 0)
+        return false;
+
+    dvt_task *task = notice->task;
+
+    if (left == 1)
+        atomic_fetch_and(&crew.open, ~bit_of(notice));
+    dvt_move_piece(&slice, &task->move, &task->cut, task->cut.pieces - left);
+    do_move(task, &slice);
+    atomic_fetch_add(&task->done, 1);
+    return true;
+}
+
+/* An open notice that wants this helper, or -1. */
+static int find_notice(int helper, int start)
+{
+    for (uint64_t open = crew.open; open;) {
+        const int at = next_bit(open, start);
+
+        if (helper < crew.notices[at].helpers)
+            return at;
+        open &= ~bit_of(&crew.notices[at]);
+    }
+    return -1;
+}
+
+/* False if the crew is dismissed. */
+static bool sleep_until_wanted(int helper)
+{
+    pthread_mutex_lock(&crew.lock);
+    while (!crew.stopping && find_notice(helper, 0) < 0)
+        pthread_cond_wait(&crew.wake[tier_of(helper)], &crew.lock);
+
+    const bool wanted = !crew.stopping;
 
     pthread_mutex_unlock(&crew.lock);
-    while (atomic_load(&crew.posts) == seen && dvt_now() < until)
-        sched_yield();
-    lock();
+    return wanted;
 }
 
 static void *help(void *seat)
 {
-    const ptrdiff_t number = (char *)seat - crew.seats;
-    int64_t awake_until = 0;
+    const int helper = (int)((char *)seat - crew.seats);
+    int last = 0;
 
-    lock();
-    while (!crew.stopping) {
-        dvt_task *task = crew.tasks;
+    while (sleep_until_wanted(helper)) {
+        for (int64_t until = dvt_now() + LINGER_NS; dvt_now() < until;) {
+            const int at = find_notice(helper, last);
 
-        while (task && number >= task->helpers)
-            task = task->next;
-        if (task) {
-            do_slice_and_unlock(task);
-            awake_until = dvt_now() + LINGER_NS;
-            lock();
-        } else if (dvt_now() < awake_until) {
-            linger_unlocked(awake_until);
-        } else {
-            pthread_cond_wait(&crew.wake[tier_of((int)number)], &crew.lock);
+            if (at >= 0 && do_slice(&crew.notices[at])) {
+                last = at;
+                until = dvt_now() + LINGER_NS;
+            } else {
+                sched_yield();
+            }
         }
     }
-    pthread_mutex_unlock(&crew.lock);
     return NULL;
 }
 
@@ -133,7 +157,7 @@ static void dismiss(void)
 {
     if (is_forked())
         return;
-    lock();
+    pthread_mutex_lock(&crew.lock);
     crew.stopping = true;
     wake(MOST_HELPERS);
     pthread_mutex_unlock(&crew.lock);
@@ -177,7 +201,7 @@ static int hire(int64_t work)
     if (threads == 1 || is_forked())
         return 1;
     davit__at_finalize(&hook);
-    lock();
+    pthread_mutex_lock(&crew.lock);
     if (!CPU_EQUAL(&cores, &crew.cores))
         for (int k = 0; k < crew.count; k++)
             pthread_setaffinity_np(crew.helpers[k], sizeof cores, &cores);
@@ -196,45 +220,51 @@ int dvt_crew_hire(const dvt_move *move)
 
 void dvt_crew_post(dvt_task *task, int threads)
 {
-    task->helpers = threads - 1;
-    if (task->helpers == 0)
+    task->notice = NULL;
+    if (threads == 1)
         return;
 
     const int64_t slices = (work_of(&task->move) - 1) / SLICE_WORK + 1;
-    dvt_task **link = &crew.tasks;
 
     task->cut = dvt_move_cut(&task->move, (dvt_move_count(&task->move) - 1) / slices + 1);
-    task->taken = 0;
-    task->next = NULL;
     atomic_store(&task->done, 0);
-    lock();
-    while (*link)
-        link = &(*link)->next;
-    *link = task;
+    pthread_mutex_lock(&crew.lock);
+    if (~crew.taken) {
+        crew.newest = next_bit(~crew.taken, (crew.newest + 1) % NOTICES);
+
+        dvt_notice *notice = task->notice = &crew.notices[crew.newest];
+
+        crew.taken |= bit_of(notice);
+        notice->task = task;
+        notice->helpers = threads - 1;
+        crew.open |= bit_of(notice); /* before its last slice can be claimed, which closes it */
+        notice->unclaimed = task->cut.pieces;
+    }
     pthread_mutex_unlock(&crew.lock);
-    atomic_fetch_add(&crew.posts, 1);
-    wake(task->helpers);
+    wake(threads - 1);
 }
 
-static void take_part(dvt_task *task)
+static void take_part(const dvt_task *task)
 {
-    for (lock(); task->taken < task->cut.pieces; lock())
-        do_slice_and_unlock(task);
-    pthread_mutex_unlock(&crew.lock);
+    if (!task->notice)
+        do_move(task, &task->move);
+    while (task->notice && do_slice(task->notice)) {
+    }
 }
 
 static void await(dvt_task *task)
 {
+    if (!task->notice)
+        return;
     while (atomic_load(&task->done) < task->cut.pieces)
         sched_yield();
+    pthread_mutex_lock(&crew.lock);
+    crew.taken &= ~bit_of(task->notice);
+    pthread_mutex_unlock(&crew.lock);
 }
 
 void dvt_crew_finish(dvt_task *task)
 {
-    if (task->helpers == 0) {
-        do_move(task, &task->move);
-        return;
-    }
     take_part(task);
     await(task);
 }

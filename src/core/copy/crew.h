@@ -8,12 +8,10 @@
 
 typedef struct dvt_task {
     dvt_move move;
-    bool spills; /* it goes by dvt_move_spill() */
-    dvt_cut cut; /* into slices */
-    int helpers;
-    int64_t taken; /* under the crew's lock */
+    bool spills;               /* it goes by dvt_move_spill() */
+    dvt_cut cut;               /* into slices */
+    struct dvt_notice *notice; /* NULL if the caller does it alone */
     atomic_int_fast64_t done;
-    struct dvt_task *next;
 } dvt_task;
 
 /* dvt_host_move() into a dense buffer that a device reads next. */
