@@ -14,7 +14,7 @@ typedef struct dvt_task {
     atomic_int_fast64_t done;
 } dvt_task;
 
-/* dvt_host_move() into a dense buffer that a device reads next. */
+/* dvt_host_move() of contiguous bytes, into a buffer that a device reads next. */
 void dvt_move_spill(const dvt_move *move);
 
 /* How many threads, the caller's included, should share this move. It starts those that are

@@ -5,10 +5,7 @@
 #ifdef __SSE2__
 #include <emmintrin.h>
 
-enum {
-    LINE_BYTES = 64,
-    SIDING_BYTES = 16 << 10 /* strided data is gathered here first, in the nearest cache */
-};
+enum { LINE_BYTES = 64 };
 
 /* Whole lines only: the CPU would have to read the rest of any other. */
 static void spill_bytes(char *dst, const char *src, size_t bytes)
@@ -29,28 +26,9 @@ static void spill_bytes(char *dst, const char *src, size_t bytes)
     memcpy(dst + at, src + at, bytes - at);
 }
 
-static void spill_strided(const dvt_move *move)
-{
-    _Alignas(LINE_BYTES) char siding[SIDING_BYTES];
-    const dvt_cut cut = dvt_move_cut(move, SIDING_BYTES / move->dst_size);
-
-    for (int64_t number = 0; number < cut.pieces; number++) {
-        dvt_move piece;
-
-        dvt_move_piece(&piece, move, &cut, number);
-        char *dst = piece.dst;
-        piece.dst = siding;
-        dvt_host_move(&piece);
-        spill_bytes(dst, siding, (size_t)(dvt_move_count(&piece) * piece.dst_size));
-    }
-}
-
 void dvt_move_spill(const dvt_move *move)
 {
-    if (dvt_move_is_contiguous(move))
-        spill_bytes(move->dst, move->src, (size_t)(move->axis[0].extent * move->dst_size));
-    else
-        spill_strided(move);
+    spill_bytes(move->dst, move->src, (size_t)(move->axis[0].extent * move->dst_size));
     _mm_sfence(); /* no other barrier orders these stores */
 }
 #else

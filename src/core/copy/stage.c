@@ -10,8 +10,8 @@
 enum { IN, OUT };
 enum { MOST_SLOTS = 32, LEAST_PIECE = 256 << 10, THREAD_PIECE = 1 << 20 };
 
-/* Uploads between these sizes write their chunks past the caches. The vendor's CPU reads a shorter
- * one, and a longer one needs all of the memory's bandwidth for its source. */
+/* Contiguous uploads between these sizes write their chunks past the caches. The vendor's CPU reads
+ * a shorter one, and a longer one needs all of the memory's bandwidth for its source. */
 enum { LEAST_SPILLED = (32 << 10) + 1, MOST_SPILLED = 32 << 20 };
 
 typedef struct slot {
@@ -72,7 +72,7 @@ static void lay_out(pipeline *p)
     const int64_t bytes = dvt_move_count(&p->move) * size;
     const int64_t share = bytes / 8;
 
-    p->spills = !p->stream[IN] && is_spilled(bytes);
+    p->spills = !p->stream[IN] && dvt_move_is_contiguous(&p->move) && is_spilled(bytes);
     p->cut =
         dvt_move_cut(&p->move, dvt_least(most, share > LEAST_PIECE ? share : LEAST_PIECE) / size);
     p->chunk_bytes = p->cut.most * size;
