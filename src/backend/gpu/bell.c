@@ -15,12 +15,22 @@ static struct belfry {
     _Atomic uint64_t taken;
 } belfries[DVT_MAX_DEVICES];
 
+/* On other devices, as under WSL, the host faults on managed memory until the vendor's own wait. */
+static bool pages_on_demand(int device)
+{
+    const gpu_attribute paging = GPU_ATTRIBUTE(CONCURRENT_MANAGED_ACCESS, ConcurrentManagedAccess);
+    int answer = 0;
+
+    GPU_CALL(asked, GPU_NO_DEVICE, gpuDeviceAttribute(&answer, paging, device));
+    return asked.error == GPU_SUCCESS && answer;
+}
+
 static uint32_t *words_of(struct belfry *belfry, int device)
 {
     uint32_t *words = atomic_load(&belfry->words);
     void *made = NULL;
 
-    if (words)
+    if (words || !pages_on_demand(device))
         return words;
     GPU_CALL(asked, device,
              gpuHostAlloc(&made, sizeof *words * DVT_BELLS * LINE_WORDS, GPU_HOST_SHARED));
