@@ -72,6 +72,9 @@ typedef struct dvt_memory_ops {
     /* Queues the vendor's copy between any two kinds of memory or devices; the sides do not
      * overlap. Pageable memory may be touched at any time until the queue has been waited for. */
     davit_status (*copy)(void *dst, const void *src, size_t bytes, dvt_queue queue);
+    /* NULL, or it may queue a short upload to device memory, and then has read the pageable source
+     * when it returns. False means that nothing was done, and sets no error. */
+    bool (*try_upload)(void *dst, const void *src, size_t bytes, dvt_queue queue);
     /* These three are NULL without IPC. Only the base of a device slab is exported, only another
      * process opens it, and it does so once for a device. */
     davit_status (*ipc_export)(unsigned char handle[DVT_IPC_BYTES], void *slab, int device);

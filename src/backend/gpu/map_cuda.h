@@ -81,6 +81,26 @@ static inline CUmemLocation gpu_location(int to_host, int device)
     cuMemPrefetchAsync((uintptr_t)(address), bytes, (to_host) ? CU_DEVICE_CPU : (device), stream)
 #endif
 
+/* An upload that has read its pageable source on return. The default stream cannot take it. */
+#if CUDA_VERSION >= 13000
+#pragma weak cuMemcpyBatchAsync_v2 /* so that an older driver still gets to say that it is one */
+static inline gpu_error gpuUploadAtOnce(void *dst, const void *src, size_t bytes, gpu_stream stream)
+{
+    CUmemcpyAttributes order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL};
+    CUdeviceptr to = (uintptr_t)dst;
+    CUdeviceptr from = (uintptr_t)src;
+    size_t first = 0;
+
+    return stream ? cuMemcpyBatchAsync(&to, &from, &bytes, 1, &order, &first, 1, stream)
+                  : GPU_ERROR_NOT_SUPPORTED;
+}
+#define GPU_UPLOADS_AT_ONCE 1
+#else
+#define gpuUploadAtOnce(dst, src, bytes, stream) \
+    ((void)(dst), (void)(src), (void)(bytes), GPU_ERROR_NOT_SUPPORTED)
+#define GPU_UPLOADS_AT_ONCE 0
+#endif
+
 #define gpuStreamPriorityRange cuCtxGetStreamPriorityRange
 #define gpuStreamCreate cuStreamCreateWithPriority
 #define gpuStreamDestroy cuStreamDestroy

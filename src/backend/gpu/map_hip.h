@@ -60,6 +60,9 @@ typedef hipDeviceAttribute_t gpu_attribute;
 #define gpuHostDevicePointer(out, host) hipHostGetDevicePointer(out, host, 0)
 #define gpuMemcpyAsync(dst, src, bytes, stream) \
     hipMemcpyAsync(dst, src, bytes, hipMemcpyDefault, stream)
+#define GPU_UPLOADS_AT_ONCE 0
+#define gpuUploadAtOnce(dst, src, bytes, stream) \
+    ((void)(dst), (void)(src), (void)(bytes), hipErrorNotSupported)
 #define gpuIpcExport hipIpcGetMemHandle
 #define gpuIpcOpen(out, handle) hipIpcOpenMemHandle(out, handle, hipIpcMemLazyEnablePeerAccess)
 #define gpuIpcClose hipIpcCloseMemHandle

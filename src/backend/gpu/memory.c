@@ -111,6 +111,12 @@ static davit_status copy(void *dst, const void *src, size_t bytes, dvt_queue que
     return DAVIT_SUCCESS;
 }
 
+static bool try_upload(void *dst, const void *src, size_t bytes, dvt_queue queue)
+{
+    GPU_CALL(tried, queue.device, gpuUploadAtOnce(dst, src, bytes, queue.native));
+    return tried.error == GPU_SUCCESS;
+}
+
 static davit_status ipc_export(unsigned char handle[DVT_IPC_BYTES], void *slab, int device)
 {
     gpu_ipc_handle made = {0};
@@ -144,6 +150,7 @@ const dvt_memory_ops dvt_gpu_memory_ops = {
     .unpin = unpin,
     .prefetch = prefetch,
     .copy = copy,
+    .try_upload = GPU_UPLOADS_AT_ONCE ? try_upload : NULL,
     .ipc_export = ipc_export,
     .ipc_open = ipc_open,
     .ipc_close = ipc_close,

@@ -221,6 +221,15 @@ static davit_status upload_piece(const dvt_move *move, int64_t bytes, dvt_stream
     return status;
 }
 
+/* Where the vendor's CPU would only copy the chunk again, the vendor may do without one. */
+static bool vendor_uploads(const dvt_plan *plan, int64_t bytes, const dvt_stream *stream)
+{
+    return bytes < LEAST_SPILLED && plan->dst.memory == DAVIT_MEMORY_DEVICE &&
+           dvt_table->memory->try_upload &&
+           dvt_table->memory->try_upload(plan->move.dst, plan->move.src, (size_t)bytes,
+                                         stream->queue);
+}
+
 static davit_status stage_between_devices(const dvt_plan *plan, dvt_stream *stream)
 {
     const bool from_here = plan->src.device == plan->device;
@@ -245,6 +254,7 @@ davit_status dvt_stage(const dvt_plan *plan, dvt_stream *stream)
         return DAVIT_SUCCESS;
     if (upload && dvt_move_is_contiguous(&plan->move) &&
         bytes <= dvt_least(LEAST_PIECE, davit__setting(DVT_SETTING_COPY_CHUNK)))
-        return upload_piece(&plan->move, bytes, stream);
+        return vendor_uploads(plan, bytes, stream) ? DAVIT_SUCCESS
+                                                   : upload_piece(&plan->move, bytes, stream);
     return stage(&plan->move, upload ? NULL : stream, upload ? stream : NULL, plan->device);
 }
