@@ -1,5 +1,6 @@
 /* Uploads of pageable memory, on both sides of each size at which they take another way. */
 #include "tests/copy/views.h"
+#include <time.h>
 
 enum { KIB = 1 << 10, MIB = 1 << 20, MARGIN = 128, BLANK = 0xee, GAP = 5 };
 
@@ -11,13 +12,21 @@ typedef struct upload {
     bool reversed; /* the rows are */
 } upload;
 
-/* The source is spoilt on return, and the bytes around the target must stay. */
+static void doze(void *unused)
+{
+    (void)unused;
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+/* The source is spoilt on return, while the stream is still busy. The upload must follow a fill on
+ * that stream, whose bytes around the target must stay. */
 static void expect_arrives(const upload *job, davit_stream stream)
 {
     const int64_t bytes = job->row * job->rows;
     const int64_t pitch = job->row + GAP;
     const size_t src_bytes = (size_t)(pitch * job->rows + MARGIN);
     const size_t dst_bytes = (size_t)bytes + MARGIN;
+    davit_stream busy = stream ? stream : DAVIT_STREAM_DEFAULT;
     uint64_t *words = malloc(src_bytes + sizeof *words);
     char *expected = malloc(dst_bytes);
     char *device = allocated(dst_bytes, DAVIT_MEMORY_DEVICE, NULL);
@@ -34,11 +43,12 @@ static void expect_arrives(const upload *job, davit_stream stream)
         memcpy(expected + job->dst_offset + k * job->row, (char *)src.data + k * src.stride[1],
                (size_t)job->row);
 
-    assert_ok(davit_memset(device, BLANK, dst_bytes, NULL));
+    assert_ok(davit_stream_call(busy, doze, NULL));
+    assert_ok(davit_memset(device, BLANK, dst_bytes, busy));
     assert_ok(
         davit_copy(AT(VIEW(device + job->dst_offset, UINT8, job->row, job->rows)), &src, stream));
     memset(words, 0, src_bytes);
-    assert_ok(davit_stream_sync(stream ? stream : DAVIT_STREAM_DEFAULT));
+    assert_ok(davit_stream_sync(busy));
     assert_ok(davit_memcpy(words, device, dst_bytes, NULL));
     if (memcmp(words, expected, dst_bytes) != 0)
         fail_msg("%lld rows of %lld bytes, from offset %d to offset %d, %s a stream",
@@ -57,6 +67,21 @@ static void expect_both_sides(int64_t threshold, int64_t row, int offset, davit_
         expect_arrives(&(upload){row, threshold / row + beyond, offset, offset * 3 % 64, beyond},
                        stream);
     }
+}
+
+TEST(tiny_uploads_are_read_before_the_call_returns)
+{
+    static const int64_t sizes[] = {1, 8, 63, 1000, 4097, 20001};
+    davit_stream stream;
+
+    assert_ok(davit_stream_create(&stream, NULL));
+    for (int k = 0; k < 6 * 2; k++) {
+        const upload job = {sizes[k / 2], 1, k % 2 * 3, k % 2 * 17, false};
+
+        expect_arrives(&job, stream);
+        expect_arrives(&job, DAVIT_STREAM_DEFAULT);
+    }
+    assert_ok(davit_stream_destroy(stream));
 }
 
 TEST(short_uploads_arrive_at_any_address)
@@ -92,6 +117,7 @@ TEST(long_uploads_arrive)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tiny_uploads_are_read_before_the_call_returns),
         cmocka_unit_test(short_uploads_arrive_at_any_address),
         cmocka_unit_test(uploads_that_threads_share_arrive),
         cmocka_unit_test(long_uploads_arrive),
