@@ -104,8 +104,14 @@ static int start(void **state)
     set_number("CHECK_QUARANTINE", 0);
     set_number("CHECK_POISON", 0);
     slow = *table();
-    ops = (dvt_memory_ops){slow_alloc,     slow_free,  REAL->locate, slow_pin,  slow_unpin,
-                           REAL->prefetch, REAL->copy, slow_export,  slow_open, slow_close};
+    ops = *REAL;
+    ops.alloc = slow_alloc;
+    ops.free = slow_free;
+    ops.pin = slow_pin;
+    ops.unpin = slow_unpin;
+    ops.ipc_export = slow_export;
+    ops.ipc_open = slow_open;
+    ops.ipc_close = slow_close;
     slow.memory = &ops;
     dvt_table = &slow;
     assert_ok(davit_stream_create(&stream, NULL));
