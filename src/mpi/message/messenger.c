@@ -139,6 +139,7 @@ static davit_status release(void *state, bool together)
     if (together && messenger->knocks != MPI_COMM_NULL)
         MPI_Comm_free(&messenger->knocks);
     davit__heap_free(messenger->spare);
+    dvt_buffer_free(&messenger->bounce);
     davit__heap_free(messenger->empties.requests);
     pthread_mutex_destroy(&messenger->lock);
     davit__heap_free(messenger);

@@ -26,8 +26,7 @@
 #include "mpi/message/side.h"
 #include <sys/queue.h>
 
-/* A header stays below the 4 KiB that MPI libraries send without asking. */
-enum { DVT_INLINE_BYTES = 3584, DVT_SEGMENT_CHUNKS = 16, DVT_RING = 4 };
+enum { DVT_SEGMENT_CHUNKS = 16, DVT_RING = 4 };
 
 typedef enum dvt_way { DVT_WAY_INLINE, DVT_WAY_CHUNKS, DVT_WAY_OFFER, DVT_WAY_TRAY } dvt_way;
 
@@ -101,6 +100,7 @@ typedef struct dvt_messenger {
     TAILQ_HEAD(, dvt_parcel) parcels;
     TAILQ_HEAD(, dvt_receive) receives;
     dvt_parcel *spare;
+    dvt_buffer bounce; /* between a device and a header */
     dvt_empties empties;
     uint64_t cells_taken; /* of the tray */
     size_t parcel_count;

@@ -265,7 +265,8 @@ void dvt_receive_poll(dvt_receive *receive)
         return;
 
     if (header->way == DVT_WAY_INLINE && is_well(receive))
-        note(receive, dvt_side_write(&receive->side, header->body.data, receive->bytes));
+        note(receive, dvt_side_write(&receive->side, header->body.data, receive->bytes,
+                                     &receive->messenger->bounce));
     if (header->way == DVT_WAY_OFFER)
         take_offer(receive);
     if (header->way == DVT_WAY_TRAY && !dvt_tray_take(receive))

@@ -30,7 +30,7 @@ static davit_status dispatch(dvt_send *send, bool patient)
     if (!(send->parcel = dvt_parcel_create(send->messenger)))
         return DAVIT_ERROR_OUT_OF_MEMORY;
     if (side->bytes <= DVT_INLINE_BYTES) {
-        DVT_TRY(dvt_side_read(send->parcel->header.body.data, side));
+        DVT_TRY(dvt_side_read(send->parcel->header.body.data, side, &send->messenger->bounce));
         return announce(send, DVT_WAY_INLINE, side->bytes);
     }
     if (dvt_offer_make(send, patient))

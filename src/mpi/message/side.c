@@ -1,7 +1,6 @@
 /* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
 #include "mpi/message/side.h"
 #include "core/copy/private.h"
-#include "mpi/comm.h"
 #include <string.h>
 
 static bool is_contiguous(const davit_view *view)
@@ -183,36 +182,33 @@ static bool is_plain(const dvt_side *side, size_t bytes)
 }
 
 /* One pinned buffer and one wait take less time than the pipeline for pageable memory. */
-static davit_status bounce(dvt_side *side, char *pageable, size_t bytes, bool unpack)
+static davit_status bounce(dvt_side *side, char *pageable, size_t bytes, bool unpack,
+                           dvt_buffer *pinned)
 {
-    dvt_buffer pinned;
-
-    if (side->on_host || bytes == 0)
+    if (side->on_host || bytes == 0 || bytes > DVT_INLINE_BYTES)
         return dvt_side_drain(move(side, pageable, 0, bytes, unpack), side);
-    DVT_TRY(dvt_buffer_alloc(&pinned, bytes, DAVIT_MEMORY_PINNED, side->device));
+    if (!pinned->data)
+        DVT_TRY(dvt_buffer_alloc(pinned, DVT_INLINE_BYTES, DAVIT_MEMORY_PINNED, side->device));
     if (unpack)
-        memcpy(pinned.data, pageable, bytes);
-
-    const davit_status status = dvt_side_drain(move(side, pinned.data, 0, bytes, unpack), side);
-
-    if (!unpack && status == DAVIT_SUCCESS)
-        memcpy(pageable, pinned.data, bytes);
-    dvt_buffer_free(&pinned);
-    return status;
+        memcpy(pinned->data, pageable, bytes);
+    DVT_TRY(dvt_side_drain(move(side, pinned->data, 0, bytes, unpack), side));
+    if (!unpack)
+        memcpy(pageable, pinned->data, bytes);
+    return DAVIT_SUCCESS;
 }
 
-davit_status dvt_side_read(void *pageable, dvt_side *side)
+davit_status dvt_side_read(void *pageable, dvt_side *side, dvt_buffer *pinned)
 {
     if (!is_plain(side, side->bytes))
-        return bounce(side, pageable, side->bytes, false);
+        return bounce(side, pageable, side->bytes, false, pinned);
     memcpy(pageable, side->view.data, side->bytes);
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes)
+davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes, dvt_buffer *pinned)
 {
     if (!is_plain(side, bytes))
-        return bounce(side, (char *)pageable, bytes, true);
+        return bounce(side, (char *)pageable, bytes, true, pinned);
     memcpy(side->view.data, pageable, bytes);
     return DAVIT_SUCCESS;
 }

@@ -2,7 +2,10 @@
 #ifndef DVT_MESSAGE_SIDE_H
 #define DVT_MESSAGE_SIDE_H
 
-#include "core/private.h"
+#include "mpi/comm.h"
+
+/* A header with this much data stays below the 4 KiB that MPI libraries send without asking. */
+enum { DVT_INLINE_BYTES = 3584 };
 
 typedef struct dvt_side {
     davit_view view;
@@ -42,9 +45,10 @@ davit_status dvt_side_unpack(dvt_side *side, const void *packed, size_t first, s
 /* Fills the first elements from a view of `count` in device memory, and waits. */
 davit_status dvt_side_pull(dvt_side *side, const davit_view *source, int64_t count);
 
-/* Packing and unpacking a short message in pageable memory. Both are complete on return. */
-davit_status dvt_side_read(void *pageable, dvt_side *side);
-davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes);
+/* Packing and unpacking a short message in pageable memory. Both are complete on return.
+ * They allocate `pinned` if they need it, and the caller keeps it for the next message. */
+davit_status dvt_side_read(void *pageable, dvt_side *side, dvt_buffer *pinned);
+davit_status dvt_side_write(dvt_side *side, const void *pageable, size_t bytes, dvt_buffer *pinned);
 
 /* Passes a failed `status` on. */
 davit_status dvt_side_drain(davit_status status, dvt_side *side);

@@ -58,7 +58,7 @@ davit_status dvt_tray_pack(dvt_send *send)
     if (send->side.contiguous)
         return DAVIT_SUCCESS;
     DVT_TRY(dvt_side_read(data_of(messenger, &send->parcel->header, messenger->comm->rank),
-                          &send->side));
+                          &send->side, &send->messenger->bounce));
     send->parcel->offer->filled = send->side.bytes;
     return DAVIT_SUCCESS;
 }
@@ -85,7 +85,8 @@ static bool read_all(dvt_receive *receive, const dvt_offer *offer)
     if (!side->on_host || !side->contiguous) {
         if (offer->filled < receive->bytes)
             return false;
-        dvt_outcome_note(&receive->outcome, dvt_side_write(side, data, receive->bytes));
+        dvt_outcome_note(&receive->outcome,
+                         dvt_side_write(side, data, receive->bytes, &receive->messenger->bounce));
         return true;
     }
     while (receive->bytes_begun < receive->bytes) {
