@@ -28,8 +28,9 @@ extern atomic_uint davit__topics;
 
 void davit__log(dvt_topic topic, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Counts one copy, by where its two sides live, whatever its route. `bytes` are those written. */
-void dvt_count_copy(davit_memory dst, davit_memory src, bool across_devices, size_t bytes);
+/* Counts copies by where their sides live, whatever their route. `bytes` are all those written. */
+void dvt_count_copies(davit_memory dst, davit_memory src, bool across_devices, size_t copies,
+                      size_t bytes);
 
 /* The last step of starting the library, and the last of stopping it. The second fails if part of
  * a file was lost. */

@@ -1,6 +1,7 @@
 /* Batches: all the copies that one device can do become one kernel, or one job for the threads of a
  * back end on the CPU. The rest run one by one. */
 #include "core/copy/copying.h"
+#include "core/trace.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -12,7 +13,8 @@ struct dvt_batch {
     int device;  /* of their kernel */
     void *table; /* on that device, in a batch that is kept */
     dvt_program program;
-    bool stays_on_device;
+    size_t
+        local_bytes; /* all that it writes, if both sides of each pair are on that device; else 0 */
 };
 
 static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
@@ -89,21 +91,26 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
+/* No kernel runs while the copies are counted here, so they are counted all at once. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    if (!batch->stays_on_device || stream->queue.device != batch->device)
+    if (batch->local_bytes == 0 || stream->queue.device != batch->device || DVT_LOGS(COPY))
         return dvt_stream_finish(davit__batch_run(batch, stream), stream, NULL);
-    for (size_t k = 0; k < batch->count; k++)
-        dvt_plan_report(&batch->plans[k]);
+    dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
+                     batch->local_bytes);
     return dvt_table->move->complete_encoded(&batch->program, stream->queue);
 }
 
-static bool stays_on_device(const dvt_batch *batch)
+static size_t local_bytes(const dvt_batch *batch)
 {
-    for (size_t k = 0; k < batch->count; k++)
-        if (!dvt_plan_stays_on_device(&batch->plans[k], batch->device))
-            return false;
-    return true;
+    int64_t bytes = 0;
+
+    for (const dvt_plan *plan = batch->plans; plan < batch->plans + batch->count; plan++) {
+        if (!dvt_plan_stays_on_device(plan, batch->device) || plan->src.device != batch->device)
+            return 0;
+        bytes += dvt_move_count(&plan->move) * plan->move.dst_size;
+    }
+    return (size_t)bytes;
 }
 
 /* The axis before which `b` fits as a second row of `a`, or -1: the two have the same shape, and
@@ -191,7 +198,7 @@ davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const
     davit_status status = plan_all(made, dst, src, count, situation);
 
     if (status == DAVIT_SUCCESS && made->fused > 0) {
-        made->stays_on_device = stays_on_device(made);
+        made->local_bytes = local_bytes(made);
         pair_short_rows(made);
         status = dvt_table->synchronous ? DAVIT_SUCCESS : upload_table(made);
     }

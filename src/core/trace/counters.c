@@ -20,13 +20,14 @@ static davit_direction direction_of(davit_memory dst, davit_memory src, bool acr
     return across_devices ? DAVIT_DIRECTION_PEER : DAVIT_DIRECTION_DEVICE_TO_DEVICE;
 }
 
-void dvt_count_copy(davit_memory dst, davit_memory src, bool across_devices, size_t bytes)
+void dvt_count_copies(davit_memory dst, davit_memory src, bool across_devices, size_t copies,
+                      size_t bytes)
 {
     if (davit__setting(DVT_SETTING_COUNTERS) == COUNTERS_OFF)
         return;
     struct counter *counter = &counters[direction_of(dst, src, across_devices)];
 
-    atomic_fetch_add_explicit(&counter->copies, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&counter->copies, (int64_t)copies, memory_order_relaxed);
     atomic_fetch_add_explicit(&counter->bytes, (int64_t)bytes, memory_order_relaxed);
 }
 
