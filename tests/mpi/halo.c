@@ -304,6 +304,32 @@ static void transport_is_the_one_asked_for(void **unused)
     assert_ok(davit_free(field.data, NULL));
 }
 
+static void own_ghosts_are_counted_as_copies(void **unused)
+{
+    davit_counter_info counted = {.size = sizeof counted};
+    MPI_Comm alone;
+    davit_comm comm;
+    davit_halo halo;
+    davit_view view;
+    double *cells;
+
+    (void)unused;
+    MPI_Cart_create(MPI_COMM_SELF, 2, (const int[]){1, 1}, (const int[]){1, 1}, 0, &alone);
+    assert_ok(davit_comm_create(&comm, alone));
+    assert_ok(davit_halo_create(&halo, comm, 2, (const int[]){1, 1}, NULL));
+    assert_ok(DAVIT_ALLOC(&cells, 12 * 7, DAVIT_MEMORY_DEVICE, NULL));
+    assert_ok(davit_view_init(&view, cells, DAVIT_TYPE_DOUBLE, 2, (const int64_t[]){12, 7}));
+    assert_ok(davit_counter_reset());
+    assert_ok(davit_halo_exchange(halo, &view, 1, NULL, NULL));
+    assert_ok(davit_counter_query(&counted, DAVIT_DIRECTION_DEVICE_TO_DEVICE));
+    assert_int_equal(counted.copies, 8);
+    assert_int_equal(counted.bytes, (12 * 7 - 10 * 5) * sizeof *cells);
+    assert_ok(davit_free(cells, NULL));
+    assert_ok(davit_halo_destroy(halo));
+    assert_ok(davit_comm_destroy(comm));
+    MPI_Comm_free(&alone);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +340,7 @@ int main(void)
         cmocka_unit_test(halves_need_no_more_than_they_promise),
         cmocka_unit_test(large_faces_of_changing_sizes),
         cmocka_unit_test(own_ghosts_are_whole_at_once),
+        cmocka_unit_test(own_ghosts_are_counted_as_copies),
         cmocka_unit_test(warm_exchanges_allocate_nothing),
         cmocka_unit_test(mapped_memory_is_freed_and_trimmed_safely),
         cmocka_unit_test(more_slabs_than_slots),
