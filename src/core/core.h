@@ -65,9 +65,4 @@ static inline size_t dvt_round_up(size_t bytes, size_t grain)
     return (bytes + grain - 1) / grain * grain;
 }
 
-static inline bool dvt_is_on_device(davit_memory memory)
-{
-    return memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED;
-}
-
 #endif

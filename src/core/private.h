@@ -121,6 +121,11 @@ void davit__stream_drain(dvt_stream *stream);
 
 /* Memory. */
 
+static inline bool dvt_is_on_device(davit_memory memory)
+{
+    return memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED;
+}
+
 /* Says what the bytes from `address` on are. If they start in an allocation that is known, they
  * must end in it: DAVIT_ERROR_BOUNDS. Freed memory of a pool is DAVIT_ERROR_POINTER. Memory
  * mapped by IPC counts as memory of the device that it was mapped for. Bytes that are only partly

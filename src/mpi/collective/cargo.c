@@ -187,9 +187,7 @@ bool dvt_cargo_on_device(const dvt_cargo *cargo)
 {
     const davit_memory memory = cargo->place.memory;
 
-    return dvt_cargo_bytes(cargo) > 0 &&
-           (memory == DAVIT_MEMORY_DEVICE || memory == DAVIT_MEMORY_MANAGED) &&
-           !davit__backend()->synchronous;
+    return dvt_cargo_bytes(cargo) > 0 && dvt_is_on_device(memory) && !davit__backend()->synchronous;
 }
 
 static void find_span(uintptr_t span[2], const davit_view *view)

@@ -49,7 +49,7 @@ davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const 
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "%s is on device %d, but the plan was made on device %d", what,
                            place.device, engine->device);
-    if (place.memory == DAVIT_MEMORY_DEVICE || place.memory == DAVIT_MEMORY_MANAGED)
+    if (dvt_is_on_device(place.memory))
         engine->key_on_device = true;
 
     const int64_t head[] = {(intptr_t)view->data, view->type, (int64_t)view->element_size,

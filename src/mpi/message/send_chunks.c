@@ -108,7 +108,7 @@ static bool is_answered(const dvt_send *send)
 
 static davit_status knock(dvt_send *send)
 {
-    const size_t bytes = send->side.bytes < DVT_CHUNK_BYTES ? send->side.bytes : DVT_CHUNK_BYTES;
+    const size_t bytes = dvt_chunk_at(0, send->side.bytes);
     const double deadline = MPI_Wtime() + (double)bytes * COPY_COST;
     dvt_waiter waiter = {0};
     bool delivered = false;
