@@ -5,6 +5,7 @@
  * sections of one array leave only two or three multiples of each to try.
  */
 #include "core/copy/plan.h"
+#include "core/copy/private.h"
 
 enum { MOST_TERMS = 2 * DVT_MOVE_RANK, MOST_STEPS = 2000 };
 
@@ -133,4 +134,31 @@ bool dvt_move_is_in_place(const dvt_move *move)
     for (int k = 0; same && k < move->rank; k++)
         same = move->axis[k].dst == move->axis[k].src;
     return same;
+}
+
+bool davit__views_may_overlap(const davit_view *a, const davit_view *b)
+{
+    const davit_view *views[] = {a, b};
+    uintptr_t spans[2][2];
+    search s = {.slack = (int64_t)(a->element_size + b->element_size) - 2};
+
+    for (int side = 0; side < 2; side++) {
+        const davit_view *view = views[side];
+        spans[side][0] = (uintptr_t)view->data;
+        spans[side][1] = (uintptr_t)view->data + view->element_size;
+        if (view->element_size == 0)
+            return false;
+        for (int k = 0; k < view->rank; k++)
+            if (view->extent[k] == 0)
+                return false;
+        for (int k = 0; k < view->rank; k++) {
+            if (view->extent[k] == 1)
+                continue;
+            spans[side][view->stride[k] > 0] +=
+                (uintptr_t)((view->extent[k] - 1) * view->stride[k]);
+            add_term(&s, dvt_magnitude(view->stride[k]), view->extent[k] - 1);
+        }
+    }
+    return spans[0][0] < spans[1][1] && spans[1][0] < spans[0][1] &&
+           solve(&s, (int64_t)(spans[1][1] - 1 - spans[0][0])) != NO;
 }

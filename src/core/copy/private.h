@@ -9,6 +9,9 @@
 davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_view *view,
                                 bool written, const char *what);
 
+/* False only if two checked views have no byte in common. Exact for sections of one array. */
+bool davit__views_may_overlap(const davit_view *a, const davit_view *b);
+
 /* davit_copy() on a stream and a wait: for a short copy on the device, 3 us less. */
 davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, dvt_stream *stream);
 
