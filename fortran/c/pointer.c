@@ -1,5 +1,6 @@
 /* Allocating, cloning, resizing and freeing Fortran pointers, of every type and rank. */
 #include "pointer.h"
+#include "core/memory/pitch.h"
 #include <string.h>
 
 /* CFI_setpointer needs a descriptor from CFI_establish, which knows no default logical. */
@@ -237,6 +238,8 @@ static davit_status rebuild(void **fresh, const dvt_array *old, const dvt_bounds
         return davit__fail(DAVIT_ERROR_OVERFLOW, "the size in bytes does not fit in 63 bits");
     DVT_TRY(davit_clone(fresh, old->view.data, stream));
     DVT_TRY(davit_resize(fresh, bytes, stream));
+    if (bounds->rank > 0 && bounds->extent[0] != old->view.extent[0])
+        davit__row_set(*fresh, 0); /* the new columns have no padding */
     if (zero)
         DVT_TRY(davit_memset(*fresh, 0, bytes, stream));
     DVT_TRY(copy_common(lay_out(*fresh, old->view.element_size, bounds), *old, stream));

@@ -1,4 +1,5 @@
 /* Allocations that are built on plain ones: pitched, cloned and resized. */
+#include "core/memory/pitch.h"
 #include "core/memory/pool.h"
 #include <string.h>
 
@@ -12,6 +13,7 @@ static davit_status allocate_pitched(void **pointer, size_t *pitch, size_t row_b
                            row_bytes);
     const size_t padded = dvt_round_up(row_bytes, DVT_GRAIN);
     DVT_TRY(davit_alloc_array(pointer, rows, padded, memory, options, stream));
+    davit__row_set(*pointer, row_bytes);
     *pitch = padded;
     return DAVIT_SUCCESS;
 }
@@ -32,12 +34,14 @@ static davit_status duplicate(void **copy, const void *pointer, const size_t *by
 {
     char label[DVT_LABEL_BYTES];
     dvt_place old = {0};
+    size_t row_bytes = 0;
     dvt_stream *stream = NULL;
 
     dvt_memory_lock();
     const dvt_block *block = bytes ? dvt_allocation_own(pointer) : dvt_allocation_find(pointer);
     if (block) {
         old = (dvt_place){block->slab->memory, block->slab->pool->device, NULL, block->bytes};
+        row_bytes = block->row_bytes;
         memcpy(label, block->label, sizeof label);
     }
     dvt_memory_unlock();
@@ -51,6 +55,8 @@ static davit_status duplicate(void **copy, const void *pointer, const size_t *by
         DVT_TRY(davit__stream_find(&stream, handle, device));
     DVT_TRY(davit__buffer_alloc(copy, size, old.memory, old.device < 0 ? device : old.device, label,
                                 stream));
+    if (row_bytes)
+        davit__row_set(*copy, row_bytes);
     const davit_status status =
         davit_memcpy(*copy, pointer, size < old.bytes ? size : old.bytes, handle);
     return status == DAVIT_SUCCESS ? status : dvt_alloc_undo(status, *copy, handle);

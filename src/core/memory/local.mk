@@ -9,6 +9,8 @@ libcore_la_SOURCES += \
     src/core/memory/locate.c \
     src/core/memory/lock.c \
     src/core/memory/mirror.c \
+    src/core/memory/pitch.c \
+    src/core/memory/pitch.h \
     src/core/memory/pool.c \
     src/core/memory/pool.h \
     src/core/memory/report.c \

@@ -57,6 +57,7 @@ static void forget_notes(dvt_block *block)
     davit__heap_free(block->bounds);
     block->bounds = NULL;
     block->label[0] = '\0';
+    block->row_bytes = 0;
     block->annotated = false;
 }
 

@@ -44,7 +44,7 @@ typedef struct dvt_block {
     uint8_t tier, row, column;
     bool live;
     bool indexed;      /* from its allocation until it is merged */
-    bool annotated;    /* it has a label or bounds */
+    bool annotated;    /* it has a label, bounds or padded rows */
     bool mirrored;     /* it is a twin, which only its mirror frees */
     dvt_lane *free_in; /* NULL unless it lies in a bin */
     struct dvt_block *previous;
@@ -53,6 +53,7 @@ typedef struct dvt_block {
     struct dvt_slab *slab;
     dvt_lane *lane; /* the one that it came from, or that the quarantine will give it to */
     dvt_bounds *bounds;
+    size_t row_bytes; /* without the padding, if it is pitched and has some; else 0 */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
