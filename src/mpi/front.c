@@ -1,5 +1,7 @@
-/* A plan's neighbours, engine and handle. */
+/* A plan's neighbours, engine and handle, and what holds for the fields of every plan. */
 #include "mpi/front.h"
+#include "core/copy/private.h"
+#include <stdlib.h>
 
 size_t dvt_front_place(const dvt_front *front, int rank)
 {
@@ -89,4 +91,56 @@ davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front,
     const bool stranger = rank >= 0 && rank < front->comm->size && rank != front->comm->rank &&
                           !dvt_front_has(front, rank);
     return dvt_engine_query(info, front->engine, stranger ? MPI_PROC_NULL : rank);
+}
+
+/* The addresses that a field spans. */
+typedef struct span {
+    uintptr_t low, high;
+    int field;
+} span;
+
+static int by_address(const void *left, const void *right)
+{
+    const span *a = left;
+    const span *b = right;
+
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+static davit_status check_spans(span *spans, const davit_view *fields, int count)
+{
+    for (int k = 0; k < count; k++) {
+        const uintptr_t data = (uintptr_t)fields[k].data;
+        int64_t elements = 0;
+        int64_t low = 0;
+        int64_t high = 0;
+        DVT_TRY(davit__view_check(&elements, &low, &high, &fields[k], "a field"));
+        spans[k] = (span){data + (uintptr_t)low, data + (uintptr_t)high, k};
+    }
+    qsort(spans, (size_t)count, sizeof *spans, by_address);
+    for (const span *a = spans; a < spans + count; a++)
+        for (const span *b = a + 1; b < spans + count && b->low < a->high; b++)
+            if (davit__views_may_overlap(&fields[a->field], &fields[b->field]))
+                return davit__fail(DAVIT_ERROR_ARGUMENT,
+                                   "fields %d and %d of %d overlap in memory: pass each element "
+                                   "once, or make two exchanges",
+                                   1 + (a->field < b->field ? a : b)->field,
+                                   1 + (a->field < b->field ? b : a)->field, count);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_fields_check_apart(const davit_view *fields, int count)
+{
+    enum { FEW = 64 };
+    span few[FEW];
+
+    if (count < 2)
+        return DAVIT_SUCCESS;
+    if (count <= FEW)
+        return check_spans(few, fields, count);
+
+    span *many = davit__heap_alloc((size_t)count, sizeof *many);
+    const davit_status status = many ? check_spans(many, fields, count) : DAVIT_ERROR_OUT_OF_MEMORY;
+    davit__heap_free(many);
+    return status;
 }

@@ -63,6 +63,9 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
 /* Releases what a draft or a plan has in its front. */
 davit_status dvt_front_close(dvt_front *front, bool together);
 
+/* Refuses the fields of an exchange if any two have a byte in common. */
+davit_status dvt_fields_check_apart(const davit_view *fields, int count);
+
 /* These take NULL for a handle that was not found. */
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle);
 davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank);

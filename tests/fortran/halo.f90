@@ -25,6 +25,7 @@ program halo
   call plain_fields()
   call listed_fields()
   call exchange_options()
+  call pitched_fields()
   call bad_exchanges()
   call davit_halo_destroy(plan)
   call expect(davit_is_null(plan), 'destroy nulls a halo')
@@ -96,6 +97,31 @@ contains
     call expect(filled(4, -1, n + 2), 'field_axes counts from 1')
   end subroutine exchange_options
 
+  subroutine pitched_fields()
+    real(real64), pointer, save :: u(:,:) => null(), v(:,:) => null()
+    integer :: got(-1:n+2)
+
+    call davit_alloc(u, [n + 2, 2], lbounds=[-1, 1], zero=.true., pitched=.true.)
+    call davit_copy(u(1:n, 2), place(1:n))
+    call davit_clone(v, u)
+    call davit_resize(v, [ubound(v, 1), 3], zero=.true.)
+    call davit_halo_exchange(plan, u, v)
+    call davit_copy(got, u(:n+2, 2))
+    call expect(all(got == place(:n+2)), 'a pitched field')
+    call davit_copy(got, v(:n+2, 2))
+    call expect(all(got == place(:n+2)), 'its clone, with one more column')
+
+    ! Columns of another length have no padding.
+    call davit_resize(v, [62, 4], zero=.true.)
+    call davit_fill(v(29:30, :), 0)
+    call davit_fill(v(1:2, :), 7)
+    call davit_halo_exchange(plan, v(:30, 1))
+    call davit_copy(got(1:2), v(29:30, 1))
+    call expect(all(got(1:2) == 7), 'a resized field')
+    call davit_free(u)
+    call davit_free(v)
+  end subroutine pitched_fields
+
   subroutine bad_exchanges()
     real(real64), pointer, save :: lost(:) => null()
     type(davit_transport_info) :: way
@@ -110,6 +136,10 @@ contains
     call expect_error(DAVIT_ERROR_ARGUMENT, 'not both')
     call davit_halo_exchange(plan, a, shared=reshape([1, 0], [1, 2]), stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_SHAPE, 'shared is 1 by 2, and must be 1 by 1')
+    call davit_halo_exchange(plan, a(:n+2, 1), a(:, 2), stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_SHAPE, 'fields 1 and 2 have blocks of 4 and 5 cells')
+    call davit_halo_exchange(plan, a(:, 1:2), a(:, 2:3), stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_ARGUMENT, 'fields 1 and 2 of 2 overlap')
     call davit_halo_query(way, plan, [1, 0], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_SHAPE, 'davit_halo_query: offset has 2 elements, and needs 1')
 

@@ -58,11 +58,11 @@ davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entrie
  * highest rank.
  *
  * A field's leading axes hold the entries, in element order, and any others are components; see
- * components_first. The fields may differ from call to call, and must not overlap.
- * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan; DAVIT_ERROR_TYPE for one
- * that the op cannot combine; DAVIT_ERROR_MISMATCH if a neighbour's flow, op, types or
- * components differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is
- * unfinished. After an error the entries that it would write are undefined. */
+ * components_first. The fields may differ from call to call.
+ * Errors: DAVIT_ERROR_ARGUMENT for fields that overlap; DAVIT_ERROR_SHAPE for a field that does not
+ * fit the plan; DAVIT_ERROR_TYPE for one that the op cannot combine; DAVIT_ERROR_MISMATCH if a
+ * neighbour's flow, op, types or components differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a
+ * started exchange is unfinished. After an error the entries that it would write are undefined. */
 davit_status davit_gs_exchange(davit_gs gs, const davit_view *fields, int count, davit_flow flow,
                                davit_op op, davit_stream stream);
 

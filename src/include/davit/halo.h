@@ -23,7 +23,7 @@ typedef struct davit_halo_options {
     const int *neighbours;
     /* The cells of this rank's block. They are checked against the neighbours' when the plan is
      * made, and fields may then be padded at their upper ends. By default, a block is what a
-     * field has between its ghosts. */
+     * field has between its ghosts, less the padding of davit_alloc_pitched(). */
     const int64_t *block;
     /* Leave the ghosts on edges and corners alone. */
     bool faces_only;
@@ -43,7 +43,8 @@ typedef struct davit_halo_exchange_options {
     /* The same for the upper ends, where they differ. */
     const int *upper_depth;
     /* For each field in turn, on each axis: the planes that both neighbours hold, 1 for a
-     * staggered field. They come on top of the block's cells, and are not sent. */
+     * staggered field. They come on top of the block's cells, and are not sent. In a plan with
+     * a `block`, it is needed for a field that has just one plane to spare: 0 for padding. */
     const int *shared;
     /* For each field in turn, its own field_axes. */
     const int *field_axes;
@@ -60,10 +61,11 @@ davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count
                                const davit_halo_options *options);
 
 /* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour.
- * The fields may differ from call to call, and must not overlap.
- * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan; DAVIT_ERROR_MISMATCH if a
- * neighbour's faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started
- * exchange is unfinished. After an error the ghosts are undefined. */
+ * The fields may differ from call to call.
+ * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan, or whose block is not that of
+ * the others; DAVIT_ERROR_ARGUMENT for fields that overlap; DAVIT_ERROR_MISMATCH if a neighbour's
+ * faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is
+ * unfinished. After an error the ghosts are undefined. */
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
                                  const davit_halo_exchange_options *options, davit_stream stream);
 

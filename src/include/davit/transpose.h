@@ -44,9 +44,10 @@ davit_status davit_transpose_create(davit_transpose *transpose, davit_comm comm,
 
 /* Collective over neighbours. With DAVIT_FLOW_FORWARD, `src` holds the box `from` and `dst` gets
  * the box `to`; DAVIT_FLOW_REVERSE goes back. Each has its box's extents, unless both it and the
- * box are empty. Further axes travel whole, in their order. The arrays have one type, lie apart
- * in memory, and may differ from call to call.
- * Errors: DAVIT_ERROR_SHAPE for an array that does not fit the plan; DAVIT_ERROR_TYPE;
+ * box are empty. Further axes travel whole, in their order. The arrays have one type, and may
+ * differ from call to call.
+ * Errors: DAVIT_ERROR_ARGUMENT if they have a byte in common;
+ * DAVIT_ERROR_SHAPE for an array that does not fit the plan; DAVIT_ERROR_TYPE;
  * DAVIT_ERROR_MISMATCH if a neighbour's flow, type or further axes differ; DAVIT_ERROR_DEVICE;
  * DAVIT_ERROR_STATE while a started exchange is unfinished. After an error `dst` is undefined. */
 davit_status davit_transpose_exchange(davit_transpose transpose, const davit_view *dst,

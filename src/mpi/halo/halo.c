@@ -168,6 +168,7 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
     DVT_TRY(dvt_key_add(engine, job.options.field_axes, job.options.field_axes ? list_bytes : 0));
     for (int field = 0; field < count; field++)
         DVT_TRY(dvt_key_add_view(engine, &fields[field], "a field"));
+    DVT_TRY(dvt_halo_key_padding(engine, &job));
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 

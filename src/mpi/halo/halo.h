@@ -72,6 +72,22 @@ davit_status dvt_halo_find_faces(dvt_halo *halo, const int *given);
  * in the front. */
 davit_status dvt_halo_meet(dvt_halo *halo);
 
+/* fit.c */
+
+/* A field along one decomposed axis: ghosts, then `inner` cells from `first` on, then ghosts. */
+typedef struct dvt_line {
+    int axis; /* of the field */
+    int64_t first;
+    int64_t inner;
+    int64_t shared;
+} dvt_line;
+
+/* Adds to the key what the fields' views do not say about their lines. */
+davit_status dvt_halo_key_padding(dvt_engine *engine, const dvt_halo_job *job);
+
+/* Checks the fields against the plan and each other, and finds each one's lines. */
+davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job);
+
 /* pieces.c: the engine's `list`, for a dvt_halo_job. */
 davit_status dvt_halo_list(dvt_engine *engine, const void *job);
 

@@ -1,69 +1,5 @@
 /* The parts of each field that a halo exchange sends and receives. */
-#include "core/copy/private.h"
 #include "mpi/halo/halo.h"
-#include <inttypes.h>
-
-/* A field along one decomposed axis: ghosts, then `inner` cells from `first` on, then ghosts. */
-typedef struct line {
-    int axis; /* of the field */
-    int64_t first;
-    int64_t inner;
-    int64_t shared;
-} line;
-
-static davit_status misfit(const dvt_halo_job *job, int field, const line *along, const char *what,
-                           int64_t needed)
-{
-    return davit__fail(DAVIT_ERROR_SHAPE,
-                       "field %d of %d has extent %" PRId64 " on axis %d of %d, but needs %" PRId64
-                       " for %s",
-                       field + 1, job->count, job->fields[field].extent[along->axis],
-                       along->axis + 1, job->fields[field].rank, needed, what);
-}
-
-static davit_status find_axis(line *lines, const dvt_halo_job *job, int field, int axis)
-{
-    const int *own = job->options.field_axes;
-    const int chosen = own ? own[field * job->halo->axes + axis] : job->halo->field_axes[axis];
-
-    if (chosen < 0 || chosen >= job->fields[field].rank)
-        return davit__fail(DAVIT_ERROR_SHAPE, "field %d of %d has %d axes, and so no axis %lld",
-                           field + 1, job->count, job->fields[field].rank, chosen + 1LL);
-    for (int earlier = 0; earlier < axis; earlier++)
-        if (lines[earlier].axis == chosen)
-            return davit__fail(DAVIT_ERROR_ARGUMENT, "field_axes names an axis of field %d twice",
-                               field + 1);
-    lines[axis].axis = chosen;
-    return DAVIT_SUCCESS;
-}
-
-static davit_status measure(line *along, const dvt_halo_job *job, int field, int axis)
-{
-    const dvt_halo *halo = job->halo;
-    const int64_t extent = job->fields[field].extent[along->axis];
-    const int64_t ghosts = (int64_t)halo->width[axis][DVT_LOWER] + halo->width[axis][DVT_UPPER];
-    const int64_t block = halo->site.block[axis];
-
-    along->first = halo->width[axis][DVT_LOWER];
-    along->shared = job->options.shared ? job->options.shared[field * halo->axes + axis] : 0;
-    along->inner = block < 0 ? extent - ghosts : block + along->shared;
-    if (along->shared < 0)
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "field %d has %" PRId64 " shared planes",
-                           field + 1, along->shared);
-    if (along->inner < 0 || along->inner + ghosts > extent)
-        return misfit(job, field, along, block < 0 ? "its ghosts" : "the block and its ghosts",
-                      ghosts + (block < 0 ? 0 : along->inner));
-
-    /* The neighbour on one side fills its ghosts of the other side from this block. */
-    for (int side = DVT_LOWER; side <= DVT_UPPER; side++) {
-        const int64_t reach = job->depth[axis][!side];
-        if (halo->site.neighbours[dvt_face(axis, side)] != MPI_PROC_NULL && reach > 0 &&
-            reach + along->shared > along->inner)
-            return misfit(job, field, along, "a block that is as wide as its halo",
-                          ghosts + reach + along->shared);
-    }
-    return DAVIT_SUCCESS;
-}
 
 static int64_t wall_depth(const dvt_halo_job *job, int axis, int side)
 {
@@ -74,7 +10,7 @@ static int64_t wall_depth(const dvt_halo_job *job, int axis, int side)
 }
 
 /* The ghosts that lie in a direction, or the cells that the neighbour there needs for its own. */
-static dvt_piece cut(const dvt_halo_job *job, int field, const line *lines, int direction,
+static dvt_piece cut(const dvt_halo_job *job, int field, const dvt_line *lines, int direction,
                      bool ghosts)
 {
     const davit_view *whole = &job->fields[field];
@@ -84,7 +20,7 @@ static dvt_piece cut(const dvt_halo_job *job, int field, const line *lines, int 
     int64_t start = 0;
 
     for (int axis = 0; axis < job->halo->axes; axis++) {
-        const line *along = &lines[axis];
+        const dvt_line *along = &lines[axis];
         const int offset = dvt_offset(direction, axis);
         int64_t first = along->first;
         int64_t count = job->depth[axis][(offset > 0) == ghosts];
@@ -107,19 +43,11 @@ static dvt_piece cut(const dvt_halo_job *job, int field, const line *lines, int 
     return piece;
 }
 
-static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int field)
+static davit_status list_field(dvt_engine *engine, const dvt_halo_job *job, int field,
+                               const dvt_line *lines)
 {
     const int *neighbours = job->halo->site.neighbours;
-    line lines[DVT_AXES] = {{0}};
-    dvt_place place;
-    int64_t count = 0;
 
-    /* Ghosts that are also cells would be written while they are read. */
-    DVT_TRY(davit__view_locate(&count, &place, &job->fields[field], true, "a field"));
-    for (int axis = 0; axis < job->halo->axes; axis++) {
-        DVT_TRY(find_axis(lines, job, field, axis));
-        DVT_TRY(measure(&lines[axis], job, field, axis));
-    }
     /* What leaves in a direction arrives from the opposite one: both ends list it at one place. */
     for (int direction = 0; direction < DVT_DIRECTIONS; direction++) {
         if (neighbours[direction] != MPI_PROC_NULL) {
@@ -149,10 +77,15 @@ static uint64_t mark_of(const dvt_halo_job *job)
     return mark;
 }
 
-davit_status dvt_halo_list(dvt_engine *engine, const void *job)
+davit_status dvt_halo_list(dvt_engine *engine, const void *context)
 {
+    const dvt_halo_job *job = context;
+    dvt_line(*lines)[DVT_AXES] = davit__heap_alloc((size_t)job->count, sizeof *lines);
+    davit_status status = lines ? dvt_halo_fit(lines, job) : DAVIT_ERROR_OUT_OF_MEMORY;
+
     dvt_engine_stages(engine, &(dvt_stages){.mark = mark_of(job)});
-    for (int field = 0; field < ((const dvt_halo_job *)job)->count; field++)
-        DVT_TRY(list_field(engine, job, field));
-    return DAVIT_SUCCESS;
+    for (int field = 0; field < job->count && status == DAVIT_SUCCESS; field++)
+        status = list_field(engine, job, field, lines[field]);
+    davit__heap_free(lines);
+    return status;
 }

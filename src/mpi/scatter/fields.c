@@ -127,6 +127,15 @@ static davit_status check_type(const davit_view *view, davit_op op)
                        op == DAVIT_OP_SUM ? "sum" : "minimum or maximum");
 }
 
+static bool same_bytes(const davit_view *a, const davit_view *b)
+{
+    bool same = a->data == b->data && a->element_size == b->element_size && a->rank == b->rank;
+
+    for (int k = 0; same && k < a->rank; k++)
+        same = a->extent[k] == b->extent[k] && a->stride[k] == b->stride[k];
+    return same;
+}
+
 static davit_status read_field(dvt_gs *gs, int k, const davit_view *view, davit_op op)
 {
     const int device = dvt_engine_device(gs->front.engine);
@@ -138,6 +147,8 @@ static davit_status read_field(dvt_gs *gs, int k, const davit_view *view, davit_
 
     DVT_TRY(davit__view_locate(&count, &place, view, true, "a field"));
     DVT_TRY(check_type(view, op));
+    if (k < gs->apart && !same_bytes(&field->given, view))
+        gs->apart = k;
     field->given = *view;
     field->job = (dvt_merging){.entries = gs->entries,
                                .slots = gs->pattern->slots,
@@ -263,6 +274,10 @@ davit_status dvt_gs_prepare(dvt_gs *gs, const davit_view *fields, int count, dav
             continue;
         const davit_view slots = slots_of(&gs->fields[k], (dvt_span){0, gs->pattern->slots});
         DVT_TRY(dvt_key_add_view(engine, &slots, "a buffer"));
+    }
+    if (gs->apart < count) {
+        DVT_TRY(dvt_fields_check_apart(fields, count));
+        gs->apart = count;
     }
     return dvt_engine_prepare(engine, list, gs);
 }

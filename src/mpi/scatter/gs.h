@@ -50,6 +50,7 @@ typedef struct dvt_gs {
     dvt_pattern *pattern;
     dvt_gs_field *fields;
     int count, room;
+    int apart; /* so many of the first fields are known not to overlap */
 } dvt_gs;
 
 /* pattern.c */

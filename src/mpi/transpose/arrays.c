@@ -74,9 +74,6 @@ static davit_status check_pair(const job *j, const davit_view *arranged)
 {
     const davit_view *src = &arranged[j->source];
     const davit_view *dst = &arranged[!j->source];
-    int64_t count[DVT_SIDES] = {0};
-    int64_t low[DVT_SIDES] = {0};
-    int64_t high[DVT_SIDES] = {0};
 
     if (dst->type != src->type || dst->element_size != src->element_size)
         return davit__fail(DAVIT_ERROR_TYPE, "dst holds %s of %zu bytes, but src %s of %zu",
@@ -91,14 +88,9 @@ static davit_status check_pair(const job *j, const davit_view *arranged)
                                "axis %d of src has extent %" PRId64
                                ", but that of dst has %" PRId64,
                                axis + 1, src->extent[axis], dst->extent[axis]);
-    for (int side = 0; side < DVT_SIDES; side++) {
-        DVT_TRY(davit__view_check(&count[side], &low[side], &high[side], &arranged[side],
-                                  name_of(j, side)));
-        low[side] += (intptr_t)arranged[side].data;
-        high[side] += (intptr_t)arranged[side].data;
-    }
-    if (count[0] > 0 && count[1] > 0 && low[0] < high[1] && low[1] < high[0])
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "dst and src must lie apart in memory");
+    if (davit__views_may_overlap(dst, src))
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "dst and src overlap in memory: transpose into another array");
     return DAVIT_SUCCESS;
 }
 
