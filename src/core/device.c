@@ -2,6 +2,8 @@
 #include "core/runtime.h"
 #include "core/trace.h"
 
+enum { UNCHOSEN = -1 };
+
 static atomic_int default_device;
 static atomic_uint_fast64_t used; /* a bit a device: waiting for an unused one would start it */
 
@@ -10,12 +12,14 @@ static unsigned run;
 static _Thread_local struct {
     unsigned run;
     int device;
+    unsigned started; /* the run that this thread started */
 } choice;
 
 void dvt_devices_reset(void)
 {
     run++;
-    default_device = 0;
+    choice.started = run;
+    default_device = UNCHOSEN;
     used = 0;
 }
 
@@ -33,9 +37,23 @@ void dvt_device_use(int device)
         used |= UINT64_C(1) << device;
 }
 
+static int current_device(void)
+{
+    const int device = choice.run == run ? choice.device : default_device;
+
+    return device == UNCHOSEN ? 0 : device;
+}
+
 int davit__device_current(void)
 {
-    return choice.run == run ? choice.device : default_device;
+    const int device = current_device();
+
+    /* A worker's choice must not move the main thread away from the arrays that it has made. */
+    if (choice.run != run && choice.started == run) {
+        choice.run = run;
+        choice.device = device;
+    }
+    return device;
 }
 
 static davit_status set_device(int device)
@@ -45,6 +63,7 @@ static davit_status set_device(int device)
     dvt_device_use(device); /* the program's own kernels may follow */
     choice.run = run;
     choice.device = device;
+    atomic_compare_exchange_strong(&default_device, &(int){UNCHOSEN}, device);
     return DAVIT_SUCCESS;
 }
 
@@ -86,7 +105,7 @@ davit_status davit_device_count(int *count)
 
 davit_status davit_device_get(int *device)
 {
-    return DVT_CALL(give(device, davit__device_current()), "%s", "");
+    return DVT_CALL(give(device, current_device()), "%s", "");
 }
 
 davit_status davit_device_set(int device)

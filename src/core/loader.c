@@ -39,6 +39,13 @@ static const vendor vendors[] = {
 
 enum { VENDORS = sizeof vendors / sizeof *vendors, REASON_BYTES = 160 };
 
+static char fallback[VENDORS * (REASON_BYTES + 16)];
+
+const char *davit__backend_fallback(void)
+{
+    return *fallback ? fallback : NULL;
+}
+
 const dvt_backend *davit__backend(void)
 {
     return dvt_table;
@@ -170,10 +177,11 @@ static davit_status open_any_gpu(bool required)
             return status;
         }
     }
+    snprintf(fallback, sizeof fallback, "%s: %s; %s: %s", vendors[0].name, reasons[0],
+             vendors[1].name, reasons[1]);
     if (required)
-        return davit__fail(DAVIT_ERROR_BACKEND,
-                           "DAVIT_BACKEND is gpu, but there is none (%s: %s; %s: %s)",
-                           vendors[0].name, reasons[0], vendors[1].name, reasons[1]);
+        return davit__fail(DAVIT_ERROR_BACKEND, "DAVIT_BACKEND is gpu, but there is none (%s)",
+                           fallback);
     return open_table(&dvt_host_backend);
 }
 
@@ -181,6 +189,7 @@ davit_status dvt_backend_open(void)
 {
     const int64_t choice = davit__setting(DVT_SETTING_BACKEND);
 
+    fallback[0] = '\0';
     switch (choice) {
     case CHOOSE_HOST:
         return open_table(&dvt_host_backend);

@@ -1,6 +1,7 @@
-/* Making and releasing communicators, and choosing a device by the rank on the node. */
+/* Making and releasing communicators. */
 #include "mpi/comm.h"
 #include "mpi/private.h"
+#include <string.h>
 
 bool dvt_mpi_running(void)
 {
@@ -82,8 +83,7 @@ int davit__comm_size(davit_comm comm)
     return found ? found->size : 0;
 }
 
-/* Enough of a communicator to agree on, over the user's own. */
-static davit_status borrow(dvt_comm *comm, MPI_Comm mpi_comm)
+davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm)
 {
     int between = 0;
 
@@ -98,16 +98,15 @@ static davit_status borrow(dvt_comm *comm, MPI_Comm mpi_comm)
     return DVT_MPI(MPI_Comm_size, mpi_comm, &comm->size);
 }
 
-/* Starts Davit on every rank or on none, so that a bad setting on one leaves no other hanging. */
-static davit_status start_together(MPI_Comm mpi_comm)
+davit_status dvt_start_together(MPI_Comm mpi_comm)
 {
     dvt_comm lent;
 
-    DVT_TRY(borrow(&lent, mpi_comm));
+    DVT_TRY(dvt_comm_borrow(&lent, mpi_comm));
     return dvt_agree(&lent, davit_init(), NULL, 0);
 }
 
-static davit_status split_by_node(dvt_comm *comm)
+davit_status dvt_comm_split_by_node(dvt_comm *comm)
 {
     const dvt_backend *backend = davit__backend();
     MPI_Comm machine = MPI_COMM_NULL;
@@ -124,40 +123,34 @@ static davit_status split_by_node(dvt_comm *comm)
     return DVT_MPI(MPI_Comm_size, comm->node, &comm->node_size);
 }
 
-static davit_status select_device(MPI_Comm mpi_comm)
+/* One rank on the CPU sets the pace of all, so it must have been asked for. `device_rank` is a
+ * rank that has a device, or the communicator's size. */
+static davit_status check_no_fallback(const dvt_comm *comm, int device_rank)
 {
-    dvt_comm lent;
-    int devices = 1;
+    const char *reason = davit__backend_fallback();
 
-    DVT_TRY(borrow(&lent, mpi_comm));
-    davit_status status = split_by_node(&lent);
-    if (lent.node != MPI_COMM_NULL)
-        MPI_Comm_free(&lent.node);
-    if (status == DAVIT_SUCCESS)
-        status = davit_device_count(&devices);
-    if (status == DAVIT_SUCCESS)
-        status = davit__device_set_default(lent.node_rank % devices);
-    return dvt_agree(&lent, status, NULL, 0);
-}
-
-davit_status davit_mpi_select_device(MPI_Comm mpi_comm)
-{
-    DVT_TRY(DVT_CALL_LIGHT(start_together(mpi_comm)));
-    return DVT_CALL(select_device(mpi_comm), "%s", "");
+    if (!reason || device_rank == comm->size)
+        return DAVIT_SUCCESS;
+    return davit__fail(DAVIT_ERROR_BACKEND,
+                       "DAVIT_BACKEND=auto fell to the CPU, while rank %d has a device (%s): give "
+                       "this rank a GPU, or name its back end with DAVIT_BACKEND=host",
+                       device_rank, reason);
 }
 
 /* Finds out what all ranks can do. */
-static davit_status survey(dvt_comm *comm)
+static davit_status survey(dvt_comm *comm, int *device_rank)
 {
     static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
                                                DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
-    int least[] = {backend->memory->ipc_export != NULL, dvt_mpi_is_aware(), name, -name};
+    int least[] = {backend->memory->ipc_export != NULL, dvt_mpi_is_aware(), name, -name,
+                   strcmp(backend->name, "host") != 0 ? comm->rank : comm->size};
     int *most_tag = NULL;
     int found = 0;
 
-    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, 4, MPI_INT, MPI_MIN, comm->mpi));
+    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, 5, MPI_INT, MPI_MIN, comm->mpi));
+    *device_rank = least[4];
     comm->ipc = least[0] && least[2] == -least[3];
     comm->aware = least[1];
     comm->forced = settings[davit__setting(DVT_SETTING_TRANSPORT)];
@@ -167,13 +160,13 @@ static davit_status survey(dvt_comm *comm)
 }
 
 /* The steps that need no memory of Davit's, and that every rank therefore gets through. */
-static davit_status duplicate(dvt_comm *comm, MPI_Comm mpi_comm)
+static davit_status duplicate(dvt_comm *comm, int *device_rank, MPI_Comm mpi_comm)
 {
     comm->mpi = MPI_COMM_NULL;
     DVT_TRY(DVT_MPI(MPI_Comm_dup, mpi_comm, &comm->mpi));
     DVT_TRY(DVT_MPI(MPI_Comm_set_errhandler, comm->mpi, MPI_ERRORS_RETURN));
-    DVT_TRY(split_by_node(comm));
-    return survey(comm);
+    DVT_TRY(dvt_comm_split_by_node(comm));
+    return survey(comm, device_rank);
 }
 
 static davit_status allocate(dvt_comm **comm, davit_comm *handle, const dvt_comm *draft)
@@ -194,13 +187,16 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
     dvt_comm draft;
     dvt_comm *comm = NULL;
     davit_comm handle = NULL;
+    int device_rank = 0;
 
-    DVT_TRY(borrow(&draft, mpi_comm));
-    davit_status status = duplicate(&draft, mpi_comm);
+    DVT_TRY(dvt_comm_borrow(&draft, mpi_comm));
+    davit_status status = duplicate(&draft, &device_rank, mpi_comm);
     if (status == DAVIT_SUCCESS) {
         const dvt_term term = {"DAVIT_TRANSPORT", draft.forced};
-        status = result ? allocate(&comm, &handle, &draft)
-                        : davit__fail(DAVIT_ERROR_ARGUMENT, "comm is NULL");
+        status = check_no_fallback(&draft, device_rank);
+        if (status == DAVIT_SUCCESS)
+            status = result ? allocate(&comm, &handle, &draft)
+                            : davit__fail(DAVIT_ERROR_ARGUMENT, "comm is NULL");
         status = dvt_agree(&draft, status, &term, 1);
     }
     if (status == DAVIT_SUCCESS && comm)
@@ -228,7 +224,7 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
 
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm)
 {
-    DVT_TRY(DVT_CALL_LIGHT(start_together(mpi_comm)));
+    DVT_TRY(DVT_CALL_LIGHT(dvt_start_together(mpi_comm)));
     return DVT_CALL(create(comm, mpi_comm), "%s", "");
 }
 

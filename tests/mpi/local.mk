@@ -23,3 +23,13 @@ c_mpi_tests += tests/mpi/scale
 tests_mpi_scale_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_scale_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/scale:backends=check
+
+c_mpi_tests += tests/mpi/fields
+tests_mpi_fields_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_fields_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/fields:ranks=1,3
+
+c_mpi_tests += tests/mpi/devices
+tests_mpi_devices_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_devices_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/devices:backends=check tests/mpi/devices:ranks=3

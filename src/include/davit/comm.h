@@ -39,16 +39,17 @@ typedef enum davit_flow {
 const char *davit_transport_name(davit_transport transport);
 
 /* Collective. Gives the ranks of each node its devices in turn: the device becomes the process's
- * default and the calling thread's current one. Ranks count within `mpi_comm`, so pass
- * MPI_COMM_WORLD or one with the same ranks: two smaller communicators would each begin at
- * device 0.
- * Errors: DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
+ * default and the calling thread's current one. All ranks of the job count, also those outside
+ * `mpi_comm`: a rank's place on its node then comes from the launcher.
+ * Errors: DAVIT_ERROR_UNSUPPORTED for an intercommunicator, or if there are several devices and
+ * neither `mpi_comm` nor the launcher tells the place. */
 davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
 
 /* Collective. Makes a communicator with the ranks and the topology of `mpi_comm`, whose traffic
  * never meets the caller's own. `mpi_comm` stays the caller's, and may be freed. Release it with
  * davit_comm_destroy().
- * Errors: DAVIT_ERROR_MISMATCH if the ranks' DAVIT_TRANSPORT settings differ;
+ * Errors: DAVIT_ERROR_MISMATCH if the ranks' DAVIT_TRANSPORT settings differ; DAVIT_ERROR_BACKEND
+ * if DAVIT_BACKEND=auto left a rank on the CPU while another has a device;
  * DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
 

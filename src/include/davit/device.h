@@ -41,10 +41,12 @@ typedef struct davit_peer_info {
 /* The number of devices, at least 1. */
 davit_status davit_device_count(int *count);
 
-/* Makes `device` the calling thread's current device, for Davit and for the vendor's runtime. */
+/* Makes `device` the calling thread's current device, for Davit and for the vendor's runtime.
+ * The process's first choice also becomes its default, which is 0 until then. */
 davit_status davit_device_set(int device);
 
-/* The calling thread's current device: the one it set, or else the process's default. */
+/* The calling thread's current device: the one it set, or else the process's default. The
+ * thread that started Davit keeps the device that it has worked on, whatever other threads set. */
 davit_status davit_device_get(int *device);
 
 /* Waits for all work on every stream of the current device. */
