@@ -104,6 +104,8 @@ void davit__at_finalize(dvt_hook *hook);
 /* The back end, devices and streams, while the library runs. */
 
 const dvt_backend *davit__backend(void);
+/* Why DAVIT_BACKEND=auto found no GPU, or NULL if it found one or was not asked to. */
+const char *davit__backend_fallback(void);
 int davit__device_current(void);
 davit_status davit__device_set_default(int device);
 

@@ -42,6 +42,15 @@ typedef struct dvt_comm {
 davit_status dvt_comm_find(dvt_comm **comm, davit_comm handle);
 bool dvt_mpi_running(void);
 
+/* Enough of a communicator to agree on, over the user's own. */
+davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm);
+
+/* Starts Davit on every rank or on none, so that a bad setting on one leaves no other hanging. */
+davit_status dvt_start_together(MPI_Comm mpi_comm);
+
+/* Collective. Makes `node`, which the caller frees, and finds this rank's place in it. */
+davit_status dvt_comm_split_by_node(dvt_comm *comm);
+
 /* Turns the result of an MPI call into a status. */
 davit_status dvt_mpi_status(int code, const char *call);
 #define DVT_MPI(function, ...) dvt_mpi_status(function(__VA_ARGS__), #function)

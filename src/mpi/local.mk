@@ -9,6 +9,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/post.c \
     src/mpi/private.h \
     src/mpi/records.c \
+    src/mpi/select.c \
     src/mpi/staging.c \
     src/mpi/transport.c \
     src/mpi/wait.c
