@@ -20,7 +20,12 @@ typedef struct dvt_value_rule {
     int64_t most;
 } dvt_value_rule;
 
-/* Reads text without surrounding spaces. An error names the variable and what it accepts. */
+/* Copies a value without the spaces and the quotes around it, and with the home directory for the ~
+ * of a text. */
+davit_status dvt_value_clean(char *text, size_t size, const char *given, const dvt_value_rule *rule,
+                             const char *name);
+
+/* Reads text that is clean. An error names the variable and what it accepts. */
 davit_status dvt_value_parse(int64_t *value, const char *text, const dvt_value_rule *rule,
                              const char *name);
 

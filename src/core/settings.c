@@ -1,12 +1,13 @@
 /* Where a setting's value comes from: code, else the environment, else its default. */
 #include "core/core.h"
+#include "core/setting_name.h"
 #include "core/setting_value.h"
 #include "core/trace.h"
-#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define PREFIX "DAVIT_"
 
@@ -55,18 +56,9 @@ static davit_status evaluate(int64_t *number, char text[VALUE_BYTES], int id, co
     const struct row *row = &rows[id];
     const char *from = given ? given : getenv(row->name);
 
-    while (from && isspace((unsigned char)*from))
-        from++;
-    if (!from || !*from)
-        from = row->preset;
-    size_t length = strlen(from);
-    while (length > 0 && isspace((unsigned char)from[length - 1]))
-        length--;
-    if (length >= VALUE_BYTES)
-        return davit__fail(DAVIT_ERROR_SETTING, "%s has %zu characters, but takes at most %d",
-                           row->name, length, VALUE_BYTES - 1);
-    memcpy(text, from, length);
-    text[length] = '\0';
+    DVT_TRY(dvt_value_clean(text, VALUE_BYTES, from ? from : "", &row->rule, row->name));
+    if (!*text)
+        memcpy(text, row->preset, strlen(row->preset) + 1);
     DVT_TRY(dvt_value_parse(number, text, &row->rule, row->name));
     if (row->rule.kind != DVT_VALUE_TEXT)
         dvt_value_format(text, VALUE_BYTES, *number, &row->rule);
@@ -82,9 +74,25 @@ static davit_status refresh(int id)
     return DAVIT_SUCCESS;
 }
 
+/* A misspelt variable would leave its setting at the default without a word. */
+static davit_status check_environment(void)
+{
+    for (char *const *entry = environ; entry && *entry; entry++) {
+        const size_t length = strcspn(*entry, "=");
+        const char *meant = dvt_setting_meant(*entry, length);
+        const bool has_value = (*entry)[length] && (*entry)[length + 1];
+        if (meant && has_value && (strlen(meant) != length || strncmp(meant, *entry, length) != 0))
+            return davit__fail(
+                DAVIT_ERROR_SETTING,
+                "the environment has %.*s, which is no setting: write %s, or unset it", (int)length,
+                *entry, meant);
+    }
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_settings_open(void)
 {
-    davit_status status = DAVIT_SUCCESS;
+    davit_status status = check_environment();
 
     pthread_mutex_lock(&lock);
     for (int id = 0; id < DVT_SETTINGS && status == DAVIT_SUCCESS; id++)

@@ -3,11 +3,11 @@
  * DVT_SETTING(ID, kind, default, words, least, most, when, help) is the variable DAVIT_ID.
  *
  *   FLAG    0 or 1, from on/off, yes/no, true/false or 1/0
- *   COUNT   an integer from `least` to `most`
+ *   COUNT   an integer from `least` to `most`; a time has its unit, "s" or "us", in `words`
  *   SIZE    bytes from `least` to `most`, with an optional unit; "unlimited" is `most`
  *   CHOICE  the index of one of the `words`, which are separated by '|'
  *   SET     a mask of `words`, from a list with commas, "all" or "none"
- *   TEXT    as it is, without surrounding spaces; it is read at the START only
+ *   TEXT    as it is, but for a leading ~; `words` separates the entries of a list. START only
  *
  * `when` is START for a setting that cannot change while the library runs, else LIVE.
  */
