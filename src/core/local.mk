@@ -12,6 +12,8 @@ libcore_la_SOURCES += \
     src/core/private.h \
     src/core/runtime.c \
     src/core/runtime.h \
+    src/core/setting_name.c \
+    src/core/setting_name.h \
     src/core/setting_value.c \
     src/core/setting_value.h \
     src/core/settings.c \
