@@ -58,8 +58,8 @@ static bool is_well_known(const char *folded)
 
 const char *dvt_setting_meant(const char *name, size_t length)
 {
-    char folded[NAME_BYTES];
-    char setting[NAME_BYTES];
+    char folded[NAME_BYTES] = "";
+    char setting[NAME_BYTES] = "";
 
     /* One slip leaves the D or the A among the first two letters. */
     if (!fold(folded, name, length) || strlen(folded) < PREFIX_LENGTH ||

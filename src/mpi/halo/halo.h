@@ -89,6 +89,6 @@ davit_status dvt_halo_key_padding(dvt_engine *engine, const dvt_halo_job *job);
 davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job);
 
 /* pieces.c: the engine's `list`, for a dvt_halo_job. */
-davit_status dvt_halo_list(dvt_engine *engine, const void *job);
+davit_status dvt_halo_list(dvt_engine *engine, const void *context);
 
 #endif
