@@ -54,10 +54,16 @@
         const fields *restrict davit__in, DAVIT__WHERE DAVIT__ALL(pointers, __VA_ARGS__))
 #endif
 
+/* The check back end defines this, to learn which point is running. */
+#ifndef DAVIT__BEGIN_POINT
+#define DAVIT__BEGIN_POINT(...)
+#endif
+
 #define DAVIT__RUN(name, locals, ...)                                                             \
     DAVIT__ENTER(#name);                                                                          \
     DAVIT__ALL(locals, __VA_ARGS__)                                                               \
     DAVIT__JOIN(DAVIT__LOOP, DAVIT__LOOP_RANK(__VA_ARGS__))                                       \
+        DAVIT__BEGIN_POINT(DAVIT__JOIN(DAVIT__POINT, DAVIT__LOOP_RANK(__VA_ARGS__)))              \
         name##_davit_point(DAVIT__ALL(ACTUALS, __VA_ARGS__));                                     \
     DAVIT__ALL(STORE, __VA_ARGS__)
 
