@@ -5,6 +5,8 @@ EXTRA_DIST += tests/check/harness.h
 
 c_tests += tests/check/mistakes tests/check/misuse tests/check/sweep tests/check/threads
 c_tests += tests/check/variants tests/check/waits
+c_tests += tests/check/points tests/check/races
+tests_check_races_LDADD = $(unit_test_ldadd)
 tests_check_variants_LDADD = $(unit_test_ldadd)
 tests_check_sweep_SOURCES = tests/check/sweep.c tests/check/workload.c tests/check/workload.h
 

@@ -1,5 +1,5 @@
-/* The five mistakes of docs/check.md, made through the public API. Each shows on check, and its
- * cure passes. */
+/* The typical mistakes of docs/check.md, made through the public API. Each shows on check, and its
+ * cure passes. points.c has the races within a kernel. */
 #include "tests/check/harness.h"
 
 #include <math.h>
@@ -83,42 +83,32 @@ static void reading_before_a_wait(void **state)
     assert_true(result[0] == 7);
 }
 
-static double produce_and_consume(bool with_event, bool wait_for_device)
+static void produce_and_consume(void)
 {
     double *u = array(DAVIT_MEMORY_DEVICE, "u"), *result = array(DAVIT_MEMORY_PINNED, "result");
     davit_stream compute = new_stream(), transfer = new_stream();
     davit_event computed;
 
     assert_ok(davit_fill(LINE(u, DOUBLE, N), &(double){7}, DAVIT_TYPE_DOUBLE, compute));
-    if (with_event) {
+    if (cured) {
         assert_ok(davit_event_create(&computed, NULL));
         assert_ok(davit_event_record(computed, compute));
         assert_ok(davit_stream_wait(transfer, computed));
     }
     assert_ok(davit_memcpy(result, u, N * sizeof *u, transfer));
-    assert_ok(wait_for_device ? davit_device_sync() : davit_stream_sync(transfer));
-    const double value = result[0];
+    assert_ok(davit_stream_sync(transfer));
+    assert_true(cured ? result[0] == 7 : isnan(result[0]));
     assert_ok(davit_finalize());
-    return value;
 }
 
 static void a_missing_event_between_streams(void **state)
 {
     (void)state;
-    int exposed = 0;
-
-    for (int seed = 0; seed < 20; seed++) {
+    for (int seed = 0; seed < 8; seed++) {
         set_number("CHECK_SEED", seed);
-        assert_true(isnan(produce_and_consume(false, false)));
-        assert_true(produce_and_consume(true, false) == 7);
-        assert_true(produce_and_consume(true, true) == 7);
-
-        const bool wrong = isnan(produce_and_consume(false, true));
-        assert_true(wrong || seed != 0);
-        assert_int_equal(isnan(produce_and_consume(false, true)) != 0, wrong);
-        exposed += wrong;
+        assert_stops(produce_and_consume, "two streams race at offset 0 of the allocation \"u\"");
+        assert_cure_is_silent(produce_and_consume);
     }
-    assert_in_range(exposed, 2, 19);
 }
 
 static void write_one_too_far(void)

@@ -1,5 +1,6 @@
 /* The check back end: a GPU imitated as strictly as the vendors' manuals allow. This file has its
  * table and its devices. */
+#include "backend/check/points.h"
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 #include "backend/module.h"
@@ -120,6 +121,7 @@ static void check_close(void)
 {
     dvt_watch_close();
     dvt_queues_close();
+    dvt_points_close();
     dvt_check_slabs_close();
     dvt_check_trap_clear();
 }

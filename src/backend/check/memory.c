@@ -168,10 +168,14 @@ static void run_transfer(void *payload, int device)
 {
     const transfer *t = payload;
     const int64_t bytes = (int64_t)t->bytes;
+    const void *src = t->src_pageable ? t->src : dvt_check_reach(t->src, 0, bytes, DVT_ANY_DEVICE);
+    void *dst = t->dst_pageable ? t->dst : dvt_check_reach(t->dst, 0, bytes, DVT_ANY_DEVICE);
 
     (void)device;
-    memcpy(t->dst_pageable ? t->dst : dvt_check_reach(t->dst, 0, bytes, DVT_ANY_DEVICE),
-           t->src_pageable ? t->src : dvt_check_reach(t->src, 0, bytes, DVT_ANY_DEVICE), t->bytes);
+    /* The core waits for a copy of pageable memory, whose life is not seen here. */
+    dvt_history_note(src, t->src_pageable ? 0 : t->bytes, false);
+    dvt_history_note(dst, t->dst_pageable ? 0 : t->bytes, true);
+    memcpy(dst, src, t->bytes);
 }
 
 static davit_status copy(void *dst, const void *src, size_t bytes, dvt_queue queue)

@@ -1,31 +1,33 @@
 /* Modules as the host has them, but with checked indices, queued launches, and variables that the
  * host cannot touch. */
 #include "backend/check/check.h"
+#include "backend/check/points.h"
 #include "backend/host/kernels.h"
-#include "davit/kernel/abi.h"
+#include "core/private.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-
-#define CHECK_INDICES "-DDAVIT__CHECK_INDICES"
 
 /* A kernel or a variable that was asked for. */
 typedef struct found {
     struct found *next;
     void *host;
-    void *window;  /* the variable's address on the device; NULL for a kernel */
+    void *window; /* the variable's address on the device; NULL for a kernel */
+    dvt_points points;
     char what[96]; /* the kernel, in reports */
 } found;
 
 typedef struct loaded {
     void *host;
+    dvt_probed probed;
     found *list;
 } loaded;
 
 /* Only the parameters that are used are queued. */
 typedef struct queued {
-    void *kernel;
+    dvt_points kernel;
     unsigned grid[3];
+    size_t parameter_bytes;
     size_t address_count;
     dvt_address addresses[2 * DAVIT__MAX_PARAMETERS];
     _Alignas(max_align_t) char parameters[DAVIT__MAX_PARAMETER_BYTES];
@@ -37,7 +39,7 @@ static davit_status identify(char *text, size_t size, int device)
 {
     (void)device;
     DVT_CHECK_ENTER("identify");
-    return dvt_host_identify(text, size, CHECK_INDICES);
+    return dvt_probe_identify(text, size);
 }
 
 static davit_status compile(void **image, size_t *bytes, char **log, const dvt_source *source,
@@ -46,7 +48,7 @@ static davit_status compile(void **image, size_t *bytes, char **log, const dvt_s
     (void)device;
     *log = NULL;
     DVT_CHECK_ENTER("compile");
-    return dvt_host_compile(image, bytes, log, source, CHECK_INDICES);
+    return dvt_probe_compile(image, bytes, log, source);
 }
 
 static davit_status load(void **module, const void *image, size_t bytes, int device)
@@ -58,11 +60,13 @@ static davit_status load(void **module, const void *image, size_t bytes, int dev
         return DAVIT_ERROR_OUT_OF_MEMORY;
     const davit_status status = dvt_host_module_ops.load(&made->host, image, bytes, device);
 
-    if (status == DAVIT_SUCCESS)
-        *module = made;
-    else
+    if (status != DAVIT_SUCCESS) {
         dvt_check_services->heap_free(made);
-    return status;
+        return status;
+    }
+    dvt_probe_attach(&made->probed, made->host);
+    *module = made;
+    return DAVIT_SUCCESS;
 }
 
 static void unload(void *module, int device)
@@ -77,6 +81,23 @@ static void unload(void *module, int device)
     }
     dvt_host_module_ops.unload(gone->host, device);
     dvt_check_services->heap_free(gone);
+}
+
+static void find_signature(dvt_points *points, const loaded *in, const char *name, int length,
+                           int device)
+{
+    char symbol[512];
+    void *address;
+    size_t bytes;
+
+    (void)snprintf(symbol, sizeof symbol, "%.*s_davit_signature", length, name);
+    davit__quiet_begin();
+    if (dvt_host_module_ops.find_symbol(&address, &bytes, in->host, symbol, device) ==
+        DAVIT_SUCCESS) {
+        points->signature = address;
+        points->signature_count = bytes / sizeof *points->signature;
+    }
+    davit__quiet_end();
 }
 
 /* `bytes` is NULL for a kernel. The caller holds the lock. */
@@ -98,6 +119,9 @@ static davit_status add(found **item, loaded *in, void *host, const size_t *byte
     (void)snprintf(made->what, sizeof made->what, "kernel %.*s",
                    (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
     made->host = host;
+    made->points = (dvt_points){.module = &in->probed, .kernel = host};
+    if (suffix && !bytes)
+        find_signature(&made->points, in, name, (int)(suffix - name), device);
     made->next = in->list;
     *item = in->list = made;
     return DAVIT_SUCCESS;
@@ -163,13 +187,21 @@ static void run(void *payload, int device)
         address = dvt_check_reach(address, at->low, at->high, device);
         memcpy(work->parameters + at->offset, (const void *)&address, sizeof address);
     }
-    dvt_host_run(work->kernel, work->parameters, work->grid, false);
+    dvt_launch launch = {.parameters = work->parameters,
+                         .parameter_bytes = work->parameter_bytes,
+                         .addresses = work->addresses,
+                         .address_count = work->address_count};
+
+    memcpy(launch.grid, work->grid, sizeof launch.grid);
+    dvt_points_run(&work->kernel, &launch);
 }
 
 static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_queue queue)
 {
     const found *item = kernel;
-    queued work = {.kernel = item->host, .address_count = launch->address_count};
+    queued work = {.kernel = item->points,
+                   .parameter_bytes = launch->parameter_bytes,
+                   .address_count = launch->address_count};
 
     DVT_CHECK_ENTER("launch");
     memcpy(work.grid, launch->grid, sizeof work.grid);

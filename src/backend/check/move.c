@@ -2,6 +2,7 @@
  * addresses a kernel on that device could reach when its turn comes. */
 #include "backend/move.h"
 #include "backend/check/check.h"
+#include "backend/check/footprint.h"
 
 /* Few enough that batches also take the way through a table in device memory. */
 enum { DIRECT_MOVES = 8 };
@@ -40,6 +41,7 @@ static void do_moves(const dvt_move *moves, size_t count, int device)
 {
     while (count-- > 0) {
         const dvt_move reached = reach_move(&moves[count], device);
+        dvt_footprint_move(&reached);
         dvt_host_move(&reached);
     }
 }
@@ -78,6 +80,7 @@ static void do_index(void *payload, int device)
                            device);
     job.claims = reach_line(job.claims, job.extent, 8, 8, device);
     job.stray = reach_line(job.stray, 2, 8, 8, device);
+    dvt_footprint_index(&job);
     dvt_host_index(&job);
 }
 
@@ -87,6 +90,7 @@ static void do_reduce(void *payload, int device)
 
     job.terms = reach_move(&job.terms, device);
     job.scratch = dvt_check_reach(job.scratch, 0, DVT_REDUCE_BYTES, device);
+    dvt_footprint_reduce(&job);
     dvt_host_reduce(&job);
 }
 
@@ -96,6 +100,7 @@ static void do_fold(void *payload, int device)
 
     job.data =
         reach_line(job.data, job.parts, job.stride, job.count * dvt_number_size(job.type), device);
+    dvt_footprint_fold(&job);
     dvt_host_fold(&job);
 }
 
@@ -112,6 +117,7 @@ static void do_merge(void *payload, int device)
     job.buffer = reach_line(job.buffer, job.slots * job.components, job.size, job.size, device);
     job.firsts = reach_line(job.firsts, job.groups + 1, 8, 8, device);
     job.members = reach_line(job.members, job.member_count, 8, 8, device);
+    dvt_footprint_merge(&job);
     dvt_host_merge(&job);
 }
 

@@ -11,6 +11,7 @@ typedef struct stream {
     TAILQ_ENTRY(stream) link;
     STAILQ_HEAD(, dvt_work) queued; /* work stays at the head while it runs */
     dvt_work *unwanted;             /* the first work that no wait has needed */
+    dvt_strand *strand;
     uint64_t id;
     int device;
     bool is_default;
@@ -151,13 +152,19 @@ static void stamp(dvt_check_event *event)
     event->work = NULL;
 }
 
-static void run_head(stream *s)
+/* `waited` says that a wait of the host cannot end before this work. */
+static void run_head(stream *s, bool waited)
 {
     dvt_work *work = STAILQ_FIRST(&s->queued);
+    const stream *other;
 
     if (s->unwanted == work)
         s->unwanted = STAILQ_NEXT(work, link);
     last_run = s->id;
+    TAILQ_FOREACH (other, &streams, link)
+        if (in_order(s, other))
+            dvt_strand_follow(s->strand, other->strand);
+    dvt_order_begin(&work->order, work->what, waited);
     if (work->run) {
         s->busy = true;
         pthread_mutex_unlock(&lock);
@@ -168,6 +175,7 @@ static void run_head(stream *s)
         pthread_mutex_lock(&lock);
         s->busy = false;
     }
+    dvt_order_end(&work->order);
     if (work->event)
         stamp(work->event);
     STAILQ_REMOVE_HEAD(&s->queued, link);
@@ -181,6 +189,7 @@ typedef struct goal {
     uint64_t stream;
     int device;          /* all of its streams, unless -1 */
     int blocking_device; /* its blocking streams, unless -1 */
+    dvt_clock *event;    /* if it is for an event's record */
 } goal;
 
 static bool covers(const goal *g, const stream *s)
@@ -209,18 +218,27 @@ static void pursue(goal g)
     while (!reached(&g)) {
         s = choose();
         if (s)
-            run_head(s);
+            run_head(s, covers(&g, s) && !passed(s, g.number));
         else
             pthread_cond_wait(&work_ended, &lock);
     }
+    if (g.event)
+        dvt_order_host_follow(g.event);
+    else
+        TAILQ_FOREACH (s, &streams, link)
+            if (covers(&g, s))
+                dvt_strand_follow(NULL, s->strand);
 }
 
-/* The first query of pending work always says no, and the fourth never does. */
+/* The first query of pending work always says no, and the fourth never does. A yes makes order, so
+ * the seed has a say only where the user allows overtaking. */
 static void pursue_or_poll(bool *done, unsigned *polls, goal g)
 {
     if (done) {
+        const bool overtake = dvt_check_services->setting(DVT_SETTING_CHECK_OVERTAKE);
+
         follow_seed();
-        *done = reached(&g) || ++*polls > (seed ? 1 + draw(3) : 2);
+        *done = reached(&g) || ++*polls > (seed && overtake ? 1 + draw(3) : 2);
         if (!*done)
             return;
     }
@@ -234,7 +252,7 @@ davit_status dvt_queue_wait(bool *done, dvt_queue queue)
     stream *s = stream_of_queue(queue);
     if (s)
         pursue_or_poll(done, &s->polls,
-                       (goal){last_number, s->id, -1, s->is_default ? s->device : -1});
+                       (goal){last_number, s->id, -1, s->is_default ? s->device : -1, NULL});
     pthread_mutex_unlock(&lock);
     return s ? DAVIT_SUCCESS : no_such_queue(queue);
 }
@@ -242,14 +260,16 @@ davit_status dvt_queue_wait(bool *done, dvt_queue queue)
 void dvt_queue_wait_event(bool *done, dvt_check_event *event)
 {
     pthread_mutex_lock(&lock);
-    pursue_or_poll(done, &event->polls, (goal){event->mark.number, event->mark.stream, -1, -1});
+    const goal g = {event->mark.number, event->mark.stream, -1, -1, dvt_clock_hold(event->clock)};
+    pursue_or_poll(done, &event->polls, g);
+    dvt_clock_drop(g.event);
     pthread_mutex_unlock(&lock);
 }
 
 void dvt_queue_wait_device(int device)
 {
     pthread_mutex_lock(&lock);
-    pursue((goal){last_number, 0, device, -1});
+    pursue((goal){last_number, 0, device, -1, NULL});
     pthread_mutex_unlock(&lock);
 }
 
@@ -267,6 +287,7 @@ void dvt_queue_forget_event(dvt_check_event *event)
     pthread_mutex_lock(&lock);
     if (event->work)
         event->work->event = NULL;
+    dvt_clock_drop(event->clock);
     pthread_mutex_unlock(&lock);
 }
 
@@ -305,6 +326,8 @@ davit_status dvt_work_submit(dvt_work *work, dvt_queue queue, const dvt_check_ev
             work->after = awaited->mark;
         if (recorded)
             record(recorded, work, s);
+        dvt_order_submit(&work->order, s->strand, work->number, awaited ? awaited->clock : NULL,
+                         recorded ? &recorded->clock : NULL);
         STAILQ_INSERT_TAIL(&s->queued, work, link);
         if (!s->unwanted)
             s->unwanted = work;
@@ -327,6 +350,7 @@ static void add_stream(stream *s, int device)
     s->device = device;
     pthread_mutex_lock(&lock);
     s->id = ++last_id;
+    s->strand = dvt_strand_open((dvt_queue){s->is_default ? NULL : s, device});
     TAILQ_INSERT_TAIL(&streams, s, link);
     pthread_mutex_unlock(&lock);
 }
@@ -355,6 +379,7 @@ void dvt_queue_destroy(dvt_queue queue)
         dvt_check_stop("a stream is destroyed before %s on it has run",
                        STAILQ_FIRST(&s->queued)->what);
     TAILQ_REMOVE(&streams, s, link);
+    dvt_strand_close(s->strand);
     pthread_mutex_unlock(&lock);
     dvt_check_services->heap_free(s);
     dvt_check_count_objects(-1);
@@ -375,6 +400,7 @@ void dvt_queues_close(void)
 {
     stream *s;
 
+    dvt_order_close();
     TAILQ_FOREACH (s, &streams, link)
         while (!STAILQ_EMPTY(&s->queued)) {
             dvt_work *work = STAILQ_FIRST(&s->queued);

@@ -2,7 +2,7 @@
 #ifndef DVT_CHECK_QUEUE_H
 #define DVT_CHECK_QUEUE_H
 
-#include "backend/check/check.h"
+#include "backend/check/race.h"
 #include <sys/queue.h>
 
 /* A point in a stream: its work up to that number. It may outlive the stream. Zeros are a point
@@ -19,6 +19,7 @@ typedef struct dvt_check_event {
     struct dvt_work *work; /* that record, while it is queued */
     double seconds;        /* when it ran */
     unsigned polls;
+    dvt_clock *clock; /* what is before that record */
 } dvt_check_event;
 
 typedef struct dvt_work {
@@ -28,7 +29,8 @@ typedef struct dvt_work {
     dvt_check_event *event;
     void (*run)(void *payload, int device); /* may be NULL */
     bool on_host;                           /* it is not a device's work */
-    char what[80];
+    dvt_order order;
+    char what[DVT_WHAT_BYTES];
     max_align_t payload[];
 } dvt_work;
 

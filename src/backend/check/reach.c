@@ -1,6 +1,8 @@
 /* What running work may touch. */
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
+#include <dlfcn.h>
+#include <stdio.h>
 
 /* The allocations that this thread's work has reached. Any beyond these have their guards checked
  * when they are freed. */
@@ -55,6 +57,7 @@ static void check_access(const dvt_check_slab *slab, size_t offset, size_t bytes
         start = block->offset;
         end = start + block->bytes;
         remember(slab->base + start);
+        dvt_watch_birth(slab, block, "uses");
     }
     if (offset < start || offset >= end)
         stop_at("memory out of bounds", slab, offset);
@@ -97,6 +100,28 @@ void *dvt_check_expose(const void *address, size_t bytes)
     return alias;
 }
 
+/* A module's variable has a slab only if the host has asked for it. */
+void dvt_check_describe(char phrase[DVT_PHRASE_BYTES], uintptr_t address)
+{
+    const dvt_check_slab *slab;
+    Dl_info symbol;
+
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (dladdr((const void *)address, &symbol) && symbol.dli_sname)
+        snprintf(phrase, DVT_PHRASE_BYTES, "offset %zu of the symbol \"%s\"",
+                 (size_t)(address - (uintptr_t)symbol.dli_saddr), symbol.dli_sname);
+    else
+        snprintf(phrase, DVT_PHRASE_BYTES, "a static variable");
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    LIST_FOREACH (slab, &dvt_check_slabs, link)
+        if (address - (uintptr_t)slab->alias < slab->bytes) {
+            dvt_ledger_lock(slab);
+            dvt_watch_describe(phrase, slab, (int64_t)(address - (uintptr_t)slab->alias));
+            dvt_ledger_unlock(slab);
+        }
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
+}
+
 static void check_guards(const char *allocation)
 {
     const dvt_check_slab *slab = dvt_check_slab_find(allocation);
@@ -116,4 +141,5 @@ void dvt_watch_work_ended(void)
     while (reached_count)
         check_guards(reached[--reached_count]);
     pthread_mutex_unlock(&dvt_check_slabs_lock);
+    dvt_history_flush();
 }

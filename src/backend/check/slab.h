@@ -7,7 +7,7 @@
 #ifndef DVT_CHECK_SLAB_H
 #define DVT_CHECK_SLAB_H
 
-#include "backend/check/check.h"
+#include "backend/check/race.h"
 #include <pthread.h>
 #include <sys/queue.h>
 
@@ -24,6 +24,7 @@ typedef struct dvt_check_block {
     size_t bytes;
     uint32_t serial;
     bool live;
+    dvt_stamp birth; /* in the process that allocated it */
     char label[DVT_NAME_BYTES];
 } dvt_check_block;
 
@@ -94,13 +95,20 @@ void dvt_watch_guards(const dvt_check_slab *slab, const dvt_check_block *block);
 /* Words for a place in or near a slab: `offset 8 of allocation "u" (64 bytes on device 0)`. */
 void dvt_watch_describe(char phrase[DVT_PHRASE_BYTES], const dvt_check_slab *slab, int64_t offset);
 
+/* Stops the program unless the running work, which `does` something to the block, comes after its
+ * allocation. */
+void dvt_watch_birth(const dvt_check_slab *slab, const dvt_check_block *block, const char *does);
+
 void dvt_watch_close(void);
 
 /* reach.c */
 
 void *dvt_check_expose(const void *address, size_t bytes);
 
-/* Checks the guards of what this thread's work has reached. */
+/* As dvt_watch_describe(), for an address that work has reached. The caller holds no lock. */
+void dvt_check_describe(char phrase[DVT_PHRASE_BYTES], uintptr_t address);
+
+/* Checks the guards of what this thread's work has reached, and its use against the history. */
 void dvt_watch_work_ended(void);
 
 /* ipc.c */

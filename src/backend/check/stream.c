@@ -65,6 +65,7 @@ static davit_status stream_call(dvt_queue queue, davit_callback callback, void *
     if (!work)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     work->on_host = true;
+    work->order.signals = true;
     return dvt_work_submit(work, queue, NULL, NULL);
 }
 

@@ -21,7 +21,7 @@ static bool installed;
 
 void dvt_check_stop(const char *format, ...)
 {
-    char line[512] = "davit check: ";
+    char line[1024] = "davit check: ";
     size_t length = strlen(line);
     va_list arguments;
 

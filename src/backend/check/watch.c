@@ -146,6 +146,17 @@ static _Noreturn void stop_at(const char *cause, const dvt_check_slab *slab, siz
     dvt_check_stop("%s, at %s", cause, phrase);
 }
 
+void dvt_watch_birth(const dvt_check_slab *slab, const dvt_check_block *block, const char *does)
+{
+    const dvt_running *now = dvt_order_running();
+    char phrase[DVT_PHRASE_BYTES];
+
+    if (!now || slab->origin != DVT_SLAB_ALLOCATED || dvt_clock_covers(now->before, &block->birth))
+        return;
+    dvt_watch_describe(phrase, slab, (int64_t)block->offset);
+    dvt_history_stop(does, phrase, "an allocation", &block->birth, "makes");
+}
+
 /* Takes both locks. */
 static dvt_check_slab *lock_slab(const void *address)
 {
@@ -187,11 +198,16 @@ static void run_birth(void *payload, int device)
 {
     birth *b = payload;
     const dvt_check_slab *slab = lock_slab(b->address);
-    dvt_check_block block = {(size_t)(b->address - slab->base), b->bytes, ++last_serial, true, ""};
+    dvt_check_block block = {.offset = (size_t)(b->address - slab->base),
+                             .bytes = b->bytes,
+                             .serial = ++last_serial,
+                             .live = true};
     char *start = slab->alias + block.offset;
 
     (void)device;
     LIST_REMOVE(b, link);
+    if (dvt_order_running())
+        block.birth = dvt_order_running()->stamp;
     memcpy(block.label, b->label, sizeof block.label);
     enter_block(slab, &block);
     fill(start - DVT_GUARD_BYTES, DVT_GUARD_BYTES, guard_pattern(&block));
@@ -212,9 +228,14 @@ static void run_death(void *payload, int device)
     if (at == slab->ledger->count || block->offset != offset || !block->live)
         stop_at("memory is freed before its stream has allocated it", slab, offset);
     dvt_watch_guards(slab, block);
+    dvt_watch_birth(slab, block, "frees");
+    char *start = slab->alias + offset;
+    const size_t bytes = block->bytes;
+
     block->live = false;
-    poison(slab->alias + offset, block->bytes, POISON_FREED);
+    poison(start, bytes, POISON_FREED);
     unlock_slab(slab);
+    dvt_history_free(start, bytes);
 }
 
 static void run_or_submit(dvt_work *work, const dvt_queue *queue)
