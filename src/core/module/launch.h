@@ -63,10 +63,13 @@ davit_status dvt_reach_check(const void *address, size_t bytes, int device);
 /* Whether elements of one size can stand for each other as they are. */
 bool dvt_type_passes(davit_type given, int type);
 
+/* The size of a parameter that can hold logicals, or 0. */
+size_t dvt_logical_size(const davit__parameter *parameter);
+
 /* The error for a view of another type than the parameter's. */
 davit_status dvt_type_refuse(const davit_view *given, const davit__parameter *parameter);
 
-/* Converts without loss, or fails. */
+/* Converts as an assignment does, or fails if the value is out of the type's range. */
 davit_status dvt_scalar_convert(void *value, const davit_view *given,
                                 const davit__parameter *parameter);
 

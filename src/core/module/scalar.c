@@ -33,6 +33,13 @@ bool dvt_type_passes(davit_type given, int type)
     return (int)given == type || (dvt_is_integer((int)given) && dvt_is_integer(type));
 }
 
+size_t dvt_logical_size(const davit__parameter *parameter)
+{
+    return parameter->type == DAVIT__TYPE_BOOL || parameter->type == DAVIT_TYPE_INT32
+               ? parameter->size
+               : 0;
+}
+
 static const char *name_of(int type)
 {
     return type == DAVIT__TYPE_BOOL ? "bool" : davit__type_name((davit_type)type);
@@ -85,13 +92,23 @@ static long double lowest(const davit__parameter *parameter)
     return dvt_is_integer(parameter->type) || parameter->type == DAVIT__TYPE_BOOL ? 0 : -INFINITY;
 }
 
-/* Returns whether the parameter's type holds `x`. A NaN is never ordered, which could trap. */
+/* Halfway from FLT_MAX to the next power of two, where rounding starts to give infinity. */
+#define FLOAT_OVERFLOW 0x1.ffffffp127L
+
+/* Rounds `x` to the parameter's type, or returns false if it is out of its range. Nothing here
+ * orders a NaN or overflows, since the caller may trap both. */
 static bool put(number *n, int part, long double x, const davit__parameter *parameter)
 {
-    if (dvt_is_single(parameter->type))
-        return (n->f[part] = (float)x) == x || isnan(x);
-    if (!dvt_is_integer(parameter->type) && parameter->type != DAVIT__TYPE_BOOL)
-        return (n->d[part] = (double)x) == x || isnan(x);
+    if (dvt_is_single(parameter->type)) {
+        if (isgreaterequal(fabsl(x), FLOAT_OVERFLOW) && !isinf(x))
+            return false;
+        n->f[part] = (float)x;
+        return true;
+    }
+    if (!dvt_is_integer(parameter->type) && parameter->type != DAVIT__TYPE_BOOL) {
+        n->d[part] = (double)x;
+        return true;
+    }
     if (x < lowest(parameter) || x > highest(parameter))
         return false;
     const uint64_t bits = x < 0 ? (uint64_t)(int64_t)x : (uint64_t)x;
