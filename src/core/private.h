@@ -156,11 +156,37 @@ typedef struct dvt_bounds {
     int rank;
     int64_t lower[DAVIT_MAX_RANK];
     int64_t extent[DAVIT_MAX_RANK];
+    /* Where the elements lie, as in a view. The twin of a section has its strides. */
+    const void *data;
+    size_t element_size;
+    int64_t stride[DAVIT_MAX_RANK];
 } dvt_bounds;
 
-/* `allocation` is a pointer that davit_alloc() gave. The second returns false for any other. */
-davit_status davit__bounds_set(void *allocation, const dvt_bounds *bounds);
-bool davit__bounds_get(dvt_bounds *bounds, const void *allocation);
+/* The rank of a twin that was given no bounds. */
+enum { DVT_BOUNDS_UNSTATED = -1 };
+
+/* Both concern the allocation around an address. The second returns false if it has no bounds. */
+davit_status davit__bounds_set(const dvt_bounds *bounds);
+bool davit__bounds_get(dvt_bounds *bounds, const void *address);
+
+/* The twin of an address on the host, or NULL. It sets no error line. */
+void *davit__mirror_twin(const void *host);
+
+/* Kernels and symbols. */
+
+/* A kernel's parameter. */
+typedef struct dvt_dummy {
+    const char *kernel, *name;
+    int rank;            /* 0 if it is no array */
+    size_t logical_size; /* of an element that is a bool or a davit_logical; else 0 */
+    bool written, declares_bounds;
+} dvt_dummy;
+
+/* Gives their number, which is 0 for a kernel that is plain or stale. They are the kernel's. */
+int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel kernel);
+
+/* As dvt_dummy's, and 0 for a symbol of unknown type too. */
+size_t davit__symbol_logical_size(davit_symbol symbol);
 
 /* Views and batches. */
 

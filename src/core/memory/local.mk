@@ -9,6 +9,9 @@ libcore_la_SOURCES += \
     src/core/memory/locate.c \
     src/core/memory/lock.c \
     src/core/memory/mirror.c \
+    src/core/memory/mirror.h \
+    src/core/memory/mirror_cover.c \
+    src/core/memory/mirror_tree.c \
     src/core/memory/pool.c \
     src/core/memory/pool.h \
     src/core/memory/report.c \

@@ -41,8 +41,18 @@ dvt_block *dvt_allocation_own(const void *address)
 
     if (!block || !block->mirrored)
         return block;
-    davit__fail(DAVIT_ERROR_POINTER, "%p is a twin, which davit_mirror_destroy frees", address);
+    davit__fail(DAVIT_ERROR_POINTER, "%p %s", address,
+                block->twins ? "has a twin: davit_mirror_free frees the two together"
+                             : "is a twin, which davit_mirror_destroy frees");
     return NULL;
+}
+
+dvt_block *dvt_allocation_around(const void *address)
+{
+    dvt_block *block = dvt_live_find(address);
+    const dvt_slab *slab = block ? NULL : dvt_slab_find(address);
+
+    return slab && slab->pool ? dvt_live_around(slab, address) : block;
 }
 
 static bool holds(const dvt_place *place, const void *address, size_t bytes)
@@ -169,7 +179,7 @@ davit_status davit_pointer_query(davit_pointer_info *info, const void *pointer)
 static davit_status set_bounds(dvt_block *block, const dvt_bounds *bounds)
 {
     if (!block)
-        return DAVIT_ERROR_POINTER;
+        return freed(bounds->data);
     if (!block->bounds && !(block->bounds = davit__heap_alloc(1, sizeof *bounds)))
         return DAVIT_ERROR_OUT_OF_MEMORY;
     *block->bounds = *bounds;
@@ -177,21 +187,36 @@ static davit_status set_bounds(dvt_block *block, const dvt_bounds *bounds)
     return DAVIT_SUCCESS;
 }
 
-davit_status davit__bounds_set(void *allocation, const dvt_bounds *bounds)
+davit_status davit__bounds_set(const dvt_bounds *bounds)
 {
     dvt_memory_lock();
-    const davit_status status = set_bounds(dvt_allocation_find(allocation), bounds);
+    const davit_status status = set_bounds(dvt_allocation_around(bounds->data), bounds);
     dvt_memory_unlock();
     return status;
 }
 
-bool davit__bounds_get(dvt_bounds *bounds, const void *allocation)
+/* Only the dimensions in use, since a launch asks for every array. */
+static void copy_bounds(dvt_bounds *to, const dvt_bounds *from)
 {
+    to->rank = from->rank;
+    to->data = from->data;
+    to->element_size = from->element_size;
+    for (int k = 0; k < from->rank; k++) {
+        to->lower[k] = from->lower[k];
+        to->extent[k] = from->extent[k];
+        to->stride[k] = from->stride[k];
+    }
+}
+
+bool davit__bounds_get(dvt_bounds *bounds, const void *address)
+{
+    static const dvt_bounds unstated = {.rank = DVT_BOUNDS_UNSTATED};
+
     dvt_memory_lock();
-    const dvt_block *block = dvt_live_find(allocation);
-    const bool found = block && block->bounds;
+    const dvt_block *block = dvt_allocation_around(address);
+    const bool found = block && (block->bounds || (block->mirrored && !block->twins));
     if (found)
-        *bounds = *block->bounds;
+        copy_bounds(bounds, block->bounds ? block->bounds : &unstated);
     dvt_memory_unlock();
     return found;
 }

@@ -45,7 +45,7 @@ typedef struct dvt_block {
     bool live;
     bool indexed;      /* from its allocation until it is merged */
     bool annotated;    /* it has a label or bounds */
-    bool mirrored;     /* it is a twin, which only its mirror frees */
+    bool mirrored;     /* it is a twin or has one, so only the mirrors free it */
     dvt_lane *free_in; /* NULL unless it lies in a bin */
     struct dvt_block *previous;
     struct dvt_block *before, *after; /* its neighbours in the slab */
@@ -53,6 +53,7 @@ typedef struct dvt_block {
     struct dvt_slab *slab;
     dvt_lane *lane; /* the one that it came from, or that the quarantine will give it to */
     dvt_bounds *bounds;
+    size_t twins; /* of the arrays in it */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -274,6 +275,8 @@ void dvt_pools_close(void);
 dvt_block *dvt_allocation_find(const void *address);
 /* The same, for a caller that means to free it. */
 dvt_block *dvt_allocation_own(const void *address);
+/* The live block around any address, or NULL and no error line. */
+dvt_block *dvt_allocation_around(const void *address);
 
 /* alloc.c, without the lock. */
 

@@ -2,6 +2,7 @@
 dialect_parts = \
     src/include/davit/kernel/abi.h \
     src/include/davit/kernel/array.h \
+    src/include/davit/kernel/bounds.h \
     src/include/davit/kernel/declare.h \
     src/include/davit/kernel/each.h \
     src/include/davit/kernel/loop.h \

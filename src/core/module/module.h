@@ -40,6 +40,7 @@ typedef struct dvt_kernel {
     size_t bytes;     /* of all its arguments */
     size_t addresses; /* where the arrays' addresses start */
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];
+    dvt_dummy dummies[DAVIT__MAX_PARAMETERS];
     size_t offsets[DAVIT__MAX_PARAMETERS];
     struct {
         _Atomic(void *) fast; /* stored last, so that it publishes the other */

@@ -86,8 +86,8 @@ davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream);
  * that stream's earlier work, and no other stream may still need it. With no stream, the call
  * first waits for all work on every device, unless the memory is DAVIT_MEMORY_HOST. It never
  * waits for another rank.
- * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior, a mirror's twin or not from
- * davit_alloc(). */
+ * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior, either half of a mirror or
+ * not from davit_alloc(). */
 davit_status davit_free(void *pointer, davit_stream stream);
 
 /* Pins the caller's own pageable memory in place, so that it counts as DAVIT_MEMORY_PINNED:
