@@ -237,9 +237,63 @@ static void plain_kernels_take_addresses_and_bytes(void **state)
     }
 }
 
+static void scalars_are_rounded_as_in_an_assignment(void **state)
+{
+    const double doubles[] = {0.1, -1e-60, 0x1.fffffefffffffp127, -INFINITY};
+    const davit_view *zero = VALUE(int, INT32, 0), *blank = VALUE(int64_t, OPAQUE, 0);
+    double got[13] = {0};
+
+    for (size_t k = 0; k < sizeof doubles / sizeof *doubles; k++) {
+        const davit_view z =
+            view_of((double[]){0.3, doubles[k]}, DAVIT_TYPE_COMPLEX_DOUBLE, 0, NULL);
+        const davit_view all = upload(ARRAY(got, DOUBLE, 13));
+
+        assert_ok(
+            davit_launch_count(kernel_of(*state, "scalars"), 13,
+                               ARGS(zero, zero, zero, zero, &z, &all, SCALAR(&doubles[k], DOUBLE),
+                                    VALUE(int64_t, INT64, INT64_MAX), zero, blank, zero),
+                               NULL));
+        download(got, &all);
+        assert_true(got[4] == 0.3F && got[5] == (float)doubles[k] && got[6] == (float)doubles[k]);
+        assert_true(got[7] == 0x1p63);
+    }
+}
+
+static void declared_bounds_replace_the_launchs(void **state)
+{
+    static const int line[] = {1, 2, 4, 8};
+
+    /* A step of 2 takes the kernel's general entry. */
+    for (int step = 1; step <= 2; step++) {
+        int cells[2][6] = {{0}};
+        const davit_view a = upload(ARRAY(cells, INT32, 6, 2)), b = upload(ARRAY(line, INT32, 4));
+        davit_view part;
+
+        assert_ok(davit_view_slice(&part, &a, 0, 0, 3, step));
+        const davit_arg args[] = {{VALUE(int, INT32, 2), NULL},
+                                  {&part, LIST(50, 60)},
+                                  {&b, NULL},
+                                  {&b, LIST(-1)},
+                                  {VALUE(int, INT32, 7), NULL}};
+
+        assert_ok(davit_launch(kernel_of(*state, "declared"), &(davit_range){2, {-1, 8}, {1, 8}},
+                               args, 5, NULL));
+        download(cells, &a);
+        assert_ok(davit_free(b.data, NULL));
+        for (int k = 0; k < 6; k++) {
+            const int i = k / step;
+
+            assert_int_equal(cells[0][k], 0);
+            assert_int_equal(cells[1][k], k % step || i > 2 ? 0 : 8000 + line[i + 1] + line[i]);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(declared_bounds_replace_the_launchs),
+        cmocka_unit_test(scalars_are_rounded_as_in_an_assignment),
         cmocka_unit_test(stencil_has_the_same_bits_however_the_range_is_cut),
         cmocka_unit_test(sections_keep_their_strides_and_bounds),
         cmocka_unit_test(one_array_may_be_passed_twice),

@@ -60,9 +60,31 @@ static void refuse_scalar(davit_module module, int k, const davit_view *bad, dav
                  words);
 }
 
-static void scalars_that_would_lose(void **state)
+static void bad_declared_bounds(void **state)
 {
-    const davit_view z = view_of((double[]){1, 0.1}, DAVIT_TYPE_COMPLEX_DOUBLE, 0, NULL);
+    static const char *const cases[][2] = {
+        {"lbounds(0)", "one bound for each dimension"},
+        {"lbounds(0, x)", "must be a signed integer"},
+        {"lbounds(0, 1 - w)", "must be a signed integer"},
+        {"lbounds(0, i)", "error"},
+    };
+    davit_module module;
+    char source[256];
+
+    (void)state;
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        snprintf(source, sizeof source,
+                 DIALECT "DAVIT_KERNEL(k, over(i), in(int, 2, a, %s), value(double, x),\n"
+                         "             value(unsigned, w)) {}\n",
+                 cases[k][0]);
+        assert_int_equal(davit_module_create(&module, source, NULL), DAVIT_ERROR_COMPILE);
+        assert_non_null(strstr(davit_module_log(), cases[k][1]));
+    }
+}
+
+static void scalars_out_of_range(void **state)
+{
+    const davit_view z = view_of((double[]){1, 1e39}, DAVIT_TYPE_COMPLEX_DOUBLE, 0, NULL);
     const davit_view x = upload(ARRAY(numbers, INT32, 8));
     const struct {
         int k;
@@ -76,11 +98,9 @@ static void scalars_that_would_lose(void **state)
         {1, VALUE(int64_t, OPAQUE, 1), "(b): it is opaque"},
         {2, VALUE(int, INT32, 2), "does not fit in bool"},
         {3, VALUE(int16_t, INT16, -1), "-1"},
-        {4, &z, "0.1"},
-        {6, VALUE(double, DOUBLE, 0.1), "does not fit in float"},
+        {4, &z, "does not fit in complex"},
+        {6, VALUE(double, DOUBLE, -0x1.ffffffp127), "does not fit in float"},
         {6, VALUE(double, DOUBLE, 1e300), "does not fit in float"},
-        {6, VALUE(int, INT32, 16777217), "16777217"},
-        {7, VALUE(int64_t, INT64, INT64_MAX), "does not fit in double"},
         {7, &z, "(g): it is complex"},
         {9, VALUE(int, OPAQUE, 0), "(p): it is opaque of 4 bytes"},
     };
@@ -183,7 +203,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_arrays),
-        cmocka_unit_test(scalars_that_would_lose),
+        cmocka_unit_test(bad_declared_bounds),
+        cmocka_unit_test(scalars_out_of_range),
         cmocka_unit_test(bad_results),
         cmocka_unit_test(bad_ranges_and_grids),
         cmocka_unit_test(a_plain_kernel_refuses_strides),

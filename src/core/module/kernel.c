@@ -1,5 +1,5 @@
 /* Finding a kernel, and laying out its parameters from its signature. */
-#include "core/module/module.h"
+#include "core/module/launch.h"
 #include <stdalign.h>
 #include <stdio.h>
 
@@ -21,9 +21,14 @@ static size_t field_bytes(const davit__parameter *parameter)
     }
 }
 
+static bool is_array(const davit__parameter *parameter)
+{
+    return parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT;
+}
+
 static const char *fault_of(const davit__parameter *parameter)
 {
-    const bool array = parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT;
+    const bool array = is_array(parameter);
 
     if (parameter->role == DAVIT__ROLE_OVER || parameter->role > DAVIT__ROLE_TEXTURE ||
         parameter->type > DAVIT__TYPE_BOOL || parameter->rank > DAVIT_MAX_RANK)
@@ -34,6 +39,16 @@ static const char *fault_of(const davit__parameter *parameter)
         (parameter->type == DAVIT_TYPE_OPAQUE || parameter->type == DAVIT__TYPE_BOOL))
         return "is a result, and must be a number";
     return NULL;
+}
+
+static dvt_dummy dummy_of(const dvt_kernel *kernel, const davit__parameter *parameter)
+{
+    return (dvt_dummy){.kernel = kernel->member.name,
+                       .name = parameter->name,
+                       .rank = is_array(parameter) ? parameter->rank : 0,
+                       .logical_size = dvt_logical_size(parameter),
+                       .written = parameter->role == DAVIT__ROLE_OUT,
+                       .declares_bounds = parameter->declares_bounds == 1};
 }
 
 /* Follows C's rules, as the compiler did; the sizes must then agree. */
@@ -57,7 +72,8 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
         widest = alignment > widest ? alignment : widest;
         kernel->offsets[k] = dvt_round_up(end, alignment);
         end = kernel->offsets[k] + field_bytes(parameter);
-        arrays += parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT;
+        arrays += is_array(parameter);
+        kernel->dummies[k] = dummy_of(kernel, parameter);
         kernel->results += dvt_is_result(parameter);
     }
     kernel->addresses = dvt_round_up(end, widest);
@@ -129,4 +145,12 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
 {
     return DVT_CALL(get(kernel, module, name), "module=%p, name=%s", (void *)module,
                     name ? name : "NULL");
+}
+
+int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel handle)
+{
+    const dvt_kernel *kernel = davit__handle_get(&dvt_kernel_class, handle);
+
+    *dummies = kernel ? kernel->dummies : NULL;
+    return kernel ? kernel->count : 0;
 }

@@ -7,6 +7,7 @@ typedef struct dvt_symbol {
     dvt_member member;
     davit_type type;
     size_t element_size; /* 0 if the type is not known */
+    size_t logical_size;
     struct {
         void *address;
         size_t bytes;
@@ -64,6 +65,7 @@ static davit_status fill(dvt_member *member)
     if (count) {
         symbol->type = record.type < DAVIT__TYPE_BOOL ? (davit_type)record.type : DAVIT_TYPE_OPAQUE;
         symbol->element_size = record.size;
+        symbol->logical_size = dvt_logical_size(&record);
     }
     return DAVIT_SUCCESS;
 }
@@ -146,6 +148,13 @@ static davit_status query(davit_symbol_info *info, davit_symbol handle)
 davit_status davit_symbol_query(davit_symbol_info *info, davit_symbol symbol)
 {
     return DVT_CALL(query(info, symbol), "symbol=%p", (void *)symbol);
+}
+
+size_t davit__symbol_logical_size(davit_symbol handle)
+{
+    const dvt_symbol *symbol = davit__handle_get(&symbol_class, handle);
+
+    return symbol ? symbol->logical_size : 0;
 }
 
 /* Describes the elements of a symbol that go with the view `other`. */

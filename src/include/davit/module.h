@@ -44,7 +44,9 @@ typedef struct davit_grid {
  * opaque scalar, and so is a davit_texture. A result is a view of one element, anywhere. */
 typedef struct davit_arg {
     const davit_view *view;
-    const int64_t *lbounds; /* the index of the first element on each axis; NULL means zeros */
+    /* The index of the first element on each axis, unless the kernel declares lbounds() for the
+     * array. NULL means zeros. */
+    const int64_t *lbounds;
 } davit_arg;
 
 /* Where a symbol is on one device. */
@@ -85,9 +87,10 @@ davit_status davit_module_destroy(davit_module module);
 davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const char *name);
 
 /* Runs a kernel over a range, on the stream's device. The arguments are checked against the
- * kernel's parameters, and scalars are converted and read before the call returns. A result in
- * pageable memory makes the call wait for it. A plain kernel gets at least one thread an index, the
- * address of each array's first element, and each scalar as it is.
+ * kernel's parameters, and scalars are read before the call returns. Those are rounded as in an
+ * assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A result in pageable memory
+ * makes the call wait for it. A plain kernel gets at least one thread an index, the address of each
+ * array's first element, and each scalar as it is.
  * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
  * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,

@@ -29,7 +29,8 @@ typedef struct davit__parameter {
     unsigned char rank;
     unsigned char alignment; /* of one element */
     unsigned size;           /* of one element */
-    char name[64];
+    char name[63];
+    unsigned char declares_bounds; /* 1 for an array whose lower bounds the kernel sets itself */
 } davit__parameter;
 
 /* A kernel takes one struct. It starts with the range, and goes on, for each parameter, with

@@ -8,6 +8,7 @@
 #define DAVIT_KERNEL_DECLARE_H
 
 #include "array.h"
+#include "bounds.h"
 #include "loop.h"
 #include "texture.h"
 
@@ -18,7 +19,8 @@
     DAVIT__ASSERT(name##_davit_bytes <= DAVIT__MAX_PARAMETER_BYTES,                               \
                   "the parameters of " #name " take more than 4096 bytes");                       \
     DAVIT__RECORD(davit__parameter name##_davit_signature[], {                                    \
-        {DAVIT__ROLE_OVER, DAVIT__ABI, DAVIT__LOOP_RANK(__VA_ARGS__), 8, name##_davit_bytes, ""}  \
+        {DAVIT__ROLE_OVER, DAVIT__ABI, DAVIT__LOOP_RANK(__VA_ARGS__), 8, name##_davit_bytes,      \
+         "", 0}                                                                                   \
         DAVIT__ALL(RECORD, __VA_ARGS__)})                                                         \
     DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__));                      \
     DAVIT__ENTRY(name##_davit_fast, name##_davit_fields, RESTRICTED, __VA_ARGS__)                 \
@@ -57,6 +59,7 @@
 #define DAVIT__RUN(name, locals, ...)                                                             \
     DAVIT__ENTER(#name);                                                                          \
     DAVIT__ALL(locals, __VA_ARGS__)                                                               \
+    { DAVIT__ALL(SCOPE, __VA_ARGS__) DAVIT__ALL(LBOUNDS, __VA_ARGS__) }                           \
     DAVIT__JOIN(DAVIT__LOOP, DAVIT__LOOP_RANK(__VA_ARGS__))                                       \
         name##_davit_point(DAVIT__ALL(ACTUALS, __VA_ARGS__));                                     \
     DAVIT__ALL(STORE, __VA_ARGS__)
@@ -76,6 +79,7 @@
 #define DAVIT__PHASE_ACTUALS(kind) kind##_ACTUALS /* for the body */
 #define DAVIT__PHASE_FAST(kind) kind##_FAST       /* before the fast loop */
 #define DAVIT__PHASE_ANY(kind) kind##_ANY         /* before the other loop */
+#define DAVIT__PHASE_SCOPE(kind) kind##_SCOPE     /* what lbounds() may name */
 
 /* These phases concern one kind only. */
 #define DAVIT__PHASE_BYTES(kind) kind##_IF_ARRAY(DAVIT__FIELD_BYTES)
@@ -83,14 +87,17 @@
 #define DAVIT__PHASE_RESTRICTED(kind) kind##_IF_ARRAY(DAVIT__FIELD_RESTRICTED)
 #define DAVIT__PHASE_TAIL(kind) kind##_IF_ARRAY(DAVIT__FIELD_TAIL)
 #define DAVIT__PHASE_ADDRESSES(kind) kind##_IF_ARRAY(DAVIT__FIELD_ADDRESSES)
+#define DAVIT__PHASE_LBOUNDS(kind) kind##_IF_ARRAY(DAVIT__FIELD_LBOUNDS)
 #define DAVIT__PHASE_STORE(kind) kind##_IF_RESULT(DAVIT__RESULT_STORE)
 #define DAVIT__PHASE_FINISH(kind) kind##_IF_RESULT(DAVIT__RESULT_FINISH)
 #define DAVIT__NOTHING(...)
 
 #define DAVIT__IS_over(...) DAVIT__OVER, DAVIT__COUNT(__VA_ARGS__), __VA_ARGS__
-#define DAVIT__IS_in(T, rank, name) DAVIT__FIELD, DAVIT__ROLE_IN, const, T, rank, name
-#define DAVIT__IS_out(T, rank, name) DAVIT__FIELD, DAVIT__ROLE_OUT, , T, rank, name
-#define DAVIT__IS_inout(T, rank, name) DAVIT__IS_out(T, rank, name)
+#define DAVIT__IS_in(T, rank, ...) \
+    DAVIT__FIELD, DAVIT__ROLE_IN, const, T, rank, DAVIT__NAMED(__VA_ARGS__)
+#define DAVIT__IS_out(T, rank, ...) \
+    DAVIT__FIELD, DAVIT__ROLE_OUT, , T, rank, DAVIT__NAMED(__VA_ARGS__)
+#define DAVIT__IS_inout(...) DAVIT__IS_out(__VA_ARGS__)
 #define DAVIT__IS_value(T, name) DAVIT__VALUE, DAVIT__ROLE_VALUE, T, T, 0, name
 #define DAVIT__IS_texture(T, rank, name) \
     DAVIT__VALUE, DAVIT__ROLE_TEXTURE, davit_texture_##T, T, rank, name
@@ -100,8 +107,8 @@
 #define DAVIT__IS_maxval(T, name) \
     DAVIT__RESULT, DAVIT__ROLE_MAXVAL, davit_max, T, name, name##_davit_maxval
 
-#define DAVIT__DESCRIBE(role, T, rank, text) \
-    {role, DAVIT__TYPE(T), rank, DAVIT__ALIGNOF(T), sizeof(T), text}
+#define DAVIT__DESCRIBE(role, T, rank, text, declared) \
+    {role, DAVIT__TYPE(T), rank, DAVIT__ALIGNOF(T), sizeof(T), text, declared}
 
 #define DAVIT__OVER_IF_ARRAY(macro) DAVIT__NOTHING
 #define DAVIT__OVER_IF_RESULT(macro) DAVIT__NOTHING
@@ -111,6 +118,7 @@
 #define DAVIT__OVER_ACTUALS(rank, ...) DAVIT__POINT##rank
 #define DAVIT__OVER_FAST(...)
 #define DAVIT__OVER_ANY(...)
+#define DAVIT__OVER_SCOPE(...)
 #define DAVIT__INDICES1(i) const davit_index i DAVIT__UNUSED
 #define DAVIT__INDICES2(i, j) DAVIT__INDICES1(i), DAVIT__INDICES1(j)
 #define DAVIT__INDICES3(i, j, k) DAVIT__INDICES2(i, j), DAVIT__INDICES1(k)
@@ -120,38 +128,45 @@
 
 #define DAVIT__FIELD_IF_ARRAY(macro) macro
 #define DAVIT__FIELD_IF_RESULT(macro) DAVIT__NOTHING
-#define DAVIT__FIELD_FIELDS(role, q, T, rank, name) DAVIT__LAYOUT(rank) name##_davit;
-#define DAVIT__FIELD_RECORD(role, q, T, rank, name) , DAVIT__DESCRIBE(role, T, rank, #name)
-#define DAVIT__FIELD_DUMMIES(role, q, T, rank, name) , DAVIT__ARRAY(q T, rank, name)
-#define DAVIT__FIELD_ACTUALS(role, q, T, rank, name) , name##_davit_data, name##_davit
-#define DAVIT__FIELD_RESTRICTED(role, q, T, rank, name) , q T *__restrict__ name##_davit_data
-#define DAVIT__FIELD_POINTERS(role, q, T, rank, name) , q T *name##_davit_data
-#define DAVIT__FIELD_BYTES(role, q, T, rank, name) + sizeof(T *)
-#define DAVIT__FIELD_TAIL(role, q, T, rank, name) q T *name;
-#define DAVIT__FIELD_ADDRESSES(role, q, T, rank, name) , davit__all->name
-#define DAVIT__FIELD_FAST(role, q, T, rank, name)               \
+#define DAVIT__FIELD_FIELDS(role, q, T, rank, name, ...) DAVIT__LAYOUT(rank) name##_davit;
+#define DAVIT__FIELD_RECORD(role, q, T, rank, name, declared, ...) \
+    , DAVIT__DESCRIBE(role, T, rank, #name, declared)
+#define DAVIT__FIELD_DUMMIES(role, q, T, rank, name, ...) , DAVIT__ARRAY(q T, rank, name)
+#define DAVIT__FIELD_ACTUALS(role, q, T, rank, name, ...) , name##_davit_data, name##_davit
+#define DAVIT__FIELD_RESTRICTED(role, q, T, rank, name, ...) , q T *__restrict__ name##_davit_data
+#define DAVIT__FIELD_POINTERS(role, q, T, rank, name, ...) , q T *name##_davit_data
+#define DAVIT__FIELD_BYTES(role, q, T, rank, name, ...) + sizeof(T *)
+#define DAVIT__FIELD_TAIL(role, q, T, rank, name, ...) q T *name;
+#define DAVIT__FIELD_ADDRESSES(role, q, T, rank, name, ...) , davit__all->name
+#define DAVIT__FIELD_FAST(role, q, T, rank, name, ...)         \
     DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit; \
     name##_davit.axis[0].stride = sizeof(T);
-#define DAVIT__FIELD_ANY(role, q, T, rank, name)    \
-    const DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit;
+#define DAVIT__FIELD_ANY(role, q, T, rank, name, ...) \
+    DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit;
+#define DAVIT__FIELD_SCOPE(...)
+#define DAVIT__FIELD_LBOUNDS(role, q, T, rank, name, declared, ...) \
+    DAVIT__DECLARE##declared(rank, name, __VA_ARGS__)
 
 #define DAVIT__VALUE_IF_ARRAY(macro) DAVIT__NOTHING
 #define DAVIT__VALUE_IF_RESULT(macro) DAVIT__NOTHING
 #define DAVIT__VALUE_FIELDS(role, held, T, rank, name) held name;
-#define DAVIT__VALUE_RECORD(role, held, T, rank, name) , DAVIT__DESCRIBE(role, T, rank, #name)
+#define DAVIT__VALUE_RECORD(role, held, T, rank, name) , DAVIT__DESCRIBE(role, T, rank, #name, 0)
 #define DAVIT__VALUE_DUMMIES(role, held, T, rank, name) , const held name DAVIT__UNUSED
 #define DAVIT__VALUE_ACTUALS(role, held, T, rank, name) , DAVIT__IN.name
 #define DAVIT__VALUE_FAST(...)
 #define DAVIT__VALUE_ANY(...)
+#define DAVIT__VALUE_SCOPE(role, held, T, rank, name) \
+    const held name DAVIT__UNUSED = DAVIT__IN.name;
 
 #define DAVIT__RESULT_IF_ARRAY(macro) DAVIT__NOTHING
 #define DAVIT__RESULT_IF_RESULT(macro) macro
 #define DAVIT__RESULT_FIELDS(role, combine, T, name, own) T *own##_parts; T *name; T own;
-#define DAVIT__RESULT_RECORD(role, combine, T, name, own) , DAVIT__DESCRIBE(role, T, 0, #name)
+#define DAVIT__RESULT_RECORD(role, combine, T, name, own) , DAVIT__DESCRIBE(role, T, 0, #name, 0)
 #define DAVIT__RESULT_DUMMIES(role, combine, T, name, own) , T *own DAVIT__UNUSED
 #define DAVIT__RESULT_ACTUALS(role, combine, T, name, own) , &own
 #define DAVIT__RESULT_FAST(role, combine, T, name, own) T own = DAVIT__IN.own;
 #define DAVIT__RESULT_ANY DAVIT__RESULT_FAST
+#define DAVIT__RESULT_SCOPE(...)
 #define DAVIT__RESULT_STORE(role, combine, T, name, own) \
     DAVIT__GATHER(combine, T, own)                       \
     if (DAVIT__LANE == 0)                                \
@@ -167,7 +182,7 @@
 
 #define DAVIT__SYMBOL(space, T, name)                                   \
     DAVIT__RECORD(davit__parameter name##_davit_type,                   \
-                  DAVIT__DESCRIBE(DAVIT__ROLE_VALUE, T, 0, #name))      \
+                  DAVIT__DESCRIBE(DAVIT__ROLE_VALUE, T, 0, #name, 0))   \
     space T name
 /* clang-format on */
 
