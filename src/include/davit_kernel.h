@@ -33,10 +33,14 @@
  *   minval(type, name)         a result that DAVIT_MINVAL() lowers
  *   maxval(type, name)         a result that DAVIT_MAXVAL() raises
  *   texture(type, rank, name)  a texture of int, float or double
+ *
+ * An array may declare its lower bounds, as a Fortran dummy does: in(double, 2, u, lbounds(0, j0)).
+ * Each is a signed integer, of constants and the kernel's value parameters. Without them, it has
+ * those that the launch gives it.
  */
 #define DAVIT_KERNEL(name, ...) DAVIT__KERNEL(name, __VA_ARGS__)
 
-/* An element of an array, by the indices that it has in the caller. The first varies fastest. */
+/* An element of an array, by indices that count from its lower bounds. The first varies fastest. */
 #define DAVIT_AT(array, ...) DAVIT__AT(array, __VA_ARGS__)
 
 /* As Fortran's lbound, ubound and size: `dim` counts from 1. */

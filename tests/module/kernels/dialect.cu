@@ -41,6 +41,13 @@ DAVIT_KERNEL(bounds, over(d), out(int64_t, 2, found), in(int16_t, 7, a))
     DAVIT_AT(found, 3, d - 1) = corner(DAVIT_PASS(a), 8);
 }
 
+/* Bounds from constants and from values, which come before their array or after it. */
+DAVIT_KERNEL(declared, over(i, j), value(int8_t, width), out(int, 2, a, lbounds(1 - width, first)),
+             in(int, 1, b, lbounds(-2)), in(int, 1, c), value(int64_t, first))
+{
+    DAVIT_AT(a, i, j) = DAVIT_AT(b, i) + DAVIT_AT(c, i) + (int)(1000 * DAVIT_UBOUND(a, 2));
+}
+
 typedef struct pair {
     float x;
     int16_t tag;
