@@ -1,158 +1,169 @@
-/* Mirrors: the table from host arrays to their device twins. */
+/* Mirrors: host arrays and their device twins. A twin has the layout of its array, gaps included.
+ */
+#include "core/memory/mirror.h"
 #include "core/memory/pool.h"
 #include <pthread.h>
-#include <string.h>
 
 typedef struct mirror {
-    int device;
-    uintptr_t host;
-    size_t bytes;
+    dvt_span_node span; /* of the host array */
     char *twin;
+    dvt_block *home; /* the allocation that holds the host array, if that is Davit's */
+    bool has_gaps;
+    dvt_cover elements[]; /* one, if it has gaps */
 } mirror;
 
+/* It comes before the pools' lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static mirror *mirrors; /* by device, then by address */
-static size_t mirror_count;
-static size_t mirror_room;
+static dvt_span_node *mirrors;
 
 static void forget_all(void)
 {
-    davit__heap_free(mirrors);
-    mirrors = NULL;
-    mirror_count = mirror_room = 0;
+    for (dvt_span_node *top; (top = mirrors); davit__heap_free(top))
+        dvt_tree_remove(&mirrors, top);
 }
 
 /* The span of a view on the current device. One without elements spans nothing. */
-static davit_status span_of(mirror *span, const davit_view *host)
+static davit_status span_of(dvt_span_node *span, const davit_view *host)
 {
     int64_t count = 0;
     int64_t low = 0;
     int64_t high = 0;
 
     DVT_TRY(davit__view_check(&count, &low, &high, host, "the host array"));
-    *span = (mirror){davit__device_current(), (uintptr_t)host->data + (uintptr_t)low,
-                     count ? (size_t)(high - low) : 0, NULL};
+    *span = (dvt_span_node){.device = davit__device_current(),
+                            .start = (uintptr_t)host->data + (uintptr_t)low,
+                            .bytes = count ? (size_t)(high - low) : 0};
     return DAVIT_SUCCESS;
 }
 
-/* The first mirror that does not lie wholly before the span. */
-static size_t position_of(const mirror *span)
+/* The pools must free neither half of a mirror: the table would point at someone else's memory. */
+static void hold(mirror *pair, const void *host)
 {
-    size_t low = 0;
-    size_t high = mirror_count;
-
-    while (low < high) {
-        const mirror *middle = &mirrors[(low + high) / 2];
-        if (middle->device != span->device ? middle->device < span->device
-                                           : middle->host + middle->bytes <= span->host)
-            low = (low + high) / 2 + 1;
-        else
-            high = (low + high) / 2;
+    dvt_memory_lock();
+    dvt_live_find(pair->twin)->mirrored = true;
+    pair->home = dvt_allocation_around(host);
+    if (pair->home) {
+        pair->home->mirrored = true;
+        pair->home->twins++;
     }
-    return low;
+    dvt_memory_unlock();
 }
 
-static bool overlaps(size_t at, const mirror *span)
+/* Takes a mirror out of the table, whose lock the caller holds. Gives the twin, to be freed. */
+static void *take(mirror *pair)
 {
-    return at < mirror_count && mirrors[at].device == span->device &&
-           mirrors[at].host < span->host + span->bytes;
-}
+    void *twin = pair->twin;
 
-static davit_status insert(const mirror *made, const void *data)
-{
-    static dvt_hook hook = {.release = forget_all};
-    const size_t at = position_of(made);
-
-    if (overlaps(at, made))
-        return davit__fail(DAVIT_ERROR_POINTER,
-                           "the array at %p overlaps one of %zu bytes that has a twin already",
-                           data, mirrors[at].bytes);
-    if (mirror_count == mirror_room) {
-        mirror *grown = davit__heap_resize(mirrors, 2 * mirror_room + 16, sizeof *grown);
-        if (!grown)
-            return DAVIT_ERROR_OUT_OF_MEMORY;
-        mirrors = grown;
-        mirror_room = 2 * mirror_room + 16;
-        davit__at_finalize(&hook);
-    }
-    memmove(&mirrors[at + 1], &mirrors[at], (mirror_count++ - at) * sizeof *mirrors);
-    mirrors[at] = *made;
-    return DAVIT_SUCCESS;
-}
-
-static davit_status look_up(mirror *found, const davit_view *host, bool take)
-{
-    mirror span;
-    davit_status status = DAVIT_SUCCESS;
-
-    DVT_TRY(span_of(&span, host));
-    *found = span;
-    if (span.bytes == 0)
-        return DAVIT_SUCCESS;
-    pthread_mutex_lock(&lock);
-    const size_t at = position_of(&span);
-    if (!overlaps(at, &span))
-        status = davit__fail(DAVIT_ERROR_NOT_FOUND, "the array at %p has no twin on device %d",
-                             host->data, span.device);
-    else if (span.host < mirrors[at].host ||
-             span.host + span.bytes > mirrors[at].host + mirrors[at].bytes)
-        status = davit__fail(DAVIT_ERROR_BOUNDS,
-                             "the %zu bytes at %p reach beyond the %zu that have a twin",
-                             span.bytes, host->data, mirrors[at].bytes);
-    else
-        *found = mirrors[at];
-    if (status == DAVIT_SUCCESS && take)
-        memmove(&mirrors[at], &mirrors[at + 1], (--mirror_count - at) * sizeof *mirrors);
-    pthread_mutex_unlock(&lock);
-    return status;
-}
-
-static davit_view twin_of(const davit_view *host, const mirror *pair)
-{
-    davit_view twin = *host;
-
-    if (pair->twin)
-        twin.data = pair->twin + ((uintptr_t)host->data - pair->host);
+    dvt_tree_remove(&mirrors, &pair->span);
+    dvt_memory_lock();
+    dvt_live_find(twin)->mirrored = false;
+    if (pair->home)
+        pair->home->mirrored = --pair->home->twins > 0;
+    dvt_memory_unlock();
+    davit__heap_free(pair);
     return twin;
 }
 
-/* A twin that davit_free() took would leave the table pointing at someone else's memory. */
-static void mark(const mirror *pair, bool mirrored)
+static davit_status insert(const dvt_span_node *span, const davit_view *host, void *twin)
 {
-    dvt_memory_lock();
-    dvt_live_find(pair->twin)->mirrored = mirrored;
-    dvt_memory_unlock();
+    static dvt_hook hook = {.release = forget_all};
+    const dvt_span_node *other = dvt_tree_find(mirrors, span);
+    dvt_cover elements;
+
+    if (other)
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "the array at %p overlaps one of %zu bytes that has a twin already; if "
+                           "that one was deallocated, it needed davit_mirror_destroy first",
+                           host->data, other->bytes);
+    dvt_cover_init(&elements, host);
+    mirror *made = davit__heap_alloc(1, sizeof *made + (elements.rank ? sizeof elements : 0));
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    made->span = *span;
+    made->twin = twin;
+    made->has_gaps = elements.rank > 0;
+    if (made->has_gaps)
+        *made->elements = elements;
+    dvt_tree_insert(&mirrors, &made->span);
+    hold(made, host->data);
+    davit__at_finalize(&hook);
+    return DAVIT_SUCCESS;
+}
+
+/* The caller holds the lock. */
+static davit_status look_up(mirror **found, const dvt_span_node *span, const davit_view *host)
+{
+    dvt_span_node *whole = dvt_tree_find(mirrors, span);
+
+    *found = (mirror *)whole;
+    if (!whole)
+        return davit__fail(DAVIT_ERROR_NOT_FOUND, "the array at %p has no twin on device %d",
+                           host->data, span->device);
+    if (span->start < whole->start || span->start + span->bytes > whole->start + whole->bytes)
+        return davit__fail(DAVIT_ERROR_BOUNDS,
+                           "the %zu bytes at %p reach beyond the %zu that have a twin", span->bytes,
+                           host->data, whole->bytes);
+    return DAVIT_SUCCESS;
+}
+
+static davit_status check_gaps(const mirror *pair, const dvt_span_node *span,
+                               const davit_view *host)
+{
+    dvt_cover part;
+
+    if (!pair->has_gaps)
+        return DAVIT_SUCCESS;
+    dvt_cover_init(&part, host);
+    if (dvt_cover_holds(pair->elements, &part, (int64_t)(span->start - pair->span.start)))
+        return DAVIT_SUCCESS;
+    return davit__fail(DAVIT_ERROR_BOUNDS,
+                       "some elements of the array at %p have no twin, as the mirror was made of "
+                       "a section: stay within that, or mirror the whole array",
+                       host->data);
+}
+
+static davit_view twin_of(const davit_view *host, const dvt_span_node *whole, char *twin)
+{
+    davit_view view = *host;
+
+    view.data = twin + ((uintptr_t)host->data - whole->start);
+    return view;
+}
+
+/* Gives `host` a twin that the options clear, or else `copy` fills. */
+static davit_status pair_up(const davit_view *host, const davit_alloc_options *options, bool copy,
+                            davit_stream stream)
+{
+    dvt_span_node span;
+    dvt_place place;
+    void *twin = NULL;
+
+    DVT_TRY(span_of(&span, host));
+    if (span.bytes == 0)
+        return DAVIT_SUCCESS;
+    DVT_TRY(davit__locate(&place, (char *)host->data - ((uintptr_t)host->data - span.start),
+                          span.bytes));
+    if (place.memory == DAVIT_MEMORY_DEVICE)
+        return davit__fail(DAVIT_ERROR_POINTER, "the array at %p is on device %d, not on the host",
+                           host->data, place.device);
+    DVT_TRY(davit_alloc_array(&twin, span.bytes, 1, DAVIT_MEMORY_DEVICE, options, stream));
+    const davit_view view = twin_of(host, &span, twin);
+    davit_status status = copy ? davit_copy(&view, host, stream) : DAVIT_SUCCESS;
+    if (status == DAVIT_SUCCESS) {
+        pthread_mutex_lock(&lock);
+        status = insert(&span, host, twin);
+        pthread_mutex_unlock(&lock);
+    }
+    return status == DAVIT_SUCCESS ? status : dvt_alloc_undo(status, twin, stream);
 }
 
 static davit_status create(const davit_view *host, const davit_alloc_options *given,
                            davit_stream stream)
 {
     davit_alloc_options options;
-    dvt_place place;
-    mirror made;
-    void *twin = NULL;
 
-    DVT_TRY(span_of(&made, host));
     DVT_TRY(davit__options_read(&options, sizeof options, given));
-    if (made.bytes == 0)
-        return DAVIT_SUCCESS;
-    DVT_TRY(davit__locate(&place, (char *)host->data - ((uintptr_t)host->data - made.host),
-                          made.bytes));
-    if (place.memory == DAVIT_MEMORY_DEVICE)
-        return davit__fail(DAVIT_ERROR_POINTER, "the array at %p is on device %d, not on the host",
-                           host->data, place.device);
-    DVT_TRY(davit_alloc_array(&twin, made.bytes, 1, DAVIT_MEMORY_DEVICE, given, stream));
-    made.twin = twin;
-    const davit_view view = twin_of(host, &made);
-    davit_status status = options.zero ? DAVIT_SUCCESS : davit_copy(&view, host, stream);
-    if (status == DAVIT_SUCCESS) {
-        pthread_mutex_lock(&lock);
-        status = insert(&made, host->data);
-        if (status == DAVIT_SUCCESS)
-            mark(&made, true);
-        pthread_mutex_unlock(&lock);
-    }
-    return status == DAVIT_SUCCESS ? status : dvt_alloc_undo(status, twin, stream);
+    return pair_up(host, given, !options.zero, stream);
 }
 
 static const void *data_of(const davit_view *view)
@@ -167,14 +178,69 @@ davit_status davit_mirror_create(const davit_view *host, const davit_alloc_optio
                     (void *)stream);
 }
 
+static davit_status allocate(void **host, size_t count, size_t element_size, davit_memory memory,
+                             const davit_alloc_options *options, davit_stream handle)
+{
+    dvt_stream *stream = NULL;
+    void *made = NULL;
+
+    DVT_NEED(host);
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    if (memory == DAVIT_MEMORY_DEVICE)
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "memory is the kind of the host array, so it cannot be device memory");
+    /* With no stream, since the host uses its array at once. */
+    DVT_TRY(davit_alloc_array(&made, count, element_size, memory, options, NULL));
+    const davit_view bytes = {made, DAVIT_TYPE_UINT8, 1, 1, {(int64_t)(count * element_size)}, {1}};
+    const davit_status status = pair_up(&bytes, options, false, handle);
+    if (status != DAVIT_SUCCESS)
+        return dvt_alloc_undo(status, made, NULL);
+    *host = made;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_mirror_alloc(void **host, size_t count, size_t element_size, davit_memory memory,
+                                const davit_alloc_options *options, davit_stream stream)
+{
+    return DVT_CALL(allocate(host, count, element_size, memory, options, stream),
+                    "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size,
+                    (int)memory, (void *)stream);
+}
+
 static davit_status find(davit_view *twin, const davit_view *host)
 {
-    mirror found;
+    dvt_span_node span;
+    mirror *pair = NULL;
 
     DVT_NEED(twin);
-    DVT_TRY(look_up(&found, host, false));
-    *twin = twin_of(host, &found);
-    return DAVIT_SUCCESS;
+    DVT_TRY(span_of(&span, host));
+    if (span.bytes == 0) {
+        *twin = *host;
+        return DAVIT_SUCCESS;
+    }
+    pthread_mutex_lock(&lock);
+    davit_status status = look_up(&pair, &span, host);
+    if (status == DAVIT_SUCCESS)
+        status = check_gaps(pair, &span, host);
+    if (status == DAVIT_SUCCESS)
+        *twin = twin_of(host, &pair->span, pair->twin);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void *davit__mirror_twin(const void *host)
+{
+    void *twin = NULL;
+
+    pthread_mutex_lock(&lock);
+    if (mirrors) { /* else the library may not have started */
+        const dvt_span_node span = {davit__device_current(), (uintptr_t)host, 1, {NULL, NULL}};
+        const mirror *pair = (const mirror *)dvt_tree_find(mirrors, &span);
+
+        twin = pair ? pair->twin + (span.start - pair->span.start) : NULL;
+    }
+    pthread_mutex_unlock(&lock);
+    return twin;
 }
 
 davit_status davit_mirror_find(davit_view *twin, const davit_view *host)
@@ -205,16 +271,63 @@ davit_status davit_mirror_download(const davit_view *host, davit_stream stream)
 static davit_status destroy(const davit_view *host, davit_stream handle)
 {
     dvt_stream *stream = NULL;
-    mirror taken;
+    dvt_span_node span;
+    mirror *pair = NULL;
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
-    DVT_TRY(look_up(&taken, host, true));
-    if (taken.twin)
-        mark(&taken, false);
-    return davit_free(taken.twin, handle);
+    DVT_TRY(span_of(&span, host));
+    if (span.bytes == 0)
+        return DAVIT_SUCCESS;
+    pthread_mutex_lock(&lock);
+    const davit_status status = look_up(&pair, &span, host);
+    void *twin = status == DAVIT_SUCCESS ? take(pair) : NULL;
+    pthread_mutex_unlock(&lock);
+    return twin ? davit_free(twin, handle) : status;
 }
 
 davit_status davit_mirror_destroy(const davit_view *host, davit_stream stream)
 {
     return DVT_CALL(destroy(host, stream), "host=%p, stream=%p", data_of(host), (void *)stream);
+}
+
+static void *take_any(const dvt_span_node *span)
+{
+    pthread_mutex_lock(&lock);
+    mirror *pair = span->bytes ? (mirror *)dvt_tree_find(mirrors, span) : NULL;
+    void *twin = pair ? take(pair) : NULL;
+    pthread_mutex_unlock(&lock);
+    return twin;
+}
+
+/* A free that fails in its wait has still freed, so the rest goes on. */
+static void free_next(davit_status *first, void *pointer, davit_stream stream)
+{
+    *first = *first == DAVIT_SUCCESS ? davit_free(pointer, stream)
+                                     : dvt_alloc_undo(*first, pointer, stream);
+}
+
+static davit_status release(void *host, davit_stream handle)
+{
+    davit_status status = DAVIT_SUCCESS;
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    if (!host)
+        return DAVIT_SUCCESS;
+    dvt_memory_lock();
+    const dvt_block *block = dvt_allocation_find(host);
+    dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};
+    dvt_memory_unlock();
+    if (!block)
+        return DAVIT_ERROR_POINTER;
+    for (; span.device < dvt_device_count; span.device++)
+        for (void *twin; (twin = take_any(&span));)
+            free_next(&status, twin, span.device == davit__stream_device(stream) ? handle : NULL);
+    free_next(&status, host, handle);
+    return status;
+}
+
+davit_status davit_mirror_free(void *host, davit_stream stream)
+{
+    return DVT_CALL(release(host, stream), "host=%p, stream=%p", host, (void *)stream);
 }

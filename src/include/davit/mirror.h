@@ -12,13 +12,25 @@ extern "C" {
 /* A twin belongs to the device that was current when it was made, and is found from there.
  * Nothing keeps it in step with its array but the uploads and downloads that the caller asks for.
  *
- * In the calls after the first, `host` is the array or any section of it. One without a twin is
- * DAVIT_ERROR_NOT_FOUND, and one that reaches beyond its twin is DAVIT_ERROR_BOUNDS. */
+ * Where `host` is a view, it is the array or any section of it. One without a twin is
+ * DAVIT_ERROR_NOT_FOUND, and one of which only some elements have a twin is DAVIT_ERROR_BOUNDS. */
 
-/* Gives the bytes that `host` spans a twin, which starts as a copy of the view's elements, or as
- * zeros if the options say so. Release it with davit_mirror_destroy() before the host array goes.
- * Errors: DAVIT_ERROR_POINTER if the array is not on the host, or overlaps one that has a twin;
- * as davit_copy(). */
+/* Allocates `count` elements in that kind of memory on the host, usually DAVIT_MEMORY_HOST, and
+ * their twin. The options hold for both, and neither is cleared unless they say so. The host array
+ * is ready on return, and the twin as after davit_alloc(). Release them with davit_mirror_free().
+ * Errors: DAVIT_ERROR_ARGUMENT for DAVIT_MEMORY_DEVICE; DAVIT_ERROR_OVERFLOW. */
+davit_status davit_mirror_alloc(void **host, size_t count, size_t element_size, davit_memory memory,
+                                const davit_alloc_options *options, davit_stream stream);
+
+/* Frees an allocation and all its twins, as davit_free() does; NULL is ignored. davit_free() and
+ * davit_resize() refuse an allocation that has a twin. Errors: as davit_free(). */
+davit_status davit_mirror_free(void *host, davit_stream stream);
+
+/* Gives the elements of an array of the caller's a twin, which starts as their copy, or as zeros if
+ * the options say so. Release it with davit_mirror_destroy() before the host array goes: Davit
+ * cannot see that happen, and the next array at that address would find the twin.
+ * Errors: DAVIT_ERROR_POINTER if the array is not on the host, or spans bytes that one with a twin
+ * spans; as davit_copy(). */
 davit_status davit_mirror_create(const davit_view *host, const davit_alloc_options *options,
                                  davit_stream stream);
 
