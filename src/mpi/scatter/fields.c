@@ -15,9 +15,8 @@ static bool is_complex(const davit_view *view)
     return view->type == DAVIT_TYPE_COMPLEX_FLOAT || view->type == DAVIT_TYPE_COMPLEX_DOUBLE;
 }
 
-static davit_status split_axes(axes *entries, axes *components, const dvt_gs *gs, int field)
+int dvt_gs_cut(const dvt_gs *gs, const davit_view *view)
 {
-    const davit_view *view = &gs->fields[field].given;
     int64_t count = 1;
     int taken = 0;
 
@@ -25,12 +24,19 @@ static davit_status split_axes(axes *entries, axes *components, const dvt_gs *gs
         if (__builtin_mul_overflow(
                 count, view->extent[gs->components_first ? view->rank - 1 - taken : taken], &count))
             count = -1;
-    if (count != gs->entries)
+    return count != gs->entries ? -1 : gs->components_first ? view->rank - taken : taken;
+}
+
+static davit_status split_axes(axes *entries, axes *components, const dvt_gs *gs, int field)
+{
+    const davit_view *view = &gs->fields[field].given;
+    const int cut = dvt_gs_cut(gs, view);
+
+    if (cut < 0)
         return davit__fail(
             DAVIT_ERROR_SHAPE,
             "the %s axes of field %d of %d do not hold the plan's %" PRId64 " entries",
             gs->components_first ? "trailing" : "leading", field + 1, gs->count, gs->entries);
-    const int cut = gs->components_first ? view->rank - taken : taken;
     *(gs->components_first ? components : entries) = (axes){0, cut};
     *(gs->components_first ? entries : components) = (axes){cut, view->rank};
     return DAVIT_SUCCESS;

@@ -1,5 +1,6 @@
 /* The calls of a gather-scatter plan. */
 #include "mpi/scatter/gs.h"
+#include "mpi/private.h"
 #include <inttypes.h>
 
 static davit_status empty(dvt_gs *gs, bool together)
@@ -74,6 +75,33 @@ davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entrie
     return DVT_CALL(create(gs, comm, NULL, entries, &listing, options),
                     "comm=%p, entries=%" PRId64 ", neighbour_count=%d", (void *)comm, entries,
                     neighbour_count);
+}
+
+void davit__gs_assume_base(davit_gs handle)
+{
+    dvt_gs *gs = davit__handle_get(&gs_class, handle);
+
+    if (gs)
+        gs->base_assumed = true;
+}
+
+bool davit__gs_base_assumed(davit_gs handle)
+{
+    const dvt_gs *gs = davit__handle_get(&gs_class, handle);
+
+    return gs && gs->base_assumed;
+}
+
+bool davit__gs_entry_axes(int *first, int *end, davit_gs handle, const davit_view *field)
+{
+    const dvt_gs *gs = davit__handle_get(&gs_class, handle);
+    const int cut = gs ? dvt_gs_cut(gs, field) : -1;
+
+    if (cut < 0)
+        return false;
+    *first = gs->components_first ? cut : 0;
+    *end = gs->components_first ? field->rank : cut;
+    return true;
 }
 
 static davit_status check_call(const dvt_gs *gs, const davit_view *fields, int count,

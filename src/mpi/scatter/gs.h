@@ -41,6 +41,7 @@ typedef struct dvt_gs {
     dvt_front front;
     int64_t entries;
     bool components_first;
+    bool base_assumed;
     int flows; /* the patterns that there are; one serves every flow */
     dvt_pattern patterns[DVT_FLOWS];
 
@@ -111,6 +112,9 @@ typedef struct dvt_gs_listing {
 davit_status dvt_gs_from_lists(dvt_gs *gs, const dvt_gs_listing *given);
 
 /* fields.c */
+
+/* The axis at which a field's entries end and its components begin, or the reverse. -1 if none. */
+int dvt_gs_cut(const dvt_gs *gs, const davit_view *view);
 
 /* Checks the fields, and prepares the engine for their exchange. */
 davit_status dvt_gs_prepare(dvt_gs *gs, const davit_view *fields, int count, davit_flow flow,
