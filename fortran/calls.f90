@@ -11,6 +11,10 @@ module davit_calls_m
   ! its size stays.
   integer, parameter :: SPARE_WORDS = 8
 
+  ! A caller's default logicals are wide under -fdefault-integer-8. Each procedure that takes a
+  ! typed logical is generic over the two.
+  integer, parameter :: NARROW = 4, WIDE = 8
+
   abstract interface
     integer(c_int) function c_action() bind(C)
       import :: c_int
@@ -120,7 +124,7 @@ contains
 
   subroutine ask(c_query, done, handle, stat, errmsg)
     procedure(c_is_done) :: c_query
-    logical, intent(inout) :: done
+    logical(NARROW), intent(inout) :: done
     integer(c_intptr_t), intent(in) :: handle
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -171,7 +175,7 @@ contains
   end function handle_of
 
   pure logical(c_bool) function is_set(flag)
-    logical, intent(in), optional :: flag
+    logical(NARROW), intent(in), optional :: flag
 
     is_set = .false.
     if (present(flag)) is_set = logical(flag, c_bool)

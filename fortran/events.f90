@@ -46,11 +46,19 @@ module davit_events_m
     end function c_timer_create
   end interface
 
+  interface davit_event_create
+    module procedure davit_event_create, create_wide
+  end interface davit_event_create
+
+  interface davit_event_query
+    module procedure davit_event_query, query_wide
+  end interface davit_event_query
+
 contains
 
   subroutine davit_event_create(event, timing, stat, errmsg)
     type(davit_event), intent(inout) :: event
-    logical, intent(in), optional :: timing
+    logical(NARROW), intent(in), optional :: timing
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_event_options) :: options
@@ -58,6 +66,15 @@ contains
     options = c_event_options(c_sizeof(options), is_set(timing))
     call finish(c_event_create(event, options), stat, errmsg)
   end subroutine davit_event_create
+
+  subroutine create_wide(event, timing, stat, errmsg)
+    type(davit_event), intent(inout) :: event
+    logical(WIDE), intent(in) :: timing
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call davit_event_create(event, logical(timing, NARROW), stat, errmsg)
+  end subroutine create_wide
 
   subroutine davit_event_destroy(event, stat, errmsg)
     type(davit_event), intent(inout) :: event
@@ -94,13 +111,25 @@ contains
   end subroutine davit_event_sync
 
   subroutine davit_event_query(done, event, stat, errmsg)
-    logical, intent(inout) :: done
+    logical(NARROW), intent(inout) :: done
     type(davit_event), intent(in) :: event
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call ask(c_event_query, done, event%handle, stat, errmsg)
   end subroutine davit_event_query
+
+  subroutine query_wide(done, event, stat, errmsg)
+    logical(WIDE), intent(inout) :: done
+    type(davit_event), intent(in) :: event
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical(NARROW) :: answer
+
+    answer = done
+    call davit_event_query(answer, event, stat, errmsg)
+    done = answer
+  end subroutine query_wide
 
   subroutine davit_event_elapsed(seconds, start, stop, stat, errmsg)
     real(c_double), intent(inout) :: seconds

@@ -4,7 +4,7 @@
   private
   public :: davit_gather, davit_scatter, davit_symbol_write, davit_symbol_read
 
-  ! The op is DAVIT_OP_REPLACE, and the index of the first element is 1, unless they are given.
+  ! The op is DAVIT_OP_REPLACE, and the base is the indexed array's lower bound, unless given.
   interface davit_gather
     subroutine specific_gather(dst, src, index, op, base, stream, stat, errmsg) &
         bind(C, name="davit_fortran_gather_" // SUFFIX)

@@ -6,8 +6,9 @@ libdavit_fortran_la_SOURCES += fortran/calls.f90 fortran/constants.f90 fortran/c
     fortran/mirrors.f90 fortran/modules.f90 fortran/pointers.F90 fortran/reductions.f90 \
     fortran/runtime.f90 fortran/streams.f90 fortran/symbols.f90 fortran/textures.f90 \
     fortran/traces.f90 fortran/views.f90
-libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/copy.c fortran/c/descriptor.c \
-    fortran/c/fill.c fortran/c/launch.c fortran/c/mirror.c fortran/c/module.c fortran/c/outcome.c \
+libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/bounds.c fortran/c/copy.c \
+    fortran/c/descriptor.c fortran/c/fill.c fortran/c/launch.c fortran/c/logical.c \
+    fortran/c/mirror.c fortran/c/module.c fortran/c/outcome.c \
     fortran/c/pointer.c fortran/c/pointer.h fortran/c/view.c
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms.f90 \
     fortran/mpi/constants.f90 fortran/mpi/davit_mpi.f90 fortran/mpi/gather_scatter.f90 \

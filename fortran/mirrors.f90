@@ -9,7 +9,7 @@ module davit_mirrors_m
   public :: davit_mirror_destroy, davit_pin, davit_unpin, davit_prefetch
 
   interface
-    ! The twin of the whole array has these lower bounds wherever it is found.
+    ! The whole twin has these lower bounds. Without them, a call that needs its bounds fails.
     subroutine davit_mirror_create(host, lbounds, label, zero, stream, stat, errmsg) &
         bind(C, name="davit_fortran_mirror_create")
       import

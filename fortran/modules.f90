@@ -20,7 +20,7 @@ module davit_modules_m
 
   ! The source is one string, or an array of its lines.
   interface davit_module_create
-    module procedure create_from_text, create_from_lines
+    module procedure create_from_text, create_from_lines, from_text_wide, from_lines_wide
   end interface davit_module_create
 
   abstract interface
@@ -58,6 +58,10 @@ module davit_modules_m
     end function c_kernel_get
   end interface
 
+  interface davit_module_load
+    module procedure davit_module_load, load_wide
+  end interface davit_module_load
+
 contains
 
   ! Blank strings are left out.
@@ -87,7 +91,7 @@ contains
     type(davit_module), intent(inout) :: module
     character(*), intent(in) :: text
     character(*), intent(in), optional :: name, defines(:), include_paths(:)
-    logical, intent(in), optional :: fuse
+    logical(NARROW), intent(in), optional :: fuse
     character(kind=c_char, len=:), allocatable, target :: c_name
     type(text_list), target :: c_defines, c_paths
     type(c_module_options) :: options
@@ -108,7 +112,7 @@ contains
     type(davit_module), intent(inout) :: module
     character(*), intent(in) :: source
     character(*), intent(in), optional :: name, defines(:), include_paths(:)
-    logical, intent(in), optional :: fuse
+    logical(NARROW), intent(in), optional :: fuse
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
@@ -116,11 +120,23 @@ contains
                 stat, errmsg)
   end subroutine create_from_text
 
+  subroutine from_text_wide(module, source, name, defines, include_paths, fuse, stat, errmsg)
+    type(davit_module), intent(inout) :: module
+    character(*), intent(in) :: source
+    character(*), intent(in), optional :: name, defines(:), include_paths(:)
+    logical(WIDE), intent(in) :: fuse
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call create_from_text(module, source, name, defines, include_paths, logical(fuse, NARROW), &
+                          stat, errmsg)
+  end subroutine from_text_wide
+
   subroutine create_from_lines(module, source, name, defines, include_paths, fuse, stat, errmsg)
     type(davit_module), intent(inout) :: module
     character(*), intent(in) :: source(:)
     character(*), intent(in), optional :: name, defines(:), include_paths(:)
-    logical, intent(in), optional :: fuse
+    logical(NARROW), intent(in), optional :: fuse
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(:), allocatable :: text
@@ -133,17 +149,41 @@ contains
     call create_from_text(module, text, name, defines, include_paths, fuse, stat, errmsg)
   end subroutine create_from_lines
 
+  subroutine from_lines_wide(module, source, name, defines, include_paths, fuse, stat, errmsg)
+    type(davit_module), intent(inout) :: module
+    character(*), intent(in) :: source(:)
+    character(*), intent(in), optional :: name, defines(:), include_paths(:)
+    logical(WIDE), intent(in) :: fuse
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call create_from_lines(module, source, name, defines, include_paths, logical(fuse, NARROW), &
+                           stat, errmsg)
+  end subroutine from_lines_wide
+
   subroutine davit_module_load(module, path, name, defines, include_paths, fuse, stat, errmsg)
     type(davit_module), intent(inout) :: module
     character(*), intent(in) :: path
     character(*), intent(in), optional :: name, defines(:), include_paths(:)
-    logical, intent(in), optional :: fuse
+    logical(NARROW), intent(in), optional :: fuse
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call finish(make(c_module_load, module, path, name, defines, include_paths, fuse), &
                 stat, errmsg)
   end subroutine davit_module_load
+
+  subroutine load_wide(module, path, name, defines, include_paths, fuse, stat, errmsg)
+    type(davit_module), intent(inout) :: module
+    character(*), intent(in) :: path
+    character(*), intent(in), optional :: name, defines(:), include_paths(:)
+    logical(WIDE), intent(in) :: fuse
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call davit_module_load(module, path, name, defines, include_paths, logical(fuse, NARROW), &
+                           stat, errmsg)
+  end subroutine load_wide
 
   function davit_module_log() result(log)
     character(:), allocatable :: log

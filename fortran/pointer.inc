@@ -3,7 +3,8 @@
   use davit_calls_m
   implicit none (type, external)
   private
-  public :: davit_alloc, davit_free, davit_clone, davit_resize, davit_mirror_find
+  public :: davit_alloc, davit_free, davit_clone, davit_resize
+  public :: davit_mirror_alloc, davit_mirror_free, davit_mirror_find
 
   interface davit_alloc
     procedure :: alloc_array
@@ -20,6 +21,14 @@
   interface davit_resize
     procedure :: resize_array
   end interface davit_resize
+
+  interface davit_mirror_alloc
+    procedure :: alloc_pair
+  end interface davit_mirror_alloc
+
+  interface davit_mirror_free
+    procedure :: free_pair
+  end interface davit_mirror_free
 
   interface davit_mirror_find
     procedure :: find_twin
@@ -117,6 +126,50 @@ contains
       call finish(status, stat, errmsg)
 #endif
     end subroutine resize_array
+
+    subroutine alloc_pair(host, ubounds, lbounds, memory, label, zero, stream, &
+        stat, errmsg) BINDING("davit_fortran_mirror_alloc_")
+      use davit_calls_m
+#ifdef WRAPPED
+      use WRAPPED, only: direct => davit_mirror_alloc
+#endif
+      implicit none (type, external)
+      ELEMENT, pointer, intent(inout) :: host(..)
+      type(*), intent(in), optional :: ubounds(:), lbounds(:)
+      integer(c_int), intent(in), optional :: memory
+      character(kind=c_char, len=*), intent(in), optional :: label
+      type(*), intent(in), optional :: zero(..)
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+#ifdef WRAPPED
+      character(64) :: text
+      integer(c_int) :: status
+
+      text = ''
+      if (present(label)) text = label
+      call direct(host, ubounds, lbounds, memory, text, zero, stream, status)
+      call finish(status, stat, errmsg)
+#endif
+    end subroutine alloc_pair
+
+    subroutine free_pair(host, stream, stat, errmsg) BINDING("davit_fortran_mirror_free_")
+      use davit_calls_m
+#ifdef WRAPPED
+      use WRAPPED, only: direct => davit_mirror_free
+#endif
+      implicit none (type, external)
+      ELEMENT, pointer, intent(inout) :: host(..)
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+#ifdef WRAPPED
+      integer(c_int) :: status
+
+      call direct(host, stream, status)
+      call finish(status, stat, errmsg)
+#endif
+    end subroutine free_pair
 
     subroutine find_twin(twin, host, lbounds, &
         stat, errmsg) BINDING("davit_fortran_mirror_find_")

@@ -54,12 +54,20 @@ module davit_streams_m
     end function c_stream_call
   end interface
 
+  interface davit_stream_create
+    module procedure davit_stream_create, create_wide
+  end interface davit_stream_create
+
+  interface davit_stream_query
+    module procedure davit_stream_query, query_wide
+  end interface davit_stream_query
+
 contains
 
   subroutine davit_stream_create(stream, priority, blocking, stat, errmsg)
     type(davit_stream), intent(inout) :: stream
     integer(c_int), intent(in), optional :: priority
-    logical, intent(in), optional :: blocking
+    logical(NARROW), intent(in), optional :: blocking
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_stream_options) :: options
@@ -67,6 +75,16 @@ contains
     options = c_stream_options(c_sizeof(options), given_or(priority, 0_c_int), is_set(blocking))
     call finish(c_stream_create(stream, options), stat, errmsg)
   end subroutine davit_stream_create
+
+  subroutine create_wide(stream, priority, blocking, stat, errmsg)
+    type(davit_stream), intent(inout) :: stream
+    integer(c_int), intent(in), optional :: priority
+    logical(WIDE), intent(in) :: blocking
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call davit_stream_create(stream, priority, logical(blocking, NARROW), stat, errmsg)
+  end subroutine create_wide
 
   subroutine davit_stream_adopt(stream, native, stat, errmsg)
     type(davit_stream), intent(inout) :: stream
@@ -103,13 +121,25 @@ contains
   end subroutine davit_stream_sync
 
   subroutine davit_stream_query(done, stream, stat, errmsg)
-    logical, intent(inout) :: done
+    logical(NARROW), intent(inout) :: done
     type(davit_stream), intent(in) :: stream
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call ask(c_stream_query, done, stream%handle, stat, errmsg)
   end subroutine davit_stream_query
+
+  subroutine query_wide(done, stream, stat, errmsg)
+    logical(WIDE), intent(inout) :: done
+    type(davit_stream), intent(in) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical(NARROW) :: answer
+
+    answer = done
+    call davit_stream_query(answer, stream, stat, errmsg)
+    done = answer
+  end subroutine query_wide
 
   subroutine davit_stream_wait(stream, event, stat, errmsg)
     type(davit_stream), intent(in) :: stream

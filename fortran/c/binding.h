@@ -44,15 +44,23 @@ typedef struct dvt_array {
     davit_view view;
     int64_t lower[DAVIT_MAX_RANK];
     dvt_family family;
-    int code; /* the compiler's, for the type */
+    int code;         /* the compiler's, for the type */
+    unsigned unknown; /* a bit for each dimension whose lower bound is in doubt; see bounds.c */
+    bool unstated;    /* because it is in a twin that was given no bounds */
+    bool given;       /* the caller has stated the bounds, which then stay */
 } dvt_array;
 
 /* Reads an array, a scalar or a type(davit_view). Lower bounds are 1 unless the view states them.
  * `what` names the argument in the error line. */
 davit_status davit__fortran_array(dvt_array *array, dvt_actual actual, const char *what);
 
-/* The same, with the bounds that davit_alloc gave if the array is a whole allocation. */
+/* The same, with the bounds that Davit knows of. */
 davit_status davit__fortran_bounded(dvt_array *array, dvt_actual actual, const char *what);
+
+/* Fails unless the axes from `first` up to `end` are known to count from 1. `cure` ends the error
+ * line. */
+davit_status davit__fortran_from_one(const dvt_array *array, int first, int end, const char *what,
+                                     const char *cure);
 
 /* As davit__fortran_array(), for a call that needs the view alone. */
 davit_status davit__fortran_view(davit_view *view, dvt_actual actual, const char *what);
@@ -95,13 +103,26 @@ typedef struct dvt_fortran_view {
     dvt_array array;
     davit_status status;
     bool made;
-    char cause[195];
+    char cause[187];
 } dvt_fortran_view;
 
 dvt_fortran_view dvt_view_wrap(const dvt_array *array, davit_status status);
 
-/* Gives an array the bounds of its allocation, if it is the whole of one. */
+/* Records the bounds of an allocation or a twin, whose elements lie as in `layout`. */
+davit_status dvt_bounds_keep(dvt_bounds bounds, const davit_view *layout);
+
+/* Sets an array's lower bounds from those records, or marks them unknown. */
 void dvt_bounds_recover(dvt_array *array);
+
+/* Replaces them with lbounds=, if that is present. */
+davit_status dvt_bounds_state(dvt_array *array, dvt_actual lbounds);
+
+/* Fails if any is unknown. `cure` ends the error line. */
+davit_status dvt_bounds_need(const dvt_array *array, const char *what, const char *cure);
+
+/* Makes an array of wider logicals one of `size` bytes an element, and leaves any other alone. If
+ * it is to be written, this clears the other bytes on the stream. */
+davit_status dvt_logicals_narrow(dvt_array *array, size_t size, bool written, davit_stream stream);
 
 /* Reads an array whose elements lie side by side, as its bytes. */
 davit_status dvt_bytes_read(void **address, size_t *bytes, dvt_actual actual, const char *what);

@@ -97,28 +97,44 @@ DVT_ENTRY(copy_batch, dvt_actual dst, dvt_actual src, const davit_stream *stream
     DVT_FINISH(copy_batch, copy_batch(dst, src, DVT_STREAM(stream)));
 }
 
-static davit_status indexed(__typeof__(davit_gather) *call, dvt_actual dst, dvt_actual src,
-                            dvt_actual index, const int *op, int64_t base, davit_stream stream)
+/* The index of the first element. Over several dimensions it is a position, and no bound. */
+static davit_status base_of(int64_t *base, dvt_actual actual, const char *what)
+{
+    const char *cure = "give base=, the index of its first element";
+    dvt_array array = {0};
+
+    DVT_TRY(davit__fortran_bounded(&array, actual, what));
+    *base = array.view.rank == 1 ? array.lower[0] : 1;
+    return array.view.rank == 1 ? dvt_bounds_need(&array, what, cure)
+                                : davit__fortran_from_one(&array, 0, array.view.rank, what, cure);
+}
+
+static davit_status indexed(bool scatter, dvt_actual dst, dvt_actual src, dvt_actual index,
+                            const int *op, const int64_t *stated, davit_stream stream)
 {
     davit_view to, from, places;
+    int64_t base = stated ? *stated : 1;
 
     DVT_TRY(davit__fortran_pair(&to, &from, dst, src));
     DVT_TRY(davit__fortran_view(&places, index, "index"));
-    return call(&to, &from, &places, base, op ? (davit_op)*op : DAVIT_OP_REPLACE, stream);
+    if (!stated)
+        DVT_TRY(scatter ? base_of(&base, dst, "dst") : base_of(&base, src, "src"));
+    return (scatter ? davit_scatter : davit_gather)(&to, &from, &places, base,
+                                                    op ? (davit_op)*op : DAVIT_OP_REPLACE, stream);
 }
 
-#define INDEXED(name, suffix, integer)                                                          \
+#define INDEXED(name, scatter, suffix, integer)                                                 \
     DVT_ENTRY(name##_##suffix, dvt_actual dst, dvt_actual src, dvt_actual index, const int *op, \
               const integer *base, const davit_stream *stream)                                  \
     {                                                                                           \
-        DVT_FINISH(name, indexed(davit_##name, dst, src, index, op, base ? *base : 1,           \
+        DVT_FINISH(name, indexed(scatter, dst, src, index, op, base ? &(int64_t){*base} : NULL, \
                                  DVT_STREAM(stream)));                                          \
     }
 
-INDEXED(gather, i4, int32_t)
-INDEXED(gather, i8, int64_t)
-INDEXED(scatter, i4, int32_t)
-INDEXED(scatter, i8, int64_t)
+INDEXED(gather, false, i4, int32_t)
+INDEXED(gather, false, i8, int64_t)
+INDEXED(scatter, true, i4, int32_t)
+INDEXED(scatter, true, i8, int64_t)
 
 static davit_status reduce(dvt_actual result, dvt_actual src, int op, davit_stream stream)
 {

@@ -102,6 +102,8 @@ davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char
     DVT_TRY(read_type(array, actual, what));
     array->view.data = actual->base_addr;
     array->view.rank = rank;
+    array->unknown = 0;
+    array->unstated = array->given = false;
     for (int k = 0; k < rank; k++) {
         array->view.extent[k] = actual->dim[k].extent > 0 ? actual->dim[k].extent : 0;
         array->view.stride[k] = actual->dim[k].sm;

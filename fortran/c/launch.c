@@ -22,29 +22,54 @@ typedef struct arguments {
     dvt_array arrays[MOST_ARGUMENTS];
 } arguments;
 
-static davit_status read_argument(arguments *read, int k, dvt_actual actual)
+static davit_status refuse_bounds(const dvt_array *array, const dvt_dummy *dummy, int k)
+{
+    char what[192];
+
+    snprintf(what, sizeof what, "kernel \"%.64s\": argument %d (%.64s)", dummy->kernel, k + 1,
+             dummy->name);
+    return dvt_bounds_need(array, what,
+                           "declare lbounds(...) after its name in the kernel, or pass "
+                           "davit_view(array, lbounds=[...])");
+}
+
+static davit_status read_argument(arguments *read, int k, dvt_actual actual, const dvt_dummy *dummy,
+                                  davit_stream stream)
 {
     dvt_array *array = &read->arrays[k];
+    const bool inferred = dummy->rank > 0 && !dummy->declares_bounds;
+    __typeof__(davit__fortran_array) *reader =
+        inferred ? davit__fortran_bounded : davit__fortran_array;
     char what[32];
 
     /* Naming the argument costs more than reading it, so only a failure does. */
-    if (davit__fortran_bounded(array, actual, "an argument") != DAVIT_SUCCESS) {
+    if (reader(array, actual, "an argument") != DAVIT_SUCCESS) {
         snprintf(what, sizeof what, "argument %d", k + 1);
-        DVT_TRY(davit__fortran_bounded(array, actual, what));
+        DVT_TRY(reader(array, actual, what));
     }
     if (array->family == DVT_FAMILY_OTHER_NUMBER)
         return davit__fail(DAVIT_ERROR_TYPE,
                            "argument %d has a kind of %zu bytes that devices lack", k + 1,
                            array->view.element_size);
     read->args[k] = (davit_arg){.view = &array->view, .lbounds = array->lower};
-    return DAVIT_SUCCESS;
+    /* The launch itself converts scalars, and reports a wrong rank. */
+    if (dummy->rank == 0 || array->view.rank != dummy->rank)
+        return DAVIT_SUCCESS;
+    return inferred && array->unknown
+               ? refuse_bounds(array, dummy, k)
+               : dvt_logicals_narrow(array, dummy->logical_size, dummy->written, stream);
 }
 
-static davit_status read_arguments(arguments *read, const dvt_actual *actuals)
+static davit_status read_arguments(arguments *read, davit_kernel kernel, const dvt_actual *actuals,
+                                   davit_stream stream)
 {
+    static const dvt_dummy none;
+    const dvt_dummy *dummies;
+    const int known = davit__kernel_dummies(&dummies, kernel);
+
     DVT_TRY(davit__fortran_present(&read->count, actuals, MOST_ARGUMENTS, "argument"));
     for (int k = 0; k < read->count; k++)
-        DVT_TRY(read_argument(read, k, actuals[k]));
+        DVT_TRY(read_argument(read, k, actuals[k], k < known ? &dummies[k] : &none, stream));
     return DAVIT_SUCCESS;
 }
 
@@ -103,7 +128,7 @@ static davit_status launch(davit_kernel kernel, const shape *given, const dvt_ac
 
     if (given->ubounds)
         DVT_TRY(read_range(&range, given->ubounds, given->lbounds));
-    DVT_TRY(read_arguments(&read, actuals));
+    DVT_TRY(read_arguments(&read, kernel, actuals, stream));
     if (!given->threads && !given->shared_bytes)
         return davit_launch(kernel, &range, read.args, read.count, stream);
     DVT_TRY(read_grid(&grid, given));

@@ -1,32 +1,81 @@
 /* Users' own arrays: mirrors, pinning, and prefetching. */
 #include "pointer.h"
 
-/* The twin keeps the bounds, so that a kernel sees them whenever it is given the whole array. */
 static davit_status record_bounds(const dvt_array *host)
 {
-    const dvt_bounds bounds = dvt_bounds_of(host);
     davit_view twin;
 
     DVT_TRY(davit_mirror_find(&twin, &host->view));
-    return davit__bounds_set(twin.data, &bounds);
+    /* An array without elements has no twin. */
+    return twin.data == host->view.data ? DAVIT_SUCCESS
+                                        : dvt_bounds_keep(dvt_bounds_of(host), &twin);
 }
+
+static davit_status allocate(CFI_cdesc_t *pointer, const dvt_bounds *bounds, const int *memory,
+                             const davit_alloc_options *options, davit_stream stream)
+{
+    void *address = NULL;
+    int64_t count;
+
+    DVT_TRY(dvt_count_elements(&count, bounds, 0));
+    DVT_TRY(davit_mirror_alloc(&address, count, pointer->elem_len,
+                               memory ? (davit_memory)*memory : DAVIT_MEMORY_HOST, options,
+                               stream));
+
+    const dvt_array host = dvt_lay_out(address, pointer->elem_len, bounds);
+    davit_status status = dvt_bounds_keep(*bounds, &host.view);
+    if (status == DAVIT_SUCCESS)
+        status = record_bounds(&host);
+    if (status == DAVIT_SUCCESS) {
+        dvt_point(pointer, &host);
+    } else {
+        davit__quiet_begin();
+        davit_mirror_free(address, stream);
+        davit__quiet_end();
+    }
+    return status;
+}
+
+DVT_ENTRY(mirror_alloc, CFI_cdesc_t *host, dvt_actual ubounds, dvt_actual lbounds,
+          const int *memory, dvt_actual label, dvt_actual zero, const davit_stream *stream)
+{
+    dvt_alloc_keywords read;
+    dvt_bounds bounds = {0};
+    davit_status status = dvt_alloc_keywords_read(&read, label, zero);
+
+    if (status == DAVIT_SUCCESS)
+        status = dvt_bounds_read(&bounds, host->rank, ubounds, lbounds);
+    if (status == DAVIT_SUCCESS)
+        status = allocate(host, &bounds, memory, &read.options, DVT_STREAM(stream));
+    DVT_FINISH(mirror_alloc, status);
+}
+DVT_FOR_EVERY_TYPE(mirror_alloc);
+
+DVT_ENTRY(mirror_free, CFI_cdesc_t *host, const davit_stream *stream)
+{
+    const davit_status status = davit_mirror_free(host->base_addr, DVT_STREAM(stream));
+
+    if (status == DAVIT_SUCCESS)
+        host->base_addr = NULL;
+    DVT_FINISH(mirror_free, status);
+}
+DVT_FOR_EVERY_TYPE(mirror_free);
 
 static davit_status create(dvt_actual actual, dvt_actual lbounds, dvt_actual label, dvt_actual zero,
                            davit_stream stream)
 {
     dvt_array host = {0};
     dvt_alloc_keywords read;
-    void *address = NULL;
-    size_t bytes = 0;
+    dvt_bounds own;
 
-    DVT_TRY(davit__fortran_array(&host, actual, "host"));
-    DVT_TRY(davit__fortran_integers(host.lower, host.view.rank, lbounds, "lbounds"));
+    DVT_TRY(davit__fortran_bounded(&host, actual, "host"));
+    DVT_TRY(dvt_bounds_state(&host, lbounds));
     DVT_TRY(dvt_alloc_keywords_read(&read, label, zero));
-    if (lbounds)
-        DVT_TRY(dvt_bytes_read(&address, &bytes, actual, "an array with lbounds"));
     DVT_TRY(davit_mirror_create(&host.view, &read.options, stream));
 
-    const davit_status status = bytes > 0 ? record_bounds(&host) : DAVIT_SUCCESS;
+    /* An array from davit_alloc brings its bounds along. */
+    const bool known = host.given || (!host.unknown && davit__bounds_get(&own, host.view.data));
+    const davit_status status = known ? record_bounds(&host) : DAVIT_SUCCESS;
     if (status != DAVIT_SUCCESS) {
         davit__quiet_begin();
         davit_mirror_destroy(&host.view, stream);
@@ -46,7 +95,7 @@ static davit_status find(dvt_array *twin, dvt_actual host, dvt_actual lbounds)
     DVT_TRY(davit__fortran_array(twin, host, "host"));
     DVT_TRY(davit_mirror_find(&twin->view, &twin->view));
     dvt_bounds_recover(twin);
-    return davit__fortran_integers(twin->lower, twin->view.rank, lbounds, "lbounds");
+    return dvt_bounds_state(twin, lbounds);
 }
 
 dvt_fortran_view davit_fortran_mirror(dvt_actual host, dvt_actual lbounds);
@@ -67,6 +116,7 @@ static davit_status point_at_twin(CFI_cdesc_t *pointer, dvt_actual host, dvt_act
         if (twin.view.stride[k] % (int64_t)twin.view.element_size != 0)
             return davit__fail(DAVIT_ERROR_SHAPE,
                                "a pointer cannot have the strides of host; use davit_mirror()");
+    DVT_TRY(dvt_bounds_need(&twin, "host", "give this call lbounds="));
     dvt_point(pointer, &twin);
     return DAVIT_SUCCESS;
 }

@@ -20,44 +20,32 @@ DVT_ENTRY(module_load_code, davit_module *module, dvt_actual code)
     DVT_FINISH(module_load_code, load_code(module, code));
 }
 
-static davit_status read_part(davit_view *view, dvt_actual actual, int64_t first, const char *what)
+static davit_status copy_symbol(davit_symbol symbol, dvt_actual actual, bool to_symbol,
+                                int64_t first, davit_stream stream)
 {
+    dvt_array array = {0};
+
     if (first < 1)
         return davit__fail(DAVIT_ERROR_BOUNDS, "first is %" PRId64 ", and elements count from 1",
                            first);
-    return davit__fortran_view(view, actual, what);
+    DVT_TRY(davit__fortran_array(&array, actual, to_symbol ? "src" : "dst"));
+    DVT_TRY(dvt_logicals_narrow(&array, davit__symbol_logical_size(symbol), !to_symbol, stream));
+    return to_symbol ? davit_symbol_write(symbol, first - 1, &array.view, stream)
+                     : davit_symbol_read(&array.view, symbol, first - 1, stream);
 }
 
-static davit_status write_symbol(davit_symbol symbol, dvt_actual src, int64_t first,
-                                 davit_stream stream)
-{
-    davit_view view;
-
-    DVT_TRY(read_part(&view, src, first, "src"));
-    return davit_symbol_write(symbol, first - 1, &view, stream);
-}
-
-static davit_status read_symbol(dvt_actual dst, davit_symbol symbol, int64_t first,
-                                davit_stream stream)
-{
-    davit_view view;
-
-    DVT_TRY(read_part(&view, dst, first, "dst"));
-    return davit_symbol_read(&view, symbol, first - 1, stream);
-}
-
-#define SYMBOL_COPIES(suffix, integer)                                                  \
-    DVT_ENTRY(symbol_write_##suffix, const davit_symbol *symbol, dvt_actual src,        \
-              const integer *first, const davit_stream *stream)                         \
-    {                                                                                   \
-        DVT_FINISH(symbol_write,                                                        \
-                   write_symbol(*symbol, src, first ? *first : 1, DVT_STREAM(stream))); \
-    }                                                                                   \
-    DVT_ENTRY(symbol_read_##suffix, dvt_actual dst, const davit_symbol *symbol,         \
-              const integer *first, const davit_stream *stream)                         \
-    {                                                                                   \
-        DVT_FINISH(symbol_read,                                                         \
-                   read_symbol(dst, *symbol, first ? *first : 1, DVT_STREAM(stream)));  \
+#define SYMBOL_COPIES(suffix, integer)                                                        \
+    DVT_ENTRY(symbol_write_##suffix, const davit_symbol *symbol, dvt_actual src,              \
+              const integer *first, const davit_stream *stream)                               \
+    {                                                                                         \
+        DVT_FINISH(symbol_write,                                                              \
+                   copy_symbol(*symbol, src, true, first ? *first : 1, DVT_STREAM(stream)));  \
+    }                                                                                         \
+    DVT_ENTRY(symbol_read_##suffix, dvt_actual dst, const davit_symbol *symbol,               \
+              const integer *first, const davit_stream *stream)                               \
+    {                                                                                         \
+        DVT_FINISH(symbol_read,                                                               \
+                   copy_symbol(*symbol, dst, false, first ? *first : 1, DVT_STREAM(stream))); \
     }
 
 SYMBOL_COPIES(i4, int32_t)

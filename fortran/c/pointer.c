@@ -40,8 +40,7 @@ dvt_bounds dvt_bounds_of(const dvt_array *array)
     return bounds;
 }
 
-/* The contiguous array that has those bounds. */
-static dvt_array lay_out(void *address, size_t element_size, const dvt_bounds *bounds)
+dvt_array dvt_lay_out(void *address, size_t element_size, const dvt_bounds *bounds)
 {
     dvt_array array = {
         .view = {.data = address, .rank = bounds->rank, .element_size = element_size}};
@@ -58,12 +57,12 @@ static dvt_array lay_out(void *address, size_t element_size, const dvt_bounds *b
 
 static void point_at(CFI_cdesc_t *pointer, void *address, const dvt_bounds *bounds)
 {
-    const dvt_array array = lay_out(address, pointer->elem_len, bounds);
+    const dvt_array array = dvt_lay_out(address, pointer->elem_len, bounds);
 
     dvt_point(pointer, &array);
 }
 
-static davit_status count_elements(int64_t *count, const dvt_bounds *bounds, int first_axis)
+davit_status dvt_count_elements(int64_t *count, const dvt_bounds *bounds, int first_axis)
 {
     bool overflow = false;
 
@@ -80,13 +79,20 @@ static davit_status count_elements(int64_t *count, const dvt_bounds *bounds, int
     return DAVIT_SUCCESS;
 }
 
+static davit_status record(void *fresh, size_t element_size, const dvt_bounds *bounds)
+{
+    const dvt_array array = dvt_lay_out(fresh, element_size, bounds);
+
+    return dvt_bounds_keep(*bounds, &array.view);
+}
+
 /* Ends the making of an allocation, which went as `status` says: records its bounds, or frees it.
  */
-static davit_status keep(davit_status status, void *fresh, const dvt_bounds *bounds,
-                         davit_stream stream)
+static davit_status keep(davit_status status, void *fresh, size_t element_size,
+                         const dvt_bounds *bounds, davit_stream stream)
 {
     if (status == DAVIT_SUCCESS)
-        status = davit__bounds_set(fresh, bounds);
+        status = record(fresh, element_size, bounds);
     if (status != DAVIT_SUCCESS) {
         davit__quiet_begin();
         davit_free(fresh, stream);
@@ -117,10 +123,10 @@ static davit_status allocate(void **fresh, dvt_bounds *bounds, int rank, size_t 
     DVT_TRY(davit__fortran_flag(&pitched, asked->pitched, "pitched"));
     DVT_TRY(dvt_bounds_read(bounds, rank, asked->ubounds, asked->lbounds));
     if (!pitched || rank < 2) {
-        DVT_TRY(count_elements(&count, bounds, 0));
+        DVT_TRY(dvt_count_elements(&count, bounds, 0));
         return davit_alloc_array(fresh, count, element_size, memory, &read.options, asked->stream);
     }
-    DVT_TRY(count_elements(&count, bounds, 1));
+    DVT_TRY(dvt_count_elements(&count, bounds, 1));
     if (__builtin_mul_overflow(bounds->extent[0], element_size, &pitch) ||
         __builtin_add_overflow(bounds->lower[0], bounds->extent[0] + (uint64_t)256, &last))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "a padded column does not fit in 63 bits");
@@ -137,7 +143,7 @@ DVT_ENTRY(alloc, CFI_cdesc_t *array, dvt_actual ubounds, dvt_actual lbounds, con
     void *fresh = NULL;
     davit_status status = allocate(&fresh, &bounds, array->rank, array->elem_len, &asked);
 
-    status = keep(status, fresh, &bounds, asked.stream);
+    status = keep(status, fresh, array->elem_len, &bounds, asked.stream);
     if (status == DAVIT_SUCCESS)
         point_at(array, fresh, &bounds);
     DVT_FINISH(alloc, status);
@@ -149,11 +155,12 @@ DVT_ENTRY(alloc_address, void **address, dvt_actual ubounds, dvt_actual lbounds,
 {
     const request asked = {ubounds, lbounds, memory, label, zero, NULL, DVT_STREAM(stream)};
     const int rank = ubounds->dim[0].extent < INT32_MAX ? (int)ubounds->dim[0].extent : INT32_MAX;
+    const size_t element_size = mold ? mold->elem_len : 1;
     dvt_bounds bounds = {0};
     void *fresh = NULL;
-    davit_status status = allocate(&fresh, &bounds, rank, mold ? mold->elem_len : 1, &asked);
+    davit_status status = allocate(&fresh, &bounds, rank, element_size, &asked);
 
-    status = keep(status, fresh, &bounds, asked.stream);
+    status = keep(status, fresh, element_size, &bounds, asked.stream);
     if (status == DAVIT_SUCCESS)
         *address = fresh;
     DVT_FINISH(alloc, status);
@@ -190,10 +197,11 @@ static davit_status clone_array(CFI_cdesc_t *copy, dvt_actual source, davit_stre
 
     DVT_TRY(read_whole(&array, source, "source"));
     DVT_TRY(dvt_pointer_fits(copy, &array, "source"));
+    DVT_TRY(dvt_bounds_need(&array, "source", "pass davit_view(source, lbounds=[...])"));
 
     const dvt_bounds bounds = dvt_bounds_of(&array);
     const davit_status status = davit_clone(&fresh, array.view.data, stream);
-    DVT_TRY(keep(status, fresh, &bounds, stream));
+    DVT_TRY(keep(status, fresh, copy->elem_len, &bounds, stream));
     point_at(copy, fresh, &bounds);
     return DAVIT_SUCCESS;
 }
@@ -232,15 +240,15 @@ static davit_status rebuild(void **fresh, const dvt_array *old, const dvt_bounds
 {
     int64_t count, bytes;
 
-    DVT_TRY(count_elements(&count, bounds, 0));
+    DVT_TRY(dvt_count_elements(&count, bounds, 0));
     if (__builtin_mul_overflow(count, old->view.element_size, &bytes))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "the size in bytes does not fit in 63 bits");
     DVT_TRY(davit_clone(fresh, old->view.data, stream));
     DVT_TRY(davit_resize(fresh, bytes, stream));
     if (zero)
         DVT_TRY(davit_memset(*fresh, 0, bytes, stream));
-    DVT_TRY(copy_common(lay_out(*fresh, old->view.element_size, bounds), *old, stream));
-    DVT_TRY(davit__bounds_set(*fresh, bounds));
+    DVT_TRY(copy_common(dvt_lay_out(*fresh, old->view.element_size, bounds), *old, stream));
+    DVT_TRY(record(*fresh, old->view.element_size, bounds));
     return davit_free(old->view.data, stream);
 }
 
@@ -261,7 +269,7 @@ static davit_status resize(CFI_cdesc_t *array, dvt_actual ubounds, dvt_actual lb
 
     const davit_status status = rebuild(&fresh, &old, &bounds, clear, stream);
     if (status != DAVIT_SUCCESS)
-        return keep(status, fresh, &bounds, stream);
+        return keep(status, fresh, array->elem_len, &bounds, stream);
     point_at(array, fresh, &bounds);
     return DAVIT_SUCCESS;
 }

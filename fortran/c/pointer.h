@@ -41,6 +41,12 @@ typedef struct dvt_alloc_keywords {
 
 davit_status dvt_alloc_keywords_read(dvt_alloc_keywords *read, dvt_actual label, dvt_actual zero);
 
+/* The contiguous array that has those bounds. */
+dvt_array dvt_lay_out(void *address, size_t element_size, const dvt_bounds *bounds);
+
+/* The product of the extents from `first_axis` on. */
+davit_status dvt_count_elements(int64_t *count, const dvt_bounds *bounds, int first_axis);
+
 /* The bounds of an array, as an allocation keeps them. */
 dvt_bounds dvt_bounds_of(const dvt_array *array);
 

@@ -42,17 +42,6 @@ davit_status davit__fortran_list_item(dvt_array *array, dvt_actual list, int64_t
     return DAVIT_SUCCESS;
 }
 
-void dvt_bounds_recover(dvt_array *array)
-{
-    const davit_view *view = &array->view;
-    dvt_bounds bounds;
-
-    if (view->rank == 0 || !davit__bounds_get(&bounds, view->data) || bounds.rank != view->rank)
-        return;
-    if (memcmp(bounds.extent, view->extent, view->rank * sizeof *view->extent) == 0)
-        memcpy(array->lower, bounds.lower, view->rank * sizeof *array->lower);
-}
-
 static davit_status read_any(dvt_array *array, dvt_actual actual, bool bounded, const char *what)
 {
     const int64_t length = list_length(actual);
@@ -113,6 +102,7 @@ static davit_status permute(dvt_array *array, dvt_actual order)
     unsigned seen = 0;
 
     DVT_TRY(davit__fortran_integers(dims, rank, order, "order"));
+    array->unknown = 0;
     for (int k = 0; k < rank; k++) {
         if (dims[k] < 1 || dims[k] > rank || (seen & (1U << dims[k])))
             return davit__fail(DAVIT_ERROR_ARGUMENT,
@@ -121,6 +111,7 @@ static davit_status permute(dvt_array *array, dvt_actual order)
         seen |= 1U << dims[k];
         axes[k] = (int)dims[k] - 1;
         array->lower[k] = given.lower[axes[k]];
+        array->unknown |= (given.unknown >> axes[k] & 1U) << k;
     }
     return davit_view_permute(&array->view, &given.view, axes);
 }
@@ -131,7 +122,7 @@ static davit_status describe(dvt_array *array, dvt_actual actual, dvt_actual lbo
     DVT_TRY(davit__fortran_bounded(array, actual, "array"));
     if (order)
         DVT_TRY(permute(array, order));
-    return davit__fortran_integers(array->lower, array->view.rank, lbounds, "lbounds");
+    return dvt_bounds_state(array, lbounds);
 }
 
 dvt_fortran_view dvt_view_wrap(const dvt_array *array, davit_status status)

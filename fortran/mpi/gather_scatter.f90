@@ -61,7 +61,7 @@ module davit_gs_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_gs_create
 
-    ! Without recv_counts and recv, the lists are mutual.
+    ! Without recv_counts and recv, the lists are mutual. Without base, fields must count from 1.
     subroutine davit_gs_create_lists(gs, comm, entries, ranks, send_counts, send, recv_counts, &
         recv, base, components_first, stat, errmsg) bind(C, name="davit_fortran_gs_create_lists")
       import

@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 
 enum { SEND, RECV };
 
@@ -122,9 +123,31 @@ DVT_ENTRY(gs_create_lists, davit_gs *gs, const davit_comm *comm, dvt_actual entr
                                        &l.lists[SEND], recv ? &l.lists[RECV] : NULL, &l.options);
     else
         DVT_JOIN_TO_FAIL(davit_gs_create_lists(gs, *comm, 0, 1, NULL, NULL, NULL, NULL));
+    if (status == DAVIT_SUCCESS && !base)
+        davit__gs_assume_base(*gs);
     davit__heap_free(l.rank_list);
     davit__heap_free(l.count_lists);
     DVT_FINISH(gs_create_lists, status);
+}
+
+/* Lists are made before any field is seen, so only here can their indices turn out to be in doubt.
+ */
+static davit_status check_bounds(davit_gs gs, const dvt_actual *plain, dvt_actual list, int count)
+{
+    const char *cure = "give davit_gs_create_lists base=, the index of the first entry";
+
+    for (int k = 0; k < count; k++) {
+        dvt_array field = {0};
+        char what[32];
+        int first, end;
+
+        snprintf(what, sizeof what, "field %d", k + 1);
+        DVT_TRY(list ? davit__fortran_list_item(&field, list, k, what)
+                     : davit__fortran_bounded(&field, plain[k], what));
+        if (davit__gs_entry_axes(&first, &end, gs, &field.view))
+            DVT_TRY(davit__fortran_from_one(&field, first, end, what, cure));
+    }
+    return DAVIT_SUCCESS;
 }
 
 static davit_status run(__typeof__(davit_gs_exchange) *call, davit_gs gs, const dvt_actual *plain,
@@ -134,6 +157,8 @@ static davit_status run(__typeof__(davit_gs_exchange) *call, davit_gs gs, const 
     dvt_fields fields;
     davit_status status = dvt_fields_read(&fields, plain, list);
 
+    if (status == DAVIT_SUCCESS && davit__gs_base_assumed(gs))
+        status = check_bounds(gs, plain, list, fields.count);
     if (status == DAVIT_SUCCESS)
         status = call(gs, fields.views, fields.count, flow, op, stream);
     else

@@ -72,6 +72,18 @@ module davit_requests_m
     end function c_test_any
   end interface
 
+  interface davit_test
+    module procedure davit_test, test_wide
+  end interface davit_test
+
+  interface davit_test_all
+    module procedure davit_test_all, test_all_wide
+  end interface davit_test_all
+
+  interface davit_test_any
+    module procedure davit_test_any, test_any_wide
+  end interface davit_test_any
+
 contains
 
   subroutine prepare(info)
@@ -112,7 +124,7 @@ contains
   end subroutine davit_wait
 
   subroutine davit_test(done, request, info, stat, errmsg)
-    logical, intent(out) :: done
+    logical(NARROW), intent(out) :: done
     type(davit_request), intent(inout) :: request
     type(davit_message_info), intent(inout), optional :: info
     integer(c_int), intent(out), optional :: stat
@@ -127,6 +139,18 @@ contains
     if (done) request%handle = 0
     call finish(status, stat, errmsg)
   end subroutine davit_test
+
+  subroutine test_wide(done, request, info, stat, errmsg)
+    logical(WIDE), intent(out) :: done
+    type(davit_request), intent(inout) :: request
+    type(davit_message_info), intent(inout), optional :: info
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical(NARROW) :: answer
+
+    call davit_test(answer, request, info, stat, errmsg)
+    done = answer
+  end subroutine test_wide
 
   subroutine davit_wait_all(requests, infos, statuses, stat, errmsg)
     type(davit_request), intent(inout) :: requests(:)
@@ -144,7 +168,7 @@ contains
   end subroutine davit_wait_all
 
   subroutine davit_test_all(done, requests, infos, statuses, stat, errmsg)
-    logical, intent(out) :: done
+    logical(NARROW), intent(out) :: done
     type(davit_request), intent(inout) :: requests(:)
     type(davit_message_info), intent(inout), optional :: infos(:)
     integer(c_int), intent(inout), optional :: statuses(:)
@@ -161,6 +185,19 @@ contains
     done = released
     call finish(status, stat, errmsg)
   end subroutine davit_test_all
+
+  subroutine test_all_wide(done, requests, infos, statuses, stat, errmsg)
+    logical(WIDE), intent(out) :: done
+    type(davit_request), intent(inout) :: requests(:)
+    type(davit_message_info), intent(inout), optional :: infos(:)
+    integer(c_int), intent(inout), optional :: statuses(:)
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical(NARROW) :: answer
+
+    call davit_test_all(answer, requests, infos, statuses, stat, errmsg)
+    done = answer
+  end subroutine test_all_wide
 
   ! In this and the next, the index counts from 1, and is 0 if no request ended.
   subroutine davit_wait_any(index, requests, info, stat, errmsg)
@@ -181,7 +218,7 @@ contains
   end subroutine davit_wait_any
 
   subroutine davit_test_any(done, index, requests, info, stat, errmsg)
-    logical, intent(out) :: done
+    logical(NARROW), intent(out) :: done
     integer(c_int), intent(out) :: index
     type(davit_request), intent(inout) :: requests(:)
     type(davit_message_info), intent(inout), optional :: info
@@ -200,5 +237,18 @@ contains
     index = modulo(offset + 1, count + 1)
     call finish(status, stat, errmsg)
   end subroutine davit_test_any
+
+  subroutine test_any_wide(done, index, requests, info, stat, errmsg)
+    logical(WIDE), intent(out) :: done
+    integer(c_int), intent(out) :: index
+    type(davit_request), intent(inout) :: requests(:)
+    type(davit_message_info), intent(inout), optional :: info
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical(NARROW) :: answer
+
+    call davit_test_any(answer, index, requests, info, stat, errmsg)
+    done = answer
+  end subroutine test_any_wide
 
 end module davit_requests_m

@@ -141,7 +141,7 @@ contains
 
     nullify (a)
     call davit_alloc(a, [3])
-    call davit_gather(a, u, [60, 1, 7])
+    call davit_gather(a, u, [60, 1, 7], base=1)
     call davit_scatter(a, [10, 20, 30], [3, 2, 3], op=DAVIT_OP_SUM)
     call davit_gather(got, a, [0, 1, 2], base=0)
     call expect(all(got == [60, 21, 47]), 'gather and scatter count from 1')

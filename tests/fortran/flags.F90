@@ -15,6 +15,8 @@ program flags
   call logicals()
   call indices()
   call launches()
+  call masks()
+  call options()
   call double_precision()
   call conclude()
 
@@ -106,6 +108,8 @@ contains
     call davit_alloc(plain, [2], lbounds=[-1])
     call davit_launch(line, [2], fixed, 0.5, 10, .true., total, lbounds=[-1], threads=[2])
     call check(total == 41, 'scalars of a launch')
+    call davit_launch(line, [1], fixed, 0.1_real64, 0, .true., total)
+    call check(total == real(0.1_real64, real32), 'a double is rounded to a float')
     total = 0
     call davit_launch(line, [2], plain, 0.5, 10, .true., total, stat=stat, errmsg=why)
     if (REALS == 32) call check(stat == DAVIT_SUCCESS .and. total == 21.5, 'an array of floats')
@@ -114,6 +118,63 @@ contains
     call davit_free(fixed)
     call davit_module_destroy(kernels)
   end subroutine launches
+
+  ! A davit_logical has 4 bytes, whatever the caller's logicals have.
+  subroutine masks()
+    character(*), parameter :: source(*) = [character(92) :: &
+      '#include <davit_kernel.h>', &
+      'DAVIT_CONSTANT(davit_logical, flip)[3];', &
+      'DAVIT_KERNEL(differ, over(i), out(davit_logical, 1, y), in(davit_logical, 1, x))', &
+      '{ DAVIT_AT(y, i) = DAVIT_AT(x, i) != flip[i - 1]; }']
+    type(davit_module) :: kernels
+    type(davit_kernel) :: differ
+    type(davit_symbol) :: flip
+    logical, pointer :: x(:), y(:)
+    logical :: got(3)
+
+    nullify (x, y)
+    call davit_module_create(kernels, source, fuse=.false.)
+    call davit_kernel_get(differ, kernels, 'differ')
+    call davit_symbol_get(flip, kernels, 'flip')
+    call davit_alloc(x, [3])
+    call davit_alloc(y, [3])
+    call davit_memset(davit_loc(y), 255_c_int, bytes_of(davit_loc(y)))
+    call davit_copy(x, [.true., .false., .true.])
+    call davit_symbol_write(flip, [.true., .true., .false.])
+    call davit_launch(differ, [3], y, x)
+    call davit_copy(got, y)
+    call check(all(transfer(got, [0]) == [0, 1, 1]), 'arrays of logicals in a kernel')
+    got = [.false., .false., .true.]
+    call davit_symbol_read(got, flip)
+    call check(all(transfer(got, [0]) == [1, 1, 0]), 'logicals in a symbol')
+    call davit_free(y)
+    call davit_free(x)
+    call davit_module_destroy(kernels)
+  end subroutine masks
+
+  subroutine options()
+    type(davit_module) :: kernels
+    type(davit_stream) :: stream
+    type(davit_event) :: event
+    real(c_double) :: seconds
+    logical :: done(2)
+
+    call davit_stream_create(stream, blocking=.false.)
+    call davit_event_create(event, timing=.true.)
+    call davit_event_record(event, stream)
+    call davit_stream_sync(stream)
+    done = .false.
+    call davit_stream_query(done(1), stream)
+    call davit_event_query(done(2), event)
+    call davit_event_elapsed(seconds, event, event, stat=stat)
+    call check(all(done) .and. stat == DAVIT_SUCCESS, 'logicals as options and as answers')
+    call davit_event_destroy(event)
+    call davit_stream_destroy(stream)
+    call davit_module_load(kernels, 'no such file', fuse=.true., stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_NOT_FOUND, 'no such file')
+    call davit_module_create(kernels, '#error no good', fuse=.true., stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_COMPILE, 'no good')
+  end subroutine options
 
   ! -fdefault-real-8 gives double precision 16 bytes, which no device has.
   subroutine double_precision()

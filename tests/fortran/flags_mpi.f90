@@ -12,6 +12,9 @@ program flags_mpi
   type(davit_comm) :: comm
   type(davit_halo) :: halo
   integer(c_int) :: me, ranks, below, above
+  type(davit_request) :: requests(1)
+  integer(c_int) :: which
+  logical :: done(3)
   integer :: k
 
   if (storage_size(big) /= 64 .or. storage_size(k) /= 64) then
@@ -36,6 +39,15 @@ program flags_mpi
   call davit_allgatherv(everyones, counts=[(1, k = 1, ranks)], &
                         offsets=[(ranks - k, k = 1, ranks)], src=u(1:1), comm=comm)
   call expect(logical(all(everyones == [(big + ranks - k, k = 1, ranks)]), 4), 'counts and offsets')
+
+  done = .false.
+  call davit_iallreduce(u, DAVIT_OP_MAX, comm, requests(1))
+  do while (.not. done(1))
+    call davit_test(done(1), requests(1))
+  end do
+  call davit_test_all(done(2), requests)
+  call davit_test_any(done(3), which, requests)
+  call expect(logical(all(done), 4), 'wide logicals as answers')
 
   deallocate (everyones)
   call davit_free(u)

@@ -72,8 +72,8 @@ contains
 
     call davit_launch(kernel('lower'), [1], a, seen(1), seen(2))
     call expect(all(seen == [-1, 5]), 'a whole allocation keeps its bounds')
-    call davit_launch(kernel('lower'), [1], a(:, :6), seen(1), seen(2))
-    call expect(all(seen == [1, 1]), 'a section at the same address starts at 1')
+    call davit_launch(kernel('lower'), [1], a(:, :6), seen(1), seen(2), stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_BOUNDS, 'could count from -1')
     view = davit_view(a(0:, :), lbounds=[0, -9])
     call davit_launch(kernel('lower'), [1], view, seen(1), seen(2))
     call expect(all(seen == [0, -9]), 'a view states its bounds')

@@ -10,6 +10,12 @@ fortran_test_flags = $(AM_FCFLAGS:-Wextra=-Wno-maybe-uninitialized)
 fortran_test_ldadd = tests/fortran/libsupport.la $(fortran_ldadd)
 fortran_mpi_test_ldadd = tests/fortran/libsupport.la $(mpi_fortran_ldadd)
 
+fortran_tests += tests/fortran/bounds
+tests_fortran_bounds_SOURCES = tests/fortran/bounds.f90
+tests_fortran_bounds_FCFLAGS = $(fortran_test_flags)
+tests_fortran_bounds_LDADD = $(fortran_test_ldadd)
+$(tests_fortran_bounds_OBJECTS): $(fortran_support)
+
 fortran_tests += tests/fortran/copy
 tests_fortran_copy_SOURCES = tests/fortran/copy.f90
 tests_fortran_copy_FCFLAGS = $(fortran_test_flags)

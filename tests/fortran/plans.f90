@@ -19,6 +19,7 @@ program plans
   call davit_comm_create(comm, MPI_COMM_WORLD)
   call from_ids()
   call from_lists()
+  call lists_and_bounds()
   call bad_gather_scatters()
   call transposes()
   call bad_transposes()
@@ -86,6 +87,34 @@ contains
     call expect(all(b == 2*a), 'a second field')
     call davit_gs_destroy(gs)
   end subroutine from_lists
+
+  ! Lists without a base count from 1, so their fields must too.
+  subroutine lists_and_bounds()
+    integer, pointer :: u(:), pairs(:,:)
+    integer :: got(0:2)
+
+    nullify (u, pairs)
+    call davit_alloc(u, [2], lbounds=[0])
+    call davit_alloc(pairs, [3, 1], lbounds=[1, 0], zero=.true.)
+    call davit_copy(u, [10, 11, 12])
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [1], [1], [2])
+    call davit_gs_exchange(gs, DAVIT_FLOW_FORWARD, DAVIT_OP_REPLACE, pairs)
+    call davit_gs_exchange(gs, DAVIT_FLOW_FORWARD, DAVIT_OP_REPLACE, pairs, u, &
+                           stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_BOUNDS, 'field 2 has the lower bound 0 in dimension 1')
+    call davit_gs_start(gs, DAVIT_FLOW_FORWARD, DAVIT_OP_REPLACE, fields=[davit_view(u)], &
+                        stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_BOUNDS, 'give davit_gs_create_lists base=')
+    call davit_gs_destroy(gs)
+
+    call davit_gs_create_lists(gs, comm, 3, [me], [1], [1], [1], [2], base=0)
+    call davit_gs_exchange(gs, DAVIT_FLOW_FORWARD, DAVIT_OP_REPLACE, u)
+    call davit_copy(got, u)
+    call expect(all(got == [10, 11, 11]), 'lists with a base')
+    call davit_gs_destroy(gs)
+    call davit_free(pairs)
+    call davit_free(u)
+  end subroutine lists_and_bounds
 
   subroutine bad_gather_scatters()
     real(real64), pointer :: missing(:)
