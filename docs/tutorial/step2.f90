@@ -7,7 +7,7 @@ program step2
 
   integer, parameter :: n = 48, steps = 100
   real(real64), parameter :: r = 0.125_real64
-  real(real64), allocatable, target :: u(:,:), next(:,:)
+  real(real64), pointer, contiguous :: u(:,:) => null(), next(:,:) => null()
   real(real64), pointer :: u_d(:,:) => null(), next_d(:,:) => null()
   real(real64) :: peak
   type(MPI_Comm) :: cart
@@ -22,11 +22,11 @@ program step2
   call MPI_Cart_shift(cart, 1, 1, left, right)
   m = (me + 1)*n/ranks - me*n/ranks
 
-  allocate(u(0:n+1, 0:m+1), next(0:n+1, 0:m+1), source=0.0_real64)
-  if (me == 0) u(1, 1) = 1
   call davit_mpi_select_device(cart)
-  call davit_mirror_create(u, lbounds=lbound(u), label='u')
-  call davit_mirror_create(next, lbounds=lbound(next), label='next')
+  call davit_mirror_alloc(u, [n+1, m+1], lbounds=[0, 0], label='u', zero=.true.)
+  call davit_mirror_alloc(next, [n+1, m+1], lbounds=[0, 0], label='next', zero=.true.)
+  if (me == 0) u(1, 1) = 1
+  call davit_mirror_upload(u)
   call davit_mirror_find(u_d, u)
   call davit_mirror_find(next_d, next)
   call davit_module_load(kernels, 'diffuse.c')
@@ -48,8 +48,8 @@ program step2
   call MPI_Allreduce(MPI_IN_PLACE, peak, 1, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
   call davit_module_destroy(kernels)
-  call davit_mirror_destroy(next)
-  call davit_mirror_destroy(u)
+  call davit_mirror_free(next)
+  call davit_mirror_free(u)
   call davit_finalize()
   call MPI_Finalize()
 

@@ -18,19 +18,21 @@ program cg
     '#include <davit_kernel.h>', &
     '#define AT DAVIT_AT', &
     '', &
-    'DAVIT_KERNEL(multiply, over(i, e), out(double, 2, y), in(double, 3, a), in(double, 2, x))', &
+    'DAVIT_KERNEL(multiply, over(i, e), out(double, 2, y, lbounds(1, 1)),', &
+    '             in(double, 3, a, lbounds(1, 1, 1)), in(double, 2, x, lbounds(1, 1)))', &
     '{', &
     '    AT(y, i, e) = AT(a, i, 1, e) * AT(x, 1, e) + AT(a, i, 2, e) * AT(x, 2, e) +', &
     '                  AT(a, i, 3, e) * AT(x, 3, e);', &
     '}', &
     '', &
-    'DAVIT_KERNEL(blend, over(i, e), inout(double, 2, y), value(double, a), value(double, b),', &
-    '             in(double, 2, x))', &
+    'DAVIT_KERNEL(blend, over(i, e), inout(double, 2, y, lbounds(1, 1)), value(double, a),', &
+    '             value(double, b), in(double, 2, x, lbounds(1, 1)))', &
     '{', &
     '    AT(y, i, e) = a * AT(y, i, e) + b * AT(x, i, e);', &
     '}', &
     '', &
-    'DAVIT_KERNEL(inner, over(i, e), in(double, 2, x), in(double, 2, y), in(int, 2, copies),', &
+    'DAVIT_KERNEL(inner, over(i, e), in(double, 2, x, lbounds(1, 1)),', &
+    '             in(double, 2, y, lbounds(1, 1)), in(int, 2, copies, lbounds(1, 1)),', &
     '             sum(double, total))', &
     '{', &
     '    DAVIT_SUM(total, AT(x, i, e) * AT(y, i, e) / AT(copies, i, e));', &

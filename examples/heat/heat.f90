@@ -17,20 +17,26 @@ program heat
     '#define u(i, j, k) DAVIT_AT(u, i, j, k)', &
     '#define wave(i, j, k) (DAVIT_AT(s, i) * DAVIT_AT(s, j) * DAVIT_AT(s, k))', &
     '', &
-    'DAVIT_KERNEL(start, over(i, j, k), out(double, 3, u), in(double, 1, s))', &
+    '/* A block begins at the cell (i0, j0, k0), and its arrays one ghost earlier. */', &
+    '#define CORNER value(int, i0), value(int, j0), value(int, k0)', &
+    '#define BLOCK lbounds(i0 - 1, j0 - 1, k0 - 1)', &
+    '', &
+    'DAVIT_KERNEL(start, over(i, j, k), CORNER, out(double, 3, u, BLOCK),', &
+    '             in(double, 1, s, lbounds(1)))', &
     '{', &
     '    u(i, j, k) = wave(i, j, k);', &
     '}', &
     '', &
-    'DAVIT_KERNEL(step, over(i, j, k), out(double, 3, next), in(double, 3, u), value(double, r))', &
+    'DAVIT_KERNEL(step, over(i, j, k), CORNER, out(double, 3, next, BLOCK),', &
+    '             in(double, 3, u, BLOCK), value(double, r))', &
     '{', &
     '    const double around = u(i - 1, j, k) + u(i + 1, j, k) + u(i, j - 1, k) +', &
     '                          u(i, j + 1, k) + u(i, j, k - 1) + u(i, j, k + 1);', &
     '    DAVIT_AT(next, i, j, k) = u(i, j, k) + r * (around - 6 * u(i, j, k));', &
     '}', &
     '', &
-    'DAVIT_KERNEL(compare, over(i, j, k), in(double, 3, u), in(double, 1, s),', &
-    '             value(double, decay), maxval(double, error))', &
+    'DAVIT_KERNEL(compare, over(i, j, k), CORNER, in(double, 3, u, BLOCK),', &
+    '             in(double, 1, s, lbounds(1)), value(double, decay), maxval(double, error))', &
     '{', &
     '    DAVIT_MAXVAL(error, fabs(u(i, j, k) - decay * wave(i, j, k)));', &
     '}']
@@ -74,12 +80,12 @@ program heat
   call davit_kernel_get(step, kernels, 'step')
   call davit_kernel_get(compare, kernels, 'compare')
 
-  ! The field starts as a sine along each axis. Kernels see arrays with these same bounds.
+  ! The field starts as a sine along each axis.
   call davit_alloc(u, lbounds=lo - 1, ubounds=hi + 1)
   call davit_alloc(next, lbounds=lo - 1, ubounds=hi + 1)
   call davit_alloc(s, [n])
   call davit_copy(s, [(sin(pi*(2*i - 1)/n), i = 1, n)])
-  call davit_launch(start, hi, u, s, lbounds=lo)
+  call davit_launch(start, hi, lo(1), lo(2), lo(3), u, s, lbounds=lo)
   call davit_halo_exchange(halo, u)
   call print_setup(n, steps, dims, halo, cart)
 
@@ -90,7 +96,7 @@ program heat
       call step_with_overlap()
     else
       call davit_halo_exchange(halo, u)
-      call davit_launch(step, hi, next, u, r, lbounds=lo)
+      call update(lo, hi)
     end if
     swap => u
     u => next
@@ -102,7 +108,7 @@ program heat
   ! The exact solution keeps its shape, and decays. The limit is twice the scheme's own error.
   decay = exp(-3*(2*pi/n)**2*r*steps)
   limit = 2*abs((1 - 12*r*sin(pi/n)**2)**steps - decay) + 10*epsilon(r)*steps
-  call davit_launch(compare, hi, u, s, decay, error, lbounds=lo)
+  call davit_launch(compare, hi, lo(1), lo(2), lo(3), u, s, decay, error, lbounds=lo)
   call davit_allreduce(error, DAVIT_OP_MAX, comm)
   call print_times(loop_time/steps, step, next, u, r, lo, hi, halo, cart)
   call print_results(u, lo, hi, cart, error, limit)
@@ -120,18 +126,25 @@ program heat
 
 contains
 
+  subroutine update(first, last, stream)
+    integer, intent(in) :: first(3), last(3)
+    type(davit_stream), intent(in), optional :: stream
+
+    call davit_launch(step, last, lo(1), lo(2), lo(3), next, u, r, lbounds=first, stream=stream)
+  end subroutine update
+
   ! The inner cells need no ghosts, so they are updated while those travel. The six faces follow.
   subroutine step_with_overlap()
     logical :: across(3)
     integer :: axis
 
     call davit_halo_start(halo, u)
-    call davit_launch(step, hi - 1, next, u, r, lbounds=lo + 1, stream=work)
+    call update(lo + 1, hi - 1, work)
     call davit_halo_finish(halo)
     do axis = 1, 3
       across = [1, 2, 3] == axis
-      call davit_launch(step, merge(lo, hi, across), next, u, r, lbounds=lo, stream=work)
-      call davit_launch(step, hi, next, u, r, lbounds=merge(hi, lo, across), stream=work)
+      call update(lo, merge(lo, hi, across), work)
+      call update(merge(hi, lo, across), hi, work)
     end do
     call davit_stream_sync(work)
   end subroutine step_with_overlap

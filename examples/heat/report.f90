@@ -95,7 +95,9 @@ contains
       began = MPI_Wtime()
       do k = 1, repeats
         if (part == exchange) call davit_halo_exchange(halo, u)
-        if (part == stencil) call davit_launch(step, hi, next, u, r, lbounds=lo)
+        if (part == stencil) then
+          call davit_launch(step, hi, lo(1), lo(2), lo(3), next, u, r, lbounds=lo)
+        end if
         if (part == copy) call davit_copy(to, from)
       end do
       times(part) = (MPI_Wtime() - began)/repeats
@@ -147,7 +149,8 @@ contains
       '    x *= 0x9e3779b97f4a7c15u;', &
       '    return x ^ (x >> 32);', &
       '}', &
-      'DAVIT_KERNEL(digest, over(i, j, k), in(double, 3, u), sum(uint64_t, total))', &
+      'DAVIT_KERNEL(digest, over(i, j, k), value(int, i0), value(int, j0), value(int, k0),', &
+      '    in(double, 3, u, lbounds(i0 - 1, j0 - 1, k0 - 1)), sum(uint64_t, total))', &
       '{', &
       '    const union { double value; uint64_t bits; } cell = {DAVIT_AT(u, i, j, k)};', &
       '    const uint64_t place = mix(i + (j << 20) + (k << 40));', &
@@ -159,7 +162,7 @@ contains
 
     call davit_module_create(kernels, source, name='digest')
     call davit_kernel_get(kernel, kernels, 'digest')
-    call davit_launch(kernel, hi, u, digest, lbounds=lo)
+    call davit_launch(kernel, hi, lo(1), lo(2), lo(3), u, digest, lbounds=lo)
     call davit_module_destroy(kernels)
     digest = iand(digest, kept)
     call MPI_Allreduce(MPI_IN_PLACE, digest, 1, MPI_INTEGER8, MPI_SUM, cart)

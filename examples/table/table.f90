@@ -10,7 +10,8 @@ program table
   character(*), parameter :: source(*) = [character(92) :: &
     '#include <davit_kernel.h>', &
     '', &
-    'DAVIT_KERNEL(look_up, over(i), out(double, 1, p), in(double, 1, rho), in(double, 1, t),', &
+    'DAVIT_KERNEL(look_up, over(i), out(double, 1, p, lbounds(1)),', &
+    '             in(double, 1, rho, lbounds(1)), in(double, 1, t, lbounds(1)),', &
     '             texture(double, 2, eos), value(double, first), value(double, step))', &
     '{', &
     '    const double x = (log(DAVIT_AT(rho, i)) - first) / step + 0.5;', &
