@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
     src/backend/move.h \
     src/backend/move_merge.h \
     src/backend/move_number.h \
+    src/backend/pages.h \
     src/backend/texture.h
 
 include src/backend/host/local.mk

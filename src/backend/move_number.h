@@ -329,12 +329,15 @@ typedef struct dvt_indexing {
     int64_t base;
     int64_t size;    /* of an element, in both array and list */
     int64_t *claims; /* a word for each element, where threads could tear one; else NULL */
-    int64_t *stray;  /* NULL, or two words that get 1 and an index that was out of range */
+    int64_t *stray;  /* NULL, or the words below, which tell of an index that was out of range */
     int32_t unit;    /* a power of two up to 16; at least a whole real or integer */
     int32_t type, index_type;
     int32_t op;
     int32_t scatter; /* whether the array is written */
 } dvt_indexing;
+
+enum { DVT_STRAY_FOUND, DVT_STRAY_INDEX, DVT_STRAY_EXTENT, DVT_STRAY_BASE, DVT_STRAY_WORDS };
+enum { DVT_STRAY_IN_GATHER = 1, DVT_STRAY_IN_SCATTER }; /* what the first of them gets */
 
 /* The element that an index names, counted from 0, or -1 once it is noted as a stray. */
 DVT_INLINE int64_t dvt_position(const dvt_indexing *job, uint64_t bits)
@@ -346,8 +349,10 @@ DVT_INLINE int64_t dvt_position(const dvt_indexing *job, uint64_t bits)
         (index >= 0 || dvt_is_signed(job->index_type)))
         return (int64_t)position;
     if (job->stray) {
-        job->stray[0] = 1;
-        job->stray[1] = index;
+        job->stray[DVT_STRAY_INDEX] = index;
+        job->stray[DVT_STRAY_EXTENT] = job->extent;
+        job->stray[DVT_STRAY_BASE] = job->base;
+        job->stray[DVT_STRAY_FOUND] = job->scatter ? DVT_STRAY_IN_SCATTER : DVT_STRAY_IN_GATHER;
     }
     return -1;
 }

@@ -2,12 +2,16 @@
 #ifndef DVT_CORE_H
 #define DVT_CORE_H
 
+#include "core/order.h"
 #include "core/private.h"
 #include <stdatomic.h>
 
 /* Both are fixed while the library runs. */
 extern const dvt_backend *dvt_table;
 extern int dvt_device_count;
+
+/* Whether the thread is between davit__quiet_begin() and its end. */
+bool dvt_is_quiet(void);
 
 davit_status dvt_device_check(int device);
 
@@ -20,6 +24,10 @@ davit_status dvt_device_sync(int device);
 /* Whether kernels on `device` reach the memory of `peer` now. */
 bool dvt_peer_enabled(int device, int peer);
 
+/* Where indexed copies leave an index that is out of range. Returning NULL does nothing. */
+typedef struct dvt_strays dvt_strays;
+void dvt_strays_return(dvt_strays *strays);
+
 struct dvt_stream {
     dvt_queue queue;
     bool adopted;
@@ -27,6 +35,8 @@ struct dvt_stream {
     atomic_uint_fast64_t frees_queued;
     atomic_uint_fast64_t frees_done;
     struct dvt_lane *lanes; /* the memory that was freed on it, under the pools' lock */
+    _Atomic(dvt_strays *) strays;
+    dvt_order order;
 };
 
 dvt_stream *dvt_stream_default(int device);
@@ -45,12 +55,18 @@ struct dvt_slab;
 davit_status dvt_pin_begin(struct dvt_slab **range, void *base, size_t bytes, int device);
 void dvt_pin_end(struct dvt_slab *range);
 
+/* Unpins the ranges from davit_pin() that share a page with this one and have been deallocated. */
+davit_status dvt_pins_review(dvt_range range);
+
+/* Where the allocation around an address was queued. The stream is NULL if it was on none. */
+dvt_point dvt_allocation_birth(uintptr_t address);
+
 /* The kind of memory that Davit has allocated, mapped or pinned there, and else pageable. It does
  * not ask the vendor. */
 davit_memory dvt_memory_known(const void *address);
 
 /* Ends a call that queued its work on `stream` with `status`: with no handle, or under
- * DAVIT_BLOCKING, it waits. */
+ * DAVIT_BLOCKING, it waits, and reports the errors that the stream has kept. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
 
 /* Makes the later work of `stream` wait for the work that `other` has queued so far. */

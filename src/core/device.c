@@ -65,7 +65,9 @@ davit_status dvt_device_sync(int device)
         if (!(devices >> k & 1))
             continue;
         DVT_LOG(SYNC, "the host waits for device %d", k);
+        const uint64_t time = dvt_order_tick();
         const davit_status waited = dvt_table->device->sync(k);
+        dvt_order_device_done(k, time);
         if (waited != DAVIT_SUCCESS)
             status = waited;
     }
@@ -99,7 +101,7 @@ static davit_status sync_current(void)
     const davit_status status = dvt_device_sync(davit__device_current());
 
     dvt_pools_settle();
-    return status;
+    return status ? status : dvt_device_report(davit__device_current());
 }
 
 davit_status davit_device_sync(void)

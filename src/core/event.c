@@ -10,6 +10,7 @@ typedef struct dvt_event {
     atomic_bool recorded; /* a pooled event may still carry its last user's record */
     atomic_bool shared;   /* its native handle is out, so others may record it too */
     pthread_mutex_t lock; /* until one of those two is set, `native` may be replaced under it */
+    dvt_point point;      /* of Davit's latest record, under the lock */
 } dvt_event;
 
 typedef struct dvt_timer {
@@ -125,18 +126,25 @@ davit_status davit_event_native(void **native, davit_event event)
     return DVT_CALL(get_native(native, event_of(event)), "event=%p", (void *)event);
 }
 
-static davit_status mark(dvt_event *event, dvt_queue queue)
+static davit_status mark(dvt_event *event, const dvt_stream *stream)
 {
-    const bool first = !is_marked(event);
-
-    if (first)
-        pthread_mutex_lock(&event->lock);
-    const davit_status status = dvt_table->event->record(event->native, queue);
-    if (status == DAVIT_SUCCESS)
+    pthread_mutex_lock(&event->lock);
+    const dvt_point point = {stream, dvt_order_tick()};
+    const davit_status status = dvt_table->event->record(event->native, stream->queue);
+    if (status == DAVIT_SUCCESS) {
+        event->point = point;
         event->recorded = true;
-    if (first)
-        pthread_mutex_unlock(&event->lock);
+    }
+    pthread_mutex_unlock(&event->lock);
     return status;
+}
+
+static dvt_point point_of(dvt_event *event)
+{
+    pthread_mutex_lock(&event->lock);
+    const dvt_point point = event->point;
+    pthread_mutex_unlock(&event->lock);
+    return point;
 }
 
 static davit_status record(dvt_event *event, davit_stream handle)
@@ -150,7 +158,7 @@ static davit_status record(dvt_event *event, davit_stream handle)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "the stream is on device %d, but the event was made on device %d",
                            stream->queue.device, event->device);
-    DVT_TRY(mark(event, stream->queue));
+    DVT_TRY(mark(event, stream));
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
 }
 
@@ -160,12 +168,18 @@ davit_status davit_event_record(davit_event event, davit_stream stream)
                     (void *)stream);
 }
 
-static davit_status wait_on_host(const dvt_event *event)
+static davit_status wait_on_host(dvt_event *event)
 {
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_LOG(SYNC, "the host waits for event %p of device %d", event->native, event->device);
-    return is_marked(event) ? dvt_table->event->sync(event->native, event->device) : DAVIT_SUCCESS;
+    if (!is_marked(event))
+        return DAVIT_SUCCESS;
+
+    const dvt_point point = point_of(event);
+
+    DVT_TRY(dvt_table->event->sync(event->native, event->device));
+    return dvt_point_report(point, !event->shared);
 }
 
 davit_status davit_event_sync(davit_event event)
@@ -173,7 +187,7 @@ davit_status davit_event_sync(davit_event event)
     return DVT_CALL(wait_on_host(event_of(event)), "event=%p", (void *)event);
 }
 
-static davit_status wait_on_stream(davit_stream handle, const dvt_event *event)
+static davit_status wait_on_stream(davit_stream handle, dvt_event *event)
 {
     dvt_stream *stream = NULL;
 
@@ -181,8 +195,12 @@ static davit_status wait_on_stream(davit_stream handle, const dvt_event *event)
         return DAVIT_ERROR_HANDLE;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     DVT_LOG(SYNC, "stream %p waits for event %p", stream->queue.native, event->native);
-    if (is_marked(event))
+    if (is_marked(event)) {
+        const dvt_point point = point_of(event);
+
         DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
+        DVT_TRY(dvt_stream_note_wait(stream, point, !event->shared));
+    }
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
 }
 
@@ -192,14 +210,20 @@ davit_status davit_stream_wait(davit_stream stream, davit_event event)
                     (void *)event);
 }
 
-static davit_status query(bool *done, const dvt_event *event)
+static davit_status query(bool *done, dvt_event *event)
 {
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_NEED(done);
+
+    const dvt_point point = point_of(event);
+    bool complete = true;
+
     if (is_marked(event))
-        return dvt_table->event->query(done, event->native, event->device);
-    *done = true;
+        DVT_TRY(dvt_table->event->query(&complete, event->native, event->device));
+    if (complete)
+        DVT_TRY(dvt_point_report(point, !event->shared));
+    *done = complete;
     return DAVIT_SUCCESS;
 }
 
@@ -217,7 +241,7 @@ static davit_status check_timed(const dvt_event *event, const char *which)
     return DAVIT_SUCCESS;
 }
 
-static davit_status elapsed(double *seconds, const dvt_event *start, const dvt_event *stop)
+static davit_status elapsed(double *seconds, dvt_event *start, dvt_event *stop)
 {
     if (!start || !stop)
         return DAVIT_ERROR_HANDLE;

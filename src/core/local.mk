@@ -2,14 +2,19 @@
 libcore_la_SOURCES += \
     src/core/call.c \
     src/core/core.h \
+    src/core/deferred.c \
     src/core/device.c \
     src/core/event.c \
     src/core/event_pool.c \
     src/core/handle.c \
     src/core/heap.c \
     src/core/loader.c \
+    src/core/order.c \
+    src/core/order.h \
     src/core/peer.c \
     src/core/private.h \
+    src/core/ranges.c \
+    src/core/ranges.h \
     src/core/runtime.c \
     src/core/runtime.h \
     src/core/setting_value.c \

@@ -119,6 +119,38 @@ davit_status davit__stream_query(bool *done, dvt_stream *stream);
 /* Waits on a path that has already failed, so that no work outlives its buffers. */
 void davit__stream_drain(dvt_stream *stream);
 
+/* Order by arrays. Both take a view that has been checked, and go by its span of addresses. */
+
+/* Notes that work which has just been queued on `stream` uses the view, so that a later call
+ * without a stream follows it. It calls no vendor, but waits for the stream if the host has no
+ * memory. */
+davit_status davit__view_use(const davit_view *view, dvt_stream *stream);
+
+/* Makes the later work of `stream` follow what other streams have queued on the view. With NULL the
+ * host waits instead, and is given that work's errors. It calls no vendor if there is no such work.
+ */
+davit_status davit__view_follow(const davit_view *view, dvt_stream *stream);
+
+/* Errors that queued work finds. */
+
+/* Reads an error word, and if it is set, clears it and returns davit__fail(). It runs on any
+ * thread, under a lock, and may call nothing else of Davit's. Later work may be setting the word
+ * meanwhile. */
+typedef davit_status (*dvt_watcher)(void *data);
+
+/* Has every wait for the work just queued on `stream` call `ask(data)`, until one has found all of
+ * it complete. Call it after each queueing; a repeat takes no memory. `data` is not NULL. If the
+ * host has no memory, it waits and asks at once. */
+davit_status davit__stream_watch(dvt_stream *stream, dvt_watcher ask, void *data);
+
+/* Ends that on all streams, before `data` goes. An error that nobody has asked for is the caller's.
+ */
+void davit__unwatch(const void *data);
+
+/* The public waits ask the watchers, but davit__stream_sync() and its kin do not, so that no error
+ * is lost in the middle of a protocol. This asks for the work that they have found complete. */
+davit_status davit__stream_report(dvt_stream *stream);
+
 /* Memory. */
 
 static inline bool dvt_is_on_device(davit_memory memory)
@@ -127,7 +159,8 @@ static inline bool dvt_is_on_device(davit_memory memory)
 }
 
 /* Says what the bytes from `address` on are. If they start in an allocation that is known, they
- * must end in it: DAVIT_ERROR_BOUNDS. Freed memory of a pool is DAVIT_ERROR_POINTER. Memory
+ * must end in it: DAVIT_ERROR_BOUNDS. Freed memory of a pool is DAVIT_ERROR_POINTER, as is what
+ * davit_finalize() has freed. Memory
  * mapped by IPC counts as memory of the device that it was mapped for. Bytes that are only partly
  * pinned count as pageable, and the devices are then waited for. */
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
@@ -138,6 +171,14 @@ davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
 davit_status davit__buffer_alloc(void **buffer, size_t bytes, davit_memory memory, int device,
                                  const char *label, dvt_stream *stream);
 void davit__buffer_free(void *buffer, dvt_stream *stream);
+
+/* Keeps davit_free() and davit_resize() from the allocation under a checked view, while an exchange
+ * or a request is open: they give DAVIT_ERROR_STATE. Holds add up. The result is NULL for a NULL or
+ * empty view, and for memory that is not from davit_alloc(); releasing NULL does nothing. Release
+ * every hold by the time that davit_finalize() runs its hooks. */
+typedef struct dvt_hold dvt_hold;
+dvt_hold *davit__view_hold(const davit_view *view);
+void davit__hold_release(dvt_hold *hold);
 
 /* The slab around an address, if davit_ipc_export() would take it: one export maps all of it. */
 bool davit__ipc_slab(dvt_place *slab, const void *address);

@@ -68,10 +68,14 @@ static davit_status stop(void)
 {
     davit_status status = dvt_device_sync(-1);
 
+    if (status == DAVIT_SUCCESS)
+        status = dvt_device_report(-1);
     davit__quiet_begin();
     dvt_handles_abandon();
     run_hooks();
     dvt_memory_close();
+    dvt_streams_close();
+    dvt_strays_close();
     dvt_peers_close();
     dvt_events_close();
     dvt_handles_close();

@@ -14,6 +14,8 @@ davit_status dvt_backend_open(void);
 
 void dvt_devices_reset(void);
 void dvt_streams_reset(void);
+void dvt_streams_close(void);
+void dvt_strays_close(void);
 void dvt_handles_abandon(void);
 void dvt_handles_close(void);
 void dvt_events_close(void);

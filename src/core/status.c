@@ -1,5 +1,5 @@
 /* Status names, and each thread's error line. */
-#include "core/private.h"
+#include "core/core.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -84,6 +84,11 @@ davit_status davit__blame(const char *call, davit_status status)
 const char *davit__cause(void)
 {
     return last.cause;
+}
+
+bool dvt_is_quiet(void)
+{
+    return last.quiet > 0;
 }
 
 void davit__quiet_begin(void)

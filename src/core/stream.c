@@ -8,6 +8,8 @@ static void release(void *object)
 {
     dvt_stream *stream = object;
 
+    dvt_order_close(stream);
+    dvt_strays_return(stream->strays);
     dvt_pools_forget(stream);
     if (!stream->adopted)
         dvt_table->stream->destroy(stream->queue);
@@ -18,8 +20,16 @@ static const dvt_class stream_class = {"stream", release};
 
 void dvt_streams_reset(void)
 {
-    for (int device = 0; device < DVT_MAX_DEVICES; device++)
+    for (int device = 0; device < dvt_device_count; device++) {
         defaults[device] = (dvt_stream){.queue = {NULL, device}};
+        dvt_order_open(&defaults[device]);
+    }
+}
+
+void dvt_streams_close(void)
+{
+    for (int device = 0; device < dvt_device_count; device++)
+        dvt_order_close(&defaults[device]);
 }
 
 dvt_stream *dvt_stream_default(int device)
@@ -49,10 +59,7 @@ int davit__stream_device(const dvt_stream *stream)
 
 void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
 {
-    uint_fast64_t known = atomic_load_explicit(&stream->frees_done, memory_order_relaxed);
-
-    while (known < frees && !atomic_compare_exchange_weak(&stream->frees_done, &known, frees)) {
-    }
+    dvt_raise(&stream->frees_done, frees);
 }
 
 static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue queue))
@@ -60,8 +67,10 @@ static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue q
     DVT_LOG(SYNC, "the host waits for stream %p of device %d", stream->queue.native,
             stream->queue.device);
     const uint64_t frees = stream->frees_queued;
+    const uint64_t time = dvt_order_tick();
     const davit_status status = sync(stream->queue);
 
+    dvt_raise(&stream->order.done, time);
     dvt_stream_reached(stream, frees);
     return status;
 }
@@ -81,10 +90,13 @@ davit_status davit__stream_sync_brief(dvt_stream *stream)
 davit_status davit__stream_query(bool *done, dvt_stream *stream)
 {
     const uint64_t frees = stream->frees_queued;
+    const uint64_t time = dvt_order_tick();
 
     DVT_TRY(dvt_table->stream->query(done, stream->queue));
-    if (*done)
+    if (*done) {
+        dvt_raise(&stream->order.done, time);
         dvt_stream_reached(stream, frees);
+    }
     return DAVIT_SUCCESS;
 }
 
@@ -95,12 +107,18 @@ void davit__stream_drain(dvt_stream *stream)
     davit__quiet_end();
 }
 
+static davit_status sync_and_report(dvt_stream *stream)
+{
+    DVT_TRY(davit__stream_sync(stream));
+    return davit__stream_report(stream);
+}
+
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
 {
     if (handle && !davit__setting(DVT_SETTING_BLOCKING))
         return status;
     if (status == DAVIT_SUCCESS)
-        return davit__stream_sync(stream);
+        return sync_and_report(stream);
     davit__stream_drain(stream);
     return status;
 }
@@ -133,6 +151,7 @@ static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
     }
     stream->queue = queue;
     stream->adopted = adopted;
+    dvt_order_open(stream);
     DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
     dvt_device_use(queue.device);
     *handle = made;
@@ -180,7 +199,7 @@ static davit_status destroy(davit_stream handle)
     dvt_stream *stream = davit__handle_take(&stream_class, handle);
     if (!stream)
         return DAVIT_ERROR_HANDLE;
-    const davit_status status = davit__stream_sync(stream);
+    const davit_status status = sync_and_report(stream);
     release(stream);
     return status;
 }
@@ -208,7 +227,7 @@ static davit_status wait_for(dvt_stream *stream)
 {
     if (!stream)
         return DAVIT_ERROR_HANDLE;
-    const davit_status status = davit__stream_sync(stream);
+    const davit_status status = sync_and_report(stream);
     dvt_pools_settle();
     return status;
 }
@@ -223,7 +242,14 @@ static davit_status query(bool *done, dvt_stream *stream)
     if (!stream)
         return DAVIT_ERROR_HANDLE;
     DVT_NEED(done);
-    return davit__stream_query(done, stream);
+
+    bool idle = false;
+
+    DVT_TRY(davit__stream_query(&idle, stream));
+    if (idle)
+        DVT_TRY(davit__stream_report(stream));
+    *done = idle;
+    return DAVIT_SUCCESS;
 }
 
 davit_status davit_stream_query(bool *done, davit_stream stream)

@@ -1,7 +1,8 @@
 ## Tests of copies and fills; tests/local.mk says how to add one.
-c_tests += tests/copy/combine tests/copy/copy tests/copy/faults tests/copy/kernels \
+c_tests += tests/copy/apart tests/copy/combine tests/copy/copy tests/copy/faults tests/copy/kernels \
     tests/copy/plan tests/copy/property tests/copy/threads tests/copy/upload tests/copy/view
 tests_libsupport_la_SOURCES += tests/copy/views.h
+test_options += tests/copy/apart:backends=check,gpu
 tests_copy_plan_LDADD = $(unit_test_ldadd)
 test_options += tests/copy/plan:backends=host tests/copy/view:backends=host
 test_options += tests/copy/faults:backends=check tests/copy/upload:backends=check,gpu

@@ -143,14 +143,16 @@ static void one_indexed(void)
     }
     draw_indices(&c, &list);
 
-    const davit_status status = (c.scatter ? davit_scatter : davit_gather)(
+    davit_status status = (c.scatter ? davit_scatter : davit_gather)(
         &c.dst.view, &c.src.view, &c.index.view, c.base, c.op, case_stream);
 
     if (status != DAVIT_ERROR_BOUNDS)
         require_status(status, DAVIT_SUCCESS);
     spoil(&c.src);
     spoil(&c.index);
-    require_status(status, model_indexed(&c) && !case_stream ? DAVIT_ERROR_BOUNDS : DAVIT_SUCCESS);
+    if (status == DAVIT_SUCCESS && case_stream)
+        status = davit_stream_sync(case_stream);
+    require_status(status, model_indexed(&c) ? DAVIT_ERROR_BOUNDS : DAVIT_SUCCESS);
     expect(&c.dst);
 }
 

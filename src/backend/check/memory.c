@@ -1,5 +1,6 @@
 /* The table's memory entries, with CUDA's rules. */
 #include "backend/check/slab.h"
+#include "backend/pages.h"
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -112,6 +113,28 @@ static davit_status check_pinnable(void *base, size_t bytes)
     return DAVIT_SUCCESS;
 }
 
+static uintptr_t last_page(const dvt_check_slab *range)
+{
+    return dvt_page_of((uintptr_t)range->alias + range->bytes) - dvt_page_bytes();
+}
+
+/* A driver keeps the pages that it has pinned, whatever is mapped at their address later. */
+void dvt_check_pinned_pages(const dvt_check_slab *slab)
+{
+    if (slab->watched && !dvt_pages_locked(last_page(slab), 1))
+        dvt_check_stop("the %zu pinned bytes at %p were deallocated, and a GPU would use their old "
+                       "pages: wait for the stream, and call davit_unpin, before deallocating",
+                       slab->bytes, (void *)slab->base);
+}
+
+static void watch_pages(dvt_check_slab *range)
+{
+    if (last_page(range) < (uintptr_t)range->alias)
+        return;
+    range->locked = !dvt_pages_locked(last_page(range), 1) && dvt_pages_lock(last_page(range), 1);
+    range->watched = dvt_pages_locked(last_page(range), 1);
+}
+
 static davit_status pin(void *base, size_t bytes, int device)
 {
     const dvt_check_slab wanted = {.origin = DVT_SLAB_PINNED,
@@ -127,6 +150,8 @@ static davit_status pin(void *base, size_t bytes, int device)
     davit_status status = check_pinnable(base, bytes);
     if (!status)
         status = dvt_check_slab_add(&base, &wanted);
+    if (!status)
+        watch_pages(dvt_check_slab_find(base));
     pthread_mutex_unlock(&dvt_check_slabs_lock);
     return status;
 }
@@ -134,6 +159,11 @@ static davit_status pin(void *base, size_t bytes, int device)
 static void unpin(void *base, int device)
 {
     (void)device;
+    pthread_mutex_lock(&dvt_check_slabs_lock);
+    const dvt_check_slab *range = dvt_check_slab_find(base);
+    if (range && range->locked)
+        dvt_pages_unlock(last_page(range), 1);
+    pthread_mutex_unlock(&dvt_check_slabs_lock);
     dvt_check_slab_release(base, DVT_SLAB_PINNED);
 }
 

@@ -77,7 +77,7 @@ static void do_index(void *payload, int device)
     job.index = reach_line(job.index, job.count, job.index_stride, dvt_integer_size(job.index_type),
                            device);
     job.claims = reach_line(job.claims, job.extent, 8, 8, device);
-    job.stray = reach_line(job.stray, 2, 8, 8, device);
+    job.stray = reach_line(job.stray, DVT_STRAY_WORDS, 8, 8, device);
     dvt_host_index(&job);
 }
 

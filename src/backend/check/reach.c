@@ -76,6 +76,7 @@ void *dvt_check_reach(const void *address, int64_t low, int64_t high, int device
         if (!slab)
             dvt_check_stop("%s touches %p, which is pageable, unpinned or unmapped memory",
                            work_name(), (const void *)first);
+        dvt_check_pinned_pages(slab);
         dvt_ledger_lock(slab);
         check_access(slab, (size_t)(first - slab->base), (size_t)(high - low), device);
         dvt_ledger_unlock(slab);

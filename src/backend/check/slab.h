@@ -53,6 +53,8 @@ typedef struct dvt_check_slab {
     int file;           /* that holds a device slab, or -1 */
     uint64_t inode;     /* of that file */
     bool exported;
+    bool watched; /* a pinned range whose last whole page is locked for as long as it is mapped */
+    bool locked;  /* by this back end */
     char label[DVT_NAME_BYTES];
 } dvt_check_slab;
 
@@ -85,6 +87,9 @@ size_t dvt_ledger_search(const dvt_ledger *ledger, size_t offset);
 
 /* The bytes from the end of a block to the end of its guard. */
 size_t dvt_check_block_tail(const dvt_check_block *block);
+
+/* memory.c: stops the program if the pages of a pinned range have gone. */
+void dvt_check_pinned_pages(const dvt_check_slab *slab);
 
 /* watch.c */
 

@@ -90,13 +90,27 @@ static const dvt_device_ops device_ops = {.query = query_device,
 
 /* Memory. It also serves DAVIT_MEMORY_HOST under the other back ends. */
 
+/* It lies just before its slab. A slab is mapped, so that no heap reuses its addresses. */
+typedef struct mapping {
+    void *start;
+    size_t length;
+} mapping;
+
 static davit_status alloc_slab(void **slab, size_t bytes, davit_memory memory, int device)
 {
     (void)memory;
     (void)device;
     /* Overcommitting would turn a request that cannot be met into a kill, later. */
-    if (bytes > pages_in_bytes(_SC_PHYS_PAGES) || posix_memalign(slab, HUGE_PAGE, bytes) != 0)
+    const size_t length = bytes + HUGE_PAGE;
+    char *start =
+        bytes > pages_in_bytes(_SC_PHYS_PAGES)
+            ? MAP_FAILED
+            : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (start == MAP_FAILED)
         return davit__fail(DAVIT_ERROR_OUT_OF_MEMORY, "the host cannot provide %zu bytes", bytes);
+    *slab = start + (HUGE_PAGE - (uintptr_t)start % HUGE_PAGE);
+    ((mapping *)*slab)[-1] = (mapping){start, length};
     madvise(*slab, bytes, MADV_HUGEPAGE); /* only a hint */
     return DAVIT_SUCCESS;
 }
@@ -105,7 +119,7 @@ static void free_slab(void *slab, davit_memory memory, int device)
 {
     (void)memory;
     (void)device;
-    free(slab);
+    munmap(((mapping *)slab)[-1].start, ((mapping *)slab)[-1].length);
 }
 
 static davit_status locate(dvt_place *place, const void *address)

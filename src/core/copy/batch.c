@@ -176,9 +176,11 @@ static davit_status upload_table(dvt_batch *batch)
     dvt_table->move->encode(&batch->program, encoded, batch->moves, batch->fused);
     batch->program.table = batch->table;
 
-    const davit_status status = dvt_stream_finish(
-        dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue), stream, NULL);
+    davit_status status = dvt_pins_review(dvt_range_of(encoded, bytes));
 
+    if (status == DAVIT_SUCCESS)
+        status = dvt_stream_finish(
+            dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue), stream, NULL);
     davit__heap_free(encoded);
     return status;
 }
@@ -216,6 +218,19 @@ void davit__batch_destroy(dvt_batch *batch)
     davit__heap_free(batch);
 }
 
+static davit_status perform(const dvt_batch *batch, dvt_stream *stream, davit_stream handle)
+{
+    DVT_TRY(dvt_plans_check_apart(batch->plans, batch->count));
+    for (size_t k = 0; !handle && k < batch->count; k++)
+        DVT_TRY(dvt_plan_await(&batch->plans[k], stream));
+
+    davit_status status = davit__batch_run(batch, stream);
+
+    for (size_t k = 0; handle && k < batch->count; k++)
+        status = dvt_plan_note(status, &batch->plans[k], stream);
+    return dvt_stream_finish(status, stream, handle);
+}
+
 static davit_status copy_batch(const davit_view *dst, const davit_view *src, int count,
                                davit_stream handle)
 {
@@ -228,10 +243,8 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
 
     davit_status status = plan_all(&batch, dst, src, count, dvt_situation_of(stream, !handle));
 
-    for (int k = 0; !handle && k < count && status == DAVIT_SUCCESS; k++)
-        status = dvt_plan_await(&batch.plans[k], stream);
     if (status == DAVIT_SUCCESS)
-        status = dvt_stream_finish(davit__batch_run(&batch, stream), stream, handle);
+        status = perform(&batch, stream, handle);
     release(&batch);
     return status;
 }

@@ -13,7 +13,10 @@ davit_status dvt_plan_perform(dvt_plan *plan, davit_stream handle)
     dvt_plan_report(plan);
     if (!handle)
         DVT_TRY(dvt_plan_await(plan, stream));
-    return dvt_stream_finish(dvt_plan_run(plan, stream), stream, handle);
+
+    const davit_status status = dvt_plan_run(plan, stream);
+
+    return dvt_stream_finish(handle ? dvt_plan_note(status, plan, stream) : status, stream, handle);
 }
 
 static davit_status copy(const davit_view *dst, const davit_view *src, const double *factor,

@@ -86,10 +86,17 @@ dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking);
 davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream);
 
 /* A call with no stream comes after the default stream, and queued work sees to that by itself.
- * These see to the rest: the default stream of another device that holds an operand, and pageable
- * memory, which the CPU reads at once. */
-davit_status dvt_place_await(const dvt_place *place, dvt_stream *stream);
+ * These see to the rest: other streams' work on the operands, the default stream of another device
+ * that holds one, and pageable memory, which the CPU reads at once. */
+davit_status dvt_operand_await(const dvt_operand *operand, dvt_stream *stream);
 davit_status dvt_plan_await(const dvt_plan *plan, dvt_stream *stream);
+
+/* A call with a stream notes what it has queued, also after a failure, whose `status` these pass
+ * on. A pageable destination is the caller's to read on return, so the stream's errors come with
+ * it. */
+davit_status dvt_operand_note(davit_status status, const dvt_operand *operand, bool written,
+                              dvt_stream *stream);
+davit_status dvt_plan_note(davit_status status, const dvt_plan *plan, dvt_stream *stream);
 
 /* Whether the back end may say that a plan is complete before its stream does. The host and other
  * devices would see the writes later. */
@@ -114,6 +121,20 @@ davit_status dvt_plan_perform(dvt_plan *plan, davit_stream handle);
 
 davit_status dvt_fill(const davit_view *dst, const void *value, davit_type type,
                       davit_stream handle);
+
+/* apart.c: refuses a batch in which one plan writes what another reads or writes. */
+
+davit_status dvt_plans_check_apart(const dvt_plan *plans, size_t count);
+
+/* stray.c */
+
+/* Words for one call, to be returned, or the stream's own. */
+davit_status dvt_strays_take(dvt_strays **strays, int device);
+davit_status dvt_strays_of(dvt_strays **strays, dvt_stream *stream);
+int64_t *dvt_strays_words(dvt_strays *strays);
+
+/* Gives the error that the words hold, once. */
+davit_status dvt_strays_report(dvt_strays *strays, bool queued);
 
 /* stage.c */
 

@@ -102,11 +102,15 @@ static davit_status broadcast(const dvt_plan *plan, const davit_view *dst, const
 
     davit_status status = davit__stream_find(&stream, handle, davit__device_current());
 
+    if (status == DAVIT_SUCCESS && !handle)
+        status = dvt_plan_await(plan, stream);
     if (status == DAVIT_SUCCESS)
         status = dvt_site_open(&site, dvt_site_of(&plan->dst, stream), stream);
-    if (status == DAVIT_SUCCESS)
-        status = dvt_stream_finish(dvt_site_close(broadcast_at(&site, dst, copy), &site), stream,
+    if (status == DAVIT_SUCCESS) {
+        status = dvt_site_close(broadcast_at(&site, dst, copy), &site);
+        status = dvt_stream_finish(handle ? dvt_plan_note(status, plan, stream) : status, stream,
                                    handle);
+    }
     davit__heap_free(copy);
     return status;
 }
@@ -123,8 +127,11 @@ static davit_status check_value(const davit_view *dst, const void *value, davit_
     if (operand.place.memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_POINTER,
                            "value %p is device memory, and must be on the host", value);
-    if (!handle && operand.place.memory != DAVIT_MEMORY_HOST) /* queued work may be writing it */
-        DVT_TRY(davit__stream_sync(dvt_stream_default(davit__device_current())));
+    if (operand.place.memory != DAVIT_MEMORY_HOST) { /* queued work may be writing it */
+        DVT_TRY(davit__view_follow(&view, NULL));
+        if (!handle)
+            DVT_TRY(davit__stream_sync(dvt_stream_default(davit__device_current())));
+    }
     return opaque ? DAVIT_SUCCESS : dvt_types_check(dst, &view);
 }
 

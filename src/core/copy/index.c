@@ -167,24 +167,42 @@ static davit_status run_request(request *r, int device, dvt_stream *stream)
     return dvt_site_close(status, &site);
 }
 
-static davit_status run_and_report_strays(request *r, int device, dvt_stream *stream)
+/* The default stream is every thread's, so the call has words of its own. */
+static davit_status run_blocking(request *r, int device, dvt_stream *stream)
 {
-    const dvt_indexing *job = &r->job;
-    void *words;
+    dvt_strays *strays;
 
-    DVT_TRY(davit__buffer_alloc(&words, 2 * sizeof *job->stray,
-                                device == DVT_CPU ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_PINNED,
-                                stream->queue.device, "index check", NULL));
-    r->job.stray = memset(words, 0, 2 * sizeof *job->stray);
+    for (int which = DST; which < LINES; which++)
+        DVT_TRY(dvt_operand_await(&r->operand[which], stream));
+    DVT_TRY(dvt_strays_take(&strays, stream->queue.device));
+    r->job.stray = dvt_strays_words(strays);
 
     davit_status status = dvt_stream_finish(run_request(r, device, stream), stream, NULL);
 
-    if (status == DAVIT_SUCCESS && job->stray[0])
-        status = davit__fail(DAVIT_ERROR_BOUNDS,
-                             "index %" PRId64 " is outside the %" PRId64 " elements from %" PRId64
-                             " on, and was skipped",
-                             job->stray[1], job->extent, job->base);
-    davit__buffer_free(words, NULL);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_strays_report(strays, false);
+    dvt_strays_return(strays);
+    return status;
+}
+
+static davit_status ask_for_strays(void *strays)
+{
+    return dvt_strays_report(strays, true);
+}
+
+static davit_status run_queued(request *r, int device, dvt_stream *stream)
+{
+    dvt_strays *strays;
+
+    DVT_TRY(dvt_strays_of(&strays, stream));
+    r->job.stray = dvt_strays_words(strays);
+
+    davit_status status = run_request(r, device, stream);
+
+    if (status == DAVIT_SUCCESS)
+        status = davit__stream_watch(stream, ask_for_strays, strays);
+    for (int which = LINES - 1; which >= DST; which--)
+        status = dvt_operand_note(status, &r->operand[which], which == DST, stream);
     return status;
 }
 
@@ -201,11 +219,8 @@ static davit_status move_indexed(const davit_view *dst, const davit_view *src,
 
     const int device = dvt_site_of(&r.operand[job.scatter ? DST : SRC].place, stream);
 
-    if (handle)
-        return dvt_stream_finish(run_request(&r, device, stream), stream, handle);
-    for (int which = DST; which < LINES; which++)
-        DVT_TRY(dvt_place_await(&r.operand[which].place, stream));
-    return run_and_report_strays(&r, device, stream);
+    return handle ? dvt_stream_finish(run_queued(&r, device, stream), stream, handle)
+                  : run_blocking(&r, device, stream);
 }
 
 #define INDEXED_CALL(is_scatter)                                                                  \

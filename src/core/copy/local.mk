@@ -1,5 +1,6 @@
 ## Copies and fills.
 libcore_la_SOURCES += \
+    src/core/copy/apart.c \
     src/core/copy/batch.c \
     src/core/copy/check.c \
     src/core/copy/copy.c \
@@ -21,4 +22,5 @@ libcore_la_SOURCES += \
     src/core/copy/site.c \
     src/core/copy/spill.c \
     src/core/copy/stage.c \
+    src/core/copy/stray.c \
     src/core/copy/view.c

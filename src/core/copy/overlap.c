@@ -8,8 +8,6 @@
 
 enum { MOST_TERMS = 2 * DVT_MOVE_RANK, MOST_STEPS = 2000 };
 
-typedef enum answer { NO, YES, UNKNOWN } answer;
-
 typedef struct term {
     int64_t stride, most;
     int64_t reach;   /* of this term and the smaller ones together */
@@ -38,66 +36,84 @@ static void add_term(search *s, int64_t stride, int64_t most)
     s->terms[at].most += most;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
+int64_t dvt_common_divisor(int64_t a, int64_t b)
 {
-    return b == 0 ? a : common_divisor(b, a % b);
+    return b == 0 ? a : dvt_common_divisor(b, a % b);
 }
 
-static answer try_from(search *s, int k, int64_t target)
+static dvt_meeting try_from(search *s, int k, int64_t target)
 {
     if (k == s->count)
-        return target <= s->slack ? YES : NO;
+        return target <= s->slack ? DVT_MEET : DVT_APART;
 
     const term *t = &s->terms[k];
     const int64_t excess = target - t[1].reach - s->slack;
     const int64_t last = dvt_least(t->most, target / t->stride);
 
     if (target % t->divisor > s->slack)
-        return NO;
+        return DVT_APART;
     for (int64_t times = excess > 0 ? (excess - 1) / t->stride + 1 : 0; times <= last; times++) {
-        const answer found =
-            ++s->steps > MOST_STEPS ? UNKNOWN : try_from(s, k + 1, target - times * t->stride);
+        const dvt_meeting found = ++s->steps > MOST_STEPS
+                                      ? DVT_UNDECIDED
+                                      : try_from(s, k + 1, target - times * t->stride);
 
-        if (found != NO)
+        if (found != DVT_APART)
             return found;
     }
-    return NO;
+    return DVT_APART;
 }
 
-static answer solve(search *s, int64_t target)
+static dvt_meeting solve(search *s, int64_t target)
 {
     s->terms[s->count] = (term){0};
     for (int k = s->count - 1; k >= 0; k--) {
         term *t = &s->terms[k];
 
         t->reach = t[1].reach + t->most * t->stride;
-        t->divisor = common_divisor(t->stride, t[1].divisor);
+        t->divisor = dvt_common_divisor(t->stride, t[1].divisor);
     }
     return try_from(s, 0, target);
 }
 
+dvt_range dvt_side_span(const dvt_move *move, bool dst)
+{
+    dvt_range span = dst ? dvt_range_of(move->dst, (size_t)move->dst_size)
+                         : dvt_range_of(move->src, (size_t)move->src_size);
+
+    for (int k = 0; k < move->rank; k++) {
+        const int64_t stride = dst ? move->axis[k].dst : move->axis[k].src;
+
+        *(stride < 0 ? &span.start : &span.end) += (uintptr_t)((move->axis[k].extent - 1) * stride);
+    }
+    return span;
+}
+
+static void add_side(search *s, const dvt_move *move, bool dst)
+{
+    s->slack += (dst ? move->dst_size : move->src_size) - 1;
+    for (const dvt_axis *axis = move->axis; axis < move->axis + move->rank; axis++)
+        add_term(s, dvt_magnitude(dst ? axis->dst : axis->src), axis->extent - 1);
+}
+
+dvt_meeting dvt_sides_meet(const dvt_move *a, bool a_dst, const dvt_move *b, bool b_dst)
+{
+    const dvt_range first = dvt_side_span(a, a_dst);
+    const dvt_range second = dvt_side_span(b, b_dst);
+
+    if (first.end <= second.start || second.end <= first.start)
+        return DVT_APART;
+
+    /* A shared byte is reached both upwards from a's first byte and downwards from b's last. */
+    search s = {.slack = 0};
+
+    add_side(&s, a, a_dst);
+    add_side(&s, b, b_dst);
+    return solve(&s, (int64_t)(second.end - 1 - first.start));
+}
+
 bool dvt_move_may_overlap(const dvt_move *move)
 {
-    uintptr_t dst[2] = {(uintptr_t)move->dst, (uintptr_t)move->dst + (uintptr_t)move->dst_size};
-    uintptr_t src[2] = {(uintptr_t)move->src, (uintptr_t)move->src + (uintptr_t)move->src_size};
-
-    for (int k = 0; k < move->rank; k++) {
-        const dvt_axis *axis = &move->axis[k];
-
-        dst[axis->dst > 0] += (uintptr_t)((axis->extent - 1) * axis->dst);
-        src[axis->src > 0] += (uintptr_t)((axis->extent - 1) * axis->src);
-    }
-    if (!move->src || dst[1] <= src[0] || src[1] <= dst[0])
-        return false;
-
-    /* A shared byte is reached both upwards from dst's first byte and downwards from src's last. */
-    search s = {.slack = move->dst_size + move->src_size - 2};
-
-    for (int k = 0; k < move->rank; k++) {
-        add_term(&s, dvt_magnitude(move->axis[k].dst), move->axis[k].extent - 1);
-        add_term(&s, dvt_magnitude(move->axis[k].src), move->axis[k].extent - 1);
-    }
-    return solve(&s, (int64_t)(src[1] - 1 - dst[0])) != NO;
+    return move->src && dvt_sides_meet(move, true, move, false) != DVT_APART;
 }
 
 /* Whether one step or more along axis `top` can be undone, to within an element, by steps either
@@ -109,7 +125,7 @@ static bool returns_from(const dvt_move *move, int top, int64_t span)
     for (int k = 0; k < top; k++)
         add_term(&s, move->axis[k].dst, 2 * (move->axis[k].extent - 1));
     add_term(&s, move->axis[top].dst, move->axis[top].extent - 2);
-    return solve(&s, span - 1 - move->axis[top].dst) == YES;
+    return solve(&s, span - 1 - move->axis[top].dst) == DVT_MEET;
 }
 
 bool dvt_move_writes_twice(const dvt_move *move)

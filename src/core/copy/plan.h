@@ -3,6 +3,7 @@
 #define DVT_COPY_PLAN_H
 
 #include "backend/move.h"
+#include "core/ranges.h"
 
 typedef enum dvt_route {
     DVT_ROUTE_NONE,     /* there is nothing to do */
@@ -51,6 +52,16 @@ void dvt_move_from_buffer(dvt_move *leg, const dvt_move *move, const char *buffe
 
 /* Whether each element is written just where it is read. */
 bool dvt_move_is_in_place(const dvt_move *move);
+
+/* The span of a move's dst side, or of its src side. */
+dvt_range dvt_side_span(const dvt_move *move, bool dst);
+
+/* Whether a side of one move shares a byte with a side of another, or of the same. It is undecided
+ * if the strides are so tangled that a short search cannot tell. */
+typedef enum dvt_meeting { DVT_APART, DVT_MEET, DVT_UNDECIDED } dvt_meeting;
+dvt_meeting dvt_sides_meet(const dvt_move *a, bool a_dst, const dvt_move *b, bool b_dst);
+
+int64_t dvt_common_divisor(int64_t a, int64_t b);
 
 /* False only if no byte is both read and written. Exact, unless the strides are so tangled that a
  * short search cannot tell. */

@@ -2,15 +2,13 @@
 #include "core/copy/copying.h"
 #include <inttypes.h>
 
-static davit_status check_result(const davit_view *result)
+static davit_status check_result(dvt_operand *operand, const davit_view *result)
 {
-    dvt_operand operand;
-
-    DVT_TRY(dvt_operand_check(&operand, result, "result"));
+    DVT_TRY(dvt_operand_check(operand, result, "result"));
     DVT_TRY(dvt_number_check(result, "result"));
-    if (operand.count != 1)
+    if (operand->count != 1)
         return davit__fail(DAVIT_ERROR_SHAPE, "result has %" PRId64 " elements, and must have one",
-                           operand.count);
+                           operand->count);
     return DAVIT_SUCCESS;
 }
 
@@ -60,10 +58,11 @@ static davit_status run(const davit_view *result, const dvt_operand *a, const dv
                         davit_op op, davit_stream handle)
 {
     dvt_reduction job = {.op = op};
+    dvt_operand total;
     dvt_stream *stream;
     dvt_site site;
 
-    DVT_TRY(check_result(result));
+    DVT_TRY(check_result(&total, result));
     DVT_TRY(dvt_shapes_check(&job.terms, b, a));
     if (a->empty) {
         const dvt_bits neutral = dvt_neutral(a->view->type, op);
@@ -74,17 +73,27 @@ static davit_status run(const davit_view *result, const dvt_operand *a, const dv
         job.terms.dst = NULL;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (!handle) {
-        DVT_TRY(dvt_place_await(&a->place, stream));
-        DVT_TRY(dvt_place_await(&b->place, stream));
+        DVT_TRY(dvt_operand_await(a, stream));
+        if (b != a)
+            DVT_TRY(dvt_operand_await(b, stream));
+        if (total.place.memory != DAVIT_MEMORY_HOST)
+            DVT_TRY(dvt_operand_await(&total, stream));
     }
     DVT_TRY(dvt_site_open(
         &site, dvt_site_of(dvt_place_on_host(&a->place) ? &b->place : &a->place, stream), stream));
 
     const bool together = dvt_site_reaches(&site, &a->place) && dvt_site_reaches(&site, &b->place);
-    const davit_status status =
+    davit_status status =
         together ? reduce_at(&site, result, &job) : reduce_brought(&site, result, &job, a, b);
 
-    return dvt_stream_finish(dvt_site_close(status, &site), stream, handle);
+    status = dvt_site_close(status, &site);
+    if (handle) {
+        status = dvt_operand_note(status, a, false, stream);
+        if (b != a)
+            status = dvt_operand_note(status, b, false, stream);
+        status = dvt_operand_note(status, &total, true, stream);
+    }
+    return dvt_stream_finish(status, stream, handle);
 }
 
 static davit_status reduce(const davit_view *result, const davit_view *src, davit_op op,

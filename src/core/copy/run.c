@@ -121,7 +121,7 @@ davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream)
     return dvt_site_close(run_at(plan, &site), &site);
 }
 
-davit_status dvt_place_await(const dvt_place *place, dvt_stream *stream)
+static davit_status await_defaults(const dvt_place *place, dvt_stream *stream)
 {
     if (dvt_table->synchronous)
         return DAVIT_SUCCESS;
@@ -132,11 +132,53 @@ davit_status dvt_place_await(const dvt_place *place, dvt_stream *stream)
     return dvt_stream_follow(stream, dvt_stream_default(place->device));
 }
 
+davit_status dvt_operand_await(const dvt_operand *operand, dvt_stream *stream)
+{
+    DVT_TRY(dvt_range_await(dvt_range_of_view(operand->view), stream));
+    return await_defaults(&operand->place, stream);
+}
+
 davit_status dvt_plan_await(const dvt_plan *plan, dvt_stream *stream)
 {
+    if (plan->move.rank > 0) {
+        DVT_TRY(dvt_range_await(dvt_side_span(&plan->move, true), stream));
+        if (plan->move.src)
+            DVT_TRY(dvt_range_await(dvt_side_span(&plan->move, false), stream));
+    }
     if (plan->dst.memory == DAVIT_MEMORY_DEVICE)
-        DVT_TRY(dvt_place_await(&plan->dst, stream));
-    return dvt_place_await(&plan->src, stream);
+        DVT_TRY(await_defaults(&plan->dst, stream));
+    return await_defaults(&plan->src, stream);
+}
+
+static davit_status note(davit_status status, const dvt_place *place, dvt_range span, bool written,
+                         dvt_stream *stream)
+{
+    if (place->memory == DAVIT_MEMORY_HOST)
+        return written && stream->order.deferred_count > 0 ? dvt_stream_finish(status, stream, NULL)
+                                                           : status;
+    if (status == DAVIT_SUCCESS)
+        return dvt_range_use(span, stream);
+    davit__quiet_begin();
+    dvt_range_use(span, stream);
+    davit__quiet_end();
+    return status;
+}
+
+davit_status dvt_operand_note(davit_status status, const dvt_operand *operand, bool written,
+                              dvt_stream *stream)
+{
+    return operand->empty
+               ? status
+               : note(status, &operand->place, dvt_range_of_view(operand->view), written, stream);
+}
+
+davit_status dvt_plan_note(davit_status status, const dvt_plan *plan, dvt_stream *stream)
+{
+    if (plan->move.rank == 0)
+        return status;
+    if (plan->move.src)
+        status = note(status, &plan->src, dvt_side_span(&plan->move, false), false, stream);
+    return note(status, &plan->dst, dvt_side_span(&plan->move, true), true, stream);
 }
 
 bool dvt_plan_stays_on_device(const dvt_plan *plan, int device)

@@ -81,7 +81,9 @@ static davit_status release(void *pointer, davit_stream handle)
         return DAVIT_SUCCESS;
     dvt_memory_lock();
     dvt_block *block = dvt_allocation_own(pointer);
-    if (block) {
+    if (block && block->holds > 0) {
+        status = dvt_hold_refuse(block);
+    } else if (block) {
         DVT_LOG(MEMORY, "freed %p", pointer);
         dvt_pool_detach(block);
         if (!stream && block->slab->memory != DAVIT_MEMORY_HOST) {

@@ -40,9 +40,10 @@ static davit_status duplicate(void **copy, const void *pointer, const size_t *by
         old = (dvt_place){block->slab->memory, block->slab->pool->device, NULL, block->bytes};
         memcpy(label, block->label, sizeof label);
     }
+    const davit_status held =
+        block && bytes && block->holds ? dvt_hold_refuse(block) : DAVIT_SUCCESS;
     dvt_memory_unlock();
-    if (!block)
-        return DAVIT_ERROR_POINTER;
+    DVT_TRY(block ? held : DAVIT_ERROR_POINTER);
 
     const size_t size = bytes ? *bytes : old.bytes;
     const int device = davit__device_current();

@@ -214,6 +214,8 @@ static void unmap(dvt_slab *slab)
 
 static davit_status map(dvt_slab **mapped, const ticket *named, int device)
 {
+    DVT_TRY(dvt_pins_review(DVT_ALL_ADDRESSES)); /* it may get the address of any */
+
     void *base = NULL;
     dvt_slab *slab = davit__heap_alloc(1, sizeof *slab);
 

@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
     src/core/memory/alloc.c \
     src/core/memory/bins.c \
     src/core/memory/derived.c \
+    src/core/memory/hold.c \
     src/core/memory/index.c \
     src/core/memory/ipc.c \
     src/core/memory/lanes.c \
@@ -13,5 +14,7 @@ libcore_la_SOURCES += \
     src/core/memory/pool.h \
     src/core/memory/report.c \
     src/core/memory/residence.c \
+    src/core/memory/sentinel.c \
     src/core/memory/sizing.c \
-    src/core/memory/slab.c
+    src/core/memory/slab.c \
+    src/core/memory/tombstone.c

@@ -22,6 +22,8 @@ dvt_block *dvt_allocation_find(const void *address)
     if (block)
         return block;
     const dvt_slab *slab = dvt_slab_find(address);
+    if (!slab && dvt_tombstone_check(address) != DAVIT_SUCCESS)
+        return NULL;
     if (!slab || !slab->pool)
         davit__fail(DAVIT_ERROR_POINTER, "%p did not come from davit_alloc, or was already freed",
                     address);
@@ -103,6 +105,7 @@ static davit_status locate(dvt_place *place, origin *from, const void *address, 
 {
     uint64_t removals;
 
+    DVT_TRY(dvt_pins_review(dvt_range_of(address, bytes)));
     do {
         dvt_memory_lock();
         const dvt_slab *slab = dvt_slab_overlapping(address, bytes);
@@ -114,6 +117,8 @@ static davit_status locate(dvt_place *place, origin *from, const void *address, 
             return status;
         DVT_TRY(dvt_table->memory->locate(place, address));
     } while (place->memory == DAVIT_MEMORY_PINNED && !confirm_pinned(place, address, removals));
+    if (place->memory == DAVIT_MEMORY_HOST)
+        DVT_TRY(dvt_tombstone_check(address));
     return check_bounds(place, address, bytes, "");
 }
 

@@ -116,6 +116,8 @@ davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, i
     if (watcher_of(pool))
         DVT_TRY(show_watcher(&want, home));
     block->live = true;
+    block->birth = (dvt_point){want.stream, dvt_order_now()};
+    block->holds = 0;
     pool->counts.allocations++;
     pool->counts.used_bytes += bytes;
     if (pool->counts.used_bytes > pool->counts.peak_used_bytes)

@@ -46,6 +46,8 @@ typedef struct dvt_block {
     bool indexed;      /* from its allocation until it is merged */
     bool annotated;    /* it has a label or bounds */
     bool mirrored;     /* it is a twin, which only its mirror frees */
+    dvt_point birth;   /* where its allocation was queued */
+    size_t holds;      /* by open exchanges and requests */
     dvt_lane *free_in; /* NULL unless it lies in a bin */
     struct dvt_block *previous;
     struct dvt_block *before, *after; /* its neighbours in the slab */
@@ -68,8 +70,11 @@ typedef struct dvt_slab {
     uint64_t process; /* the exporter, in an import; else 0 */
     int exports;
     int imports;
-    bool unwanted; /* only exports or imports keep it from the vendor */
-    bool kept;     /* a range from a davit_pin() that has returned */
+    bool unwanted;    /* only exports or imports keep it from the vendor */
+    bool kept;        /* a range from a davit_pin() that has returned */
+    bool watched;     /* such a range, whose last page is locked */
+    bool stale;       /* that page has gone, and a thread is unpinning the range */
+    dvt_range locked; /* the pages that Davit has locked */
     struct dvt_slab *next_retired;
     uint64_t starts[]; /* in the first tier, a bit a grain marks the live blocks */
 } dvt_slab;
@@ -280,6 +285,21 @@ dvt_block *dvt_allocation_own(const void *address);
 davit_status dvt_size_check(size_t bytes);
 /* Frees what a call that then failed with `status` had allocated. */
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
+
+/* hold.c: the error for freeing a block that is held. */
+davit_status dvt_hold_refuse(const dvt_block *block);
+
+/* sentinel.c, without the lock. The second takes any range from dvt_pin_begin(). */
+
+davit_status dvt_sentinel_set(dvt_slab *range);
+void dvt_sentinel_clear(const dvt_slab *range);
+
+/* tombstone.c, which needs no lock. */
+
+/* For davit_finalize(), once memory that the program still had has been given back. */
+void dvt_tombstone_add(char *base, size_t bytes);
+/* Refuses such an address, which neither Davit nor the vendor knows as anything else. */
+davit_status dvt_tombstone_check(const void *address);
 
 /* report.c */
 void dvt_leaks_report(void);

@@ -15,6 +15,7 @@ static davit_status list_range(dvt_slab *range)
 
 static void drop_range(dvt_slab *range)
 {
+    dvt_sentinel_clear(range);
     dvt_memory_lock();
     dvt_slab_remove(range);
     dvt_memory_unlock();
@@ -22,7 +23,7 @@ static void drop_range(dvt_slab *range)
 }
 
 /* The range is listed as pageable for as long as the vendor has it pinned, and longer. */
-davit_status dvt_pin_begin(dvt_slab **range, void *base, size_t bytes, int device)
+static davit_status begin(dvt_slab **range, void *base, size_t bytes, int device, bool lasting)
 {
     dvt_slab *made = davit__heap_alloc(1, sizeof *made);
 
@@ -34,11 +35,17 @@ davit_status dvt_pin_begin(dvt_slab **range, void *base, size_t bytes, int devic
     dvt_memory_unlock();
     if (status != DAVIT_SUCCESS)
         davit__heap_free(made);
-    else if ((status = dvt_table->memory->pin(base, bytes, device)) != DAVIT_SUCCESS)
+    else if ((lasting && (status = dvt_sentinel_set(made)) != DAVIT_SUCCESS) ||
+             (status = dvt_table->memory->pin(base, bytes, device)) != DAVIT_SUCCESS)
         drop_range(made);
     else
         *range = made;
     return status;
+}
+
+davit_status dvt_pin_begin(dvt_slab **range, void *base, size_t bytes, int device)
+{
+    return begin(range, base, bytes, device, false);
 }
 
 void dvt_pin_end(dvt_slab *range)
@@ -74,11 +81,12 @@ static davit_status pin(void *pointer, size_t bytes)
     if (bytes > INT64_MAX || (uintptr_t)pointer + bytes < bytes)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "%zu bytes at %p do not fit in the address space",
                            bytes, pointer);
+    DVT_TRY(dvt_pins_review(dvt_range_of(pointer, bytes)));
     DVT_TRY(davit__locate(&place, pointer, 1));
     if (place.memory != DAVIT_MEMORY_HOST)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is %s memory already", pointer,
                            dvt_memory_name(place.memory));
-    DVT_TRY(dvt_pin_begin(&range, pointer, bytes, davit__device_current()));
+    DVT_TRY(begin(&range, pointer, bytes, davit__device_current(), true));
     const davit_status status = keep_range(range);
     if (status != DAVIT_SUCCESS)
         dvt_pin_end(range);
@@ -132,9 +140,15 @@ static davit_status prefetch(const void *pointer, size_t bytes, davit_memory to,
     if (place.memory != DAVIT_MEMORY_MANAGED)
         return davit__fail(DAVIT_ERROR_POINTER, "%p is %s memory, and only managed memory moves",
                            pointer, dvt_memory_name(place.memory));
-    return dvt_stream_finish(
-        dvt_table->memory->prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream->queue), stream,
-        handle);
+    if (!handle)
+        DVT_TRY(dvt_range_await(dvt_range_of(pointer, bytes), stream));
+
+    davit_status status =
+        dvt_table->memory->prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream->queue);
+
+    if (handle && status == DAVIT_SUCCESS)
+        status = dvt_range_use(dvt_range_of(pointer, bytes), stream);
+    return dvt_stream_finish(status, stream, handle);
 }
 
 davit_status davit_prefetch(const void *pointer, size_t bytes, davit_memory to, davit_stream stream)

@@ -13,6 +13,7 @@ static davit_status acquire(dvt_slab *slab)
 {
     void *base = NULL;
 
+    DVT_TRY(dvt_pins_review(DVT_ALL_ADDRESSES)); /* it may get the address of any */
     DVT_TRY(source_of(slab)->alloc(&base, slab->bytes, slab->memory, slab->device));
     slab->base = base;
     DVT_LOG(MEMORY, "reserved the slab %p: %zu bytes of %s memory, on device %d", base, slab->bytes,
@@ -140,10 +141,20 @@ void dvt_slab_retire(dvt_slab *slab)
     }
 }
 
+static bool is_in_use(const dvt_slab *slab)
+{
+    const dvt_block *block = slab->first;
+
+    while (block && !block->live)
+        block = block->after;
+    return block || slab->process;
+}
+
 void dvt_slabs_close(void)
 {
     while (dvt_slab_count() > 0) {
         dvt_slab *slab = dvt_slab_at(dvt_slab_count() - 1);
+        const bool in_use = is_in_use(slab);
 
         strike_off(slab);
         if (slab->process)
@@ -152,6 +163,9 @@ void dvt_slabs_close(void)
             dvt_table->memory->unpin(slab->base, slab->device);
         else if (slab->exports == 0) /* freeing under an importer is undefined */
             surrender(slab);
+        dvt_sentinel_clear(slab);
+        if (in_use)
+            dvt_tombstone_add(slab->base, slab->bytes);
         davit__heap_free(slab);
     }
 }

@@ -165,6 +165,8 @@ static davit_status check_scalar(const packer *all, const argument *arg)
         return davit__fail(DAVIT_ERROR_POINTER,
                            "a scalar is read on the host, but %p is device memory",
                            arg->view->data);
+    if (memory != DAVIT_MEMORY_HOST)
+        DVT_TRY(davit__view_follow(arg->view, NULL));
     /* Work on the default stream may still be writing it. */
     return all->blocking && memory != DAVIT_MEMORY_HOST ? davit__stream_sync(all->blocking)
                                                         : DAVIT_SUCCESS;

@@ -1,4 +1,4 @@
-/* Launches. One without arrays, scalars or results takes no lock and no memory. */
+/* Launches. One without arrays, scalars or results takes no memory. */
 #include "core/module/launch.h"
 #include <inttypes.h>
 #include <string.h>
@@ -63,7 +63,8 @@ static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int
     return DAVIT_SUCCESS;
 }
 
-static davit_status reduce(job *work, davit_stream handle)
+/* A pageable result must be complete on return, so it takes the handle away. */
+static davit_status reduce(job *work, davit_stream *handle)
 {
     const int64_t *blocks = work->shape.blocks;
     const int64_t parts = blocks[0] * blocks[1] * blocks[2];
@@ -81,7 +82,65 @@ static davit_status reduce(job *work, davit_stream handle)
     davit__buffer_free(scratch, work->stream);
     for (int k = 0; k < work->packed.result_count; k++)
         if (work->packed.results[k].pageable)
-            handle = NULL;
+            *handle = NULL;
+    return status;
+}
+
+/* A launch with no stream follows the queued work on its memory. A queued one notes its own. */
+static davit_status order(const job *work, bool blocking)
+{
+    const dvt_packed *packed = &work->packed;
+    const size_t count = packed->address_count + (size_t)packed->result_count;
+
+    for (size_t k = 0; k <= count; k++) {
+        dvt_range range =
+            dvt_module_token(work->kernel->member.module, work->stream->queue.device, blocking);
+
+        if (k < packed->address_count) {
+            const dvt_address *array = &packed->addresses[k];
+            uintptr_t first;
+
+            memcpy(&first, packed->parameters + array->offset, sizeof first);
+            range = (dvt_range){first + (uintptr_t)array->low, first + (uintptr_t)array->high};
+        } else if (k < count) {
+            const dvt_result *result = &packed->results[k - packed->address_count];
+
+            range = dvt_range_of(result->destination, result->bytes);
+        }
+        DVT_TRY(blocking ? dvt_range_await(range, work->stream)
+                         : dvt_range_use(range, work->stream));
+    }
+    return DAVIT_SUCCESS;
+}
+
+static davit_status perform(job *work, const davit_arg *args, int count, davit_stream handle)
+{
+    const dvt_kernel *kernel = work->kernel;
+    dvt_aliases *aliases = NULL;
+    davit_status status = DAVIT_SUCCESS;
+    uint64_t inputs = 0;
+
+    if (kernel->rank)
+        DVT_TRY(dvt_aliases_find(&inputs, kernel, args, &work->packed));
+    if (!handle)
+        DVT_TRY(order(work, true));
+    if (inputs)
+        status = dvt_aliases_open(&aliases, inputs, args, count, work->stream);
+    if (inputs && status == DAVIT_SUCCESS)
+        status =
+            dvt_arguments_pack(&work->packed, kernel, aliases->args, count, work->stream, false);
+
+    const size_t arrays = work->packed.address_count; /* a reduction adds its scratch memory */
+
+    if (status == DAVIT_SUCCESS)
+        status = kernel->results ? reduce(work, &handle) : queue_points(work);
+    dvt_aliases_close(aliases, work->stream);
+    work->packed.address_count = arrays;
+    for (int k = 0; handle && inputs >> k && status == DAVIT_SUCCESS; k++)
+        if (inputs >> k & 1)
+            status = davit__view_use(args[k].view, work->stream);
+    if (handle && status == DAVIT_SUCCESS)
+        status = order(work, false);
     return dvt_stream_finish(status, work->stream, handle);
 }
 
@@ -98,8 +157,7 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
     DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
     if (!kernel->entries[device].fast)
         DVT_TRY(dvt_kernel_load(kernel, device));
-    return kernel->results ? reduce(&work, stream)
-                           : dvt_stream_finish(queue_points(&work), work.stream, stream);
+    return perform(&work, args, count, stream);
 }
 
 static davit_status launch_named(davit_kernel handle, const davit_grid *grid,

@@ -58,6 +58,30 @@ void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, 
 /* Fails unless kernels on `device` reach the bytes. */
 davit_status dvt_reach_check(const void *address, size_t bytes, int device);
 
+/* alias.c, for a declared kernel whose arguments have been checked. */
+
+typedef struct dvt_aliases {
+    davit_arg args[DAVIT__MAX_PARAMETERS];
+    davit_view copies[DAVIT__MAX_PARAMETERS];
+} dvt_aliases;
+
+/* Sets a bit for each input that shares elements with an output, and refuses other overlaps. */
+davit_status dvt_aliases_find(uint64_t *inputs, const dvt_kernel *kernel, const davit_arg *args,
+                              const dvt_packed *packed);
+
+/* Queues copies of those inputs, and gives arguments that name them. Close it, also after a
+ * failure. */
+davit_status dvt_aliases_open(dvt_aliases **aliases, uint64_t inputs, const davit_arg *args,
+                              int count, dvt_stream *stream);
+void dvt_aliases_close(dvt_aliases *aliases, dvt_stream *stream);
+
+/* No argument shows which of its module's variables a kernel uses. So launches note one address of
+ * the module's as used, and reads and writes of symbols another, and each follows the other's. */
+static inline dvt_range dvt_module_token(const dvt_module *module, int device, bool symbols)
+{
+    return dvt_range_of((const char *)&module->loaded[device] + symbols, 1);
+}
+
 /* scalar.c. A parameter's type is a davit_type or DAVIT__TYPE_BOOL. */
 
 /* Whether elements of one size can stand for each other as they are. */

@@ -14,6 +14,7 @@ dialectdir = $(pkgincludedir)/kernel
 dialect_HEADERS = $(dialect_parts)
 
 libcore_la_SOURCES += \
+    src/core/module/alias.c \
     src/core/module/arguments.c \
     src/core/module/build.c \
     src/core/module/cache.c \

@@ -178,6 +178,23 @@ static davit_status view_part(davit_view *part, davit_symbol handle, int64_t fir
     return DAVIT_SUCCESS;
 }
 
+/* A call with no stream follows the queued work on the part, and the kernels of its module. A
+ * queued one notes its own work, for those. */
+static davit_status order(davit_symbol handle, const davit_view *part, dvt_stream *on,
+                          bool blocking)
+{
+    const dvt_member *member = davit__handle_get(&symbol_class, handle);
+
+    if (!member)
+        return DAVIT_ERROR_HANDLE;
+    if (member->module) {
+        const dvt_range token = dvt_module_token(member->module, on->queue.device, !blocking);
+
+        DVT_TRY(blocking ? dvt_range_await(token, on) : dvt_range_use(token, on));
+    }
+    return blocking ? dvt_range_await(dvt_range_of_view(part), on) : davit__view_use(part, on);
+}
+
 /* A kernel may not write constant memory, so the last step is always the vendor's own copy. */
 static davit_status write_part(davit_symbol symbol, int64_t first, const davit_view *src,
                                davit_stream stream)
@@ -190,6 +207,8 @@ static davit_status write_part(davit_symbol symbol, int64_t first, const davit_v
     const size_t bytes = (size_t)part.extent[0] * part.element_size;
     davit_view staged = part;
 
+    if (!stream)
+        DVT_TRY(order(symbol, &part, on, true));
     if (dvt_table->synchronous || bytes == 0)
         return davit_copy(&part, src, stream);
     DVT_TRY(davit__buffer_alloc(&staged.data, bytes, DAVIT_MEMORY_DEVICE, on->queue.device,
@@ -199,6 +218,8 @@ static davit_status write_part(davit_symbol symbol, int64_t first, const davit_v
     if (status == DAVIT_SUCCESS)
         status = dvt_table->memory->copy(part.data, staged.data, bytes, on->queue);
     davit__buffer_free(staged.data, on);
+    if (stream && status == DAVIT_SUCCESS)
+        status = order(symbol, &part, on, false);
     return dvt_stream_finish(status, on, stream);
 }
 
@@ -218,7 +239,10 @@ static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_
 
     DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
     DVT_TRY(view_part(&part, symbol, first, dst, "dst", on));
-    return davit_copy(dst, &part, stream);
+    if (!stream)
+        DVT_TRY(order(symbol, &part, on, true));
+    DVT_TRY(davit_copy(dst, &part, stream));
+    return stream ? order(symbol, &part, on, false) : DAVIT_SUCCESS;
 }
 
 davit_status davit_symbol_read(const davit_view *dst, davit_symbol symbol, int64_t first,

@@ -115,9 +115,12 @@ static davit_status fill(const dvt_texture *texture, const davit_view *src, davi
     DVT_TRY(davit_copy(&texture->elements, src, handle));
     if (!texture->units.array)
         return DAVIT_SUCCESS;
-    return dvt_stream_finish(
-        dvt_table->texture->upload(texture->units.array, &texture->data, stream->queue), stream,
-        handle);
+    davit_status status =
+        dvt_table->texture->upload(texture->units.array, &texture->data, stream->queue);
+
+    if (handle && status == DAVIT_SUCCESS)
+        status = davit__view_use(&texture->elements, stream);
+    return dvt_stream_finish(status, stream, handle);
 }
 
 static davit_status finish(davit_texture *texture, dvt_texture *made, davit_status status)

@@ -34,8 +34,9 @@ davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stre
 davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream);
 
-/* dst[k] = src[k] for `count` pairs, as one kernel where the memory allows. No pair may write what
- * another pair reads or writes. Errors: as davit_copy(); a bad pair means that nothing is done. */
+/* dst[k] = src[k] for `count` pairs, as one kernel where the memory allows. The pairs have no
+ * order. Errors: as davit_copy(); DAVIT_ERROR_ARGUMENT if a pair writes what another reads or
+ * writes. A bad pair means that nothing is done. */
 davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int count,
                               davit_stream stream);
 
@@ -43,7 +44,8 @@ davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int 
 davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream);
 
 /* Sets every element of `dst` to the number of that type at `value` on the host, converted.
- * An opaque value has the size of dst's elements. The value is read before the call returns.
+ * An opaque value has the size of dst's elements. The value is read before the call returns,
+ * once any queued work on it is complete.
  * Errors: as davit_copy(). */
 davit_status davit_fill(const davit_view *dst, const void *value, davit_type type,
                         davit_stream stream);
@@ -60,7 +62,8 @@ davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_st
  * holds integers of any type, as many as `dst` has elements, and the index `base` names the first
  * element: 0 as in C, 1 as in Fortran. Values are converted to dst's type before they are combined.
  * An entry whose index is out of range is skipped, and the others are done. A call with no stream
- * then returns DAVIT_ERROR_BOUNDS; a queued call does not wait to find out.
+ * then returns DAVIT_ERROR_BOUNDS; of a queued call, the next wait for it does. `src` and `index`
+ * may overlap `dst`, and are read first.
  * Errors: as davit_copy(). */
 davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,
                           int64_t base, davit_op op, davit_stream stream);

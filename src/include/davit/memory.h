@@ -49,8 +49,9 @@ typedef struct davit_ipc_handle {
 
 /* Allocates from the pool of that kind of memory, aligned to 256 bytes and not cleared. Zero
  * bytes give a pointer of its own too. With a stream, the memory is ready for that stream's
- * later work; other streams and the host must first wait for it. Before a pool grows much beyond
- * its peak, or when memory is short, the call waits for frees that are queued on streams.
+ * later work and for calls without a stream; other streams and the host must first wait for it.
+ * Before a pool grows much beyond its peak, or when memory is short, the call waits for frees that
+ * are queued on streams.
  * Release it with davit_free().
  * Errors: DAVIT_ERROR_OVERFLOW. */
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream);
@@ -79,7 +80,7 @@ davit_status davit_clone(void **copy, const void *pointer, davit_stream stream);
 /* Moves an allocation to a new one of `bytes`, with as much of its contents as fits, and frees
  * it as davit_free() does. Zero bytes leave an allocation that must still be freed. `*pointer`
  * must not be NULL. After a failure the old one is as it was.
- * Errors: DAVIT_ERROR_POINTER, as davit_free(); DAVIT_ERROR_OVERFLOW. */
+ * Errors: as davit_free(); DAVIT_ERROR_OVERFLOW. */
 davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream);
 
 /* Gives an allocation back to its pool; NULL is ignored. With a stream, it is reused only after
@@ -87,14 +88,16 @@ davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream);
  * first waits for all work on every device, unless the memory is DAVIT_MEMORY_HOST. It never
  * waits for another rank.
  * Errors: DAVIT_ERROR_POINTER for a pointer that is freed, interior, a mirror's twin or not from
- * davit_alloc(). */
+ * davit_alloc(); DAVIT_ERROR_STATE while an open exchange or request uses the allocation. */
 davit_status davit_free(void *pointer, davit_stream stream);
 
 /* Pins the caller's own pageable memory in place, so that it counts as DAVIT_MEMORY_PINNED:
- * queued copies then touch it after they return. Call davit_unpin() before the memory goes. Zero
- * bytes pin nothing.
+ * queued copies then touch it after they return. Call davit_unpin() before the memory goes. If
+ * it is unmapped instead, Davit unpins it at the next use of its address; to notice that, it locks
+ * pages as mlock() does. Zero bytes pin nothing.
  * Errors: DAVIT_ERROR_POINTER if any of it is pinned already or is from davit_alloc();
- * DAVIT_ERROR_OVERFLOW. */
+ * DAVIT_ERROR_SYSTEM if no page can be locked, or after mlockall(MCL_FUTURE); DAVIT_ERROR_OVERFLOW.
+ */
 davit_status davit_pin(void *pointer, size_t bytes);
 
 /* Waits for the devices, and unpins the range that starts here. Errors: DAVIT_ERROR_POINTER. */

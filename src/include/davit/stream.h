@@ -1,4 +1,7 @@
-/* Streams, events and timers. Part of davit.h. */
+/* Streams, events and timers. Part of davit.h.
+ *
+ * An error that queued work finds, such as an index out of range, is kept. The next call here that
+ * waits for that work, or finds it complete, returns the error, once. */
 #ifndef DAVIT_STREAM_H
 #define DAVIT_STREAM_H
 

@@ -246,7 +246,12 @@ static davit_status read_call(dvt_call *call, const dvt_arguments *given)
     DVT_TRY(read_cargoes(call, given));
     DVT_TRY(check_fit(&call->dst, &call->src, given->varied));
     DVT_TRY(davit__stream_find(&call->order.stream, given->stream, davit__device_current()));
+    if (!given->stream) {
+        DVT_TRY(davit__view_follow(&call->dst.view, NULL));
+        DVT_TRY(davit__view_follow(&call->src.view, NULL));
+    }
     DVT_TRY(davit__stream_sync(call->order.stream));
+    DVT_TRY(davit__stream_report(call->order.stream));
     return fill_ballot(call, given);
 }
 

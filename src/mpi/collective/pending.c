@@ -14,6 +14,7 @@ typedef struct dvt_pending {
     MPI_Request vote;
     MPI_Request *portions;
     int portion_count;
+    dvt_hold *hold; /* on dst; src has been read */
     dvt_ballot result;
     dvt_call call;
 } dvt_pending;
@@ -159,6 +160,7 @@ static davit_status deliver(dvt_pending *job)
 static void retire(dvt_pending *job)
 {
     replace(job->call.comm, job, NULL);
+    davit__hold_release(job->hold);
     if (!dvt_mpi_running() || (job->phase == DONE && job->code == MPI_SUCCESS))
         destroy(job);
 }
@@ -233,6 +235,7 @@ davit_status dvt_pending_start(davit_request *request, dvt_comm *comm,
         status = take_data(job);
     if (status != DAVIT_SUCCESS)
         dvt_ballot_begin(ballot, comm, status);
+    job->hold = davit__view_hold(&job->call.dst.view);
     job->code = start_vote(&job->vote, &job->result, ballot, comm);
     replace(comm, NULL, job);
     return DAVIT_SUCCESS;

@@ -168,6 +168,8 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
     DVT_TRY(dvt_key_add(engine, job.options.field_axes, job.options.field_axes ? list_bytes : 0));
     for (int field = 0; field < count; field++)
         DVT_TRY(dvt_key_add_view(engine, &fields[field], "a field"));
+    for (int field = 0; !handle && field < count; field++)
+        DVT_TRY(davit__view_follow(&fields[field], NULL));
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 

@@ -3,6 +3,8 @@
 
 void dvt_request_free(dvt_request *request)
 {
+    davit__hold_release(request->holds[0]);
+    davit__hold_release(request->holds[1]);
     request->messenger->comm->users--;
     davit__heap_free(request);
 }

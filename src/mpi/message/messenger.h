@@ -166,6 +166,7 @@ typedef struct dvt_request {
     const dvt_task_kind *kind;
     void *task;
     bool task_ready;
+    dvt_hold *holds[2]; /* on the arrays of a request that has a handle */
     dvt_send send;
     dvt_receive receive; /* last, for its header */
 } dvt_request;

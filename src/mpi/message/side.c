@@ -24,6 +24,8 @@ davit_status dvt_side_open(dvt_side *side, const davit_view *view, davit_stream 
     side->device = davit__device_current();
     DVT_TRY(davit__stream_find(&found, stream, side->device));
     DVT_TRY(davit__view_locate(&side->count, &side->place, view, written, "data"));
+    if (!stream)
+        DVT_TRY(davit__view_follow(view, NULL));
     side->view = *view;
     side->bytes = (size_t)side->count * view->element_size;
     side->contiguous = side->bytes == 0 || is_contiguous(view);

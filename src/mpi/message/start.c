@@ -141,6 +141,8 @@ static davit_status start(dvt_request *request, const half *out, const half *in,
         start_send(request, DAVIT_SUCCESS, out, stream, false);
     if (!in && request->send.outcome.status != DAVIT_SUCCESS)
         return dvt_request_wait(request, NULL);
+    request->holds[0] = davit__view_hold(&request->send.side.view);
+    request->holds[1] = davit__view_hold(&request->receive.side.view);
     return DAVIT_SUCCESS;
 }
 

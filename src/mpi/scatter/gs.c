@@ -112,6 +112,8 @@ static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, da
         status = check_call(gs, fields, count, flow, op);
     if (status == DAVIT_SUCCESS)
         status = dvt_gs_prepare(gs, fields, count, flow, op);
+    for (int k = 0; !on && k < count && status == DAVIT_SUCCESS; k++)
+        status = davit__view_follow(&fields[k], NULL);
     if (whole)
         return dvt_engine_run(gs->front.engine, status, stream);
     DVT_TRY(dvt_engine_start(gs->front.engine, status, stream));

@@ -97,6 +97,8 @@ static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
     davit_status status = dvt_engine_stream(&stream, plan->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
+    for (int k = 0; !on && k < 2 && status == DAVIT_SUCCESS; k++)
+        status = davit__view_follow(k ? src : dst, NULL);
     return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status, stream);
 }
 
