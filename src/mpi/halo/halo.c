@@ -169,6 +169,8 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
     for (int field = 0; field < count; field++)
         DVT_TRY(dvt_key_add_view(engine, &fields[field], "a field"));
     DVT_TRY(dvt_halo_key_padding(engine, &job));
+    for (int field = 0; !handle && field < count; field++)
+        DVT_TRY(davit__view_follow(&fields[field], NULL));
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 
