@@ -26,6 +26,29 @@ stage_copies() {
     DAVIT_TEST_CASES=100000 DAVIT_TEST_TIMEOUT=1200 make_in "$main" check TESTS=tests/copy/property
 }
 
+# The dialect's list under two compilers that the main build does not use: Clang for the CPU, and a
+# later hipRTC than Debian's.
+# shellcheck disable=SC2016,SC2046 # make expands these, to several words
+stage_dialect() {
+    local hip=$work/hip
+    build_main
+    DAVIT_CC=clang DAVIT_TEST_BACKENDS=host make_in "$main" check TESTS=tests/module/dialect
+    if [[ ! -e $hip/lib/libhiprtc.so ]] && ! { have micromamba &&
+        timeout 300 micromamba create -y -q -p "$hip" -c conda-forge hip-runtime-amd >/dev/null; }
+    then
+        echo "SKIP: hipRTC: it takes micromamba and conda-forge's hip-runtime-amd"
+        echo "0 passed, 0 failed, 1 skipped"
+        return
+    fi
+    make_in "$main" tests/libsupport.la
+    cd "$main" || return
+    ./libtool --silent --tag=CC --mode=link cc -std=c11 -isystem "$hip/include" \
+        $(make_value '$(DEFS) $(davit_hip_so_CPPFLAGS)') "$top/tests/module/rtc.c" \
+        "$top/src/backend/gpu/compile.c" $(make_value '$(unit_test_ldadd)') \
+        -Wl,"$hip/lib/libhiprtc.so","$hip/lib/libamdhip64.so",-rpath,"$hip/lib" -o "$work/hiprtc"
+    top_srcdir=$top "$work/hiprtc"
+}
+
 # Sanitizers of this age cannot place their shadow memory under wide address randomization.
 check_sanitized() {
     local fixed=()

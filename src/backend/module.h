@@ -4,13 +4,22 @@
 
 #include "backend/backend.h"
 
+/* A header that the compiler gets from memory. Its name has no directory. */
+typedef struct dvt_header {
+    const char *name;
+    const char *text;
+} dvt_header;
+
 typedef struct dvt_source {
     const char *name;
     const char *text;
     const char *dialect;              /* the text of <davit_kernel.h> */
     const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
     const char *const *include_paths; /* up to a NULL */
-    bool fuse; /* if not, a * b + c must round twice, wherever a loop is unrolled or cut */
+    bool fuse;       /* if not, a * b + c must round twice, wherever a loop is unrolled or cut */
+    bool in_dialect; /* it includes <davit_kernel.h>, and so must be fit for every back end */
+    const dvt_header *headers;
+    size_t header_count;
 } dvt_source;
 
 /* An address among a kernel's parameters, which touches from `low` up to `high` bytes past it. */

@@ -7,12 +7,14 @@
  *         DAVIT_AT(y, i, j) += a * DAVIT_AT(x, i, j);
  *     }
  *
- * Write what is both C11 and C++, and include no system header: the sized integers, bool and the
- * math functions are here. Names that hold "davit__", "DAVIT__" or "_davit" are the dialect's own.
- * The code may also use these:
+ * Write what is both C11 and C++. The sized integers, bool, and C's math functions and constants
+ * are here. Names that hold "davit__", "DAVIT__" or "_davit" are the dialect's own. The code may
+ * also use these:
  *
  *   davit_index, davit_logical     the type of an index, and of a default Fortran logical
  *   davit_complex_float, _double   with DAVIT_COMPLEXF(re, im) and DAVIT_COMPLEX(re, im)
+ *   abs, sign, mod, modulo, nint   as in Fortran, for any real or integer types; abs for complex
+ *   min, max                       the same, of 2 to 32 arguments; they pass over a NaN
  *   davit_min(a, b), davit_max     of any two real or integer types; they keep a NaN
  *   DAVIT_ON_GPU                   1 or 0, for #if
  */
@@ -20,6 +22,8 @@
 #define DAVIT_KERNEL_H
 
 #include "davit/kernel/declare.h"
+
+#include "davit/kernel/common.h"
 
 /* Declares a kernel, whose body follows and runs once for each point of the launch's range, in any
  * order and at the same time. `return` ends one point. After over(i), over(i, j) or over(i, j, k),
@@ -40,20 +44,20 @@
 #define DAVIT_AT(array, ...) DAVIT__AT(array, __VA_ARGS__)
 
 /* As Fortran's lbound, ubound and size: `dim` counts from 1. */
-#define DAVIT_LBOUND(array, dim) (+array##_davit.axis[(dim)-1].lower)
-#define DAVIT_SIZE(array, dim) (+array##_davit.axis[(dim)-1].extent)
+#define DAVIT_LBOUND(array, dim) (+DAVIT__AXIS(array, dim).lower)
+#define DAVIT_SIZE(array, dim) (+DAVIT__AXIS(array, dim).extent)
 #define DAVIT_UBOUND(array, dim) (DAVIT_LBOUND(array, dim) + DAVIT_SIZE(array, dim) - 1)
 
 /* Contribute `x` to a result. A NaN stays in all three. */
-#define DAVIT_SUM(name, x) DAVIT__ACCUMULATE(DAVIT__ADD, *name##_davit_sum, x)
-#define DAVIT_MINVAL(name, x) DAVIT__ACCUMULATE(davit_min, *name##_davit_minval, x)
-#define DAVIT_MAXVAL(name, x) DAVIT__ACCUMULATE(davit_max, *name##_davit_maxval, x)
+#define DAVIT_SUM(name, x) DAVIT__ACCUMULATE(DAVIT__ADD, *DAVIT__JOIN(name, _davit_sum), x)
+#define DAVIT_MINVAL(name, x) DAVIT__ACCUMULATE(davit_min, *DAVIT__JOIN(name, _davit_minval), x)
+#define DAVIT_MAXVAL(name, x) DAVIT__ACCUMULATE(davit_max, *DAVIT__JOIN(name, _davit_maxval), x)
 
 /* Starts a function that kernels call. It declares an array parameter with DAVIT_ARRAY(), whose
  * type may be const, and is given one with DAVIT_PASS(). */
 #define DAVIT_FUNCTION DAVIT__INLINE
 #define DAVIT_ARRAY(type, rank, name) DAVIT__ARRAY(type, rank, name)
-#define DAVIT_PASS(array) array, array##_davit
+#define DAVIT_PASS(array) array, DAVIT__JOIN(array, _davit)
 
 /* Variables of the module, one on each device, which the host reaches by davit_symbol_get().
  * Kernels must not write a constant. C's extents and an initialiser may follow:

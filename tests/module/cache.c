@@ -105,6 +105,18 @@ static void headers_that_the_flags_find_are_never_stale(void **state)
     assert_ok(davit_setting_set("CC_FLAGS", NULL));
 }
 
+static void c_s_own_headers_are_cached_until_a_file_takes_their_name(void **state)
+{
+    const char *source = "#include <float.h>\n" NOISY("DBL_DIG");
+
+    (void)state;
+    assert_true(compiles(source, NULL, 15));
+    assert_false(compiles(source, NULL, 15));
+    assert_int_equal(mkdir("a", 0700), 0);
+    write_text("a/float.h", "#define DBL_MAX 1\n#define DBL_DIG 2\n");
+    assert_true(compiles(source, NULL, 2));
+}
+
 static void a_directive_may_be_continued(void **state)
 {
     const char *source = "#\\\ninclude <outer.h>\n" NOISY("N");
@@ -238,6 +250,7 @@ int main(int argc, char **argv)
         sandboxed_test(the_compiler_s_flags_are_in_the_key),
         sandboxed_test(headers_are_in_the_key),
         sandboxed_test(headers_that_the_flags_find_are_never_stale),
+        sandboxed_test(c_s_own_headers_are_cached_until_a_file_takes_their_name),
         sandboxed_test(a_directive_may_be_continued),
         sandboxed_test(damaged_entries_are_replaced),
         sandboxed_test(the_cache_is_private_or_unused),

@@ -1,11 +1,12 @@
 ## Tests of modules, launches and textures; tests/local.mk says how to add one.
 module_kernels = $(top_srcdir)/tests/module/kernels
-noinst_HEADERS += tests/module/harness.h tests/module/native.h
+noinst_HEADERS += tests/module/cases.h tests/module/harness.h tests/module/native.h
 EXTRA_DIST += tests/module/kernels/dialect.cu tests/module/kernels/native.cu \
     tests/module/kernels/texture.cu
 c_tests += tests/module/cache tests/module/code tests/module/faults tests/module/launch \
     tests/module/misuse tests/module/reduce tests/module/source tests/module/symbol \
     tests/module/texture tests/module/threads tests/module/units
+c_tests += tests/module/arithmetic tests/module/dialect
 tests_module_units_LDADD = $(unit_test_ldadd)
 test_options += tests/module/units:backends=host tests/module/faults:backends=check
 
@@ -41,11 +42,11 @@ endif
 test_options += tests/module/*rtc:backends=host tests/module/native_nvidia:backends=cuda \
     tests/module/native_amd:backends=hip
 
-tests_module_nvrtc_SOURCES = tests/module/rtc.c
+tests_module_nvrtc_SOURCES = tests/module/rtc.c src/backend/gpu/compile.c
 tests_module_nvrtc_CPPFLAGS = $(davit_cuda_so_CPPFLAGS)
 tests_module_nvrtc_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed,--disable-new-dtags
 tests_module_nvrtc_LDADD = $(unit_test_ldadd) $(CUDA_LIBS)
-tests_module_hiprtc_SOURCES = tests/module/rtc.c
+tests_module_hiprtc_SOURCES = tests/module/rtc.c src/backend/gpu/compile.c
 tests_module_hiprtc_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
 tests_module_hiprtc_LDADD = $(unit_test_ldadd) $(HIP_LIBS)
 

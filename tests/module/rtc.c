@@ -1,40 +1,66 @@
-/* A vendor's run-time compiler takes the dialect. This needs no GPU. */
-#include "tests/module/harness.h"
+/* A vendor's run-time compiler takes the dialect, and the list of cases.h. This needs no GPU. */
+#include "tests/module/cases.h"
 
 #include "backend/gpu/vendor.h"
 #include "core/module/file.h"
 #include "core/module/module.h"
+#include "core/module/prepare.h"
 #include <fcntl.h>
 
 #if defined(DAVIT_PLUGIN_CUDA)
 #define TARGET "sm_80"
+#define BY_THIS BY_NVRTC
 #else
 #define TARGET "gfx90a"
+#define BY_THIS BY_HIPRTC
 #endif
+
+const dvt_services *dvt_gpu_core =
+    &(const dvt_services){davit__fail, davit__heap_alloc, davit__heap_free, davit__setting};
+
+davit_status dvt_gpu_target(char target[GPU_TARGET_BYTES], int device)
+{
+    (void)device;
+    (void)snprintf(target, GPU_TARGET_BYTES, TARGET);
+    return DAVIT_SUCCESS;
+}
+
+/* Whether the text compiles without a word to code that has the name `kept`, or is refused if that
+ * is NULL. */
+static bool as_expected(const char *text, const char *kept)
+{
+    const dvt_source source = {.name = "case.c",
+                               .text = dvt_text_start(text),
+                               .dialect = dvt_dialect,
+                               .include_paths = INCLUDE_PATHS};
+    dvt_headers headers;
+    void *image = NULL;
+    char *log = NULL;
+    size_t bytes = 0;
+
+    assert_ok(dvt_headers_find(&headers, &source));
+    const davit_status status = dvt_prepare_and_compile(
+        &image, &bytes, &log, &source, &headers, &(dvt_module_ops){.compile = dvt_gpu_compile}, 0);
+    const bool right =
+        kept ? status == DAVIT_SUCCESS && !log && memmem(image, bytes, kept, strlen(kept))
+             : status == DAVIT_ERROR_COMPILE;
+
+    if (!right)
+        fprintf(stderr, "%.400s\n%s\n%.4000s\n", text, status ? "is refused" : "compiles",
+                log ? log : "");
+    dvt_headers_free(&headers);
+    davit__heap_free(image);
+    davit__heap_free(log);
+    return right;
+}
 
 static void compile(const char *file, const char *kept)
 {
-    const char *header = dvt_dialect, *header_name = "davit_kernel.h";
-    const char *options[] = {"--gpu-architecture=" TARGET, "-std=c++17"};
-    static char log[1 << 20], code[1 << 23];
     char path[PATH_MAX], *text;
-    RTC(Program) program;
-    size_t bytes = 0;
+    size_t bytes;
 
     assert_ok(dvt_file_read(&text, &bytes, AT_FDCWD, kernels_path(path, file)));
-    assert_int_equal(RTC(CreateProgram)(&program, text, file, 1, &header, &header_name),
-                     RTC_SUCCESS);
-    const RTC(Result) result = RTC(CompileProgram)(program, 2, options);
-
-    if (RTC(GetProgramLogSize)(program, &bytes) == RTC_SUCCESS && bytes > 1 && bytes < sizeof log &&
-        RTC(GetProgramLog)(program, log) == RTC_SUCCESS)
-        fail_msg("%.4000s", log);
-    assert_int_equal(result, RTC_SUCCESS);
-    assert_int_equal(rtcGetCodeSize(program, &bytes, true), RTC_SUCCESS);
-    assert_in_range(bytes, 1, sizeof code);
-    assert_int_equal(rtcGetCode(program, code, true), RTC_SUCCESS);
-    assert_non_null(memmem(code, bytes, kept, strlen(kept)));
-    assert_int_equal(RTC(DestroyProgram)(&program), RTC_SUCCESS);
+    assert_true(as_expected(text, kept));
     davit__heap_free(text);
 }
 
@@ -45,10 +71,38 @@ static void the_dialect_compiles_and_keeps_its_records(void **state)
     compile("texture.cu", "double_3_davit_signature");
 }
 
+/* A plain kernel's overloads join the vendor's, and do not hide them. */
+static void a_plain_kernel_may_overload_a_taken_name(void **state)
+{
+    (void)state;
+    assert_true(as_expected(DIALECT "struct box { float a; };\n"
+                                    "__device__ box min(box p, box q) { return {min(p.a, q.a)}; }\n"
+                                    "extern \"C\" __global__ void plain(box *p)\n"
+                                    "{ p->a = j0(min(p[1], p[2]).a); }\n",
+                            "plain"));
+}
+
+static void the_list_holds(void **state)
+{
+    int wrong = !as_expected(all_expressions(), "k_davit_fast");
+
+    (void)state;
+    write_headers();
+    for (size_t k = 0; k < COUNT(accepted); k++)
+        wrong += !as_expected(accepted[k].text, "k_davit_fast");
+    for (size_t k = 0; k < COUNT(refused); k++)
+        if (!(refused[k].let_pass & BY_THIS))
+            wrong += !as_expected(refused[k].text, NULL);
+    assert_int_equal(wrong, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_dialect_compiles_and_keeps_its_records)};
+        cmocka_unit_test(the_dialect_compiles_and_keeps_its_records),
+        cmocka_unit_test(a_plain_kernel_may_overload_a_taken_name),
+        sandboxed_test(the_list_holds),
+    };
 
     return cmocka_run_group_tests(tests, NULL, finalize_and_balance);
 }

@@ -44,6 +44,34 @@ static void a_file_finds_the_headers_beside_it(void **state)
     assert_error(davit_module_load(&module, "sub", NULL), DAVIT_ERROR_NOT_FOUND, "regular file");
 }
 
+static void a_file_is_utf_8_or_its_encoding_is_named(void **state)
+{
+    static const struct {
+        const char *start, *encoding;
+    } wide[] = {{"\xff\xfe#\0i\0n\0", "UTF-16"},   {"\xfe\xff\0#\0i\0n", "UTF-16"},
+                {"#\0i\0n\0c\0", "UTF-16"},        {"\0#\0i\0n\0c", "UTF-16"},
+                {"\xff\xfe\0\0#\0\0\0", "UTF-32"}, {"\0\0\xfe\xff\0\0\0#", "UTF-32"}};
+    davit_module module;
+
+    (void)state;
+    write_text("k.c", "\xef\xbb\xbf#include \"n.h\"\r\n" ANSWER("N"));
+    for (int n = 1; n <= 2; n++) {
+        write_text("n.h", n == 1 ? "\xef\xbb\xbf#define N 1\r\n" : "\xef\xbb\xbf#define N 2\r\n");
+        assert_ok(davit_module_load(&module, "k.c", NULL));
+        assert_int_equal(answer_of(module), n);
+    }
+    write_text("n.h", "\xef\xbb\xbf\r\nint n = nowhere;\r\n");
+    assert_error(davit_module_load(&module, "k.c", NULL), DAVIT_ERROR_COMPILE, "n.h");
+    for (size_t k = 0; k < sizeof wide / sizeof *wide; k++) {
+        write_file("n.h", wide[k].start, 8);
+        assert_error(davit_module_load(&module, "n.h", NULL), DAVIT_ERROR_COMPILE,
+                     wide[k].encoding);
+        assert_error(davit_module_load(&module, "k.c", NULL), DAVIT_ERROR_COMPILE,
+                     wide[k].encoding);
+    }
+    assert_error(davit_module_create(&module, wide[0].start, NULL), DAVIT_ERROR_COMPILE, "UTF-16");
+}
+
 static void an_error_gives_the_first_line_and_the_log(void **state)
 {
     const davit_module_options options = {sizeof options, .name = "mine.c"};
@@ -134,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sandboxed_test(options_reach_the_compiler_as_text),
         sandboxed_test(a_file_finds_the_headers_beside_it),
+        sandboxed_test(a_file_is_utf_8_or_its_encoding_is_named),
         sandboxed_test(an_error_gives_the_first_line_and_the_log),
         sandboxed_test(the_dialect_refuses_mistakes),
         sandboxed_test(bad_arguments),

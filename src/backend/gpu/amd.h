@@ -78,6 +78,7 @@ static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *
 
 #define RTC_NAME "hipRTC"
 #define RTC_UNFUSED "-ffp-contract=off"
+#define RTC_DIALECT "-Wno-c++11-narrowing" /* C converts in braces */
 #define RTC_SUCCESS HIPRTC_SUCCESS
 #define RTC_ERROR_OUT_OF_MEMORY HIPRTC_ERROR_OUT_OF_MEMORY
 #define RTC(name) hiprtc##name

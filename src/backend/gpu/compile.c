@@ -26,8 +26,8 @@ davit_status dvt_gpu_identify(char *text, size_t size, int device)
     const davit_status status = find_target(&found, device);
 
     if (status == DAVIT_SUCCESS)
-        (void)snprintf(text, size, RTC_NAME " %d %s " STANDARD " " RTC_UNFUSED, rtc_version(),
-                       found.name);
+        (void)snprintf(text, size, RTC_NAME " %d %s " STANDARD " " RTC_UNFUSED " " RTC_DIALECT,
+                       rtc_version(), found.name);
     return status;
 }
 
@@ -56,6 +56,8 @@ static void add_options(options *all, const dvt_source *source, const target *to
 {
     add_option(all, "--gpu-architecture=", to->name);
     add_option(all, STANDARD, "");
+    if (source->in_dialect)
+        add_option(all, RTC_DIALECT, "");
     if (!source->fuse)
         add_option(all, RTC_UNFUSED, "");
     for (const char *const *define = source->defines; define && *define; define++)
@@ -139,23 +141,40 @@ static davit_status build(char **log, RTC(Program) program, const dvt_source *so
                                                             : status;
 }
 
+static davit_status create(RTC(Program) * program, const dvt_source *source)
+{
+    const size_t count = 1 + source->header_count;
+    const char **names = (const char **)dvt_gpu_core->heap_alloc(2 * count, sizeof *names);
+
+    if (!names)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    const char **texts = names + count;
+
+    names[0] = "davit_kernel.h";
+    texts[0] = source->dialect;
+    for (size_t k = 1; k < count; k++) {
+        names[k] = source->headers[k - 1].name;
+        texts[k] = source->headers[k - 1].text;
+    }
+    const RTC(Result) result =
+        RTC(CreateProgram)(program, source->text, source->name, (int)count, texts, names);
+
+    dvt_gpu_core->heap_free((void *)names);
+    return result == RTC_SUCCESS ? DAVIT_SUCCESS : rtc_fail(result, "read", source);
+}
+
 davit_status dvt_gpu_compile(void **image, size_t *bytes, char **log, const dvt_source *source,
                              int device)
 {
-    const char *header = source->dialect;
-    const char *header_name = "davit_kernel.h";
-    RTC(Program) program;
+    RTC(Program) program = NULL;
     target to = {0};
     davit_status status = find_target(&to, device);
 
     *log = NULL;
+    if (status == DAVIT_SUCCESS)
+        status = create(&program, source);
     if (status != DAVIT_SUCCESS)
         return status;
-    const RTC(Result) result =
-        RTC(CreateProgram)(&program, source->text, source->name, 1, &header, &header_name);
-
-    if (result != RTC_SUCCESS)
-        return rtc_fail(result, "read", source);
     status = build(log, program, source, &to);
     if (status == DAVIT_SUCCESS)
         status = read_image(image, bytes, program, source, to.native);

@@ -94,6 +94,7 @@ static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *
 
 #define RTC_NAME "NVRTC"
 #define RTC_UNFUSED "--fmad=false"
+#define RTC_DIALECT "-default-device" /* a function needs no DAVIT_FUNCTION */
 #define RTC_SUCCESS NVRTC_SUCCESS
 #define RTC_ERROR_OUT_OF_MEMORY NVRTC_ERROR_OUT_OF_MEMORY
 #define RTC(name) nvrtc##name

@@ -21,6 +21,9 @@
     "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -Wl,-Bsymbolic -Wl,-z,defs " \
     "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
 
+/* A GPU's run-time compiler has no system headers either. */
+#define DIALECT_FLAGS "-nostdinc -DDAVIT__RUN_TIME"
+
 /* Not -march=native: GCC fuses complex products wherever the target can, whatever it is told. */
 static const char *vector_flag(void)
 {
@@ -131,13 +134,22 @@ static void add_words(command *line, const char *text)
         add_part(line, "", text, length);
 }
 
-static void build_command(command *line, const compiler *cc, const dvt_scratch *scratch,
+static void free_command(command *line)
+{
+    while (line->count)
+        davit__heap_free(line->words[--line->count]);
+    davit__heap_free((void *)line->words);
+}
+
+/* What the compiler's two runs have in common. */
+static void begin_command(command *line, const compiler *cc, const dvt_scratch *scratch,
                           const dvt_source *source, const char *flag)
 {
     char path[PATH_MAX];
 
     add_words(line, cc->command);
     add_words(line, FLAGS);
+    add_words(line, source->in_dialect ? DIALECT_FLAGS : "");
     add_words(line, vector_flag());
     add(line, "-I", scratch->directory);
     add_words(line, davit__setting_text(DVT_SETTING_CC_FLAGS));
@@ -147,79 +159,143 @@ static void build_command(command *line, const compiler *cc, const dvt_scratch *
     for (const char *const *include = source->include_paths; include && *include; include++)
         add(line, **include == '/' ? "-I" : "-I./", *include);
     add(line, "", dvt_scratch_path(path, scratch, "davit-source.c"));
-    add(line, "-o", dvt_scratch_path(path, scratch, "davit-image.so"));
-    add(line, "-l", "m");
 }
 
-static int spawn(pid_t *child, const char *program, char *const *words, const char *log)
+/* The environment in which the compiler speaks English. */
+static void add_environment(command *variables)
+{
+    add(variables, "LC_ALL=", "C");
+    for (char **variable = environ; variable && *variable; variable++)
+        if (strncmp(*variable, "LC_ALL=", 7) != 0)
+            add(variables, "", *variable);
+}
+
+static davit_status spawn(pid_t *child, const compiler *cc, const command *line,
+                          char *const *variables, const char *log)
 {
     posix_spawn_file_actions_t files;
     int error = posix_spawn_file_actions_init(&files);
 
-    if (error)
-        return error;
-    error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
-    if (!error)
-        error = posix_spawn_file_actions_addopen(&files, 1, log, O_WRONLY | O_CREAT, 0600);
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(&files, 1, 2);
-    if (!error)
-        error = posix_spawn(child, program, &files, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
+    if (!error) {
+        error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
+        if (!error)
+            error = posix_spawn_file_actions_addopen(&files, 1, log, O_WRONLY | O_CREAT, 0600);
+        if (!error)
+            error = posix_spawn_file_actions_adddup2(&files, 1, 2);
+        if (!error)
+            error = posix_spawn(child, cc->path, &files, NULL, line->words, variables);
+        posix_spawn_file_actions_destroy(&files);
+    }
+    return error
+               ? davit__fail(DAVIT_ERROR_SYSTEM, "cannot run \"%s\": %s", cc->path, strerror(error))
+               : DAVIT_SUCCESS;
 }
 
-static davit_status run(const compiler *cc, const command *line, const dvt_scratch *scratch)
+static int outcome_of(pid_t child)
+{
+    int outcome = 0;
+
+    while (child && waitpid(child, &outcome, 0) < 0 && errno == EINTR)
+        ;
+    return outcome;
+}
+
+/* The run that makes the code, and beside it the one that portable.c reads. */
+typedef struct runs {
+    command build;
+    command review; /* empty for a source that is not in the dialect */
+    command english;
+} runs;
+
+static davit_status run(const compiler *cc, const runs *both, const dvt_scratch *scratch)
 {
     char path[PATH_MAX];
-    pid_t child = 0;
-    int outcome = 0;
-    const int error =
-        spawn(&child, cc->path, line->words, dvt_scratch_path(path, scratch, "davit-log"));
+    pid_t builder = 0, reviewer = 0;
+    davit_status status = DAVIT_SUCCESS;
 
-    if (error)
-        return davit__fail(DAVIT_ERROR_SYSTEM, "cannot run \"%s\": %s", cc->path, strerror(error));
-    /* A program that ignores SIGCHLD gets no outcome, so the image's presence decides too. */
-    while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
-        ;
+    DVT_TRY(
+        spawn(&builder, cc, &both->build, environ, dvt_scratch_path(path, scratch, "davit-log")));
+    if (both->review.count)
+        status = spawn(&reviewer, cc, &both->review, both->english.words,
+                       dvt_scratch_path(path, scratch, "davit-review"));
+    const int outcome = outcome_of(builder);
+
+    outcome_of(status == DAVIT_SUCCESS ? reviewer : 0);
+    DVT_TRY(status);
     if (WIFSIGNALED(outcome))
         return davit__fail(DAVIT_ERROR_COMPILE, "\"%s\" was ended by signal %d", cc->path,
                            WTERMSIG(outcome));
+    /* A program that ignores SIGCHLD gets no outcome, so the image's presence decides too. */
     if (outcome || access(dvt_scratch_path(path, scratch, "davit-image.so"), F_OK) != 0)
         return davit__fail(DAVIT_ERROR_COMPILE, "\"%s\" made no code, and ended with status %d",
                            cc->path, WEXITSTATUS(outcome));
     return DAVIT_SUCCESS;
 }
 
+static davit_status write_text(const dvt_scratch *scratch, const char *name, const char *text)
+{
+    return dvt_scratch_append(scratch, name, text, strlen(text));
+}
+
 /* A #line directive gives the source its name in messages, and the pragma makes an error within
  * one of the dialect's macros point at the line that used it. */
 static davit_status write_source(const dvt_scratch *scratch, const dvt_source *source)
 {
-    static const char pragma[] = "#pragma GCC system_header\n";
-    char line[4 * 256 + 16] = "#line 1 \"";
-    size_t length = strlen(line);
-    const size_t whole = strlen(source->name);
+    dvt_text text = {0};
 
-    for (const char *c = source->name + (whole > 256 ? whole - 256 : 0); *c; c++)
-        length += (size_t)snprintf(line + length, 5, "\\%03o", (unsigned char)*c);
-    length += (size_t)snprintf(line + length, 3, "\"\n");
-    DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", line, length));
-    DVT_TRY(dvt_scratch_append(scratch, "davit-source.c", source->text, strlen(source->text)));
-    DVT_TRY(dvt_scratch_append(scratch, "davit_kernel.h", pragma, sizeof pragma - 1));
-    return dvt_scratch_append(scratch, "davit_kernel.h", source->dialect, strlen(source->dialect));
+    dvt_text_add_origin(&text, source->name);
+    dvt_text_add(&text, source->text);
+    const davit_status status =
+        text.failed ? DAVIT_ERROR_OUT_OF_MEMORY : write_text(scratch, "davit-source.c", text.data);
+
+    davit__heap_free(text.data);
+    DVT_TRY(status);
+    for (size_t k = 0; k < source->header_count; k++)
+        DVT_TRY(write_text(scratch, source->headers[k].name, source->headers[k].text));
+    DVT_TRY(write_text(scratch, "davit_kernel.h", "#pragma GCC system_header\n"));
+    return write_text(scratch, "davit_kernel.h", source->dialect);
+}
+
+/* Puts what the second run found at the start of the log. */
+static davit_status review(char **log, const dvt_scratch *scratch, const dvt_source *source)
+{
+    char path[PATH_MAX], *report;
+    dvt_text errors = {0};
+    size_t bytes;
+
+    DVT_TRY(
+        dvt_file_read(&report, &bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-review")));
+    dvt_portable_errors(&errors, report, source->text);
+    davit__heap_free(report);
+    if (errors.length)
+        dvt_text_add(&errors, *log);
+    if (errors.failed || !errors.length) {
+        davit__heap_free(errors.data);
+        return errors.failed ? DAVIT_ERROR_OUT_OF_MEMORY : DAVIT_SUCCESS;
+    }
+    davit__heap_free(*log);
+    *log = errors.data;
+    return davit__fail(DAVIT_ERROR_COMPILE, "%s is not in the dialect", source->name);
 }
 
 static davit_status compile_in(void **image, size_t *bytes, char **log, const compiler *cc,
-                               const command *line, const dvt_scratch *scratch)
+                               const runs *both, const dvt_scratch *scratch,
+                               const dvt_source *source)
 {
     char path[PATH_MAX], *code;
     size_t log_bytes;
-    const davit_status status = run(cc, line, scratch);
+
+    if (both->build.failed || both->review.failed || both->english.failed)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    DVT_TRY(write_source(scratch, source));
+    const davit_status status = run(cc, both, scratch);
 
     if (status == DAVIT_ERROR_SYSTEM)
         return status;
     DVT_TRY(dvt_file_read(log, &log_bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-log")));
     DVT_TRY(status);
+    if (source->in_dialect)
+        DVT_TRY(review(log, scratch, source));
     DVT_TRY(
         dvt_file_read(&code, bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-image.so")));
     *image = code;
@@ -229,21 +305,27 @@ static davit_status compile_in(void **image, size_t *bytes, char **log, const co
 davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt_source *source,
                               const char *flag)
 {
+    char path[PATH_MAX];
     compiler cc;
     dvt_scratch scratch;
-    command line = {0};
+    runs both = {0};
 
     *log = NULL;
     DVT_TRY(find_compiler(&cc));
     DVT_TRY(dvt_scratch_open(&scratch));
-    build_command(&line, &cc, &scratch, source, flag);
-    davit_status status = line.failed ? DAVIT_ERROR_OUT_OF_MEMORY : write_source(&scratch, source);
+    begin_command(&both.build, &cc, &scratch, source, flag);
+    add(&both.build, "-o", dvt_scratch_path(path, &scratch, "davit-image.so"));
+    add(&both.build, "-l", "m");
+    if (source->in_dialect) {
+        begin_command(&both.review, &cc, &scratch, source, flag);
+        add_words(&both.review, dvt_portable_flags);
+        add_environment(&both.english);
+    }
+    const davit_status status = compile_in(image, bytes, log, &cc, &both, &scratch, source);
 
-    if (status == DAVIT_SUCCESS)
-        status = compile_in(image, bytes, log, &cc, &line, &scratch);
-    while (line.count)
-        davit__heap_free(line.words[--line.count]);
-    davit__heap_free((void *)line.words);
+    free_command(&both.build);
+    free_command(&both.review);
+    free_command(&both.english);
     dvt_scratch_close(&scratch);
     return status;
 }

@@ -3,12 +3,21 @@
 #define DVT_HOST_KERNELS_H
 
 #include "backend/module.h"
+#include "core/module/text.h"
 #include <limits.h>
 
 /* compile.c: the table's entries, with one more flag for the compiler, or NULL. */
 davit_status dvt_host_identify(char *text, size_t size, const char *flag);
 davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt_source *source,
                               const char *flag);
+
+/* portable.c */
+
+/* The flags with which GCC reports what it would take and a GPU's compiler or Fortran would not. */
+extern const char dvt_portable_flags[];
+
+/* Adds an error to `errors` for each such line of its report, which this takes apart. */
+void dvt_portable_errors(dvt_text *errors, char *report, const char *source);
 
 /* module.c: runs the blocks of a grid, on this thread alone unless `threaded`. */
 void dvt_host_run(void *kernel, const void *parameters, const unsigned grid[3], bool threaded);

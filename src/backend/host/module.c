@@ -2,6 +2,7 @@
 #include "backend/host/kernels.h"
 #include "core/private.h"
 #include <dlfcn.h>
+#include <fenv.h>
 #include <link.h>
 #include <string.h>
 
@@ -141,13 +142,18 @@ void dvt_host_run(void *kernel, const void *parameters, const unsigned grid[3], 
 {
     const uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
     job all = {.parameters = parameters, .grid = grid};
+    fenv_t callers;
 
     memcpy((void *)&all.entry, (const void *)&kernel, sizeof kernel); /* C has no such cast */
+    /* As on a GPU, and on the workers: round to nearest, keep subnormals, trap nothing. */
+    (void)fegetenv(&callers);
+    (void)fesetenv(FE_DFL_ENV);
     if (threaded && blocks > 1)
         dvt_host_parallel(run_block, &all, blocks);
     else
         for (uint64_t k = 0; k < blocks; k++)
             run_block(&all, k);
+    (void)fesetenv(&callers);
 }
 
 static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_queue queue)

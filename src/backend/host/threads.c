@@ -1,5 +1,6 @@
 /* The threads that run kernels on the CPU. They inherit the affinity mask, and sleep when idle. */
 #include "backend/host/kernels.h"
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -85,6 +86,7 @@ static void work_on(task *shared)
 
 static void *serve(void *unused)
 {
+    (void)fesetenv(FE_DFL_ENV); /* whatever the thread that started this one had */
     pthread_mutex_lock(&lock);
     while (!stopping) {
         task *mine = offered;

@@ -1,6 +1,8 @@
 /* From source to a loaded module: by the last image, the disk cache or the compiler. */
 #include "core/module/cache.h"
 #include "core/module/module.h"
+#include "core/module/prepare.h"
+#include <fenv.h>
 #include <string.h>
 
 /* A compiler that speaks another language is quoted by its first line. */
@@ -14,9 +16,14 @@ static void quote_first_error(const char *log)
         line = log;
     while (line > log && line[-1] != '\n')
         line--;
+    const size_t length = strcspn(line, "\n");
+    const bool foreign =
+        memmem(line, length, "stray ", 6) || memmem(line, length, "unrecognized token", 18);
+
     if (*log)
-        davit__fail(DAVIT_ERROR_COMPILE, "%.*s (davit_module_log has the rest)",
-                    (int)strcspn(line, "\n"), line);
+        davit__fail(
+            DAVIT_ERROR_COMPILE, "%.*s (%sdavit_module_log has the rest)", (int)length, line,
+            foreign ? "code must be plain ASCII, without no-break spaces or curly quotes; " : "");
 }
 
 static void drop_image(dvt_module *module)
@@ -25,11 +32,12 @@ static void drop_image(dvt_module *module)
     module->image = NULL;
 }
 
-static davit_status compile(dvt_module *module, int device)
+static davit_status compile(dvt_module *module, const dvt_headers *headers, int device)
 {
     char *log = NULL;
-    const davit_status status = dvt_table->module->compile(&module->image, &module->image_bytes,
-                                                           &log, &module->source, device);
+    const davit_status status =
+        dvt_prepare_and_compile(&module->image, &module->image_bytes, &log, &module->source,
+                                headers, dvt_table->module, device);
 
     if (status == DAVIT_ERROR_COMPILE && log)
         quote_first_error(log);
@@ -42,10 +50,26 @@ static davit_status load(void **loaded, const dvt_module *module, int device)
     return dvt_table->module->load(loaded, module->image, module->image_bytes, device);
 }
 
-static davit_status build_anew(void **loaded, dvt_module *module, int device)
+/* A header may have changed while the compiler ran. */
+static davit_status keep_if_unchanged(const dvt_module *module, const dvt_cache_key *key)
 {
-    dvt_cache_key key, after;
-    const bool cacheable = dvt_cache_key_make(&key, &module->source, module->identity);
+    dvt_headers headers;
+    dvt_cache_key after;
+    const davit_status status = dvt_headers_find(&headers, &module->source);
+
+    if (status == DAVIT_SUCCESS &&
+        dvt_cache_key_make(&after, &module->source, &headers, module->identity) &&
+        memcmp(key, &after, sizeof after) == 0)
+        dvt_cache_write(key, module->image, module->image_bytes);
+    dvt_headers_free(&headers);
+    return status;
+}
+
+static davit_status build_anew(void **loaded, dvt_module *module, const dvt_headers *headers,
+                               int device)
+{
+    dvt_cache_key key;
+    const bool cacheable = dvt_cache_key_make(&key, &module->source, headers, module->identity);
 
     DVT_TRY(dvt_module_log_keep(NULL));
     if (cacheable && dvt_cache_read(&module->image, &module->image_bytes, &key)) {
@@ -55,17 +79,16 @@ static davit_status build_anew(void **loaded, dvt_module *module, int device)
             return status;
         drop_image(module);
     }
-    DVT_TRY(compile(module, device));
-    /* A header may have changed while the compiler ran. */
-    if (cacheable && dvt_cache_key_make(&after, &module->source, module->identity) &&
-        memcmp(&key, &after, sizeof key) == 0)
-        dvt_cache_write(&key, module->image, module->image_bytes);
+    DVT_TRY(compile(module, headers, device));
+    if (cacheable)
+        DVT_TRY(keep_if_unchanged(module, &key));
     return load(loaded, module, device);
 }
 
-davit_status dvt_module_build(void **loaded, dvt_module *module, int device)
+static davit_status build(void **loaded, dvt_module *module, int device)
 {
     char identity[DVT_IDENTITY_BYTES] = "";
+    dvt_headers headers;
 
     dvt_device_use(device);
     if (!module->source.text)
@@ -75,9 +98,25 @@ davit_status dvt_module_build(void **loaded, dvt_module *module, int device)
         return load(loaded, module, device);
     drop_image(module);
     memcpy(module->identity, identity, sizeof identity);
-    const davit_status status = build_anew(loaded, module, device);
+    davit_status status = dvt_headers_find(&headers, &module->source);
 
+    if (status == DAVIT_SUCCESS)
+        status = build_anew(loaded, module, &headers, device);
+    dvt_headers_free(&headers);
     if (status != DAVIT_SUCCESS)
         drop_image(module);
+    return status;
+}
+
+/* A shared object that was linked with -Ofast or -mpc32 changes the arithmetic of the thread that
+ * loads it, and a compiler that is a library raises exceptions that the caller may trap. */
+davit_status dvt_module_build(void **loaded, dvt_module *module, int device)
+{
+    fenv_t callers;
+
+    (void)feholdexcept(&callers);
+    const davit_status status = build(loaded, module, device);
+
+    (void)fesetenv(&callers);
     return status;
 }

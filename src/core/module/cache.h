@@ -3,6 +3,7 @@
 #define DVT_CACHE_H
 
 #include "backend/module.h"
+#include "core/module/headers.h"
 #include "core/module/sha256.h"
 
 /* An entry's name is its key in hexadecimal, and this. A draft's has two numbers more. */
@@ -14,7 +15,8 @@ typedef struct dvt_cache_key {
 } dvt_cache_key;
 
 /* False if the cache is off, or if not all that the source includes can be found. */
-bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const char *identity);
+bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const dvt_headers *headers,
+                        const char *identity);
 
 /* False if there is no whole entry. `*image` comes from the heap. */
 bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key);

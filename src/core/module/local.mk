@@ -2,9 +2,14 @@
 dialect_parts = \
     src/include/davit/kernel/abi.h \
     src/include/davit/kernel/array.h \
+    src/include/davit/kernel/common.h \
+    src/include/davit/kernel/constants.h \
     src/include/davit/kernel/declare.h \
     src/include/davit/kernel/each.h \
+    src/include/davit/kernel/functions.h \
+    src/include/davit/kernel/intrinsics.h \
     src/include/davit/kernel/loop.h \
+    src/include/davit/kernel/names.h \
     src/include/davit/kernel/numbers.h \
     src/include/davit/kernel/target.h \
     src/include/davit/kernel/texture.h \
@@ -22,6 +27,8 @@ libcore_la_SOURCES += \
     src/core/module/cache_limit.c \
     src/core/module/file.c \
     src/core/module/file.h \
+    src/core/module/headers.c \
+    src/core/module/headers.h \
     src/core/module/kernel.c \
     src/core/module/launch.c \
     src/core/module/launch.h \
@@ -29,12 +36,17 @@ libcore_la_SOURCES += \
     src/core/module/member.c \
     src/core/module/module.c \
     src/core/module/module.h \
+    src/core/module/names.c \
+    src/core/module/prepare.c \
+    src/core/module/prepare.h \
     src/core/module/scalar.c \
     src/core/module/settings.def \
     src/core/module/sha256.c \
     src/core/module/sha256.h \
     src/core/module/shape.c \
     src/core/module/symbol.c \
+    src/core/module/text.c \
+    src/core/module/text.h \
     src/core/module/texture.c
 
 ## A run-time compiler is given the dialect as one text.

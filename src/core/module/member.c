@@ -1,5 +1,6 @@
 /* The kernels and symbols that have been asked of a module. */
 #include "core/module/module.h"
+#include "core/module/prepare.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -45,8 +46,18 @@ davit_status dvt_member_get(void **handle, davit_module module, const char *name
         return davit__fail(DAVIT_ERROR_NOT_FOUND, "the module has no %s \"%.64s\"", class->name,
                            name);
     pthread_mutex_lock(&in->lock);
-    const davit_status status = add_member(handle, in, name, class, bytes, fill);
+    davit_status status = DAVIT_ERROR_NOT_FOUND;
 
+    if (dvt_name_is_taken(name, strlen(name))) { /* and so perhaps renamed, as names.c says */
+        char own[DVT_MOST_NAME_BYTES + 1];
+
+        (void)snprintf(own, sizeof own, "%s" DVT_OWN_SUFFIX, name);
+        davit__quiet_begin();
+        status = add_member(handle, in, own, class, bytes, fill);
+        davit__quiet_end();
+    }
+    if (status == DAVIT_ERROR_NOT_FOUND)
+        status = add_member(handle, in, name, class, bytes, fill);
     pthread_mutex_unlock(&in->lock);
     return status;
 }

@@ -1,6 +1,7 @@
 /* The life of a module. */
 #include "core/module/module.h"
 #include "core/module/file.h"
+#include "core/module/text.h"
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -88,7 +89,7 @@ static davit_status keep_source(dvt_source *kept, const char *text, const char *
     kept->dialect = dvt_dialect;
     kept->fuse = options.fuse;
     kept->name = davit__heap_text(options.name && *options.name ? options.name : name);
-    if (!kept->name || !(kept->text = davit__heap_text(text)))
+    if (!kept->name || !(kept->text = davit__heap_text(dvt_text_start(text))))
         return DAVIT_ERROR_OUT_OF_MEMORY;
     DVT_TRY(copy_list(&kept->defines, NULL, options.defines));
     return copy_list(&kept->include_paths, directory, options.include_paths);
@@ -113,8 +114,10 @@ static davit_status keep_file(dvt_module *module, const char *data, size_t bytes
     const char *suffix = strrchr(path, '.');
     char directory[PATH_MAX] = ".";
 
+    DVT_TRY(dvt_text_check(data, bytes, path));
     if (memchr(data, 0, bytes) || (suffix && strcmp(suffix, ".ptx") == 0))
-        return keep_code(module, data, bytes);
+        return keep_code(module, dvt_text_start(data),
+                         bytes - (size_t)(dvt_text_start(data) - data));
     if (slash)
         (void)snprintf(directory, sizeof directory, "%.*s", (int)(slash + 1 - path), path);
     return keep_source(&module->source, data, path, directory, options);
@@ -145,6 +148,7 @@ static davit_status create(davit_module *module, const char *source,
 {
     DVT_NEED(module);
     DVT_NEED(source);
+    DVT_TRY(dvt_text_check(source, strlen(source), "source"));
     dvt_module *made = begin();
 
     return made ? finish(module, made, keep_source(&made->source, source, "source", NULL, options))

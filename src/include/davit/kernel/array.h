@@ -3,7 +3,7 @@
 #define DAVIT_KERNEL_ARRAY_H
 
 #include "each.h"
-#include "numbers.h"
+#include "functions.h"
 
 #define DAVIT__LAYOUT(rank) DAVIT__JOIN(davit__layout, rank)
 #define DAVIT__DEFINE_LAYOUT(unused, n, rank) \
@@ -32,6 +32,8 @@ template <bool agree> struct davit__ranks {
 #endif
 
 #if defined(DAVIT__CHECK_INDICES) && !DAVIT_ON_GPU
+int davit__print(int, const char *, ...) __asm__("dprintf");
+
 static _Thread_local const char *davit__running;
 #define DAVIT__ENTER(kernel) davit__running = kernel
 
@@ -41,21 +43,60 @@ static __attribute__((unused)) davit_index davit__checked(davit_index index, dav
 {
     if ((unsigned long long)index - axis.lower < (unsigned long long)axis.extent)
         return index;
-    fprintf(stderr,
-            "davit check: %s:%d: kernel %s: index %lld of dimension %d of array %s is outside its "
-            "bounds %lld:%lld\n",
-            file, line, davit__running, index, dim, array, axis.lower,
-            axis.lower + (axis.extent - 1));
-    abort();
+    davit__print(
+        2,
+        "davit check: %s:%d: kernel %s: index %lld of dimension %d of array %s is outside its "
+        "bounds %lld:%lld\n",
+        file, line, davit__running, index, dim, array, axis.lower, axis.lower + (axis.extent - 1));
+    __builtin_abort();
 }
+
+static __attribute__((unused)) davit_index
+davit__checked_dim(davit_index dim, int rank, const char *array, const char *file, int line)
+{
+    if (dim >= 1 && dim <= rank)
+        return dim;
+    davit__print(2, "davit check: %s:%d: kernel %s: array %s has no dimension %lld, only 1 to %d\n",
+                 file, line, davit__running, array, dim, rank);
+    __builtin_abort();
+}
+#define DAVIT__DIM(array, dim) \
+    davit__checked_dim(dim, DAVIT__RANK(array), #array, __FILE__, __LINE__)
 #define DAVIT__INDEX(array, k, index) \
     davit__checked(index, array##_davit.axis[k], (k) + 1, #array, __FILE__, __LINE__)
 #else
 #define DAVIT__ENTER(kernel) (void)0
 #define DAVIT__INDEX(array, k, index) (davit_index)(index)
+#define DAVIT__DIM(array, dim) (dim)
 #endif
 
-#define DAVIT__TERM(array, n, index) DAVIT__TERM_(array, DAVIT__RANK(array) - n, index)
+/* An axis of an array. A constant `dim` that it does not have is an error at compile time. */
+/* clang-format off */
+#define DAVIT__NO_SUCH_DIM "the array has no such dimension: they count from 1, as in Fortran"
+#define DAVIT__HAS_DIM(array, dim) ((dim) >= 1 && (dim) <= DAVIT__RANK(array))
+#if defined(__CUDACC__) || defined(__CUDACC_RTC__)
+/* NVRTC objects to a subscript of -1, but not to one past an array of one element. */
+#define DAVIT__AXIS(array, dim) array##_davit.axis[DAVIT__HAS_DIM(array, dim) ? (dim)-1 : -1]
+#elif DAVIT_ON_GPU
+template <bool exists> struct davit__dim {
+    static_assert(exists, DAVIT__NO_SUCH_DIM);
+    enum { one = 1 };
+};
+#define DAVIT__AXIS(array, dim) array##_davit.axis[                                               \
+    (dim) - davit__dim<(__builtin_constant_p(dim) ? DAVIT__HAS_DIM(array, dim) : true)>::one]
+#else
+/* Only a constant expression makes a null pointer, which takes the other pointer's type. */
+#define DAVIT__IS_CONSTANT(n) \
+    _Generic(1 ? (void *)(0 * (long)(n)) : (int *)0, int *: 1, default: 0)
+#define DAVIT__AXIS(array, dim) array##_davit.axis[__extension__({                                \
+    _Static_assert(__builtin_choose_expr(DAVIT__IS_CONSTANT(dim), DAVIT__HAS_DIM(array, dim), 1), \
+                   DAVIT__NO_SUCH_DIM);                                                           \
+    DAVIT__DIM(array, DAVIT__INTEGER(dim)) - 1; })]
+#endif
+/* clang-format on */
+
+#define DAVIT__TERM(array, n, index) \
+    DAVIT__TERM_(array, DAVIT__RANK(array) - n, DAVIT__INTEGER(index))
 #define DAVIT__TERM_(array, k, index) \
     +(DAVIT__INDEX(array, k, index) - array##_davit.axis[k].lower) * array##_davit.axis[k].stride
 

@@ -30,6 +30,10 @@ template <class T> struct davit__complex {
     template <class U> DAVIT__MEMBER Z &operator*=(U z) { return *this = *this * z; }
     template <class U> DAVIT__MEMBER Z &operator/=(U z) { return *this = *this / z; }
     DAVIT__MEMBER Z operator-() const { return Z(-re, -im); }
+    DAVIT__MEMBER Z operator+() const { return *this; }
+    DAVIT__MEMBER explicit operator bool() const { return re != 0 || im != 0; }
+    DAVIT__MEMBER explicit operator float() const { return (float)re; }
+    DAVIT__MEMBER explicit operator double() const { return (double)re; }
 
     static DAVIT__MEMBER Z add(Z a, Z b) { return Z(a.re + b.re, a.im + b.im); }
     static DAVIT__MEMBER Z add(Z a, T b) { return Z(a.re + b, a.im); }

@@ -8,6 +8,11 @@
 #define DAVIT_ON_GPU 0
 #endif
 
+/* A run-time compiler has no system headers, and the library hides the CPU's to match. */
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+#define DAVIT__RUN_TIME 1
+#endif
+
 #if defined(__HIPCC_RTC__)
 /* Some versions of hipRTC declare these names, with other types, and some do not. */
 typedef signed char davit__int8;
@@ -26,6 +31,7 @@ typedef unsigned long long davit__uint64;
 #define uint16_t davit__uint16
 #define uint32_t davit__uint32
 #define uint64_t davit__uint64
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #elif defined(__CUDACC_RTC__)
 typedef signed char int8_t;
 typedef short int16_t;
@@ -35,26 +41,38 @@ typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
 typedef unsigned long long uint64_t;
-#elif DAVIT_ON_GPU
+#elif defined(DAVIT__RUN_TIME)
+typedef __INT8_TYPE__ int8_t;
+typedef __INT16_TYPE__ int16_t;
+typedef __INT32_TYPE__ int32_t;
+typedef __INT64_TYPE__ int64_t;
+typedef __UINT8_TYPE__ uint8_t;
+typedef __UINT16_TYPE__ uint16_t;
+typedef __UINT32_TYPE__ uint32_t;
+typedef __UINT64_TYPE__ uint64_t;
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+#define bool _Bool
+#define true 1
+#define false 0
+int printf(const char *, ...);
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+#elif defined(__cplusplus) && !DAVIT_ON_GPU
+#error "for the CPU, compile the kernel dialect as C"
+#else
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
 #endif
+#include <float.h>
+#include <limits.h>
 #include <math.h>
-#include <stdint.h>
-#elif defined(__cplusplus)
-#error "for the CPU, compile the kernel dialect as C"
-#else
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <tgmath.h> /* sqrt(float) is a float, as on a GPU */
-#undef I
-#undef complex
-#endif
-
-#ifndef M_PI
-#define M_PI 3.14159265358979323846
+#include <string.h>
 #endif
 
 #define DAVIT__UNUSED __attribute__((unused))

@@ -2,7 +2,7 @@
 #ifndef DAVIT_KERNEL_TEXTURE_H
 #define DAVIT_KERNEL_TEXTURE_H
 
-#include "numbers.h"
+#include "functions.h"
 #include "texture_data.h"
 
 /* On MI300, fetches do not compile. The software path works for any texture. */
@@ -124,7 +124,7 @@ DAVIT__INLINE double davit__join(int2 words)
              : function##_davit_int, davit_texture_float    \
              : function##_davit_float, davit_texture_double \
              : function##_davit_double)(t, __VA_ARGS__)
-#define davit_fetch(t, i) DAVIT__BY_TYPE(davit_fetch, t, i)
+#define davit_fetch(t, i) DAVIT__BY_TYPE(davit_fetch, t, DAVIT__INTEGER(i))
 #define davit_sample_2d(t, x, y) DAVIT__BY_TYPE(davit_sample_2d, t, x, y)
 #define davit_sample_3d(t, x, y, z) DAVIT__BY_TYPE(davit_sample_3d, t, x, y, z)
 #endif
@@ -141,5 +141,10 @@ DAVIT__NATIVE_TEXTURE(float)
 DAVIT__TEXTURE_FUNCTIONS(
     double, DAVIT__IN_HARDWARE(t, davit__join(tex1Dfetch<int2>(DAVIT__OBJECT(t), (int)i))), (void)0,
     (void)0)
+
+#if DAVIT_ON_GPU
+/* A real is no index. */
+#define davit_fetch(t, i) davit_fetch(t, DAVIT__INTEGER(i))
+#endif
 
 #endif

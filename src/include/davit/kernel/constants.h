@@ -1,0 +1,95 @@
+/* The constants of C's headers, for a compiler that lacks them. Part of davit_kernel.h. */
+#ifndef DAVIT_KERNEL_CONSTANTS_H
+#define DAVIT_KERNEL_CONSTANTS_H
+
+#include "target.h"
+
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+#ifndef M_E
+#define M_E 2.7182818284590452354
+#define M_LOG2E 1.4426950408889634074
+#define M_LOG10E 0.43429448190325182765
+#define M_LN2 0.69314718055994530942
+#define M_LN10 2.30258509299404568402
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
+#define M_1_PI 0.31830988618379067154
+#define M_2_PI 0.63661977236758134308
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.70710678118654752440
+#endif
+
+#if defined(DAVIT__RUN_TIME)
+
+#ifndef INFINITY
+#define INFINITY (1.0F / 0.0F)
+#endif
+#ifndef NAN
+#define NAN (0.0F / 0.0F)
+#endif
+#ifndef HUGE_VAL
+#define HUGE_VAL (1.0 / 0.0)
+#define HUGE_VALF (1.0F / 0.0F)
+#endif
+#ifndef DBL_MAX
+#define DBL_MAX 1.7976931348623157e308
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_EPSILON 2.220446049250313e-16
+#define DBL_MANT_DIG 53
+#define DBL_DIG 15
+#endif
+#ifndef FLT_MAX
+#define FLT_MAX 3.40282347e38F
+#define FLT_MIN 1.17549435e-38F
+#define FLT_EPSILON 1.19209290e-7F
+#define FLT_MANT_DIG 24
+#define FLT_DIG 6
+#endif
+#ifndef CHAR_BIT
+#define CHAR_BIT 8
+#endif
+#ifndef INT_MAX
+#define INT_MAX 2147483647
+#endif
+#ifndef INT_MIN
+#define INT_MIN (-2147483647 - 1)
+#define UINT_MAX 4294967295U
+#define SHRT_MAX 32767
+#define SHRT_MIN (-32768)
+#define LONG_MAX 9223372036854775807L
+#define LONG_MIN (-LONG_MAX - 1)
+#define ULONG_MAX 18446744073709551615UL
+#define LLONG_MAX 9223372036854775807LL
+#define LLONG_MIN (-LLONG_MAX - 1)
+#define ULLONG_MAX 18446744073709551615ULL
+#endif
+#ifndef INT8_MAX
+#define INT8_MAX 127
+#define INT8_MIN (-128)
+#define UINT8_MAX 255
+#define INT16_MAX 32767
+#define INT16_MIN (-32768)
+#define UINT16_MAX 65535
+#define INT32_MAX 2147483647
+#define INT32_MIN (-2147483647 - 1)
+#define UINT32_MAX 4294967295U
+#define INT64_MAX 9223372036854775807LL
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT64_MAX 18446744073709551615ULL
+#define INT64_C(n) n##LL
+#define UINT64_C(n) n##ULL
+#endif
+#ifndef NULL
+#if DAVIT_ON_GPU
+#define NULL nullptr
+#else
+#define NULL ((void *)0)
+#endif
+#endif
+
+#endif
+
+#endif

@@ -1,0 +1,207 @@
+/* Fortran's abs, min, max, sign, mod, modulo and nint. Part of davit_kernel.h.
+ *
+ * On a GPU they are overloads, since macros would break the C++ headers of a plain kernel. The
+ * vendors' own min and max win where they match, and pass over a NaN, so all of them do.
+ *
+ * A macro that the source has already defined stays. */
+#ifndef DAVIT_KERNEL_INTRINSICS_H
+#define DAVIT_KERNEL_INTRINSICS_H
+
+#include "each.h"
+#include "functions.h"
+
+/* clang-format off */
+#if DAVIT_ON_GPU
+
+#define DAVIT__TAKE(name)
+#define DAVIT__BOTH __host__ __device__ inline
+/* Wins the tie with HIP's own templates, which make doubles of integers. */
+#if defined(__HIP__)
+#define DAVIT__PREFERRED __attribute__((enable_if(true, "")))
+#else
+#define DAVIT__PREFERRED
+#endif
+#define DAVIT__OF_TWO \
+    template <class A, class B, class = DAVIT__REAL2(A, B), class R = decltype(A() + B())> \
+    DAVIT__BOTH R
+
+template <class T> DAVIT__BOTH T davit__abs(T a) { return a > 0 ? a : 0 - a; }
+template <class T> DAVIT__BOTH T davit__sign(T a, T b)
+{
+    return b > 0 || b == 0 ? davit__abs(a) : 0 - davit__abs(a);
+}
+template <class T> DAVIT__BOTH T davit__mod(T a, T p) { return a % p; }
+DAVIT__BOTH float davit__sign(float a, float b) { return copysignf(a, b); }
+DAVIT__BOTH double davit__sign(double a, double b) { return copysign(a, b); }
+DAVIT__BOTH float davit__mod(float a, float p) { return fmodf(a, p); }
+DAVIT__BOTH double davit__mod(double a, double p) { return fmod(a, p); }
+template <class T> DAVIT__BOTH davit_index davit__nint(T a) { return (davit_index)a; }
+DAVIT__BOTH davit_index davit__nint(float a) { return llroundf(a); }
+DAVIT__BOTH davit_index davit__nint(double a) { return llround(a); }
+
+template <class A, class... More> struct davit__common { typedef A type; };
+template <class A, class B, class... More>
+struct davit__common<A, B, More...> : davit__common<decltype(A() + B()), More...> {};
+#define DAVIT__OF_MANY(name)                                                                      \
+    template <class A, class B, class C, class... More, class = DAVIT__REAL2(A, C)>               \
+    DAVIT__BOTH typename davit__common<A, B, C, More...>::type name(A a, B b, C c, More... more)  \
+    { return name(name(a, b), c, more...); }
+
+#ifndef abs
+template <class T> DAVIT__MEMBER T abs(davit__complex<T> z) { return cabs(z); }
+template <class A, DAVIT__IF_WHOLE(A)> DAVIT__BOTH decltype(+A()) abs(A a) DAVIT__PREFERRED
+{
+    return davit__abs(+a);
+}
+#endif
+#ifndef nint
+template <class A, class = DAVIT__REAL(A)> DAVIT__BOTH davit_index nint(A a)
+{
+    return davit__nint(a);
+}
+#endif
+#ifndef sign
+DAVIT__OF_TWO sign(A a, B b) { return davit__sign((R)a, (R)b); }
+#endif
+#ifndef mod
+DAVIT__OF_TWO mod(A a, B p) { return davit__mod((R)a, (R)p); }
+#endif
+#ifndef modulo
+DAVIT__OF_TWO modulo(A a, B p)
+{
+    const R rest = davit__mod((R)a, (R)p);
+
+    return rest == 0 ? davit__sign(rest, (R)p) : (rest > 0) != (p > 0) ? rest + (R)p : rest;
+}
+#endif
+#ifndef min
+DAVIT__OF_TWO min(A a, B b) DAVIT__PREFERRED { return (R)a < (R)b || b != b ? (R)a : (R)b; }
+DAVIT__OF_MANY(min)
+#endif
+#ifndef max
+DAVIT__OF_TWO max(A a, B b) DAVIT__PREFERRED { return (R)a > (R)b || b != b ? (R)a : (R)b; }
+DAVIT__OF_MANY(max)
+#endif
+
+#else
+
+/* In C++ a variable hides a function of its name, which a macro has to be told. */
+#if defined(DAVIT__RUN_TIME)
+struct davit__taken { char davit__member; };
+#define DAVIT__TAKE(name) static struct davit__taken name DAVIT__UNUSED;
+#define DAVIT__UNHIDDEN(name)                                                                     \
+    _Static_assert(_Generic(&name, struct davit__taken *: 1, default: 0),                         \
+                   "a variable named " #name " hides the function " #name "(): rename it");
+#else
+#define DAVIT__TAKE(name)
+#define DAVIT__UNHIDDEN(name)
+#endif
+
+/* Gives `body` the two arguments in their common type, as davit__x and davit__y. */
+#define DAVIT__OF_TWO(name, a, b, body) __extension__({                                           \
+    DAVIT__UNHIDDEN(name)                                                                         \
+    DAVIT__LET(davit__a, a) DAVIT__LET(davit__b, b)                                               \
+    typedef __typeof__(davit__a + davit__b) davit__common;                                        \
+    const davit__common davit__x = davit__a, davit__y = davit__b;                                 \
+    (davit__common)(body); })
+
+#define DAVIT__BY_KIND(x, name, whole, ...) \
+    _Generic(x, float: __builtin_##name##f(__VA_ARGS__), double: __builtin_##name(__VA_ARGS__), \
+             default: whole)
+#define DAVIT__AS_WHOLE(x) _Generic(x, float: 1, double: 1, float _Complex: 1, \
+                                    double _Complex: 1, default: x)
+#define DAVIT__MAGNITUDE(n) (DAVIT__AS_WHOLE(n) > 0 ? n : -n)
+#define DAVIT__SIGN(x, y) \
+    DAVIT__BY_KIND(x, copysign, y > 0 || y == 0 ? DAVIT__MAGNITUDE(x) : -DAVIT__MAGNITUDE(x), x, y)
+#define DAVIT__MOD(x, y) DAVIT__BY_KIND(x, fmod, DAVIT__AS_WHOLE(x) % DAVIT__AS_WHOLE(y), x, y)
+
+#ifndef abs
+DAVIT__TAKE(abs)
+#define DAVIT__OUR_abs
+#define abs(a) __extension__({                                                                    \
+    DAVIT__UNHIDDEN(abs)                                                                          \
+    const __auto_type davit__a = +(a);                                                            \
+    _Generic(davit__a, float _Complex: __builtin_cabsf((float _Complex)davit__a),                 \
+             double _Complex: __builtin_cabs((double _Complex)davit__a),                          \
+             float: __builtin_fabsf((float)davit__a), double: __builtin_fabs((double)davit__a),   \
+             default: DAVIT__MAGNITUDE(davit__a)); })
+#endif
+#ifndef nint
+DAVIT__TAKE(nint)
+#define DAVIT__OUR_nint
+#define nint(a) __extension__({                                                                   \
+    DAVIT__UNHIDDEN(nint)                                                                         \
+    DAVIT__LET(davit__a, a)                                                                       \
+    (davit_index)DAVIT__BY_KIND(davit__a, llround, davit__a, davit__a); })
+#endif
+#ifndef sign
+DAVIT__TAKE(sign)
+#define DAVIT__OUR_sign
+#define sign(a, b) DAVIT__OF_TWO(sign, a, b, DAVIT__SIGN(davit__x, davit__y))
+#endif
+#ifndef mod
+DAVIT__TAKE(mod)
+#define DAVIT__OUR_mod
+#define mod(a, p) DAVIT__OF_TWO(mod, a, p, DAVIT__MOD(davit__x, davit__y))
+#endif
+#ifndef modulo
+DAVIT__TAKE(modulo)
+#define DAVIT__OUR_modulo
+#define modulo(a, p) DAVIT__OF_TWO(modulo, a, p, ({                                               \
+    const davit__common davit__rest = DAVIT__MOD(davit__x, davit__y);                             \
+    davit__rest == 0 ? DAVIT__SIGN(davit__rest, davit__y)                                         \
+    : (davit__rest > 0) != (davit__y > 0) ? davit__rest + davit__y : davit__rest; }))
+#endif
+
+#define DAVIT__min(a, b) \
+    DAVIT__OF_TWO(min, a, b, davit__x < davit__y || davit__y != davit__y ? davit__x : davit__y)
+#define DAVIT__max(a, b) \
+    DAVIT__OF_TWO(max, a, b, davit__x > davit__y || davit__y != davit__y ? davit__x : davit__y)
+#ifndef min
+DAVIT__TAKE(min)
+#define DAVIT__OUR_min
+#define min(...) DAVIT__JOIN(DAVIT__FOLD, DAVIT__COUNT(__VA_ARGS__))(DAVIT__min, __VA_ARGS__)
+#endif
+#ifndef max
+DAVIT__TAKE(max)
+#define DAVIT__OUR_max
+#define max(...) DAVIT__JOIN(DAVIT__FOLD, DAVIT__COUNT(__VA_ARGS__))(DAVIT__max, __VA_ARGS__)
+#endif
+#define DAVIT__FOLD1(f, a) __extension__({ \
+    _Static_assert(0, "min() and max() take two arguments or more"); 0; })
+#define DAVIT__FOLD2(f, a, b) f(a, b)
+#define DAVIT__FOLD3(f, a, ...) f(a, DAVIT__FOLD2(f, __VA_ARGS__))
+#define DAVIT__FOLD4(f, a, ...) f(a, DAVIT__FOLD3(f, __VA_ARGS__))
+#define DAVIT__FOLD5(f, a, ...) f(a, DAVIT__FOLD4(f, __VA_ARGS__))
+#define DAVIT__FOLD6(f, a, ...) f(a, DAVIT__FOLD5(f, __VA_ARGS__))
+#define DAVIT__FOLD7(f, a, ...) f(a, DAVIT__FOLD6(f, __VA_ARGS__))
+#define DAVIT__FOLD8(f, a, ...) f(a, DAVIT__FOLD7(f, __VA_ARGS__))
+#define DAVIT__FOLD9(f, a, ...) f(a, DAVIT__FOLD8(f, __VA_ARGS__))
+#define DAVIT__FOLD10(f, a, ...) f(a, DAVIT__FOLD9(f, __VA_ARGS__))
+#define DAVIT__FOLD11(f, a, ...) f(a, DAVIT__FOLD10(f, __VA_ARGS__))
+#define DAVIT__FOLD12(f, a, ...) f(a, DAVIT__FOLD11(f, __VA_ARGS__))
+#define DAVIT__FOLD13(f, a, ...) f(a, DAVIT__FOLD12(f, __VA_ARGS__))
+#define DAVIT__FOLD14(f, a, ...) f(a, DAVIT__FOLD13(f, __VA_ARGS__))
+#define DAVIT__FOLD15(f, a, ...) f(a, DAVIT__FOLD14(f, __VA_ARGS__))
+#define DAVIT__FOLD16(f, a, ...) f(a, DAVIT__FOLD15(f, __VA_ARGS__))
+#define DAVIT__FOLD17(f, a, ...) f(a, DAVIT__FOLD16(f, __VA_ARGS__))
+#define DAVIT__FOLD18(f, a, ...) f(a, DAVIT__FOLD17(f, __VA_ARGS__))
+#define DAVIT__FOLD19(f, a, ...) f(a, DAVIT__FOLD18(f, __VA_ARGS__))
+#define DAVIT__FOLD20(f, a, ...) f(a, DAVIT__FOLD19(f, __VA_ARGS__))
+#define DAVIT__FOLD21(f, a, ...) f(a, DAVIT__FOLD20(f, __VA_ARGS__))
+#define DAVIT__FOLD22(f, a, ...) f(a, DAVIT__FOLD21(f, __VA_ARGS__))
+#define DAVIT__FOLD23(f, a, ...) f(a, DAVIT__FOLD22(f, __VA_ARGS__))
+#define DAVIT__FOLD24(f, a, ...) f(a, DAVIT__FOLD23(f, __VA_ARGS__))
+#define DAVIT__FOLD25(f, a, ...) f(a, DAVIT__FOLD24(f, __VA_ARGS__))
+#define DAVIT__FOLD26(f, a, ...) f(a, DAVIT__FOLD25(f, __VA_ARGS__))
+#define DAVIT__FOLD27(f, a, ...) f(a, DAVIT__FOLD26(f, __VA_ARGS__))
+#define DAVIT__FOLD28(f, a, ...) f(a, DAVIT__FOLD27(f, __VA_ARGS__))
+#define DAVIT__FOLD29(f, a, ...) f(a, DAVIT__FOLD28(f, __VA_ARGS__))
+#define DAVIT__FOLD30(f, a, ...) f(a, DAVIT__FOLD29(f, __VA_ARGS__))
+#define DAVIT__FOLD31(f, a, ...) f(a, DAVIT__FOLD30(f, __VA_ARGS__))
+#define DAVIT__FOLD32(f, a, ...) f(a, DAVIT__FOLD31(f, __VA_ARGS__))
+
+#endif
+/* clang-format on */
+
+#endif
