@@ -176,5 +176,5 @@ bool davit__views_may_overlap(const davit_view *a, const davit_view *b)
         }
     }
     return spans[0][0] < spans[1][1] && spans[1][0] < spans[0][1] &&
-           solve(&s, (int64_t)(spans[1][1] - 1 - spans[0][0])) != NO;
+           solve(&s, (int64_t)(spans[1][1] - 1 - spans[0][0])) != DVT_APART;
 }
