@@ -12,7 +12,7 @@ static void note_side(const dvt_move *move, bool dst, bool write)
     dvt_walk walk = {0};
     int first = 0;
 
-    if (!start || !dvt_order_running())
+    if (!start || !dvt_precedence_running())
         return;
     for (int k = 0; k < move->rank; k++) {
         const int64_t extent = move->axis[k].extent;
@@ -52,7 +52,7 @@ void dvt_footprint_index(const dvt_indexing *indexing)
     dvt_indexing job = *indexing;
     const int64_t index_size = dvt_integer_size(job.index_type);
 
-    if (!dvt_order_running())
+    if (!dvt_precedence_running())
         return;
     job.stray = NULL;
     note_line(job.index, job.count, job.index_stride, index_size, false);
@@ -86,7 +86,7 @@ void dvt_footprint_merge(const dvt_merging *job)
 {
     const int64_t slot_bytes = job->components * job->size;
 
-    if (!dvt_order_running())
+    if (!dvt_precedence_running())
         return;
     note_line(job->firsts, job->groups + 1, 8, 8, false);
     note_line(job->members, job->member_count, 8, 8, false);

@@ -106,7 +106,7 @@ static void name_queue(char name[48], dvt_queue queue)
 void dvt_history_stop(const char *does, const char *place, const char *other,
                       const dvt_stamp *stamp, const char *other_does)
 {
-    const dvt_running *now = dvt_order_running();
+    const dvt_running *now = dvt_precedence_running();
     const struct {
         const char *what;
         dvt_queue queue;
@@ -192,7 +192,7 @@ static use *confront(const bytes_used *fresh, const dvt_running *now, const char
 
 static void keep(const bytes_used *fresh)
 {
-    const dvt_running *now = dvt_order_running();
+    const dvt_running *now = dvt_precedence_running();
 
     pthread_mutex_lock(&lock);
     if (use_count >= bucket_count())
@@ -254,7 +254,7 @@ void dvt_history_note(const void *address, size_t bytes, bool write)
     bytes_used *mine = &noted[write];
     const uintptr_t end = (uintptr_t)address + bytes;
 
-    if (!dvt_order_running())
+    if (!dvt_precedence_running())
         return;
     mine->write = write;
     for (uintptr_t at = (uintptr_t)address; at < end; at = add(mine, at, end))
@@ -270,7 +270,7 @@ void dvt_history_free(const void *address, size_t bytes)
     pthread_mutex_lock(&lock);
     for (uintptr_t at = (uintptr_t)address; at < end && use_count; reset(&freed)) {
         at = add(&freed, at, end);
-        confront(&freed, dvt_order_running(), "frees");
+        confront(&freed, dvt_precedence_running(), "frees");
     }
     pthread_mutex_unlock(&lock);
 }

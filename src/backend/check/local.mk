@@ -10,7 +10,7 @@ libcore_la_SOURCES += \
     src/backend/check/memory.c \
     src/backend/check/module.c \
     src/backend/check/move.c \
-    src/backend/check/order.c \
+    src/backend/check/precedence.c \
     src/backend/check/points.c \
     src/backend/check/points.h \
     src/backend/check/probe.c \

@@ -318,7 +318,7 @@ static void merge_spans(watch *w)
     }
     w->span_count = w->read_count = (size_t)(last + 1 - w->spans);
     qsort(w->spans, w->span_count, sizeof *w->spans, written_first);
-    while (!dvt_order_running() && !w->spans[w->read_count - 1].written)
+    while (!dvt_precedence_running() && !w->spans[w->read_count - 1].written)
         w->read_count--;
 }
 
@@ -365,7 +365,7 @@ static void note_tile(const tile *t)
 /* The newest tile of a home comes first. */
 static void shadow_close(shadow *s)
 {
-    const bool watched = dvt_order_running();
+    const bool watched = dvt_precedence_running();
 
     for (const tile *t = s->tiles; t; t = t->next) {
         if (watched && *t->home)

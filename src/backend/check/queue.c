@@ -164,7 +164,7 @@ static void run_head(stream *s, bool waited)
     TAILQ_FOREACH (other, &streams, link)
         if (in_order(s, other))
             dvt_strand_follow(s->strand, other->strand);
-    dvt_order_begin(&work->order, work->what, waited);
+    dvt_precedence_begin(&work->order, work->what, waited);
     if (work->run) {
         s->busy = true;
         pthread_mutex_unlock(&lock);
@@ -175,7 +175,7 @@ static void run_head(stream *s, bool waited)
         pthread_mutex_lock(&lock);
         s->busy = false;
     }
-    dvt_order_end(&work->order);
+    dvt_precedence_end(&work->order);
     if (work->event)
         stamp(work->event);
     STAILQ_REMOVE_HEAD(&s->queued, link);
@@ -223,7 +223,7 @@ static void pursue(goal g)
             pthread_cond_wait(&work_ended, &lock);
     }
     if (g.event)
-        dvt_order_host_follow(g.event);
+        dvt_precedence_host_follow(g.event);
     else
         TAILQ_FOREACH (s, &streams, link)
             if (covers(&g, s))
@@ -326,8 +326,8 @@ davit_status dvt_work_submit(dvt_work *work, dvt_queue queue, const dvt_check_ev
             work->after = awaited->mark;
         if (recorded)
             record(recorded, work, s);
-        dvt_order_submit(&work->order, s->strand, work->number, awaited ? awaited->clock : NULL,
-                         recorded ? &recorded->clock : NULL);
+        dvt_precedence_submit(&work->order, s->strand, work->number,
+                              awaited ? awaited->clock : NULL, recorded ? &recorded->clock : NULL);
         STAILQ_INSERT_TAIL(&s->queued, work, link);
         if (!s->unwanted)
             s->unwanted = work;
@@ -400,7 +400,7 @@ void dvt_queues_close(void)
 {
     stream *s;
 
-    dvt_order_close();
+    dvt_precedence_close();
     TAILQ_FOREACH (s, &streams, link)
         while (!STAILQ_EMPTY(&s->queued)) {
             dvt_work *work = STAILQ_FIRST(&s->queued);

@@ -29,7 +29,7 @@ typedef struct dvt_work {
     dvt_check_event *event;
     void (*run)(void *payload, int device); /* may be NULL */
     bool on_host;                           /* it is not a device's work */
-    dvt_order order;
+    dvt_precedence order;
     char what[DVT_WHAT_BYTES];
     max_align_t payload[];
 } dvt_work;

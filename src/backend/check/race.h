@@ -1,8 +1,9 @@
 /* The race detector.
  *
- * order.c knows which work comes before which. history.c keeps the bytes that work has used, and
- * stops work that conflicts with any that is not before it. points.c does the same for the points
- * of one launch, and tells history.c what the launch used. footprint.c tells it that for moves.
+ * precedence.c knows which work comes before which. history.c keeps the bytes that work has used,
+ * and stops work that conflicts with any that is not before it. points.c does the same for the
+ * points of one launch, and tells history.c what the launch used. footprint.c tells it that for
+ * moves.
  *
  * Work that runs cannot fail, so the detector stops the program when it gets no memory.
  */
@@ -17,7 +18,7 @@ enum { DVT_WHAT_BYTES = 80 };
 /* Zeroed, and released with free(). */
 void *dvt_race_alloc(size_t count, size_t size);
 
-/* order.c. The caller holds the queues' lock, down to dvt_order_close(). */
+/* precedence.c. The caller holds the queues' lock, down to dvt_precedence_close(). */
 
 /* For each strand, the number of its last work that comes before some moment. NULL is none. */
 typedef struct dvt_clock dvt_clock;
@@ -27,8 +28,8 @@ typedef struct dvt_clock dvt_clock;
 typedef struct dvt_strand dvt_strand;
 
 /* The part of one work. */
-typedef struct dvt_order {
-    TAILQ_ENTRY(dvt_order) link;
+typedef struct dvt_precedence {
+    TAILQ_ENTRY(dvt_precedence) link;
     dvt_strand *strand;
     uint64_t number;
     dvt_clock *host;     /* what the host had waited for when it queued this */
@@ -39,7 +40,7 @@ typedef struct dvt_order {
      * the host has waited for is before what follows work that `listens`. Set before submitting. */
     bool signals;
     bool listens;
-} dvt_order;
+} dvt_precedence;
 
 /* Names one work in reports and in the history. Zeros are before everything. */
 typedef struct dvt_stamp {
@@ -55,21 +56,21 @@ void dvt_strand_close(dvt_strand *strand);
 void dvt_strand_follow(dvt_strand *strand, const dvt_strand *other);
 
 /* `awaited` and `recorded` are the clocks of events, or NULL. */
-void dvt_order_submit(dvt_order *order, dvt_strand *strand, uint64_t number, dvt_clock *awaited,
-                      dvt_clock **recorded);
+void dvt_precedence_submit(dvt_precedence *order, dvt_strand *strand, uint64_t number,
+                           dvt_clock *awaited, dvt_clock **recorded);
 
 /* Around the work, on the thread that runs it. `waited` promises that the host is about to follow
  * it. If no other stream has work either, it cannot race with any, and is not watched. */
-void dvt_order_begin(dvt_order *order, const char *what, bool waited);
-void dvt_order_end(dvt_order *order);
+void dvt_precedence_begin(dvt_precedence *order, const char *what, bool waited);
+void dvt_precedence_end(dvt_precedence *order);
 
 dvt_clock *dvt_clock_hold(dvt_clock *clock);
 void dvt_clock_drop(dvt_clock *clock);
 
 /* The host has waited for an event. */
-void dvt_order_host_follow(const dvt_clock *clock);
+void dvt_precedence_host_follow(const dvt_clock *clock);
 
-void dvt_order_close(void);
+void dvt_precedence_close(void);
 
 /* The rest concern the work that this thread is running. */
 typedef struct dvt_running {
@@ -80,7 +81,7 @@ typedef struct dvt_running {
 } dvt_running;
 
 /* NULL if there is none, or it is not watched. */
-const dvt_running *dvt_order_running(void);
+const dvt_running *dvt_precedence_running(void);
 
 bool dvt_clock_covers(const dvt_clock *clock, const dvt_stamp *stamp);
 

@@ -148,7 +148,7 @@ static _Noreturn void stop_at(const char *cause, const dvt_check_slab *slab, siz
 
 void dvt_watch_birth(const dvt_check_slab *slab, const dvt_check_block *block, const char *does)
 {
-    const dvt_running *now = dvt_order_running();
+    const dvt_running *now = dvt_precedence_running();
     char phrase[DVT_PHRASE_BYTES];
 
     if (!now || slab->origin != DVT_SLAB_ALLOCATED || dvt_clock_covers(now->before, &block->birth))
@@ -206,8 +206,8 @@ static void run_birth(void *payload, int device)
 
     (void)device;
     LIST_REMOVE(b, link);
-    if (dvt_order_running())
-        block.birth = dvt_order_running()->stamp;
+    if (dvt_precedence_running())
+        block.birth = dvt_precedence_running()->stamp;
     memcpy(block.label, b->label, sizeof block.label);
     enter_block(slab, &block);
     fill(start - DVT_GUARD_BYTES, DVT_GUARD_BYTES, guard_pattern(&block));

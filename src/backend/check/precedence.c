@@ -22,7 +22,7 @@ struct dvt_strand {
 
 static dvt_strand *strands;
 static dvt_clock *host;
-static TAILQ_HEAD(, dvt_order) pending = TAILQ_HEAD_INITIALIZER(pending);
+static TAILQ_HEAD(, dvt_precedence) pending = TAILQ_HEAD_INITIALIZER(pending);
 static _Thread_local dvt_running running;
 
 void *dvt_race_alloc(size_t count, size_t size)
@@ -84,7 +84,7 @@ bool dvt_clock_covers(const dvt_clock *clock, const dvt_stamp *stamp)
 }
 
 /* Queued work keeps the host's clock as it was. */
-void dvt_order_host_follow(const dvt_clock *clock)
+void dvt_precedence_host_follow(const dvt_clock *clock)
 {
     if (!host || host->holders > 1) {
         dvt_clock *copy = clock_create();
@@ -121,11 +121,11 @@ void dvt_strand_follow(dvt_strand *strand, const dvt_strand *other)
     if (strand)
         join(&strand->clock, &other->clock);
     else
-        dvt_order_host_follow(&other->clock);
+        dvt_precedence_host_follow(&other->clock);
 }
 
-void dvt_order_submit(dvt_order *order, dvt_strand *strand, uint64_t number, dvt_clock *awaited,
-                      dvt_clock **recorded)
+void dvt_precedence_submit(dvt_precedence *order, dvt_strand *strand, uint64_t number,
+                           dvt_clock *awaited, dvt_clock **recorded)
 {
     order->strand = strand;
     order->number = number;
@@ -150,7 +150,7 @@ static bool is_alone(const dvt_strand *strand)
     return true;
 }
 
-void dvt_order_begin(dvt_order *order, const char *what, bool waited)
+void dvt_precedence_begin(dvt_precedence *order, const char *what, bool waited)
 {
     dvt_strand *strand = order->strand;
     const size_t index = strand->watched.strand;
@@ -168,12 +168,12 @@ void dvt_order_begin(dvt_order *order, const char *what, bool waited)
     }
 }
 
-const dvt_running *dvt_order_running(void)
+const dvt_running *dvt_precedence_running(void)
 {
     return running.what ? &running : NULL;
 }
 
-static void retire(dvt_order *order)
+static void retire(dvt_precedence *order)
 {
     TAILQ_REMOVE(&pending, order, link);
     order->strand->pending--;
@@ -182,7 +182,7 @@ static void retire(dvt_order *order)
     dvt_clock_drop(order->recorded);
 }
 
-void dvt_order_end(dvt_order *order)
+void dvt_precedence_end(dvt_precedence *order)
 {
     dvt_clock *clock = &order->strand->clock;
 
@@ -191,13 +191,13 @@ void dvt_order_end(dvt_order *order)
     if (order->listens)
         join(clock, host);
     if (order->signals)
-        dvt_order_host_follow(clock);
+        dvt_precedence_host_follow(clock);
     if (order->recorded)
         join(order->recorded, clock);
     retire(order);
 }
 
-void dvt_order_close(void)
+void dvt_precedence_close(void)
 {
     while (!TAILQ_EMPTY(&pending))
         retire(TAILQ_FIRST(&pending));
