@@ -3,6 +3,7 @@
 #include <hip/hip_runtime.h>
 #endif
 
+#include "kernels/exchange.cuh"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
 #include "kernels/move_merge.h"
@@ -33,6 +34,20 @@ DVT_INLINE void run_table(dvt_table_head head, const uint64_t *words, bool plain
     dvt_tile_write(job, &tile, (const char *)tile_memory, threadIdx.x);
 }
 
+DVT_INLINE bool is_skipped(const uint32_t *skip)
+{
+    return skip && *skip;
+}
+
+/* One load of a whole table, where the search would wait for eight, one after the other. */
+DVT_INLINE void load_brief(uint64_t *shared, const uint64_t *words, uint64_t count)
+{
+    DVT_UNROLL
+    for (uint32_t k = 0; k < DVT_BRIEF_WORDS; k += DVT_THREADS)
+        if (k + threadIdx.x < count)
+            shared[k + threadIdx.x] = words[k + threadIdx.x];
+}
+
 static __device__ uint32_t blocks_done[DVT_BELLS];
 
 /* Each block counts itself after its writes. The count wraps to 0, ready for the next launch. */
@@ -42,11 +57,7 @@ DVT_INLINE void ring(dvt_bell bell)
         return;
     __syncthreads();
     if (threadIdx.x == 0) {
-#ifdef __HIP__
-        __threadfence_system(); /* AMD's copy engines may read past the device's cache */
-#else
-        __threadfence();
-#endif
+        __threadfence_system();
         if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1)
             *(volatile uint32_t *)bell.word = 1;
     }
@@ -70,20 +81,19 @@ KERNEL(6) dvt_move_plain_large(const dvt_large_table table)
 
 KERNEL(5) dvt_move_plain_kept(const dvt_kept_table table)
 {
-    run_table(table.head, table.words, true);
+    if (!is_skipped(table.skip))
+        run_table(table.head, table.words, true);
 }
 
-/* One load of the whole table, where the search would wait for eight, one after the other. */
 KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
 {
     __shared__ uint64_t words[DVT_BRIEF_WORDS];
+    const bool skipped = is_skipped(table.skip);
 
-    DVT_UNROLL
-    for (uint32_t k = 0; k < DVT_BRIEF_WORDS; k += DVT_THREADS)
-        if (k + threadIdx.x < table.count)
-            words[k + threadIdx.x] = table.words[k + threadIdx.x];
+    load_brief(words, table.words, table.count);
     __syncthreads();
-    run_table(table.head, words, true);
+    if (!skipped)
+        run_table(table.head, words, true);
     ring(table.bell);
 }
 
@@ -94,7 +104,8 @@ KERNEL(4) dvt_move_any_large(const dvt_large_table table)
 
 KERNEL(4) dvt_move_any_kept(const dvt_kept_table table)
 {
-    run_table(table.head, table.words, false);
+    if (!is_skipped(table.skip))
+        run_table(table.head, table.words, false);
 }
 
 KERNEL(4) dvt_index(const dvt_index_launch launch)
@@ -121,14 +132,70 @@ KERNEL(4) dvt_reduce(const dvt_reduce_launch launch)
 
 KERNEL(4) dvt_fold(const dvt_folding job)
 {
-    dvt_fold_thread(&job, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
-                    (int64_t)gridDim.x * DVT_THREADS);
+    if (!is_skipped(job.skip))
+        dvt_fold_thread(&job, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
+                        (int64_t)gridDim.x * DVT_THREADS);
 }
 
 KERNEL(4) dvt_merge(const dvt_merging job)
 {
     const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
 
+    if (is_skipped(job.skip))
+        return;
     for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < job.groups; k += threads)
         dvt_merge_group(&job, k);
+}
+
+DVT_INLINE void run_brief(const dvt_brief_table *table, const uint64_t *words)
+{
+    const dvt_table_head head = {0, table->entries};
+
+    if (blockIdx.x < table->blocks)
+        run_table(head, words, true);
+}
+
+/* All that both halves need is loaded at the start, where the loads wait together. */
+DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
+{
+    __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
+    __shared__ dvt_port ports[DVT_HELD_PORTS];
+    const dvt_signals *signals = &job->signals;
+    const bool spoilt = signals->sticky && *signals->failed;
+
+    load_brief(pack, job->pack.words, job->pack.count);
+    if (receives && job->fold.count > 0)
+        load_brief(unpack, (const uint64_t *)job->fold.parts, job->fold.part_count);
+    else if (receives)
+        load_brief(unpack, job->unpack.words, job->unpack.count);
+    dvt_ports_hold(ports, signals);
+    __syncthreads();
+    if (job->sends) {
+        if (blockIdx.x == 0)
+            dvt_headers_write(signals, ports, spoilt);
+        if (!spoilt)
+            run_brief(&job->pack, pack);
+
+        const bool last = dvt_flags_raise(signals, ports, spoilt);
+        if (receives)
+            dvt_pack_await(signals, last);
+    }
+    if (!receives || !dvt_flags_await(signals, ports) || spoilt)
+        return;
+
+    dvt_folding fold = job->fold;
+    fold.parts = (const char *const *)unpack;
+    run_brief(&job->unpack, unpack);
+    dvt_fold_thread(&fold, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
+                    (int64_t)gridDim.x * DVT_THREADS);
+}
+
+KERNEL(5) dvt_send(const dvt_exchange_launch job)
+{
+    exchange(&job, false);
+}
+
+KERNEL(2) dvt_exchange(const dvt_exchange_launch job)
+{
+    exchange(&job, true);
 }

@@ -1,11 +1,13 @@
 ## Device code: kernels.cu and every file that it includes.
 kernel_sources += \
+    kernels/exchange.cuh \
     kernels/kernels.cu \
     kernels/move.h \
     kernels/move_access.h \
     kernels/move_combine.h \
     kernels/move_merge.h \
     kernels/move_table.h \
+    src/backend/mailbox.h \
     src/backend/move_merge.h \
     src/backend/move_number.h \
     src/include/davit/copy.h \

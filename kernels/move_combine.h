@@ -167,14 +167,14 @@ DVT_INLINE void dvt_reduce_level(const dvt_reduce_launch *launch, dvt_bits *shar
 /* Folds. A thread takes 16 bytes of each part. */
 
 /* Sums of reals, with `lanes` of them in the 16 bytes, added in double precision as all others. */
-DVT_INLINE void dvt_fold_reals(const dvt_folding *job, char *address, int lanes)
+DVT_INLINE void dvt_fold_reals(const dvt_folding *job, int64_t at, int lanes)
 {
     double sum[4] = {-0.0, -0.0, -0.0, -0.0};
     dvt_bits x;
 
     DVT_UNROLL_BY_4
-    for (int part = 0; part < job->parts; part++) {
-        x = dvt_load(address + part * job->stride, 16);
+    for (int part = 0; part < job->part_count; part++) {
+        x = dvt_load(job->parts[part] + at, 16);
         sum[0] += lanes == 2 ? dvt_as_double(x.lo) : dvt_as_float((uint32_t)x.lo);
         sum[1] += lanes == 2 ? dvt_as_double(x.hi) : dvt_as_float((uint32_t)(x.lo >> 32));
         sum[2] += dvt_as_float((uint32_t)x.hi);
@@ -185,22 +185,22 @@ DVT_INLINE void dvt_fold_reals(const dvt_folding *job, char *address, int lanes)
         x = dvt_bits_of(dvt_narrow(x.lo) | dvt_narrow(x.hi) << 32,
                         dvt_narrow(dvt_double_bits(sum[2])) | dvt_narrow(dvt_double_bits(sum[3]))
                                                                   << 32);
-    dvt_store(address, x, 16);
+    dvt_store(job->dst + at, x, 16);
 }
 
-DVT_INLINE void dvt_fold_element(const dvt_folding *job, char *address, int size)
+DVT_INLINE void dvt_fold_element(const dvt_folding *job, int64_t at, int size)
 {
     const int wide = dvt_total_type(job->type, job->op);
     dvt_bits total = {0, 0};
 
     DVT_KEEP_LOOP
-    for (int part = 0; part < job->parts; part++) {
-        const dvt_bits x = dvt_load(address + part * job->stride, size);
+    for (int part = 0; part < job->part_count; part++) {
+        const dvt_bits x = dvt_load(job->parts[part] + at, size);
         const dvt_bits term = dvt_number_term(x, x, job->type, job->op, false);
 
         total = part == 0 ? term : dvt_combine(total, term, job->op, wide);
     }
-    dvt_store(address, dvt_convert(total, job->type, wide), size);
+    dvt_store(job->dst + at, dvt_convert(total, job->type, wide), size);
 }
 
 DVT_INLINE void dvt_fold_thread(const dvt_folding *job, int64_t thread, int64_t threads)
@@ -209,17 +209,17 @@ DVT_INLINE void dvt_fold_thread(const dvt_folding *job, int64_t thread, int64_t 
     const int64_t bytes = job->count * size;
 
     for (int64_t first = 16 * thread; first < bytes; first += 16 * threads) {
-        const bool reals =
-            job->op == DAVIT_OP_SUM && !dvt_is_integer(job->type) && first + 16 <= bytes;
+        const bool reals = job->wide && job->op == DAVIT_OP_SUM && !dvt_is_integer(job->type) &&
+                           first + 16 <= bytes;
 
         if (reals && dvt_is_single(job->type)) {
-            dvt_fold_reals(job, job->data + first, 4);
+            dvt_fold_reals(job, first, 4);
         } else if (reals) {
-            dvt_fold_reals(job, job->data + first, 2);
+            dvt_fold_reals(job, first, 2);
         } else {
             DVT_KEEP_LOOP
             for (int64_t at = first; at < first + 16 && at < bytes; at += size)
-                dvt_fold_element(job, job->data + at, size);
+                dvt_fold_element(job, at, size);
         }
     }
 }

@@ -6,7 +6,7 @@
 #ifndef DVT_KERNELS_MOVE_TABLE_H
 #define DVT_KERNELS_MOVE_TABLE_H
 
-#include "backend/move_number.h"
+#include "backend/mailbox.h"
 
 enum {
     DVT_THREADS = 256, /* in a block */
@@ -90,8 +90,22 @@ typedef struct dvt_kept_table {
     dvt_table_head head;
     const uint64_t *words;
     uint64_t count;
+    const uint32_t *skip;
     dvt_bell bell; /* only the brief kernel rings it */
 } dvt_kept_table;
+
+/* A kept table of plain jobs, of at most DVT_BRIEF_WORDS. Zeros are none. */
+typedef struct dvt_brief_table {
+    const uint64_t *words;
+    uint32_t count, entries, blocks;
+} dvt_brief_table;
+
+typedef struct dvt_exchange_launch {
+    dvt_signals signals;
+    dvt_brief_table pack, unpack;
+    dvt_folding fold; /* of at most DVT_THREADS parts, and only if there is no unpack */
+    bool sends, receives;
+} dvt_exchange_launch;
 
 typedef struct dvt_index_launch {
     dvt_indexing job;

@@ -36,10 +36,21 @@ DVT_ENTRY(mpi_select_device, const int *mpi_comm)
     DVT_FINISH(mpi_select_device, status ? status : davit_mpi_select_device(comm));
 }
 
+static davit_status create(davit_comm *comm, int mpi_comm, bool queued)
+{
+    const davit_comm_options options = {.size = sizeof options, .queued = queued};
+    MPI_Comm given = MPI_COMM_NULL;
+
+    DVT_TRY(read_comm(&given, mpi_comm));
+    return davit_comm_create_with(comm, given, &options);
+}
+
 DVT_ENTRY(comm_create, davit_comm *comm, const int *mpi_comm)
 {
-    MPI_Comm given = MPI_COMM_NULL;
-    const davit_status status = read_comm(&given, *mpi_comm);
+    DVT_FINISH(comm_create, create(comm, *mpi_comm, false));
+}
 
-    DVT_FINISH(comm_create, status ? status : davit_comm_create(comm, given));
+DVT_ENTRY(comm_create_with, davit_comm *comm, const int *mpi_comm, bool queued)
+{
+    DVT_FINISH(comm_create, create(comm, *mpi_comm, queued));
 }

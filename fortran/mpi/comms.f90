@@ -32,8 +32,22 @@ module davit_comms_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine create_from_integer
 
-    module procedure create_from_type
+    module procedure create_from_type, queue_from_integer, queue_from_type
+    module procedure queue_wide_from_integer, queue_wide_from_type
   end interface davit_comm_create
+
+  interface
+    subroutine create_with(comm, mpi_comm, queued, stat, errmsg) &
+        bind(C, name="davit_fortran_comm_create_with")
+      import
+      implicit none (type, external)
+      type(davit_comm), intent(inout) :: comm
+      integer(c_int), intent(in) :: mpi_comm
+      logical(c_bool), value, intent(in) :: queued
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine create_with
+  end interface
 
   procedure(c_on_handle), bind(C, name="davit_comm_destroy") :: c_comm_destroy
   procedure(c_rank_query), bind(C, name="davit_comm_query") :: c_comm_query
@@ -60,6 +74,48 @@ contains
     call create_from_integer(comm, int(mpi_comm%MPI_VAL, c_int), status)
     call finish(status, stat, errmsg)
   end subroutine create_from_type
+
+  subroutine queue_from_integer(comm, mpi_comm, queued, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    integer(c_int), intent(in) :: mpi_comm
+    logical(NARROW), intent(in) :: queued
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+
+    call create_with(comm, mpi_comm, logical(queued, c_bool), status)
+    call finish(status, stat, errmsg)
+  end subroutine queue_from_integer
+
+  subroutine queue_from_type(comm, mpi_comm, queued, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    type(f08_comm), intent(in) :: mpi_comm
+    logical(NARROW), intent(in) :: queued
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call queue_from_integer(comm, int(mpi_comm%MPI_VAL, c_int), queued, stat, errmsg)
+  end subroutine queue_from_type
+
+  subroutine queue_wide_from_integer(comm, mpi_comm, queued, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    integer(c_int), intent(in) :: mpi_comm
+    logical(WIDE), intent(in) :: queued
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call queue_from_integer(comm, mpi_comm, logical(queued, NARROW), stat, errmsg)
+  end subroutine queue_wide_from_integer
+
+  subroutine queue_wide_from_type(comm, mpi_comm, queued, stat, errmsg)
+    type(davit_comm), intent(inout) :: comm
+    type(f08_comm), intent(in) :: mpi_comm
+    logical(WIDE), intent(in) :: queued
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call queue_from_type(comm, mpi_comm, logical(queued, NARROW), stat, errmsg)
+  end subroutine queue_wide_from_type
 
   subroutine davit_comm_query(info, comm, rank, stat, errmsg)
     type(davit_transport_info), intent(inout) :: info

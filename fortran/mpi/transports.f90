@@ -9,6 +9,7 @@ module davit_transports_m
   type, public :: davit_transport_info
     character(:), allocatable :: reason
     integer(c_int) :: transport = DAVIT_TRANSPORT_NONE
+    logical(c_bool) :: queued = .false.
     integer(c_int64_t), private :: spare(SPARE_WORDS) = 0
   end type davit_transport_info
 
@@ -16,6 +17,8 @@ module davit_transports_m
     integer(c_size_t) :: size
     type(c_ptr) :: reason
     integer(c_int) :: transport
+    type(c_ptr) :: obstacle
+    logical(c_bool) :: queued
   end type c_transport_info
 
   abstract interface
@@ -60,10 +63,14 @@ contains
     integer(c_int), intent(in) :: status
     integer(c_int), intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: obstacle
 
     if (status == DAVIT_SUCCESS) then
       info%transport = found%transport
+      info%queued = found%queued
       call get_text(info%reason, found%reason)
+      call get_text(obstacle, found%obstacle)
+      if (len(obstacle) > 0) info%reason = info%reason//"; "//obstacle
     end if
     call finish(status, stat, errmsg)
   end subroutine finish_query

@@ -137,10 +137,11 @@ typedef struct dvt_backend {
     const dvt_memory_ops *memory;
     const dvt_stream_ops *stream;
     const dvt_event_ops *event;
-    const struct dvt_move_ops *move;       /* move.h */
-    const struct dvt_module_ops *module;   /* module.h */
-    const struct dvt_texture_ops *texture; /* texture.h; may be NULL */
-    const dvt_watch_ops *watch;            /* may be NULL */
+    const struct dvt_move_ops *move;         /* move.h */
+    const struct dvt_module_ops *module;     /* module.h */
+    const struct dvt_texture_ops *texture;   /* texture.h; may be NULL */
+    const struct dvt_exchange_ops *exchange; /* exchange.h; NULL if synchronous */
+    const dvt_watch_ops *watch;              /* may be NULL */
 } dvt_backend;
 
 /* A plugin exports its table as DVT_PLUGIN_SYMBOL. These two are built in. */

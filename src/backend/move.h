@@ -37,7 +37,8 @@ typedef struct dvt_move {
 
 /* Moves in the back end's own encoding, for a table that stays in device memory. */
 typedef struct dvt_program {
-    const void *table; /* the core sets this, once it has put the table on the device */
+    const void *table;    /* the core sets this, once it has put the table on the device */
+    const uint32_t *skip; /* NULL, or a word there that says to do nothing unless it is 0 */
     size_t bytes;
     size_t entries;
     uint64_t blocks;

@@ -21,6 +21,7 @@ typedef struct dvt_merging {
     char *buffer;
     const int64_t *firsts; /* where each group starts among the members, and where the last ends */
     const int64_t *members;
+    const uint32_t *skip; /* NULL, or a word that says to do nothing unless it is 0 */
     int64_t groups, member_count;
     int64_t entries, slots; /* the positions in the field and in the buffer */
     int64_t components;

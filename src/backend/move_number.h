@@ -304,14 +304,17 @@ DVT_INLINE dvt_bits dvt_number_term(dvt_bits x, dvt_bits y, int type, int op, bo
     return dvt_bits_of(dvt_is_complex(type) ? dvt_modulus(x.lo, x.hi & ~DVT_SIGN_BIT) : x.lo, 0);
 }
 
-/* Combines `parts` contiguous arrays, element by element and in their order, into the first. */
+/* Combines contiguous arrays, element by element and in their order. `dst` may be one of them, and
+ * otherwise overlaps none. All are aligned to the size of an element. */
 typedef struct dvt_folding {
-    char *data;     /* a multiple of 16, as is the stride */
-    int64_t stride; /* from one part to the next */
-    int64_t count;  /* of elements in a part; at least 1 */
-    int32_t parts;
+    char *dst;
+    const char *const *parts; /* the list is where the arrays are */
+    const uint32_t *skip;     /* NULL, or a word that says to do nothing unless it is 0 */
+    int64_t count;            /* of elements in a part; at least 1 */
+    int32_t part_count;
     int32_t type;
     int32_t op;
+    int32_t wide; /* all are aligned to 16 bytes */
 } dvt_folding;
 
 /* Indexing. */

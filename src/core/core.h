@@ -69,9 +69,6 @@ davit_memory dvt_memory_known(const void *address);
  * DAVIT_BLOCKING, it waits, and reports the errors that the stream has kept. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
 
-/* Makes the later work of `stream` wait for the work that `other` has queued so far. */
-davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other);
-
 /* The back end's events, from a pool. One may go back while a record of it is still queued. */
 davit_status dvt_event_acquire(void **event, bool timing, int device);
 void dvt_event_release(void *event, bool timing, int device);

@@ -71,7 +71,7 @@ static davit_status follow_stream(dvt_stream *stream, dvt_stream *other, bool co
     const dvt_point point = {other, complete ? other->order.done : dvt_order_tick()};
 
     if (!complete)
-        DVT_TRY(dvt_stream_follow(stream, other));
+        DVT_TRY(davit__stream_follow(stream, other));
     return dvt_stream_note_wait(stream, point, true);
 }
 

@@ -118,6 +118,8 @@ davit_status davit__stream_sync(dvt_stream *stream);
 /* The same right after a short copy that touches no managed memory; see backend.h. */
 davit_status davit__stream_sync_brief(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
+/* Makes the later work of `stream` follow all that `other` has so far. */
+davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other);
 /* Waits on a path that has already failed, so that no work outlives its buffers. */
 void davit__stream_drain(dvt_stream *stream);
 
@@ -239,15 +241,16 @@ davit_status davit__view_check(int64_t *count, int64_t *low, int64_t *high, cons
                                const char *what);
 const char *davit__type_name(davit_type type);
 
-/* A davit_copy_batch() that is checked and planned once, and run many times on streams of
- * `device`. Its caller vouches that no element is both read and written, and that the memory
- * outlives the last run. Destroy it, which takes NULL too, only once its runs are complete. */
+/* A davit_copy_batch() that is checked and planned once, and run many times. Its making and its
+ * end are ordered on their streams, and the runs must come in between. Its caller vouches that no
+ * element is both read and written, and that the memory outlives the last run. */
 typedef struct dvt_batch dvt_batch;
 davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
-                                 size_t count, int device);
+                                 size_t count, dvt_stream *stream);
 davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream);
 /* Runs it and waits: for a short kernel, 2 us less than the stream would take. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream);
-void davit__batch_destroy(dvt_batch *batch);
+/* Takes NULL. Without a stream, the runs must be complete. */
+void davit__batch_destroy(dvt_batch *batch, dvt_stream *stream);
 
 #endif

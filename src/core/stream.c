@@ -123,7 +123,7 @@ davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_st
     return status;
 }
 
-davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)
+davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other)
 {
     void *event = NULL;
 

@@ -1,6 +1,7 @@
 /* Making and releasing communicators. */
 #include "mpi/comm.h"
 #include "mpi/private.h"
+#include "mpi/transport/node.h"
 #include <string.h>
 
 bool dvt_mpi_running(void)
@@ -38,6 +39,7 @@ static davit_status close_comm(dvt_comm *comm, bool together)
 {
     davit_status status = DAVIT_SUCCESS;
 
+    dvt_comm_leave(comm, together);
     for (int k = 0; k < DVT_ATTACHMENTS; k++) {
         const dvt_attachment *part = &comm->attached[k];
         const davit_status released =
@@ -45,9 +47,10 @@ static davit_status close_comm(dvt_comm *comm, bool together)
         if (released != DAVIT_SUCCESS)
             status = released;
     }
+    dvt_node_close(comm);
     /* Freeing is collective, so a lone rank leaves these to MPI_Finalize. */
-    if (together && comm->node != MPI_COMM_NULL)
-        MPI_Comm_free(&comm->node);
+    if (together && comm->node_mpi != MPI_COMM_NULL)
+        MPI_Comm_free(&comm->node_mpi);
     if (together && comm->mpi != MPI_COMM_NULL)
         MPI_Comm_free(&comm->mpi);
     davit__heap_free(comm->node_members);
@@ -58,7 +61,6 @@ static davit_status release(dvt_comm *comm, bool together)
 {
     const davit_status status = close_comm(comm, together);
 
-    pthread_mutex_destroy(&comm->lock);
     davit__heap_free(comm);
     return status;
 }
@@ -87,13 +89,14 @@ davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm)
 {
     int between = 0;
 
-    *comm = (dvt_comm){.mpi = mpi_comm, .node = MPI_COMM_NULL};
+    *comm = (dvt_comm){.mpi = mpi_comm, .node_mpi = MPI_COMM_NULL};
     DVT_TRY(check_running());
     if (mpi_comm == MPI_COMM_NULL)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL");
     DVT_TRY(DVT_MPI(MPI_Comm_test_inter, mpi_comm, &between));
     if (between)
         return davit__fail(DAVIT_ERROR_UNSUPPORTED, "intercommunicators are not supported");
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &comm->world_rank));
     DVT_TRY(DVT_MPI(MPI_Comm_rank, mpi_comm, &comm->rank));
     return DVT_MPI(MPI_Comm_size, mpi_comm, &comm->size);
 }
@@ -110,17 +113,16 @@ davit_status dvt_comm_split_by_node(dvt_comm *comm)
 {
     const dvt_backend *backend = davit__backend();
     MPI_Comm machine = MPI_COMM_NULL;
-    int world_rank = 0;
 
-    DVT_TRY(DVT_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &world_rank));
     DVT_TRY(DVT_MPI(MPI_Comm_split_type, comm->mpi, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL,
                     &machine));
-    const davit_status status = DVT_MPI(
-        MPI_Comm_split, machine, backend->node ? backend->node(world_rank) : 0, 0, &comm->node);
+    const davit_status status =
+        DVT_MPI(MPI_Comm_split, machine, backend->node ? backend->node(comm->world_rank) : 0, 0,
+                &comm->node_mpi);
     MPI_Comm_free(&machine);
     DVT_TRY(status);
-    DVT_TRY(DVT_MPI(MPI_Comm_rank, comm->node, &comm->node_rank));
-    return DVT_MPI(MPI_Comm_size, comm->node, &comm->node_size);
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, comm->node_mpi, &comm->node_rank));
+    return DVT_MPI(MPI_Comm_size, comm->node_mpi, &comm->node_size);
 }
 
 /* One rank on the CPU sets the pace of all, so it must have been asked for. `device_rank` is a
@@ -144,13 +146,23 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
                                                DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
-    int least[] = {backend->memory->ipc_export != NULL, dvt_mpi_is_aware(), name, -name,
-                   strcmp(backend->name, "host") != 0 ? comm->rank : comm->size};
     int *most_tag = NULL;
     int found = 0;
+    int level = MPI_THREAD_SINGLE;
 
-    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, 5, MPI_INT, MPI_MIN, comm->mpi));
+    DVT_TRY(DVT_MPI(MPI_Query_thread, &level));
+
+    int least[] = {backend->memory->ipc_export != NULL,
+                   dvt_mpi_is_aware(),
+                   name,
+                   -name,
+                   strcmp(backend->name, "host") != 0 ? comm->rank : comm->size,
+                   level == MPI_THREAD_MULTIPLE};
+    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, sizeof least / sizeof *least, MPI_INT,
+                    MPI_MIN, comm->mpi));
     *device_rank = least[4];
+    comm->has_device = least[4] < comm->size;
+    comm->threaded = least[5];
     comm->ipc = least[0] && least[2] == -least[3];
     comm->aware = least[1];
     comm->forced = settings[davit__setting(DVT_SETTING_TRANSPORT)];
@@ -175,14 +187,41 @@ static davit_status allocate(dvt_comm **comm, davit_comm *handle, const dvt_comm
     if (!*comm)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     **comm = *draft;
-    pthread_mutex_init(&(*comm)->lock, NULL);
     (*comm)->node_members = davit__heap_alloc((size_t)draft->node_size, sizeof(int));
     if ((*comm)->node_members)
         *handle = davit__handle_create(&comm_class, *comm);
     return *handle ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
 }
 
-static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
+static davit_status read_options(dvt_comm *draft, const davit_comm *comm,
+                                 const davit_comm_options *given)
+{
+    davit_comm_options options;
+
+    DVT_NEED(comm);
+    DVT_TRY(davit__options_read(&options, sizeof options, given));
+    draft->queued = options.queued;
+    return DAVIT_SUCCESS;
+}
+
+/* Collective. Each step is agreed on, so that all ranks undo the same ones. */
+static davit_status open_parts(dvt_comm *comm)
+{
+    DVT_TRY(DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT,
+                    comm->node_mpi));
+
+    davit_status status = dvt_node_open(comm, comm->node_mpi);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_engines_open(comm);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_comm_enlist(comm);
+    DVT_TRY(dvt_agree(comm, status, NULL, 0));
+    DVT_TRY(dvt_agree(comm, dvt_messages_open(comm), NULL, 0));
+    return dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
+}
+
+static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_comm_options *options,
+                           bool looped)
 {
     dvt_comm draft;
     dvt_comm *comm = NULL;
@@ -190,22 +229,20 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
     int device_rank = 0;
 
     DVT_TRY(dvt_comm_borrow(&draft, mpi_comm));
+    draft.looped = looped;
     davit_status status = duplicate(&draft, &device_rank, mpi_comm);
     if (status == DAVIT_SUCCESS) {
-        const dvt_term term = {"DAVIT_TRANSPORT", draft.forced};
         status = check_no_fallback(&draft, device_rank);
         if (status == DAVIT_SUCCESS)
-            status = result ? allocate(&comm, &handle, &draft)
-                            : davit__fail(DAVIT_ERROR_ARGUMENT, "comm is NULL");
-        status = dvt_agree(&draft, status, &term, 1);
+            status = read_options(&draft, result, options);
+        if (status == DAVIT_SUCCESS)
+            status = allocate(&comm, &handle, &draft);
+
+        const dvt_term terms[] = {{"DAVIT_TRANSPORT", draft.forced}, {"queued", draft.queued}};
+        status = dvt_agree(&draft, status, terms, sizeof terms / sizeof *terms);
     }
     if (status == DAVIT_SUCCESS && comm)
-        status = DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT,
-                         comm->node);
-    if (status == DAVIT_SUCCESS)
-        status = dvt_agree(comm, dvt_messages_open(comm), NULL, 0);
-    if (status == DAVIT_SUCCESS)
-        status = dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
+        status = open_parts(comm);
     if (status == DAVIT_SUCCESS && result) {
         *result = handle;
         return DAVIT_SUCCESS;
@@ -225,7 +262,20 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm)
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm)
 {
     DVT_TRY(DVT_CALL_LIGHT(dvt_start_together(mpi_comm)));
-    return DVT_CALL(create(comm, mpi_comm), "%s", "");
+    return DVT_CALL(create(comm, mpi_comm, NULL, false), "%s", "");
+}
+
+davit_status davit_comm_create_with(davit_comm *comm, MPI_Comm mpi_comm,
+                                    const davit_comm_options *options)
+{
+    DVT_TRY(DVT_CALL_LIGHT(dvt_start_together(mpi_comm)));
+    return DVT_CALL(create(comm, mpi_comm, options, false), "%s", "");
+}
+
+davit_status davit__comm_create_looped(davit_comm *comm, MPI_Comm mpi_comm,
+                                       const davit_comm_options *options)
+{
+    return DVT_CALL(create(comm, mpi_comm, options, true), "%s", "");
 }
 
 static davit_status destroy(davit_comm handle)

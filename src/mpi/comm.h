@@ -10,30 +10,43 @@
 /* State that another part of the layer keeps with a communicator. */
 typedef struct dvt_attachment {
     void *state; /* NULL until there is some */
-    /* Called once, if there is state. With `together`, every rank is in davit_comm_destroy() and
-     * may be waited for. Without, this is davit_finalize(), perhaps after MPI_Finalize. */
+    /* Called last, and once. With `together`, every rank is in davit_comm_destroy() and may be
+     * waited for. Without, this is davit_finalize(), perhaps after MPI_Finalize. */
     davit_status (*release)(void *state, bool together);
+    /* These come before, while MPI runs, and may be NULL. The first lets the other ranks know that
+     * this one has ended. The second is polled until they need nothing of it any more: it gives a
+     * rank that still does, or MPI_PROC_NULL. Neither waits for another rank to end. */
+    void (*leave)(void *state);
+    int (*linger)(void *state);
 } dvt_attachment;
 
-enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACHMENTS };
+/* In the order of their release. */
+enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACH_ENGINES, DVT_ATTACHMENTS };
+
+enum { DVT_SEND, DVT_RECEIVE, DVT_WAYS };
 
 typedef struct dvt_comm {
-    MPI_Comm mpi;  /* a duplicate, for MPI's collectives and the plans' tags; it returns errors */
-    MPI_Comm node; /* the ranks of this node, real or imitated, in their order */
+    MPI_Comm mpi; /* a duplicate, for MPI's collectives and the plans' tags; it returns errors */
+    MPI_Comm node_mpi; /* the ranks of this node, real or imitated, in their order */
     int rank;
     int size;
+    int world_rank;
     int node_rank;
     int node_size;
-    int *node_members; /* their ranks in `mpi`, ascending */
+    int *node_members;     /* their ranks in `mpi`, ascending */
+    struct dvt_node *node; /* transport/node.h */
     int most_tag;
     davit_transport forced; /* DAVIT_TRANSPORT_NONE for auto */
+    bool queued;            /* calls with a stream are */
+    bool looped;            /* a rank reaches itself as it would a neighbour */
+    bool threaded;          /* every rank's MPI may be called from a thread of Davit's */
+    bool has_device;        /* some rank's back end is not the host's */
     bool ipc;               /* every rank has the same back end, and it has IPC */
     bool aware;             /* every rank's MPI takes device pointers */
     atomic_int users;       /* the user's plans and requests that are alive */
     dvt_attachment attached[DVT_ATTACHMENTS];
-    pthread_mutex_t lock; /* of `engines` */
-    struct dvt_engine *engines;
-    unsigned plans_made;
+    struct dvt_comm *next; /* of the process */
+    bool left;
 } dvt_comm;
 
 /* comm.c */
@@ -48,7 +61,7 @@ davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm);
 /* Starts Davit on every rank or on none, so that a bad setting on one leaves no other hanging. */
 davit_status dvt_start_together(MPI_Comm mpi_comm);
 
-/* Collective. Makes `node`, which the caller frees, and finds this rank's place in it. */
+/* Collective. Makes `node_mpi`, which the caller frees, and finds this rank's place in it. */
 davit_status dvt_comm_split_by_node(dvt_comm *comm);
 
 /* Turns the result of an MPI call into a status. */
@@ -66,7 +79,25 @@ davit_status dvt_collectives_open(dvt_comm *comm);
  * error line alone. */
 void dvt_collectives_advance(void);
 
-/* transport.c */
+/* The same for the engines, which is not collective. */
+davit_status dvt_engines_open(dvt_comm *comm);
+
+/* Moves on the links of plans that were destroyed, without waiting. */
+void dvt_engines_advance(const dvt_comm *comm);
+
+/* leave.c */
+
+/* From here on, the end of Davit or of MPI makes the communicator leave. */
+davit_status dvt_comm_enlist(dvt_comm *comm);
+
+/* dvt_engines_advance() for every communicator. */
+void dvt_comms_advance(void);
+
+/* Leaves, and waits until no rank needs this one. A rank that is not `together` with the others
+ * first leaves all its communicators, since they may be waiting for it on any. */
+void dvt_comm_leave(dvt_comm *comm, bool together);
+
+/* transport/choose.c */
 
 /* Orders ranks, or what begins with one, for qsort() and bsearch(). */
 int dvt_by_rank(const void *left, const void *right);
@@ -76,6 +107,12 @@ int dvt_comm_node_rank(const dvt_comm *comm, int rank);
 
 /* The same on both ends. `reason` may be NULL. */
 davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason);
+
+/* The same for a plan's link, which in a looped communicator may lead to this rank. */
+davit_transport dvt_comm_link_transport(const dvt_comm *comm, int rank, const char **reason);
+
+/* Fills in whether calls are queued over the info's transport. */
+void dvt_comm_query_queuing(davit_transport_info *info, const dvt_comm *comm);
 
 /* The same for a user, whose struct and rank it checks. */
 davit_status dvt_comm_query(davit_transport_info *info, const dvt_comm *comm, int rank);
@@ -93,7 +130,6 @@ typedef struct dvt_buffer {
     char *data;
     size_t bytes;
     davit_memory memory;
-    uint64_t serial; /* never reused, unlike the address */
 } dvt_buffer;
 
 /* Usable at once. Pinned memory turns into pageable memory near DAVIT_STAGING_LIMIT, or when
@@ -118,10 +154,14 @@ void *dvt_sink(void);
 
 /* wait.c */
 
+/* MPI_Wtime() for any thread. */
+double dvt_seconds(void);
+
 /* A loop that polls for other ranks. */
 typedef struct dvt_waiter {
     const dvt_comm *comm;
     const char *what; /* such as "a halo exchange" */
+    bool queued;      /* it is a stream that waits */
     unsigned turns;
     double since;
     double reported;
@@ -130,6 +170,9 @@ typedef struct dvt_waiter {
 /* Call it after each poll that found nothing: it shares the core, and returns true when
  * DAVIT_WAIT_REPORT asks for a report. */
 bool dvt_waiter_turn(dvt_waiter *waiter);
+
+/* Only the last of those. It calls no MPI, and neither does the next. */
+bool dvt_waiter_is_due(dvt_waiter *waiter);
 
 /* Prints that this rank waits for `rank`; MPI_ANY_SOURCE stands for ranks unknown. */
 void dvt_waiter_report(const dvt_waiter *waiter, int rank);

@@ -47,9 +47,9 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
     /* All that can fail comes before the engine, whose making is the last agreement. */
     void *plan = davit__heap_alloc(1, size);
     void *made = plan ? davit__handle_create(class, plan) : NULL;
-    const davit_status status = dvt_engine_create(&draft->engine, draft->comm,
-                                                  made ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY,
-                                                  draft->ranks, draft->count, what);
+    const dvt_engine_options options = {.what = what, .ranks = draft->ranks, .count = draft->count};
+    const davit_status status = dvt_engine_create(
+        &draft->engine, draft->comm, made ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, &options);
 
     if (status == DAVIT_SUCCESS && made) {
         memcpy(plan, draft, size);
@@ -63,9 +63,9 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
     return status;
 }
 
-davit_status dvt_front_close(dvt_front *front, bool together)
+davit_status dvt_front_close(dvt_front *front)
 {
-    const davit_status status = dvt_engine_destroy(front->engine, together);
+    const davit_status status = dvt_engine_destroy(front->engine);
 
     if (front->engine)
         front->comm->users--;
@@ -75,12 +75,7 @@ davit_status dvt_front_close(dvt_front *front, bool together)
 
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle)
 {
-    dvt_stream *stream = NULL;
-
-    if (!front)
-        return DAVIT_ERROR_HANDLE;
-    DVT_TRY(dvt_engine_stream(&stream, front->engine, handle));
-    return dvt_engine_finish(front->engine, stream);
+    return front ? dvt_engine_finish(front->engine, handle) : DAVIT_ERROR_HANDLE;
 }
 
 davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank)

@@ -2,7 +2,7 @@
 #ifndef DVT_MPI_FRONT_H
 #define DVT_MPI_FRONT_H
 
-#include "mpi/engine.h"
+#include "mpi/engine/engine.h"
 #include <string.h>
 
 /* records.c */
@@ -61,7 +61,7 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
                             const char *what);
 
 /* Releases what a draft or a plan has in its front. */
-davit_status dvt_front_close(dvt_front *front, bool together);
+davit_status dvt_front_close(dvt_front *front);
 
 /* Refuses the fields of an exchange if any two have a byte in common. */
 davit_status dvt_fields_check_apart(const davit_view *fields, int count);

@@ -1,8 +1,14 @@
-/* What the Fortran library needs from the MPI layer beyond the public API. */
+/* What the Fortran library, the tests and the benchmark need from the MPI layer beyond the public
+ * API. */
 #ifndef DVT_MPI_PRIVATE_H
 #define DVT_MPI_PRIVATE_H
 
 #include "davit_mpi.h"
+
+/* davit_comm_create_with() for one rank, whose plans and reductions then reach it by the whole
+ * protocol of a transport. It stands in for one GPU a rank, without the wire. */
+davit_status davit__comm_create_looped(davit_comm *comm, MPI_Comm mpi_comm,
+                                       const davit_comm_options *options);
 
 /* The number of ranks, or 0 for a handle that is null or stale. */
 int davit__comm_size(davit_comm comm);

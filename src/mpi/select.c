@@ -102,8 +102,8 @@ static davit_status select_device(MPI_Comm mpi_comm)
 
     DVT_TRY(dvt_comm_borrow(&lent, mpi_comm));
     const davit_status status = dvt_comm_split_by_node(&lent);
-    if (lent.node != MPI_COMM_NULL)
-        MPI_Comm_free(&lent.node);
+    if (lent.node_mpi != MPI_COMM_NULL)
+        MPI_Comm_free(&lent.node_mpi);
     return dvt_agree(&lent, status == DAVIT_SUCCESS ? choose(&lent) : status, NULL, 0);
 }
 

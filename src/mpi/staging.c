@@ -2,7 +2,6 @@
 #include "mpi/comm.h"
 
 static atomic_size_t pinned_bytes;
-static atomic_uint_fast64_t last_serial;
 
 /* The buffers beyond the cap are copied through pinned chunks, so room is left for those: for one
  * ring, and the quarter of a ring that may stay queued. */
@@ -42,7 +41,7 @@ davit_status dvt_buffer_alloc(dvt_buffer *buffer, size_t bytes, davit_memory mem
         memory = DAVIT_MEMORY_HOST;
     if (!data)
         DVT_TRY(davit__buffer_alloc(&data, bytes, memory, device, "MPI buffer", NULL));
-    *buffer = (dvt_buffer){data, bytes, memory, ++last_serial};
+    *buffer = (dvt_buffer){data, bytes, memory};
     return DAVIT_SUCCESS;
 }
 

@@ -2,21 +2,37 @@
 #include "mpi/comm.h"
 #include <sched.h>
 #include <stdio.h>
+#include <time.h>
 
 /* A neighbour that is on time answers within these polls. */
 enum { EAGER_TURNS = 256, TURNS_A_YIELD = 16 };
+
+double dvt_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 bool dvt_waiter_turn(dvt_waiter *waiter)
 {
     if (++waiter->turns < EAGER_TURNS || waiter->turns % TURNS_A_YIELD != 0)
         return false;
     dvt_collectives_advance();
+    dvt_comms_advance();
     sched_yield(); /* the rank that is waited for may need this core */
+    return dvt_waiter_is_due(waiter);
+}
 
+bool dvt_waiter_is_due(dvt_waiter *waiter)
+{
     const int64_t period = davit__setting(DVT_SETTING_WAIT_REPORT);
+
     if (period == 0)
         return false;
-    const double now = MPI_Wtime();
+
+    const double now = dvt_seconds();
     if (waiter->since == 0)
         waiter->since = waiter->reported = now;
     if (now - waiter->reported < (double)period)
@@ -28,13 +44,12 @@ bool dvt_waiter_turn(dvt_waiter *waiter)
 void dvt_waiter_report(const dvt_waiter *waiter, int rank)
 {
     char whom[32] = "other ranks";
-    int world_rank = -1;
 
     if (rank != MPI_ANY_SOURCE)
         snprintf(whom, sizeof whom, "rank %d", rank);
-    MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-    fprintf(stderr, "davit: rank %d (%d in MPI_COMM_WORLD) has waited %.0f s for %s in %s\n",
-            waiter->comm->rank, world_rank, waiter->reported - waiter->since, whom, waiter->what);
+    fprintf(stderr, "davit: %srank %d (%d in MPI_COMM_WORLD) has waited %.0f s for %s in %s\n",
+            waiter->queued ? "a stream of " : "", waiter->comm->rank, waiter->comm->world_rank,
+            waiter->reported - waiter->since, whom, waiter->what);
 }
 
 davit_status dvt_test_all(bool *done, MPI_Request *requests, int count)

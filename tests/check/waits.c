@@ -171,11 +171,11 @@ static void a_planned_batch_is_ready_for_any_stream(void **state)
         dst[k] = line_of(pinned + k * N / 2, DAVIT_TYPE_DOUBLE, N / 2);
         src[k] = line_of(u + k * N / 2, DAVIT_TYPE_DOUBLE, N / 2);
     }
-    assert_ok(davit__batch_create(&batch, dst, src, 2, 0));
     assert_ok(davit__stream_find(&found, stream, 0));
+    assert_ok(davit__batch_create(&batch, dst, src, 2, found));
     assert_ok(davit__batch_run(batch, found));
     assert_ok(davit_stream_sync(stream));
-    davit__batch_destroy(batch);
+    davit__batch_destroy(batch, NULL);
     assert_ramp(pinned);
 }
 

@@ -44,10 +44,12 @@ static davit_status work(void)
 {
     const davit_view total = {&w.total, DAVIT_TYPE_DOUBLE, 0, sizeof w.total, {0}, {0}};
     const davit_view triples = {w.back.data, DAVIT_TYPE_OPAQUE, 1, 3, {COUNT}, {3}};
+    dvt_stream *stream;
     dvt_batch *batch;
 
-    DVT_TRY(davit__batch_create(&batch, w.dst, w.src, PAIRS, 0));
-    davit__batch_destroy(batch);
+    DVT_TRY(davit__stream_find(&stream, w.stream, 0));
+    DVT_TRY(davit__batch_create(&batch, w.dst, w.src, PAIRS, stream));
+    davit__batch_destroy(batch, stream);
     DVT_TRY(davit_fill(&triples, "abc", DAVIT_TYPE_OPAQUE, w.stream));
     DVT_TRY(davit_copy(&w.near, &w.host, w.stream));
     DVT_TRY(davit_copy(&w.near, &w.reversed, w.stream));

@@ -248,8 +248,24 @@ static void one_fold(void)
                                   DAVIT_MEMORY_DEVICE, davit__stream_device(stream), "parts",
                                   stream));
     assert_ok(davit_copy(&parts, &x.view, case_stream));
-    require_status(davit__fold(parts.data, stride, (int)parts.extent[1], count, type, op, stream),
-                   DAVIT_SUCCESS);
+
+    const char *addresses[6];
+    void *table = NULL;
+
+    for (int k = 0; k < parts.extent[1]; k++)
+        addresses[k] = (char *)parts.data + k * stride;
+    assert_ok(davit__table_create(&table, (const void *)addresses, sizeof addresses, stream));
+
+    const dvt_folding fold = {.dst = parts.data,
+                              .parts = (const char *const *)table,
+                              .count = count,
+                              .part_count = (int32_t)parts.extent[1],
+                              .type = type,
+                              .op = op,
+                              .wide = one_in(2)};
+
+    require_status(davit__fold(&fold, stream), DAVIT_SUCCESS);
+    davit__buffer_free(table, stream);
     assert_ok(davit_copy(&x.view, &parts, case_stream));
     davit__buffer_free(parts.data, stream);
 

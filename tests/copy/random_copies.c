@@ -140,12 +140,11 @@ static void run_prepared(const davit_view *dst, const davit_view *src, size_t co
     dvt_batch *batch;
 
     assert_ok(davit__stream_find(&stream, case_stream, 0));
-    require_status(davit__batch_create(&batch, dst, src, count, davit__stream_device(stream)),
-                   DAVIT_SUCCESS);
+    require_status(davit__batch_create(&batch, dst, src, count, stream), DAVIT_SUCCESS);
     for (int run = 0; run < 2; run++)
         require_status(davit__batch_run(batch, stream), DAVIT_SUCCESS);
     require_status(davit__stream_sync(stream), DAVIT_SUCCESS);
-    davit__batch_destroy(batch);
+    davit__batch_destroy(batch, stream);
 }
 
 static void one_batch(void)

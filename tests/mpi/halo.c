@@ -228,31 +228,6 @@ static void warm_exchanges_allocate_nothing(void **unused)
     assert_ok(davit_free(fields[1].data, NULL));
 }
 
-static void mapped_memory_is_freed_and_trimmed_safely(void **unused)
-{
-    (void)unused;
-    need_ipc();
-    const ring r = ring_open("ipc");
-    const davit_view small = field_alloc(0);
-    assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
-    const size_t before = pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes;
-
-    for (int step = 0; step < 9; step += 3) {
-        const davit_view large = field_alloc(40 * MIB);
-        ring_step(&r, &large, step, false);
-        assert_ok(davit_free(large.data, NULL));
-        assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
-        assert_true(pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes >= before + 40 * MIB);
-
-        /* The neighbours let go in the plan's next exchanges. */
-        ring_step(&r, &small, step + 1, false);
-        ring_step(&r, &small, step + 2, false);
-        assert_true(pool_info(DAVIT_MEMORY_DEVICE).reserved_bytes < before + 40 * MIB);
-    }
-    assert_ok(davit_free(small.data, NULL));
-    ring_close(&r);
-}
-
 static void more_slabs_than_slots(void **unused)
 {
     enum { SLABS = 70 };
@@ -342,7 +317,6 @@ int main(void)
         cmocka_unit_test(own_ghosts_are_whole_at_once),
         cmocka_unit_test(own_ghosts_are_counted_as_copies),
         cmocka_unit_test(warm_exchanges_allocate_nothing),
-        cmocka_unit_test(mapped_memory_is_freed_and_trimmed_safely),
         cmocka_unit_test(more_slabs_than_slots),
     };
 

@@ -3,8 +3,8 @@
 #include "backend/check/points.h"
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
+#include "backend/exchange.h"
 #include "backend/module.h"
-#include "backend/move.h"
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -147,5 +147,6 @@ const dvt_backend dvt_check_backend = {
     .event = &dvt_check_event_ops,
     .module = &dvt_check_module_ops,
     .move = &dvt_check_move_ops,
+    .exchange = &dvt_check_exchange_ops,
     .watch = &dvt_check_watch_ops,
 };

@@ -44,6 +44,12 @@ davit_status dvt_check_enqueue(dvt_queue queue, const char *what,
  * The allocation's guards are checked when the work ends. */
 void *dvt_check_reach(const void *address, int64_t low, int64_t high, int device);
 
+/* For work that is running, and does these as a part of itself. */
+struct dvt_program;
+struct dvt_folding;
+void dvt_check_run_program(const struct dvt_program *program, int device);
+void dvt_check_run_fold(const struct dvt_folding *folding, int device);
+
 /* Gives `bytes` of the host's memory, such as a module's symbol, an address on `device`. */
 davit_status dvt_check_window_open(void **address, void *host, size_t bytes, const char *label,
                                    int device);

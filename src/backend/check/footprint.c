@@ -78,8 +78,9 @@ void dvt_footprint_fold(const dvt_folding *folding)
 {
     const int64_t bytes = folding->count * dvt_number_size(folding->type);
 
-    note_line(folding->data, folding->parts, folding->stride, bytes, false);
-    dvt_history_note(folding->data, (size_t)bytes, true);
+    for (int k = 0; k < folding->part_count; k++)
+        dvt_history_note(folding->parts[k], (size_t)bytes, false);
+    dvt_history_note(folding->dst, (size_t)bytes, true);
 }
 
 void dvt_footprint_merge(const dvt_merging *job)

@@ -2,6 +2,7 @@
 libcore_la_SOURCES += \
     src/backend/check/check.c \
     src/backend/check/check.h \
+    src/backend/check/exchange.c \
     src/backend/check/fault.c \
     src/backend/check/footprint.c \
     src/backend/check/footprint.h \

@@ -3,6 +3,7 @@
 #include "backend/move.h"
 #include "backend/check/check.h"
 #include "backend/check/footprint.h"
+#include <stdlib.h>
 
 /* Few enough that batches also take the way through a table in device memory. */
 enum { DIRECT_MOVES = 8 };
@@ -52,12 +53,22 @@ static void do_direct(void *payload, int device)
     do_moves(work->moves, work->count, device);
 }
 
-static void do_program(void *payload, int device)
+static bool is_skipped(const uint32_t *skip, int device)
 {
-    const dvt_program *program = payload;
+    return skip && *(const uint32_t *)dvt_check_reach(skip, 0, sizeof *skip, device);
+}
+
+void dvt_check_run_program(const dvt_program *program, int device)
+{
     const int64_t bytes = (int64_t)(program->entries * sizeof(dvt_move));
 
-    do_moves(dvt_check_reach(program->table, 0, bytes, device), program->entries, device);
+    if (!is_skipped(program->skip, device))
+        do_moves(dvt_check_reach(program->table, 0, bytes, device), program->entries, device);
+}
+
+static void do_program(void *payload, int device)
+{
+    dvt_check_run_program(payload, device);
 }
 
 static void *reach_line(const void *address, int64_t count, int64_t stride, int64_t size,
@@ -94,14 +105,29 @@ static void do_reduce(void *payload, int device)
     dvt_host_reduce(&job);
 }
 
+void dvt_check_run_fold(const dvt_folding *folding, int device)
+{
+    const int64_t size = dvt_number_size(folding->type);
+    const char *const *parts = reach_line(folding->parts, folding->part_count, 8, 8, device);
+    const char **reached = malloc((size_t)folding->part_count * sizeof *reached);
+    dvt_folding job = *folding;
+
+    if (!reached)
+        dvt_check_stop("there is no memory to run a reduction over ranks");
+    for (int k = 0; k < job.part_count; k++)
+        reached[k] = reach_line(parts[k], job.count, size, size, device);
+    job.parts = reached;
+    job.dst = reach_line(job.dst, job.count, size, size, device);
+    if (!is_skipped(job.skip, device)) {
+        dvt_footprint_fold(&job);
+        dvt_host_fold(&job);
+    }
+    free((void *)reached);
+}
+
 static void do_fold(void *payload, int device)
 {
-    dvt_folding job = *(const dvt_folding *)payload;
-
-    job.data =
-        reach_line(job.data, job.parts, job.stride, job.count * dvt_number_size(job.type), device);
-    dvt_footprint_fold(&job);
-    dvt_host_fold(&job);
+    dvt_check_run_fold(payload, device);
 }
 
 static void do_merge(void *payload, int device)
@@ -117,6 +143,8 @@ static void do_merge(void *payload, int device)
     job.buffer = reach_line(job.buffer, job.slots * job.components, job.size, job.size, device);
     job.firsts = reach_line(job.firsts, job.groups + 1, 8, 8, device);
     job.members = reach_line(job.members, job.member_count, 8, 8, device);
+    if (is_skipped(job.skip, device))
+        return;
     dvt_footprint_merge(&job);
     dvt_host_merge(&job);
 }

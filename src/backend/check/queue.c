@@ -1,8 +1,10 @@
 /* The scheduler. A wait marks the work that it needs as wanted, and then runs wanted work, in the
- * seed's order, until its own is done. Nothing else makes work run. */
+ * seed's order, until its own is done. Nothing else makes work run, but for the pack of a queued
+ * exchange: that is wanted at once, and a thread of the back end runs it if no wait does. */
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -27,6 +29,13 @@ static stream defaults[DVT_MAX_DEVICES];
 static uint64_t last_number, last_id, last_run;
 static uint64_t seed, draws;
 static _Thread_local const char *running;
+
+static struct {
+    pthread_t thread;
+    pthread_cond_t needed;
+    bool started, stopping;
+    int64_t unattended; /* such work that is queued */
+} background = {.needed = PTHREAD_COND_INITIALIZER};
 
 /* SplitMix64, so that a seed means the same with every C library. */
 static uint64_t draw(uint64_t bound)
@@ -117,7 +126,21 @@ static bool can_run(const stream *s, bool overtake)
     TAILQ_FOREACH (other, &streams, link)
         if (in_order(s, other) && !passed(other, work->number))
             return false;
-    return true;
+    return !work->ready || work->ready(work->payload);
+}
+
+/* Whether work may become able to run without any ending here. */
+static bool depends_on_others(void)
+{
+    const stream *s;
+
+    TAILQ_FOREACH (s, &streams, link) {
+        const dvt_work *work = STAILQ_FIRST(&s->queued);
+
+        if (work && work->ready && !s->busy && work != s->unwanted)
+            return true;
+    }
+    return false;
 }
 
 /* A seed favours the stream that ran last, so that one stream can get far ahead of another. */
@@ -178,9 +201,53 @@ static void run_head(stream *s, bool waited)
     dvt_precedence_end(&work->order);
     if (work->event)
         stamp(work->event);
+    background.unattended -= work->unattended;
     STAILQ_REMOVE_HEAD(&s->queued, link);
     dvt_check_services->heap_free(work);
     pthread_cond_broadcast(&work_ended);
+}
+
+/* It naps before it looks, so that a host that forgets to wait still tends to come first. */
+static void *run_unattended(void *unused)
+{
+    const struct timespec nap = {0, 500000};
+
+    pthread_mutex_lock(&lock);
+    while (!background.stopping) {
+        if (background.unattended == 0) {
+            pthread_cond_wait(&background.needed, &lock);
+            continue;
+        }
+        pthread_mutex_unlock(&lock);
+        nanosleep(&nap, NULL);
+        pthread_mutex_lock(&lock);
+        for (stream *s; background.unattended > 0 && (s = choose());)
+            run_head(s, false);
+    }
+    pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+static void leave_unattended(stream *s, const dvt_work *work)
+{
+    if (!background.started && pthread_create(&background.thread, NULL, run_unattended, NULL) != 0)
+        dvt_check_stop("no thread can be started for queued communication");
+    background.started = true;
+    want(s, work->number);
+    if (background.unattended++ == 0)
+        pthread_cond_signal(&background.needed);
+}
+
+static void stop_background(void)
+{
+    pthread_mutex_lock(&lock);
+    background.stopping = true;
+    pthread_cond_signal(&background.needed);
+    pthread_mutex_unlock(&lock);
+    if (background.started)
+        pthread_join(background.thread, NULL);
+    background.started = background.stopping = false;
+    background.unattended = 0;
 }
 
 /* What a wait is for: the work up to `number` on the streams that it covers. */
@@ -208,7 +275,8 @@ static bool reached(const goal *g)
     return true;
 }
 
-static void pursue(goal g)
+/* Unless it is `patient`, it gives up where it would wait for another process. */
+static bool pursue(goal g, bool patient)
 {
     stream *s;
 
@@ -217,10 +285,17 @@ static void pursue(goal g)
             want(s, g.number);
     while (!reached(&g)) {
         s = choose();
-        if (s)
-            run_head(s, covers(&g, s) && !passed(s, g.number));
-        else
+        if (s) {
+            run_head(s, patient && covers(&g, s) && !passed(s, g.number));
+        } else if (!depends_on_others()) {
             pthread_cond_wait(&work_ended, &lock);
+        } else if (patient) {
+            pthread_mutex_unlock(&lock);
+            sched_yield();
+            pthread_mutex_lock(&lock);
+        } else {
+            return false;
+        }
     }
     if (g.event)
         dvt_precedence_host_follow(g.event);
@@ -228,10 +303,11 @@ static void pursue(goal g)
         TAILQ_FOREACH (s, &streams, link)
             if (covers(&g, s))
                 dvt_strand_follow(NULL, s->strand);
+    return true;
 }
 
-/* The first query of pending work always says no, and the fourth never does. A yes makes order, so
- * the seed has a say only where the user allows overtaking. */
+/* The first query of pending work always says no, and the fourth only for another process. A yes
+ * makes order, so the seed has a say only where the user allows overtaking. */
 static void pursue_or_poll(bool *done, unsigned *polls, goal g)
 {
     if (done) {
@@ -243,7 +319,8 @@ static void pursue_or_poll(bool *done, unsigned *polls, goal g)
             return;
     }
     *polls = 0;
-    pursue(g);
+    if (!pursue(g, !done) && done)
+        *done = false;
 }
 
 davit_status dvt_queue_wait(bool *done, dvt_queue queue)
@@ -269,7 +346,7 @@ void dvt_queue_wait_event(bool *done, dvt_check_event *event)
 void dvt_queue_wait_device(int device)
 {
     pthread_mutex_lock(&lock);
-    pursue((goal){last_number, 0, device, -1, NULL});
+    pursue((goal){last_number, 0, device, -1, NULL}, true);
     pthread_mutex_unlock(&lock);
 }
 
@@ -300,7 +377,7 @@ dvt_work *dvt_work_create(const char *what, void (*run)(void *payload, int devic
         return NULL;
     work->run = run;
     snprintf(work->what, sizeof work->what, "%s", what);
-    if (bytes)
+    if (payload)
         memcpy(work->payload, payload, bytes);
     return work;
 }
@@ -331,6 +408,8 @@ davit_status dvt_work_submit(dvt_work *work, dvt_queue queue, const dvt_check_ev
         STAILQ_INSERT_TAIL(&s->queued, work, link);
         if (!s->unwanted)
             s->unwanted = work;
+        if (work->unattended)
+            leave_unattended(s, work);
     }
     pthread_mutex_unlock(&lock);
     if (s)
@@ -400,6 +479,7 @@ void dvt_queues_close(void)
 {
     stream *s;
 
+    stop_background();
     dvt_precedence_close();
     TAILQ_FOREACH (s, &streams, link)
         while (!STAILQ_EMPTY(&s->queued)) {

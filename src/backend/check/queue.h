@@ -1,4 +1,5 @@
-/* The queues of the check back end. Work runs on a thread that waits for it, with no lock held. */
+/* The queues of the check back end. Work runs on a thread that waits for it, with no lock held;
+ * only work that other processes need also runs unasked. */
 #ifndef DVT_CHECK_QUEUE_H
 #define DVT_CHECK_QUEUE_H
 
@@ -29,12 +30,15 @@ typedef struct dvt_work {
     dvt_check_event *event;
     void (*run)(void *payload, int device); /* may be NULL */
     bool on_host;                           /* it is not a device's work */
+    bool (*ready)(const void *payload);     /* NULL, or whether other processes have let it run */
+    bool unattended;                        /* it runs even if nobody waits for it */
     dvt_precedence order;
     char what[DVT_WHAT_BYTES];
     max_align_t payload[];
 } dvt_work;
 
-/* NULL comes with the error line set. Release work that was never submitted with heap_free. */
+/* A NULL `payload` is zeros. NULL comes with the error line set. Release work that was never
+ * submitted with heap_free. */
 dvt_work *dvt_work_create(const char *what, void (*run)(void *payload, int device),
                           const void *payload, size_t bytes);
 
@@ -52,7 +56,8 @@ void dvt_queues_close(void);
 davit_status dvt_queue_create(void **native, bool blocking, int device);
 void dvt_queue_destroy(dvt_queue queue);
 
-/* With `done`, these are queries, which say no a few times before they wait. */
+/* With `done`, these are queries, which say no a few times before they wait. They never wait for
+ * another process. */
 davit_status dvt_queue_wait(bool *done, dvt_queue queue);
 void dvt_queue_wait_event(bool *done, dvt_check_event *event);
 void dvt_queue_wait_device(int device);

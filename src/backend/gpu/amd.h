@@ -6,6 +6,8 @@
 #include <hip/hiprtc.h>
 #include <stdio.h>
 
+/* Ordinary device memory is coarse-grained: it agrees with other devices only between kernels. */
+#define GPU_SEES_PEERS false
 #define GPU_TEXTURE_HEADER "backend/gpu/texture_amd.h"
 #define GPU_ARCH_OPTION "--with-hip-arch"
 #define GPU_RANGE_HEADER "backend/gpu/range_roctx.h"

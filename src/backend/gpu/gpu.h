@@ -12,6 +12,10 @@ extern const dvt_services *dvt_gpu_core;
  * loaded once a device. `name` must be a string literal: repeated look-ups go by its address. */
 davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
 
+/* Queues one of those, on blocks of DVT_THREADS. */
+davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,
+                            const void *parameters, size_t bytes, dvt_queue queue);
+
 /* A bell for one launch, with no word if there is none. dvt_gpu_bell_await() must follow: it waits
  * for the bell, or else for the queue, and passes the launch's status on. */
 dvt_bell dvt_gpu_bell_take(int device);

@@ -109,6 +109,8 @@ static inline gpu_error gpuUploadAtOnce(void *dst, const void *src, size_t bytes
 #define GPU_STREAMS_WRITE_WORDS 1
 #define gpuStreamWriteWord(stream, word, value) \
     cuStreamWriteValue32(stream, (uintptr_t)(word), value, 0)
+#define gpuStreamAwaitFlag(stream, flag, value) \
+    cuStreamWaitValue64(stream, (uintptr_t)(flag), value, CU_STREAM_WAIT_VALUE_GEQ)
 #define gpuStreamWaitEvent cuStreamWaitEvent
 #define gpuStreamAddCallback cuStreamAddCallback
 #define gpuEventCreate cuEventCreate

@@ -29,7 +29,8 @@ typedef hipDeviceAttribute_t gpu_attribute;
         hipDeviceScheduleBlockingSync
 #define GPU_EVENT_SLEEP hipEventBlockingSync
 #define GPU_EVENT_UNTIMED hipEventDisableTiming
-#define GPU_HOST_SHARED (hipHostMallocPortable | hipHostMallocMapped)
+/* Coherent, since kernels wait on flags in it. */
+#define GPU_HOST_SHARED (hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent)
 #define GPU_HOST_WRITE_COMBINED hipHostMallocWriteCombined
 #define GPU_LAUNCH_BUFFER HIP_LAUNCH_PARAM_BUFFER_POINTER
 #define GPU_LAUNCH_SIZE HIP_LAUNCH_PARAM_BUFFER_SIZE
@@ -76,6 +77,13 @@ typedef hipDeviceAttribute_t gpu_attribute;
 #define gpuStreamQuery hipStreamQuery
 #define GPU_STREAMS_WRITE_WORDS 0 /* HIP calls that a beta */
 #define gpuStreamWriteWord(stream, word, value) hipErrorNotSupported
+#ifdef __HIP_PLATFORM_NVIDIA__
+#define gpuStreamAwaitFlag(stream, flag, value) \
+    GPU_FROM_DRIVER(cuStreamWaitValue64(stream, (uintptr_t)(flag), value, CU_STREAM_WAIT_VALUE_GEQ))
+#else
+#define gpuStreamAwaitFlag(stream, flag, value) hipErrorNotSupported /* AMD's needs signal memory \
+                                                                      */
+#endif
 #define gpuStreamWaitEvent hipStreamWaitEvent
 #define gpuStreamAddCallback hipStreamAddCallback
 #define gpuEventCreate hipEventCreateWithFlags

@@ -183,8 +183,8 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
                      program->blocks <= (uint64_t)dvt_least(BRIEF_BLOCKS, DVT_LAUNCH_BLOCKS);
 }
 
-static davit_status launch(const char *name, int64_t blocks, size_t shared_bytes,
-                           const void *parameters, size_t bytes, dvt_queue queue)
+davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,
+                            const void *parameters, size_t bytes, dvt_queue queue)
 {
     const dvt_launch shape = {.grid = {(unsigned)blocks, 1, 1},
                               .block = {DVT_THREADS, 1, 1},
@@ -208,8 +208,8 @@ static davit_status launch_table(const char *name, const dvt_program *program, d
         return dvt_gpu_core->fail(DAVIT_ERROR_OVERFLOW, "the batch needs more than 2^32 blocks");
     for (int64_t first = 0; first < blocks && !status; first += DVT_LAUNCH_BLOCKS) {
         *head = (dvt_table_head){(uint32_t)first, (uint32_t)program->entries};
-        status = launch(name, dvt_least(blocks - first, DVT_LAUNCH_BLOCKS), program->shared_bytes,
-                        head, bytes, queue);
+        status = dvt_gpu_launch(name, dvt_least(blocks - first, DVT_LAUNCH_BLOCKS),
+                                program->shared_bytes, head, bytes, queue);
     }
     return status;
 }
@@ -249,8 +249,10 @@ static davit_status complete(const dvt_move *move, dvt_queue queue)
 
 static davit_status launch_kept(const dvt_program *program, dvt_bell bell, dvt_queue queue)
 {
-    dvt_kept_table table = {
-        .words = program->table, .count = program->bytes / sizeof(uint64_t), .bell = bell};
+    dvt_kept_table table = {.words = program->table,
+                            .count = program->bytes / sizeof(uint64_t),
+                            .skip = program->skip,
+                            .bell = bell};
 
     return launch_table(!program->plain  ? "dvt_move_any_kept"
                         : program->brief ? "dvt_move_plain_kept_brief"
@@ -277,7 +279,7 @@ static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)
     davit_status status = DAVIT_SUCCESS;
 
     for (; pass.claiming >= 0 && !status; pass.claiming--)
-        status = launch("dvt_index", blocks, 0, &pass, sizeof pass, queue);
+        status = dvt_gpu_launch("dvt_index", blocks, 0, &pass, sizeof pass, queue);
     return status;
 }
 
@@ -294,7 +296,7 @@ static davit_status reduce_pass(dvt_reduce_launch pass, const dvt_move *terms, i
         dvt_move_piece(&piece, terms, &cut, number);
         describe(&pass.job, pass.axes, &piece, DVT_JOB_CONVERT);
         pass.resume = number > 0;
-        status = launch("dvt_reduce", blocks, 0, &pass, sizeof pass, queue);
+        status = dvt_gpu_launch("dvt_reduce", blocks, 0, &pass, sizeof pass, queue);
     }
     return status;
 }
@@ -329,15 +331,15 @@ static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
 {
     const int64_t quads = steps_in(folding->count * dvt_number_size(folding->type), 16);
 
-    return launch("dvt_fold", dvt_least(steps_in(quads, DVT_THREADS), DVT_LAUNCH_BLOCKS), 0,
-                  folding, sizeof *folding, queue);
+    return dvt_gpu_launch("dvt_fold", dvt_least(steps_in(quads, DVT_THREADS), DVT_LAUNCH_BLOCKS), 0,
+                          folding, sizeof *folding, queue);
 }
 
 static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
 {
     const int64_t blocks = dvt_least(steps_in(merging->groups, DVT_THREADS), DVT_LAUNCH_BLOCKS);
 
-    return launch("dvt_merge", blocks, 0, merging, sizeof *merging, queue);
+    return dvt_gpu_launch("dvt_merge", blocks, 0, merging, sizeof *merging, queue);
 }
 
 const dvt_move_ops dvt_gpu_move_ops = {

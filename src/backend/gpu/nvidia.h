@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define GPU_MAX_AXIS_THREADS UINT64_MAX
+#define GPU_SEES_PEERS true
 #define GPU_TEXTURE_HEADER "backend/gpu/texture_nvidia.h"
 #define GPU_ARCH_OPTION "--with-cuda-arch"
 #define GPU_RANGE_HEADER "backend/gpu/range_nvtx.h"

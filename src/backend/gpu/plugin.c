@@ -1,4 +1,5 @@
 /* The table of the CUDA and HIP plugins. */
+#include "backend/exchange.h"
 #include "backend/gpu/vendor.h"
 #include "backend/move.h"
 #include "backend/texture.h"
@@ -63,6 +64,7 @@ __attribute__((visibility("default"))) const dvt_backend davit_plugin_v1 = {
     .stream = &dvt_gpu_stream_ops,
     .event = &dvt_gpu_event_ops,
     .move = &dvt_gpu_move_ops,
+    .exchange = &dvt_gpu_exchange_ops,
     .module = &dvt_gpu_module_ops,
     .texture = &dvt_gpu_texture_ops,
 };

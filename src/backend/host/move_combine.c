@@ -95,15 +95,15 @@ DVT_INLINE void fold_all(const dvt_folding *folding, int op, int type)
     const size_t size = (size_t)dvt_number_size(type);
     const int wide = dvt_total_type(type, op);
 
-    for (char *at = job.data; at < job.data + job.count * size; at += size) {
-        dvt_bits x = dvt_host_load(at, size);
+    for (size_t at = 0; at < (size_t)job.count * size; at += size) {
+        dvt_bits x = dvt_host_load(job.parts[0] + at, size);
         dvt_bits total = dvt_number_term(x, x, type, op, false);
 
-        for (int part = 1; part < job.parts; part++) {
-            x = dvt_host_load(at + part * job.stride, size);
+        for (int part = 1; part < job.part_count; part++) {
+            x = dvt_host_load(job.parts[part] + at, size);
             total = dvt_combine(total, dvt_number_term(x, x, type, op, false), op, wide);
         }
-        dvt_host_store(at, dvt_convert(total, type, wide), size);
+        dvt_host_store(job.dst + at, dvt_convert(total, type, wide), size);
     }
 }
 

@@ -56,15 +56,15 @@ static davit_status plan_all(dvt_batch *batch, const davit_view *dst, const davi
     if (!batch->moves)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     batch->count = count;
-    situation.fused = count > 1;
+    situation.fused = situation.fused || count > 1;
     for (size_t k = 0; k < count; k++)
         DVT_TRY(plan_pair(batch, k, &dst[k], &src[k], &situation));
     return DAVIT_SUCCESS;
 }
 
-static void release(dvt_batch *batch)
+static void release(dvt_batch *batch, dvt_stream *stream)
 {
-    davit__buffer_free(batch->table, NULL);
+    davit__buffer_free(batch->table, stream);
     davit__heap_free(batch->moves);
     davit__heap_free(batch->plans);
 }
@@ -94,7 +94,8 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
 /* No kernel runs while the copies are counted here, so they are counted all at once. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    if (batch->local_bytes == 0 || stream->queue.device != batch->device || DVT_LOGS(COPY))
+    if (batch->local_bytes == 0 || !batch->table || stream->queue.device != batch->device ||
+        DVT_LOGS(COPY))
         return dvt_stream_finish(davit__batch_run(batch, stream), stream, NULL);
     dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
                      batch->local_bytes);
@@ -161,61 +162,84 @@ static void pair_short_rows(dvt_batch *batch)
     batch->fused = kept;
 }
 
-static davit_status upload_table(dvt_batch *batch)
+static davit_status upload_table(dvt_batch *batch, dvt_stream *stream)
 {
     const size_t bytes = dvt_table->move->measure(batch->moves, batch->fused);
-    dvt_stream *stream = dvt_stream_default(batch->device);
-
-    DVT_TRY(davit__buffer_alloc(&batch->table, bytes, DAVIT_MEMORY_DEVICE, batch->device, "batch",
-                                NULL));
-
     void *encoded = davit__heap_alloc(1, bytes);
 
     if (!encoded)
         return DAVIT_ERROR_OUT_OF_MEMORY;
     dvt_table->move->encode(&batch->program, encoded, batch->moves, batch->fused);
+
+    const davit_status status = davit__table_create(&batch->table, encoded, bytes, stream);
+
     batch->program.table = batch->table;
-
-    davit_status status = dvt_pins_review(dvt_range_of(encoded, bytes));
-
-    if (status == DAVIT_SUCCESS)
-        status = dvt_stream_finish(
-            dvt_table->memory->copy(batch->table, encoded, bytes, stream->queue), stream, NULL);
     davit__heap_free(encoded);
     return status;
 }
 
 davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
-                                 size_t count, int device)
+                                 size_t count, dvt_stream *stream)
 {
-    DVT_TRY(dvt_device_check(device));
-
-    dvt_situation situation = dvt_situation_of(dvt_stream_default(device), false);
+    dvt_situation situation = dvt_situation_of(stream, false);
     dvt_batch *made = davit__heap_alloc(1, sizeof *made);
 
     if (!made)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    situation.apart = true;
+    situation.apart = situation.fused = true;
 
     davit_status status = plan_all(made, dst, src, count, situation);
 
     if (status == DAVIT_SUCCESS && made->fused > 0) {
         made->local_bytes = local_bytes(made);
         pair_short_rows(made);
-        status = dvt_table->synchronous ? DAVIT_SUCCESS : upload_table(made);
+        if (!dvt_table->synchronous && made->device == stream->queue.device)
+            status = upload_table(made, stream);
     }
     if (status == DAVIT_SUCCESS)
         *batch = made;
     else
-        davit__batch_destroy(made);
+        davit__batch_destroy(made, stream);
     return status;
 }
 
-void davit__batch_destroy(dvt_batch *batch)
+void davit__batch_destroy(dvt_batch *batch, dvt_stream *stream)
 {
     if (batch)
-        release(batch);
+        release(batch, stream);
     davit__heap_free(batch);
+}
+
+/* Whether the batch's table is all of it. */
+static bool is_one_kernel(const dvt_batch *batch)
+{
+    for (size_t k = 0; k < batch->count; k++)
+        if (batch->plans[k].route != DVT_ROUTE_NONE &&
+            !(batch->table && is_fused(batch, &batch->plans[k])))
+            return false;
+    return true;
+}
+
+static dvt_program program_of(const dvt_batch *batch)
+{
+    for (size_t k = 0; k < batch->count; k++)
+        dvt_plan_report(&batch->plans[k]);
+    return batch->program;
+}
+
+davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
+                                   const dvt_batch *unpack, dvt_stream *stream)
+{
+    if (exchange->receives && unpack && !is_one_kernel(unpack))
+        return davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                           "a kernel does not reach all that the queued call writes");
+    if (exchange->sends && pack && is_one_kernel(pack))
+        exchange->pack = program_of(pack);
+    else if (exchange->sends && pack)
+        DVT_TRY(davit__batch_run(pack, stream));
+    if (exchange->receives && unpack)
+        exchange->unpack = program_of(unpack);
+    return dvt_table->exchange->queue(exchange, stream->queue);
 }
 
 static davit_status perform(const dvt_batch *batch, dvt_stream *stream, davit_stream handle)
@@ -245,7 +269,7 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
 
     if (status == DAVIT_SUCCESS)
         status = perform(&batch, stream, handle);
-    release(&batch);
+    release(&batch, NULL);
     return status;
 }
 

@@ -105,9 +105,6 @@ bool dvt_plan_stays_on_device(const dvt_plan *plan, int device);
 /* Counts and logs a copy of the caller's. */
 void dvt_plan_report(const dvt_plan *plan);
 
-/* A queued davit_copy() for the engine's own use. */
-davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream);
-
 /* Queues moves that the stream's device reaches, as one kernel. */
 davit_status dvt_moves_queue(const dvt_move *moves, size_t count, dvt_stream *stream);
 

@@ -78,12 +78,12 @@ static davit_status broadcast_at(const dvt_site *site, const davit_view *dst, co
     const davit_view given = dvt_view_line(element, dst->type, dst->element_size, 1);
     const davit_view kept = dvt_view_line(buffer, dst->type, dst->element_size, 1);
     davit_view repeated = *dst;
-    davit_status status = dvt_copy_queue(&kept, &given, site->stream);
+    davit_status status = davit__copy_queue(&kept, &given, site->stream);
 
     repeated.data = buffer;
     memset(repeated.stride, 0, sizeof repeated.stride);
     if (status == DAVIT_SUCCESS)
-        status = dvt_copy_queue(dst, &repeated, site->stream);
+        status = davit__copy_queue(dst, &repeated, site->stream);
     dvt_site_free(buffer, site);
     return status;
 }

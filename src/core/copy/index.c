@@ -105,7 +105,7 @@ static davit_status make_line(request *r, int which, const dvt_site *site)
     DVT_TRY(
         dvt_site_alloc(&r->temporary[which], operand->count * (int64_t)model->element_size, site));
     *line = dvt_view_line(r->temporary[which], model->type, model->element_size, operand->count);
-    return dvt_copy_queue(line, operand->view, site->stream);
+    return davit__copy_queue(line, operand->view, site->stream);
 }
 
 static void describe(dvt_indexing *job, const davit_view line[LINES])
@@ -150,7 +150,7 @@ static davit_status run_on_lines(request *r, const dvt_site *site)
         DVT_TRY(make_line(r, which, site));
     describe(&r->job, r->line);
     DVT_TRY(run_job(&r->job, site));
-    return r->temporary[DST] ? dvt_copy_queue(r->operand[DST].view, &r->line[DST], site->stream)
+    return r->temporary[DST] ? davit__copy_queue(r->operand[DST].view, &r->line[DST], site->stream)
                              : DAVIT_SUCCESS;
 }
 

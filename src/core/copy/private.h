@@ -2,6 +2,7 @@
 #ifndef DVT_COPY_PRIVATE_H
 #define DVT_COPY_PRIVATE_H
 
+#include "backend/exchange.h"
 #include "backend/move_merge.h"
 #include "core/private.h"
 
@@ -15,11 +16,21 @@ bool davit__views_may_overlap(const davit_view *a, const davit_view *b);
 /* davit_copy() on a stream and a wait: for a short copy on the device, 3 us less. */
 davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, dvt_stream *stream);
 
-/* Queues one kernel that combines `parts` contiguous arrays, element by element and in their order,
- * into the first. They lie `stride` bytes apart in memory of the stream's device, aligned to 16
- * bytes. The op is one that davit_reduce() takes for the type, and is done as there. */
-davit_status davit__fold(void *data, int64_t stride, int parts, int64_t count, davit_type type,
-                         davit_op op, dvt_stream *stream);
+/* A queued davit_copy() that notes nothing. */
+davit_status davit__copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream);
+
+/* Queues a copy of a few bytes to the stream's device. `src` has been read on return. */
+davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream *stream);
+
+/* The same into a new buffer, for davit__buffer_free(). */
+davit_status davit__table_create(void **table, const void *data, size_t bytes, dvt_stream *stream);
+
+/* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL. */
+davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
+                                   const dvt_batch *unpack, dvt_stream *stream);
+
+/* Queues a fold, unless its count is 0. The op is one that davit_reduce() takes for the type. */
+davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream);
 
 /* Queues a merge of at least one group, all of whose memory the stream's device reaches. With
  * `on_cpu` it is the host's memory: the call waits for the stream, and does the work. */

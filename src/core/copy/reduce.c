@@ -26,7 +26,7 @@ static davit_status reduce_at(const dvt_site *site, const davit_view *result, dv
     if (status == DAVIT_SUCCESS)
         status = site->ops->reduce(job, site->stream->queue);
     if (status == DAVIT_SUCCESS)
-        status = dvt_copy_queue(result, &total, site->stream);
+        status = davit__copy_queue(result, &total, site->stream);
     dvt_site_free(scratch, site);
     return status;
 }
@@ -43,7 +43,7 @@ static davit_status reduce_brought(const dvt_site *site, const davit_view *resul
 
     const davit_view near =
         dvt_view_line(buffer, far->view->type, far->view->element_size, far->count);
-    davit_status status = dvt_copy_queue(&near, far->view, site->stream);
+    davit_status status = davit__copy_queue(&near, far->view, site->stream);
 
     dvt_move_pair(&job->terms, bring_a ? b->view : &near, bring_a ? &near : a->view);
     dvt_move_order(&job->terms, true);
@@ -125,12 +125,9 @@ static davit_status dot(const davit_view *result, const davit_view *a, const dav
     return run(result, &first, &second, DAVIT_OP_SUM, handle);
 }
 
-davit_status davit__fold(void *data, int64_t stride, int parts, int64_t count, davit_type type,
-                         davit_op op, dvt_stream *stream)
+davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream)
 {
-    const dvt_folding job = {data, stride, count, parts, (int32_t)type, (int32_t)op};
-
-    return count == 0 ? DAVIT_SUCCESS : dvt_table->move->fold(&job, stream->queue);
+    return folding->count == 0 ? DAVIT_SUCCESS : dvt_table->move->fold(folding, stream->queue);
 }
 
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,

@@ -3,6 +3,7 @@
 #include "core/copy/crew.h"
 #include "core/trace.h"
 #include <inttypes.h>
+#include <string.h>
 
 dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking)
 {
@@ -12,28 +13,55 @@ dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking)
                            .peer_enabled = dvt_peer_enabled};
 }
 
+davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream *stream)
+{
+    void *staged = NULL;
+
+    DVT_TRY(davit__buffer_alloc(&staged, bytes, DAVIT_MEMORY_PINNED, stream->queue.device, "table",
+                                NULL));
+    memcpy(staged, src, bytes);
+
+    const davit_status status = dvt_table->memory->copy(dst, staged, bytes, stream->queue);
+
+    davit__buffer_free(staged, stream);
+    return status;
+}
+
+davit_status davit__table_create(void **table, const void *data, size_t bytes, dvt_stream *stream)
+{
+    void *made = NULL;
+
+    DVT_TRY(davit__buffer_alloc(&made, bytes, DAVIT_MEMORY_DEVICE, stream->queue.device, "table",
+                                stream));
+
+    const davit_status status = davit__upload(made, data, bytes, stream);
+
+    if (status == DAVIT_SUCCESS)
+        *table = made;
+    else
+        davit__buffer_free(made, stream);
+    return status;
+}
+
 /* A table that is too long for a kernel's parameters follows the stream to the device. */
 static davit_status queue_by_table(const dvt_move *moves, size_t count, size_t bytes,
                                    dvt_stream *stream)
 {
-    const int device = stream->queue.device;
-    dvt_program program;
-    void *staged;
+    void *encoded = davit__heap_resize(NULL, bytes, 1);
     void *table = NULL;
+    dvt_program program;
 
-    DVT_TRY(davit__buffer_alloc(&staged, bytes, DAVIT_MEMORY_PINNED, device, "batch", NULL));
-    dvt_table->move->encode(&program, staged, moves, count);
+    if (!encoded)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    dvt_table->move->encode(&program, encoded, moves, count);
 
-    davit_status status =
-        davit__buffer_alloc(&table, bytes, DAVIT_MEMORY_DEVICE, device, "batch", stream);
+    davit_status status = davit__table_create(&table, encoded, bytes, stream);
 
     program.table = table;
     if (status == DAVIT_SUCCESS)
-        status = dvt_table->memory->copy(table, staged, bytes, stream->queue);
-    if (status == DAVIT_SUCCESS)
         status = dvt_table->move->run_encoded(&program, stream->queue);
     davit__buffer_free(table, stream);
-    davit__buffer_free(staged, stream);
+    davit__heap_free(encoded);
     return status;
 }
 
@@ -129,7 +157,7 @@ static davit_status await_defaults(const dvt_place *place, dvt_stream *stream)
         return davit__stream_sync(stream);
     if (place->memory != DAVIT_MEMORY_DEVICE || place->device == stream->queue.device)
         return DAVIT_SUCCESS;
-    return dvt_stream_follow(stream, dvt_stream_default(place->device));
+    return davit__stream_follow(stream, dvt_stream_default(place->device));
 }
 
 davit_status dvt_operand_await(const dvt_operand *operand, dvt_stream *stream)
@@ -189,7 +217,7 @@ bool dvt_plan_stays_on_device(const dvt_plan *plan, int device)
            davit__ipc_slab(&slab, plan->move.dst) && slab.device == device;
 }
 
-davit_status dvt_copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream)
+davit_status davit__copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream)
 {
     dvt_plan plan;
 

@@ -16,7 +16,7 @@ davit_status dvt_site_open(dvt_site *site, int device, dvt_stream *origin)
     if (device == DVT_CPU || device == origin->queue.device)
         return DAVIT_SUCCESS;
     site->stream = dvt_stream_default(device);
-    return dvt_stream_follow(site->stream, origin);
+    return davit__stream_follow(site->stream, origin);
 }
 
 davit_status dvt_site_close(davit_status status, const dvt_site *site)
@@ -24,7 +24,7 @@ davit_status dvt_site_close(davit_status status, const dvt_site *site)
     if (site->stream == site->origin)
         return status;
     if (status == DAVIT_SUCCESS)
-        status = dvt_stream_follow(site->origin, site->stream);
+        status = davit__stream_follow(site->origin, site->stream);
     if (status != DAVIT_SUCCESS)
         davit__stream_drain(site->stream);
     return status;

@@ -92,7 +92,7 @@ static davit_status put_aside(davit_view *copy, const davit_view *view, dvt_stre
     DVT_TRY(davit__buffer_alloc(&dense.data, bytes, DAVIT_MEMORY_DEVICE, stream->queue.device,
                                 "input of a kernel", stream));
     *copy = dense;
-    return dvt_copy_queue(copy, view, stream);
+    return davit__copy_queue(copy, view, stream);
 }
 
 davit_status dvt_aliases_open(dvt_aliases **aliases, uint64_t inputs, const davit_arg *args,

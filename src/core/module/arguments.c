@@ -55,7 +55,7 @@ static davit_status admit(const packer *all, const dvt_place *place, const void 
 {
     DVT_TRY(check_place(place, address, all->device));
     if (all->blocking && place->memory == DAVIT_MEMORY_DEVICE && place->device != all->device)
-        return dvt_stream_follow(all->blocking, dvt_stream_default(place->device));
+        return davit__stream_follow(all->blocking, dvt_stream_default(place->device));
     return DAVIT_SUCCESS;
 }
 

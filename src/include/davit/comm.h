@@ -26,7 +26,18 @@ typedef struct davit_transport_info {
     const char *reason; /* why it is this one; the text is Davit's, and never NULL */
     davit_transport transport;
     char reserved[4];
+    const char *obstacle; /* what makes the calls of a queued communicator wait, or "" */
+    bool queued; /* a call with a stream returns without waiting for the device or that rank */
+    char reserved_too[7];
 } davit_transport_info;
+
+typedef struct davit_comm_options {
+    size_t size;
+    /* With a stream, the exchanges of plans, davit_allreduce() and davit_broadcast() are queued on
+     * it, as a copy is. All ranks must then agree on giving those two a stream. */
+    bool queued;
+    char reserved[7];
+} davit_comm_options;
 
 /* Which way data moves through a gather-scatter plan. A transpose takes the first two. */
 typedef enum davit_flow {
@@ -53,9 +64,13 @@ davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
  * DAVIT_ERROR_UNSUPPORTED for an intercommunicator. */
 davit_status davit_comm_create(davit_comm *comm, MPI_Comm mpi_comm);
 
-/* The transport that is tried first to a rank, or DAVIT_TRANSPORT_NONE for MPI_PROC_NULL. The
- * reason is static text. A plan's own query also tells of a fallback. Set `info->size` first. Not
- * collective. */
+/* The same with options, which must be equal on all ranks: DAVIT_ERROR_MISMATCH. */
+davit_status davit_comm_create_with(davit_comm *comm, MPI_Comm mpi_comm,
+                                    const davit_comm_options *options);
+
+/* The transport to a rank, or DAVIT_TRANSPORT_NONE for MPI_PROC_NULL. The reasons last as long as
+ * the communicator. A plan's own query also tells of a fallback for lack of memory. Set
+ * `info->size` first. Not collective. */
 davit_status davit_comm_query(davit_transport_info *info, davit_comm comm, int rank);
 
 /* Collective. Releases the communicator, and drops the messages that nobody has received.

@@ -215,21 +215,11 @@ bool dvt_call_is_small(const dvt_call *call)
     return !terms->varied && call->ballot.largest <= DVT_BALLOT_ROOM / blocks;
 }
 
-static davit_status fill_ballot(dvt_call *call, const dvt_arguments *given)
+static davit_status fill_ballot(dvt_call *call)
 {
-    const dvt_cargo *cargo = call->src.block_count ? &call->src : &call->dst;
     dvt_ballot *ballot = &call->ballot;
 
-    dvt_ballot_begin(ballot, call->comm, DAVIT_SUCCESS);
-    ballot->terms = (dvt_terms){.kind = (int32_t)given->kind,
-                                .varied = given->varied,
-                                .root = given->root,
-                                .op = (int32_t)given->op,
-                                .type = cargo->view.type,
-                                .element_size = (int64_t)cargo->view.element_size,
-                                .count = given->varied ? 0 : count_of_each(cargo)};
-    ballot->largest = ballot->terms.count * ballot->terms.element_size;
-    if (given->varied)
+    if (ballot->terms.varied)
         weigh_blocks(call);
     if (!dvt_call_is_small(call)) {
         ballot->needs = dvt_call_needs(call);
@@ -241,28 +231,46 @@ static davit_status fill_ballot(dvt_call *call, const dvt_arguments *given)
     return DAVIT_SUCCESS;
 }
 
-static davit_status read_call(dvt_call *call, const dvt_arguments *given)
+davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
 {
+    dvt_ballot *ballot = &call->ballot;
+
+    call->comm = comm;
+    call->order = (dvt_ordering){given->stream, NULL};
+    call->dst = (dvt_cargo){0};
+    call->src = (dvt_cargo){0};
+    dvt_ballot_begin(ballot, comm, DAVIT_SUCCESS);
     DVT_TRY(read_cargoes(call, given));
     DVT_TRY(check_fit(&call->dst, &call->src, given->varied));
-    DVT_TRY(davit__stream_find(&call->order.stream, given->stream, davit__device_current()));
+
+    const dvt_cargo *cargo = call->src.block_count ? &call->src : &call->dst;
+    ballot->terms = (dvt_terms){.kind = (int32_t)given->kind,
+                                .varied = given->varied,
+                                .root = given->root,
+                                .op = (int32_t)given->op,
+                                .type = cargo->view.type,
+                                .element_size = (int64_t)cargo->view.element_size,
+                                .count = given->varied ? 0 : count_of_each(cargo)};
+    ballot->largest = ballot->terms.count * ballot->terms.element_size;
+    return davit__stream_find(&call->order.stream, given->stream, davit__device_current());
+}
+
+static davit_status open_call(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
+{
+    DVT_TRY(dvt_call_read(call, comm, given));
     if (!given->stream) {
         DVT_TRY(davit__view_follow(&call->dst.view, NULL));
         DVT_TRY(davit__view_follow(&call->src.view, NULL));
     }
     DVT_TRY(davit__stream_sync(call->order.stream));
     DVT_TRY(davit__stream_report(call->order.stream));
-    return fill_ballot(call, given);
+    return fill_ballot(call);
 }
 
 void dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments)
 {
-    call->comm = comm;
-    call->order = (dvt_ordering){arguments->stream, NULL};
-    call->dst = (dvt_cargo){0};
-    call->src = (dvt_cargo){0};
+    const davit_status status = open_call(call, comm, arguments);
 
-    const davit_status status = read_call(call, arguments);
     if (status != DAVIT_SUCCESS)
         dvt_ballot_begin(&call->ballot, comm, status);
 }

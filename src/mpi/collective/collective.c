@@ -1,5 +1,5 @@
 /* The public calls, and the story that they share: read, vote, move. */
-#include "mpi/collective/collective.h"
+#include "mpi/collective/tree.h"
 #include <string.h>
 
 /* The ballot holds the result of a reduction, or else all that the ranks sent, in their order. */
@@ -31,14 +31,27 @@ static davit_status carry_out(dvt_call *call)
     return dvt_kind_reduces(ballot->terms.kind) ? dvt_call_reduce(call) : dvt_call_move(call);
 }
 
+/* The same on all ranks, without a word between them. */
+static bool is_queued(const dvt_comm *comm, const dvt_arguments *arguments)
+{
+    return comm->queued && comm->has_device && arguments->stream &&
+           (arguments->kind == DVT_ALLREDUCE || arguments->kind == DVT_BROADCAST);
+}
+
 static davit_status run(davit_comm handle, const dvt_arguments *arguments)
 {
     dvt_comm *comm = NULL;
     dvt_call call;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
-    dvt_call_open(&call, comm, arguments);
-    const davit_status status = carry_out(&call);
+
+    davit_status status = DAVIT_SUCCESS;
+    if (is_queued(comm, arguments)) {
+        status = dvt_tree_run(&call, dvt_call_read(&call, comm, arguments), true);
+    } else {
+        dvt_call_open(&call, comm, arguments);
+        status = carry_out(&call);
+    }
     dvt_call_close(&call);
     return status;
 }

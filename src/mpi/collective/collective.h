@@ -13,7 +13,7 @@
 #ifndef DVT_MPI_COLLECTIVE_H
 #define DVT_MPI_COLLECTIVE_H
 
-#include "mpi/engine.h"
+#include "mpi/engine/engine.h"
 
 enum {
     DVT_BALLOT_ROOM = 1024,
@@ -41,8 +41,6 @@ static inline int64_t dvt_fewer(int64_t a, int64_t b)
 
 /* state.c */
 
-typedef enum dvt_scope { DVT_SCOPE_NODE, DVT_SCOPE_ALL, DVT_SCOPES } dvt_scope;
-
 /* Heap memory, which unlike a dvt_buffer can outlive the pools. */
 typedef struct dvt_scratch {
     char *data;
@@ -55,14 +53,14 @@ typedef struct dvt_collectives {
     /* For votes, and for the data of non-blocking reductions: ranks post that at different times,
      * so it has no place in the order of the communicator's other collectives. */
     MPI_Comm mpi;
-    int lanes;       /* the size of the smallest node */
-    MPI_Comm across; /* this rank's lane, one rank of each node; null if it has none */
     MPI_Datatype ballot_type;
     MPI_Op ballot_op;
     MPI_Op ops[DVT_REDUCTIONS];
-    dvt_engine *engines[DVT_SCOPES]; /* made when first needed */
-    pthread_mutex_t lock;            /* of the rest, and all that it leads to */
-    struct dvt_pending *pending;     /* oldest first */
+    /* These are made when first needed. */
+    dvt_engine *engine;          /* links all ranks */
+    struct dvt_tree *trees[2];   /* for blocking calls, and for queued ones */
+    pthread_mutex_t lock;        /* of the rest, and all that it leads to */
+    struct dvt_pending *pending; /* oldest first */
     dvt_scratch spare; /* for the next non-blocking reduction: fresh pages cost more than it does */
 } dvt_collectives;
 
@@ -71,16 +69,15 @@ static inline dvt_collectives *dvt_collectives_of(const dvt_comm *comm)
     return comm->attached[DVT_ATTACH_COLLECTIVES].state;
 }
 
-/* An engine, and the ranks that the blocks of a cargo stand for. */
+/* An engine that links all ranks. */
 typedef struct dvt_group {
     dvt_engine *engine;
-    const int *ranks; /* NULL for all of the communicator */
     int size;
-    int own; /* this rank's position */
+    int own; /* this rank */
 } dvt_group;
 
-/* Collective over the communicator. */
-davit_status dvt_group_find(dvt_group *group, dvt_comm *comm, dvt_scope scope);
+/* Collective. */
+davit_status dvt_group_find(dvt_group *group, dvt_comm *comm);
 
 /* ballot.c */
 
@@ -145,7 +142,7 @@ int dvt_portion_start(MPI_Request *request, char *data, int64_t portion, const d
 /* A whole reduction of host memory, for ranks that have voted. `src` may be MPI_IN_PLACE, and `dst`
  * NULL where the result does not go. */
 davit_status dvt_reduce_by_mpi(char *dst, const char *src, const dvt_terms *terms,
-                               const dvt_comm *comm, MPI_Comm among);
+                               const dvt_comm *comm);
 
 /* cargo.c */
 
@@ -252,6 +249,9 @@ static inline bool dvt_kind_reduces(int kind)
 void dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments);
 void dvt_call_close(dvt_call *call);
 
+/* Only reads the arguments, and the ballot's terms. Close must follow. */
+davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments);
+
 /* Whether the data travels in the ballot. */
 bool dvt_call_is_small(const dvt_call *call);
 
@@ -269,14 +269,12 @@ davit_status dvt_call_stage(char **dst, char **src, dvt_call *call);
 
 /* exchange.c */
 
-/* Collective over the group: sends each block of `src` to its peer's `dst`. With a failed
- * `status`, it tells the others and returns that. */
-davit_status dvt_group_exchange(const dvt_group *group, davit_status status, dvt_cargo *dst,
-                                dvt_cargo *src, const dvt_ordering *order);
+/* Collective. Sends each block of `src` to its peer's `dst`. */
+davit_status dvt_group_exchange(const dvt_group *group, dvt_cargo *dst, dvt_cargo *src,
+                                const dvt_ordering *order);
 
 /* The call's stream, or the default one if that is on another device than the engine. */
-davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group,
-                              const dvt_ordering *order);
+davit_stream dvt_engine_handle(const dvt_engine *engine, const dvt_ordering *order);
 
 /* move.c and reduce.c: the rest of a call that has passed its vote and is not small. */
 

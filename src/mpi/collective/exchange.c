@@ -6,15 +6,12 @@ typedef struct job {
     const dvt_cargo *dst, *src;
 } job;
 
-davit_status dvt_group_stream(dvt_stream **stream, const dvt_group *group,
-                              const dvt_ordering *order)
+davit_stream dvt_engine_handle(const dvt_engine *engine, const dvt_ordering *order)
 {
-    const int device = dvt_engine_device(group->engine);
+    const bool suits =
+        order->handle && davit__stream_device(order->stream) == dvt_engine_device(engine);
 
-    *stream = order->stream;
-    if (davit__stream_device(order->stream) == device)
-        return DAVIT_SUCCESS;
-    return davit__stream_find(stream, NULL, device);
+    return suits ? order->handle : DAVIT_STREAM_DEFAULT;
 }
 
 /* The two ends of a link must list the same pieces, so each block has to be one. */
@@ -61,8 +58,7 @@ static davit_status add_cargo(const dvt_group *group, dvt_cargo *cargo, bool ove
 static davit_status list_block(const dvt_group *group, const dvt_cargo *cargo, int peer)
 {
     const dvt_rank_block *block = dvt_cargo_block(cargo, peer);
-    dvt_piece piece = {
-        .rank = group->ranks ? group->ranks[peer] : peer, .wire = cargo->view.type, .flat = true};
+    dvt_piece piece = {.rank = peer, .wire = cargo->view.type, .flat = true};
 
     if (!block || block->count == 0)
         return DAVIT_SUCCESS;
@@ -90,25 +86,20 @@ static davit_status list(dvt_engine *engine, const void *context)
     return DAVIT_SUCCESS;
 }
 
-static davit_status prepare(dvt_stream **stream, const dvt_group *group, dvt_cargo *dst,
-                            dvt_cargo *src, const dvt_ordering *order)
+static davit_status prepare(const dvt_group *group, dvt_cargo *dst, dvt_cargo *src,
+                            const dvt_ordering *order)
 {
     const job work = {group, dst, src};
 
-    DVT_TRY(dvt_group_stream(stream, group, order));
-    dvt_key_clear(group->engine);
+    DVT_TRY(dvt_engine_begin(group->engine, dvt_engine_handle(group->engine, order)));
     DVT_TRY(add_cargo(group, src, dvt_cargoes_overlap(dst, src), order));
     DVT_TRY(add_cargo(group, dst, false, order));
     return dvt_engine_prepare(group->engine, list, &work);
 }
 
-davit_status dvt_group_exchange(const dvt_group *group, davit_status status, dvt_cargo *dst,
-                                dvt_cargo *src, const dvt_ordering *order)
+davit_status dvt_group_exchange(const dvt_group *group, dvt_cargo *dst, dvt_cargo *src,
+                                const dvt_ordering *order)
 {
-    dvt_stream *stream = NULL;
-
-    if (status == DAVIT_SUCCESS)
-        status = prepare(&stream, group, dst, src, order);
-    DVT_TRY(dvt_engine_run(group->engine, status, stream));
+    DVT_TRY(dvt_engine_run(group->engine, prepare(group, dst, src, order)));
     return dvt_cargo_deliver(dst, order);
 }

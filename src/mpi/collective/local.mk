@@ -13,4 +13,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/collective/pending.c \
     src/mpi/collective/reduce.c \
     src/mpi/collective/stage.c \
-    src/mpi/collective/state.c
+    src/mpi/collective/state.c \
+    src/mpi/collective/tree.c \
+    src/mpi/collective/tree.h \
+    src/mpi/collective/tree_run.c

@@ -121,6 +121,6 @@ davit_status dvt_call_move(dvt_call *call)
             dvt_cargo_bytes(&call->dst), by_engine ? "each rank's transport" : "MPI on the host");
     if (!by_engine)
         return move_by_mpi(call);
-    DVT_TRY(dvt_group_find(&group, call->comm, DVT_SCOPE_ALL));
-    return dvt_group_exchange(&group, DAVIT_SUCCESS, &call->dst, &call->src, &call->order);
+    DVT_TRY(dvt_group_find(&group, call->comm));
+    return dvt_group_exchange(&group, &call->dst, &call->src, &call->order);
 }

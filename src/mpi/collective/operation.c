@@ -73,7 +73,7 @@ int dvt_portion_start(MPI_Request *request, char *data, int64_t portion, const d
 }
 
 davit_status dvt_reduce_by_mpi(char *dst, const char *src, const dvt_terms *terms,
-                               const dvt_comm *comm, MPI_Comm among)
+                               const dvt_comm *comm)
 {
     MPI_Datatype type = mpi_type_of((int)terms->type);
     MPI_Op op = dvt_collectives_of(comm)->ops[terms->op];
@@ -84,8 +84,8 @@ davit_status dvt_reduce_by_mpi(char *dst, const char *src, const dvt_terms *term
         const int count = count_at(at, terms);
 
         DVT_TRY(terms->kind == DVT_REDUCE
-                    ? DVT_MPI(MPI_Reduce, from, to, count, type, op, terms->root, among)
-                    : DVT_MPI(MPI_Allreduce, from, to, count, type, op, among));
+                    ? DVT_MPI(MPI_Reduce, from, to, count, type, op, terms->root, comm->mpi)
+                    : DVT_MPI(MPI_Allreduce, from, to, count, type, op, comm->mpi));
     }
     return DAVIT_SUCCESS;
 }

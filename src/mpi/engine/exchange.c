@@ -1,49 +1,109 @@
-/* One exchange, from start to finish. link.h explains the protocol.
+/* One exchange, from the call to the unpack. link.h explains the protocol.
  *
  * A rank that fails goes through every step all the same, without data, so that its neighbours hear
- * of it and the next exchange is in step. Only a failure of MPI itself returns early. */
+ * of it and the next exchange is in step. Only a breakage returns early, and closes the links. */
+#include "core/copy/private.h"
 #include "core/trace.h"
 #include "mpi/engine/link.h"
-#include <stdio.h>
+#include <sched.h>
 
-static bool is_well(const dvt_engine *engine)
+/* A look at the stream costs as much as many at a flag, and is needed only to learn of a fault. */
+enum { POLLS_A_QUERY = 128 };
+
+/* The call and its stream. */
+
+static davit_status unfinished(void)
 {
-    return engine->failure == DAVIT_SUCCESS;
+    return davit__fail(DAVIT_ERROR_STATE, "the plan's last exchange has not been finished");
 }
 
-static dvt_part *part_of(const dvt_engine *engine, const dvt_link *link)
+bool dvt_engine_is_open(const dvt_engine *engine)
 {
-    return &engine->current->parts[link - engine->links];
+    return engine->started && dvt_engine_is_well(engine);
 }
 
-static dvt_spot *spot_of(const dvt_engine *engine, const dvt_link *link)
+/* NULL if that has been destroyed, which waits for it. */
+static dvt_stream *last_stream(const dvt_engine *engine)
 {
-    return &engine->spots[link - engine->links];
+    dvt_stream *stream = NULL;
+
+    davit__quiet_begin();
+    davit__stream_find(&stream, engine->handle, engine->device);
+    davit__quiet_end();
+    return stream;
 }
 
-void dvt_engine_note_failure(dvt_engine *engine, davit_status status)
+/* The exchanges of an engine share its buffers, so each comes after the last. */
+static davit_status change_stream(dvt_engine *engine, davit_stream handle)
 {
-    if (status != DAVIT_SUCCESS && is_well(engine)) {
-        engine->failure = status;
-        snprintf(engine->cause, sizeof engine->cause, "%s", davit__cause());
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(davit__stream_find(&stream, handle, engine->device));
+    if (davit__stream_device(stream) != engine->device)
+        return davit__fail(DAVIT_ERROR_DEVICE,
+                           "the stream is on device %d, but the plan was made on device %d",
+                           davit__stream_device(stream), engine->device);
+
+    dvt_stream *last = engine->pending && handle != engine->handle ? last_stream(engine) : NULL;
+    if (last && davit__stream_follow(stream, last) != DAVIT_SUCCESS)
+        DVT_TRY(dvt_engine_drain(engine));
+    engine->handle = handle;
+    engine->stream = stream;
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_engine_begin(dvt_engine *engine, davit_stream handle)
+{
+    if (dvt_engine_is_open(engine))
+        return unfinished();
+    engine->key_bytes = 0;
+    engine->array_count = 0;
+    engine->on_device = engine->pageable = false;
+    engine->stream = NULL;
+    /* A start that failed needs no finish, so that is made up for here. */
+    if (engine->started && !engine->closing) {
+        engine->stream = last_stream(engine);
+        dvt_engine_finish_by_host(engine);
+        engine->stream = NULL;
     }
+    return change_stream(engine, handle);
 }
 
-static davit_status own_verdict(const dvt_engine *engine)
+dvt_stream *dvt_engine_stream(const dvt_engine *engine)
 {
-    return is_well(engine) ? DAVIT_SUCCESS : davit__fail(engine->failure, "%s", engine->cause);
+    return engine->stream;
 }
 
-/* Passes on the outcome of steps that call MPI. */
-static davit_status wired(dvt_engine *engine, davit_status status)
+bool dvt_engine_may_queue(const dvt_engine *engine)
 {
-    if (status != DAVIT_SUCCESS)
-        engine->broken = true;
+    return engine->comm->queued && engine->handle && !engine->blocking && !engine->pageable &&
+           !davit__backend()->synchronous && !davit__setting(DVT_SETTING_BLOCKING);
+}
+
+davit_status dvt_engine_drain(dvt_engine *engine)
+{
+    dvt_stream *stream = engine->pending ? last_stream(engine) : NULL;
+    const davit_status status = stream ? davit__stream_sync(stream) : DAVIT_SUCCESS;
+
+    engine->pending = false;
+    dvt_progress_withdraw(engine);
     return status;
 }
 
-davit_status dvt_engine_await(dvt_engine *engine,
-                              davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *))
+/* Ends the host's part in a call that has queued work. */
+static davit_status leave_queued(dvt_engine *engine)
+{
+    for (size_t k = 0; k < engine->array_count; k++)
+        DVT_TRY(davit__view_use(&engine->arrays[k].view, engine->stream));
+    return engine->mode == DVT_STREAM_WAITS
+               ? davit__stream_watch(engine->stream, dvt_fault_ask, engine->head)
+               : DAVIT_SUCCESS;
+}
+
+/* Waiting on the host. */
+
+static davit_status await(dvt_engine *engine,
+                          davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *))
 {
     dvt_waiter waiter = {.comm = engine->comm, .what = engine->what};
 
@@ -60,264 +120,369 @@ davit_status dvt_engine_await(dvt_engine *engine,
     return DAVIT_SUCCESS;
 }
 
-/* Starting. */
-
-static bool says_ready(const dvt_link *link)
+static bool has_left(const dvt_link *link)
 {
-    return link->transport == DAVIT_TRANSPORT_IPC && !link->closed;
+    return dvt_flag_get(link->channel->out->flag) >= link->number;
 }
 
-/* A peer that sends no READY sends SENT without waiting, so this wait always ends. */
-static davit_status has_spoken(bool *holds, dvt_engine *engine, dvt_link *link)
+/* After a failure, the host sends what the stream has not. */
+static davit_status take_over(dvt_engine *engine, davit_status status)
 {
-    if (says_ready(link) && !link->got_ready && !link->got_sent)
-        DVT_TRY(dvt_link_hear(engine, link));
-    *holds = !says_ready(link) || link->got_ready || link->got_sent;
+    dvt_engine_note(engine, status);
+    engine->pending = true;
+    dvt_engine_note(engine, dvt_engine_drain(engine));
+    engine->mode = DVT_HOST_SENDS;
+    EACH_LINK (link, engine) {
+        const uint64_t raised = dvt_flag_get(link->channel->out->flag);
+
+        if (raised < link->queued && link->queued < link->number)
+            return davit__fail(engine->failure, "%s", engine->cause); /* it has lost its place */
+        if (raised < link->number)
+            DVT_TRY(dvt_link_post(engine, link, true));
+    }
     return DAVIT_SUCCESS;
 }
 
-static davit_status trade_ready(dvt_engine *engine, dvt_stream *stream)
+/* Waits for the kernel that sends, and passes each message to its transport. */
+static davit_status await_pack(dvt_engine *engine)
 {
-    bool any = false;
+    bool idle = false;
 
-    EACH_LINK (link, engine) {
-        any = any || says_ready(link);
+    for (unsigned polls = 1;; polls++) {
+        bool all = true;
+
+        EACH_LINK (link, engine) {
+            bool busy = false;
+            all = all && has_left(link);
+            DVT_TRY(dvt_channel_progress(&busy, link->channel));
+        }
+        engine->pending = !all;
+        if (all)
+            return DAVIT_SUCCESS;
+
+        const davit_status status =
+            polls % POLLS_A_QUERY == 0 ? davit__stream_query(&idle, engine->stream) : DAVIT_SUCCESS;
+        if (status != DAVIT_SUCCESS)
+            return take_over(engine, status);
+        if (polls % (8 * POLLS_A_QUERY) == 0)
+            sched_yield();
     }
-    if (!any)
+}
+
+/* Sending. */
+
+static dvt_mode choose_mode(const dvt_engine *engine)
+{
+    const bool queued = dvt_engine_may_queue(engine);
+    dvt_mode mode = queued ? DVT_STREAM_WAITS : DVT_HOST_WAITS;
+
+    if (davit__backend()->synchronous || !(queued || engine->on_device))
+        return DVT_HOST_SENDS;
+    EACH_LINK (link, engine) {
+        const dvt_driver driver = link->channel->transport->driver;
+
+        if (!link->channel->reachable)
+            return DVT_HOST_SENDS;
+        if (driver == DVT_DRIVER_CALLER || (driver == DVT_DRIVER_THREAD && !engine->comm->threaded))
+            mode = DVT_HOST_WAITS;
+    }
+    return mode;
+}
+
+static bool is_warm(const dvt_engine *engine)
+{
+    EACH_LINK (link, engine) {
+        if (!dvt_link_is_bound(engine, link))
+            return false;
+    }
+    return true;
+}
+
+static davit_status run_before(const dvt_engine *engine)
+{
+    const dvt_stages *stages = &engine->stages;
+
+    return stages->before ? stages->before(stages->context, engine->stream) : DAVIT_SUCCESS;
+}
+
+static davit_status run_after(const dvt_engine *engine, const uint32_t *skip)
+{
+    const dvt_stages *stages = &engine->stages;
+
+    return stages->after ? stages->after(stages->context, skip, engine->stream) : DAVIT_SUCCESS;
+}
+
+/* Queues the halves of a warm exchange. */
+static davit_status enqueue(dvt_engine *engine, bool sends, bool receives)
+{
+    dvt_binding *binding = NULL;
+    dvt_exchange exchange = {.sends = sends,
+                             .receives = receives,
+                             .unattended = engine->mode == DVT_STREAM_WAITS,
+                             .shares_device = engine->shares_device};
+
+    DVT_TRY(dvt_binding_find(&binding, engine));
+    DVT_TRY(dvt_binding_upload(binding, engine));
+    DVT_TRY(dvt_signals_make(&exchange.signals, engine));
+    exchange.signals.ports = binding->uploaded;
+    exchange.ports = binding->ports;
+    exchange.fold = binding->delivery.fold;
+    if (sends && engine->mode == DVT_STREAM_WAITS)
+        DVT_TRY(dvt_progress_serve(engine));
+    if (sends)
+        DVT_TRY(run_before(engine));
+    DVT_TRY(
+        davit__exchange_queue(&exchange, binding->pack, binding->delivery.batch, engine->stream));
+    return receives ? run_after(engine, exchange.signals.failed) : DAVIT_SUCCESS;
+}
+
+static davit_status send_by_stream(dvt_engine *engine)
+{
+    const bool receives = engine->whole && engine->mode == DVT_STREAM_WAITS;
+    const davit_status status = enqueue(engine, true, receives);
+
+    if (status != DAVIT_SUCCESS)
+        return take_over(engine, status);
+    EACH_LINK (link, engine) {
+        link->queued = link->number;
+        DVT_LOG(MPI, "%s: %zu bytes to rank %d, %s", engine->what,
+                dvt_part_of(engine, link)->sends.bytes, link->rank,
+                davit_transport_name(link->channel->transport->kind));
+    }
+    engine->started = !receives;
+    return engine->mode == DVT_STREAM_WAITS ? DAVIT_SUCCESS : await_pack(engine);
+}
+
+/* All of a warm exchange's messages, or else only this rank's own copies. */
+static davit_status pack_by_host(dvt_engine *engine)
+{
+    dvt_binding *binding = NULL;
+
+    DVT_TRY(run_before(engine));
+    if (!engine->warm)
+        return dvt_link_pack(engine, NULL, NULL);
+    DVT_TRY(dvt_binding_find(&binding, engine));
+    return binding->pack ? davit__batch_run(binding->pack, engine->stream) : DAVIT_SUCCESS;
+}
+
+static davit_status send_by_host(dvt_engine *engine)
+{
+    if (!dvt_engine_is_well(engine))
+        return take_over(engine, DAVIT_SUCCESS);
+
+    davit_status status = pack_by_host(engine);
+    if (status == DAVIT_SUCCESS)
+        status = dvt_engine_drain(engine);
+    if (status == DAVIT_SUCCESS && dvt_engine_is_spoilt(engine))
+        status = dvt_chain_failure(engine);
+    if (status != DAVIT_SUCCESS)
+        return take_over(engine, status);
+    EACH_LINK (link, engine) {
+        DVT_TRY(dvt_link_post(engine, link, engine->warm));
+    }
+    return engine->warm ? DAVIT_SUCCESS : await(engine, dvt_link_advance);
+}
+
+/* With no neighbour, there is only the pack. */
+static davit_status send_to_self(dvt_engine *engine)
+{
+    dvt_binding *binding = NULL;
+
+    DVT_TRY(dvt_binding_find(&binding, engine));
+    if (binding->pack && !engine->stages.before && !dvt_engine_may_queue(engine)) {
+        engine->pending = false;
+        return davit__batch_complete(binding->pack, engine->stream);
+    }
+    DVT_TRY(pack_by_host(engine));
+    return engine->whole || dvt_engine_may_queue(engine) ? DAVIT_SUCCESS : dvt_engine_drain(engine);
+}
+
+static davit_status send(dvt_engine *engine, davit_status status, bool whole)
+{
+    engine->number += DVT_ROUNDS;
+    engine->started = true;
+    engine->whole = whole;
+    engine->failure = DAVIT_SUCCESS;
+    dvt_engine_note(engine, status);
+    EACH_LINK (link, engine) {
+        link->number = engine->number;
+        link->said = (dvt_envelope){0};
+    }
+    engine->warm = dvt_engine_is_well(engine) && is_warm(engine);
+    engine->mode = engine->warm && engine->link_count > 0 ? choose_mode(engine) : DVT_HOST_SENDS;
+    if (engine->mode != DVT_STREAM_WAITS && engine->awaited) {
+        dvt_engine_note(engine, dvt_engine_drain(engine));
+        if (!dvt_engine_is_well(engine))
+            engine->mode = DVT_HOST_SENDS;
+    }
+    engine->pending = true;
+    if (engine->link_count == 0 && dvt_engine_is_well(engine)) {
+        dvt_engine_note(engine, send_to_self(engine));
         return DAVIT_SUCCESS;
+    }
+    return engine->mode == DVT_HOST_SENDS ? send_by_host(engine) : send_by_stream(engine);
+}
 
-    /* Earlier kernels may still use what the neighbours are about to write. */
-    dvt_engine_note_failure(engine, davit__stream_sync(stream));
-    if (!is_well(engine))
+/* Receiving. */
+
+static davit_status deliver(const dvt_delivery *delivery, dvt_engine *engine)
+{
+    const bool queued = dvt_engine_may_queue(engine);
+    const bool plain = delivery->fold.count == 0 && !engine->stages.after;
+
+    if (plain && !queued && delivery->batch)
+        return davit__batch_complete(delivery->batch, engine->stream);
+    /* The pack has told the host of its end, or has been waited for. */
+    if (plain && !queued && engine->whole && (engine->link_count > 0 || !engine->pending))
         return DAVIT_SUCCESS;
-    EACH_LINK (link, engine) {
-        if (says_ready(link))
-            DVT_TRY(dvt_link_say_ready(engine, link, part_of(engine, link)));
+    engine->pending = true;
+    DVT_TRY(dvt_delivery_run(delivery, engine->stream));
+    DVT_TRY(run_after(engine, NULL));
+    return queued ? DAVIT_SUCCESS : dvt_engine_drain(engine);
+}
+
+static davit_status unpack(dvt_engine *engine)
+{
+    dvt_binding *binding = NULL;
+    dvt_delivery once = {0};
+
+    if (dvt_engine_is_spoilt(engine))
+        return dvt_chain_failure(engine);
+    if (engine->warm) {
+        DVT_TRY(dvt_binding_find(&binding, engine));
+        return deliver(&binding->delivery, engine);
     }
-    return dvt_engine_await(engine, has_spoken);
+
+    davit_status status = dvt_delivery_make(&once, engine);
+    if (status == DAVIT_SUCCESS)
+        status = deliver(&once, engine);
+    dvt_delivery_clear(&once, engine->stream);
+    return status;
 }
 
-static davit_status pack(dvt_engine *engine, dvt_stream *stream)
+/* Many MPI libraries move data only while its sender is in a call. */
+static davit_status has_taken_chunks(bool *holds, dvt_engine *engine, dvt_link *link)
 {
-    EACH_LINK (link, engine) {
-        link->on_device = link->on_device || engine->current->on_device;
-        DVT_TRY(
-            dvt_route_choose(spot_of(engine, link), engine, link, &part_of(engine, link)->sends));
-        if (link->got_ready && dvt_ready_hands_over(link->in, link->ready))
-            spot_of(engine, link)->taken = link->in->targets;
-    }
-    return dvt_engine_pack(engine, stream);
-}
-
-static void note_need(dvt_link *link, const dvt_part *part)
-{
-    if (part->receives.total.bytes > link->need)
-        link->need = part->receives.total.bytes;
-}
-
-static davit_status send(dvt_engine *engine, dvt_link *link)
-{
-    static const char *const routes[] = {
-        "not sent", "by its kernel",   "into its own memory", "into its inbox by IPC",
-        "by MPI",   "by MPI in chunks"};
-    const dvt_part *part = is_well(engine) ? part_of(engine, link) : NULL;
-
-    if (!part)
-        *spot_of(engine, link) = (dvt_spot){0};
-    else if (!engine->blocking || !says_ready(link) || !part->target_serial)
-        note_need(link, part);
-    DVT_LOG(MPI, "%s: %zu bytes to rank %d, %s", engine->what, part ? part->sends.total.bytes : 0,
-            link->rank, routes[spot_of(engine, link)->route]);
-    return dvt_link_say_sent(engine, link, part, spot_of(engine, link),
-                             dvt_inbox_offer(engine, link));
-}
-
-/* A front end's stages launch twice, and a shared GPU changes process for each launch. So of two
- * ranks that share one, the higher lets the lower go first, and then packs and unpacks in one turn,
- * before its SENT sets the other off. It has no other neighbour, whom that could hold up. */
-static bool takes_one_turn(const dvt_engine *engine)
-{
-    const dvt_link *link = engine->links;
-
-    return is_well(engine) && engine->stages.before && engine->link_count == 1 && link->same_gpu &&
-           link->rank < engine->comm->rank && link->got_ready && !link->got_sent && !link->closed;
-}
-
-static davit_status inspect(dvt_engine *engine, dvt_link *link);
-
-/* What is amiss is left for the end, so that the neighbour is told the same as ever. */
-static davit_status unpack_early(dvt_engine *engine, dvt_link *link, dvt_stream *stream)
-{
-    const dvt_spot sent = *spot_of(engine, link);
-
-    DVT_TRY(dvt_link_expect_all(engine, link));
-    DVT_TRY(dvt_engine_await(engine, dvt_link_arrived));
-    engine->unpacked = is_well(engine) && inspect(engine, link) == DAVIT_SUCCESS;
-    if (engine->unpacked)
-        dvt_engine_note_failure(engine, dvt_engine_unpack(engine, stream));
-    *spot_of(engine, link) = sent;
+    (void)engine;
+    DVT_TRY(dvt_chunks_reap(holds, link));
+    *holds = *holds || !link->peer_takes_chunks;
     return DAVIT_SUCCESS;
 }
 
-static davit_status begin(dvt_engine *engine, dvt_stream *stream)
+static davit_status receive_by_host(dvt_engine *engine)
 {
-    EACH_LINK (link, engine) {
-        dvt_exports_sweep(engine, link);
-        DVT_TRY(dvt_link_listen(engine, link));
+    if (engine->mode == DVT_STREAM_WAITS) {
+        engine->mode = DVT_HOST_WAITS;
+        const davit_status drained = dvt_engine_drain(engine);
+        if (drained != DAVIT_SUCCESS)
+            DVT_TRY(take_over(engine, drained));
     }
-    if (engine->blocking && is_well(engine))
-        DVT_TRY(trade_ready(engine, stream));
-    const bool one_turn = takes_one_turn(engine);
-    if (one_turn)
-        DVT_TRY(dvt_engine_await(engine, dvt_link_note_waits));
-    if (is_well(engine))
-        dvt_engine_note_failure(engine, pack(engine, stream));
-    if (one_turn && is_well(engine))
-        DVT_TRY(unpack_early(engine, engine->links, stream));
+    DVT_TRY(await(engine, dvt_link_poll));
     EACH_LINK (link, engine) {
-        DVT_TRY(send(engine, link));
+        DVT_TRY(dvt_link_conclude(engine, link));
     }
+    if (dvt_engine_is_well(engine))
+        dvt_engine_note(engine, unpack(engine));
+    if (!dvt_engine_is_well(engine))
+        dvt_engine_drain(engine);
+    if (!dvt_engine_may_queue(engine))
+        engine->pending = false;
     EACH_LINK (link, engine) {
-        DVT_TRY(dvt_link_expect_all(engine, link));
+        dvt_buffer_free(&link->landing);
     }
-    return DAVIT_SUCCESS;
+    return await(engine, has_taken_chunks);
 }
 
-static davit_status check_usable(const dvt_engine *engine)
+/* Ends a step that went as `status` says. Only a breakage gets this far. */
+static davit_status end_step(dvt_engine *engine, davit_status status)
 {
-    if (engine->broken)
-        return davit__fail(DAVIT_ERROR_STATE, "MPI failed in an earlier exchange of this plan");
+    if (dvt_engine_break(engine, status) != DAVIT_SUCCESS) {
+        engine->started = false;
+        dvt_engine_close(engine);
+    }
+    return status;
+}
+
+void dvt_engine_finish_by_host(dvt_engine *engine)
+{
+    end_step(engine, receive_by_host(engine));
+    engine->started = false;
+}
+
+static void receive(dvt_engine *engine)
+{
+    if (engine->mode == DVT_STREAM_WAITS && dvt_engine_is_well(engine) &&
+        dvt_engine_may_queue(engine)) {
+        engine->pending = true;
+        dvt_engine_note(engine, enqueue(engine, false, true));
+        engine->started = !dvt_engine_is_well(engine);
+    }
+    if (engine->started)
+        dvt_engine_finish_by_host(engine);
+}
+
+/* The calls. */
+
+static davit_status check_usable(dvt_engine *engine)
+{
     if (!dvt_mpi_running())
         return davit__fail(DAVIT_ERROR_MPI, "MPI has been finalized");
+    if (engine->breakage != DAVIT_SUCCESS) {
+        dvt_engine_close(engine);
+        return davit__fail(DAVIT_ERROR_STATE, "the plan has been given up after an error: %s",
+                           engine->breakage_cause);
+    }
     return DAVIT_SUCCESS;
 }
 
-static davit_status start(dvt_engine *engine, davit_status status, dvt_stream *stream,
-                          bool blocking)
+/* The call's own failure, or else one that earlier queued work has left. */
+static davit_status verdict(dvt_engine *engine)
+{
+    DVT_TRY(dvt_engine_breakage(engine));
+    if (dvt_engine_is_well(engine) && engine->pending)
+        dvt_engine_note(engine, leave_queued(engine));
+    if (dvt_engine_is_well(engine))
+        dvt_engine_note(engine, dvt_fault_ask(engine->head));
+    if (dvt_engine_is_well(engine) && !engine->handle)
+        dvt_engine_note(engine, davit__stream_report(engine->stream));
+    return dvt_engine_is_well(engine) ? DAVIT_SUCCESS
+                                      : davit__fail(engine->failure, "%s", engine->cause);
+}
+
+davit_status dvt_engine_start(dvt_engine *engine, davit_status status)
 {
     DVT_TRY(check_usable(engine));
-    if (engine->started && is_well(engine))
-        return davit__fail(DAVIT_ERROR_STATE, "the plan's last exchange has not been finished");
-    if (engine->started) {
-        davit__quiet_begin(); /* the error line may belong to `status` */
-        const davit_status discarded = dvt_engine_discard(engine);
-        davit__quiet_end();
-        if (discarded != DAVIT_SUCCESS)
-            return check_usable(engine);
-    }
-    engine->exchange++;
-    engine->started = true;
-    engine->blocking = blocking;
-    engine->unpacked = false;
-    engine->failure = DAVIT_SUCCESS;
-    dvt_engine_note_failure(engine, status);
-    return wired(engine, begin(engine, stream));
-}
-
-/* Finishing. */
-
-static davit_status mismatch(int sender, dvt_total sent, int receiver, dvt_total expected)
-{
-    if (sent.bytes == expected.bytes)
-        return davit__fail(DAVIT_ERROR_MISMATCH,
-                           "rank %d sends other shapes or types than rank %d expects, or differs "
-                           "in the operation",
-                           sender, receiver);
-    return davit__fail(DAVIT_ERROR_MISMATCH, "rank %d sends %zu bytes, but rank %d expects %zu",
-                       sender, sent.bytes, receiver, expected.bytes);
-}
-
-/* Judges what a neighbour sent, and finds where it lies. */
-static davit_status inspect(dvt_engine *engine, dvt_link *link)
-{
-    const dvt_note *note = link->in;
-    const dvt_part *part = part_of(engine, link);
-    const int own = engine->comm->rank;
-
-    if (link->closed)
-        return davit__fail(DAVIT_ERROR_MISMATCH, "rank %d has destroyed the plan", link->rank);
-    if (note->status != DAVIT_SUCCESS)
-        return davit__fail(DAVIT_ERROR_REMOTE, "rank %d failed with %s: %s", link->rank,
-                           davit_status_name(note->status), (const char *)dvt_note_text(note));
-    if (!dvt_totals_agree(note->sends, part->receives.total))
-        return mismatch(link->rank, note->sends, own, part->receives.total);
-    if (!dvt_totals_agree(part->sends.total, note->receives))
-        return mismatch(own, part->sends.total, link->rank, note->receives);
-
-    *spot_of(engine, link) = (dvt_spot){0};
-    if (note->route >= DVT_ROUTE_MAPPED) {
-        const dvt_buffer *holder =
-            note->route == DVT_ROUTE_LATE ? &link->landing : &link->inboxes[link->turn];
-        *spot_of(engine, link) = (dvt_spot){.address = holder->data, .serial = holder->serial};
-        note_need(link, part);
-    }
+    if (dvt_engine_is_open(engine))
+        return unfinished();
+    DVT_TRY(end_step(engine, send(engine, status, false)));
+    DVT_TRY(verdict(engine));
+    for (size_t k = 0; k < engine->array_count; k++)
+        engine->arrays[k].hold = davit__view_hold(&engine->arrays[k].view);
     return DAVIT_SUCCESS;
 }
 
-static davit_status unpack(dvt_engine *engine, dvt_stream *stream)
-{
-    EACH_LINK (link, engine) {
-        DVT_TRY(inspect(engine, link));
-    }
-    return dvt_engine_unpack(engine, stream);
-}
-
-static davit_status tidy(dvt_engine *engine)
-{
-    const uint64_t now = engine->exchange % 2;
-
-    EACH_LINK (link, engine) {
-        DVT_TRY(dvt_link_park(engine, link));
-    }
-    DVT_TRY(dvt_engine_await(engine, dvt_link_settled));
-    EACH_LINK (link, engine) {
-        /* The peer has started this exchange, so it has taken the data of the last. */
-        DVT_TRY(dvt_late_end(engine, link, &link->late[!now], true));
-        DVT_TRY(
-            dvt_late_end(engine, link, &link->late[now], engine->blocking && link->in->blocking));
-        dvt_inbox_turn(link);
-    }
-    return DAVIT_SUCCESS;
-}
-
-/* Unpacks on `stream` unless that is NULL. */
-static davit_status end(dvt_engine *engine, dvt_stream *stream)
-{
-    DVT_TRY(wired(engine, dvt_engine_await(engine, dvt_link_arrived)));
-    if (stream && is_well(engine) && !engine->unpacked)
-        dvt_engine_note_failure(engine, unpack(engine, stream));
-    DVT_TRY(wired(engine, tidy(engine)));
-    engine->started = false;
-    return DAVIT_SUCCESS;
-}
-
-davit_status dvt_engine_discard(dvt_engine *engine)
-{
-    if (!engine->started)
-        return DAVIT_SUCCESS;
-    if (is_well(engine))
-        engine->failure = DAVIT_ERROR_STATE; /* so that no memory is taken for its data */
-    return end(engine, NULL);
-}
-
-davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_stream *stream)
-{
-    DVT_TRY(start(engine, status, stream, false));
-    return own_verdict(engine);
-}
-
-davit_status dvt_engine_finish(dvt_engine *engine, dvt_stream *stream)
+davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
 {
     DVT_TRY(check_usable(engine));
     if (!engine->started)
         return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
-    DVT_TRY(end(engine, stream));
-    return own_verdict(engine);
+    DVT_TRY(change_stream(engine, handle));
+    for (size_t k = 0; k < engine->array_count && !handle && dvt_engine_is_well(engine); k++)
+        dvt_engine_note(engine, davit__view_follow(&engine->arrays[k].view, engine->stream));
+    receive(engine);
+
+    const davit_status status = verdict(engine);
+    dvt_engine_release_arrays(engine);
+    return status;
 }
 
-davit_status dvt_engine_run(dvt_engine *engine, davit_status status, dvt_stream *stream)
+davit_status dvt_engine_run(dvt_engine *engine, davit_status status)
 {
-    DVT_TRY(start(engine, status, stream, true));
-    DVT_TRY(end(engine, stream));
-    return own_verdict(engine);
+    DVT_TRY(check_usable(engine));
+    if (dvt_engine_is_open(engine))
+        return unfinished();
+    DVT_TRY(end_step(engine, send(engine, status, true)));
+    if (engine->started)
+        dvt_engine_finish_by_host(engine);
+    return verdict(engine);
 }

@@ -1,158 +1,93 @@
 /* The engine's state, and the protocol on the link between two neighbours.
  *
- * In every exchange, each end sends one SENT note once its data has left, also if it has none or
- * has failed. The data takes the first of these routes that is open:
+ * In every exchange, each end sends one message on the link's channel (mpi/transport/transport.h),
+ * also if it has no data or has failed, and reads the other's. Three invariants follow:
  *
- *   PULLED  by the receiver's kernel. A GPU takes about 150 us to change from one process to
- *           another, so a rank whose neighbours all share its GPU, and have lower ranks, hands its
- *           copies over to them in its READY notes and launches nothing.
- *   DIRECT  into the receiver's own views, which its READY note of this exchange described.
- *           Only a blocking exchange on an ipc link sends READY, after its stream is idle.
- *   MAPPED  into the receiver's inbox on the device, through IPC.
- *   POSTED  by MPI into the receiver's inbox, for which it has posted receives. Staged data comes
- *           in a few slices, which a rank that is late takes while it waits for its own pack.
- *   LATE    by MPI in chunks, which the receiver asks for once it has read the note.
+ * 1. An end sends only after it has read the peer's last message, which the peer sent only after it
+ *    had unpacked the one before. So the inbox that it writes is free, with no further handshake.
+ * 2. A header's signature covers both directions. So both ends learn of a mismatch, and neither
+ *    unpacks.
+ * 3. A link changes only for what both ends have read in the same two headers. So they agree on its
+ *    channel and its room, and ends whose signatures agree know alike whether the data fits.
  *
- * An inbox is offered in one exchange's SENT note, for the next exchange only. A sender thus never
- * waits to start, never writes past the room that it was promised, and never meets the inbox that
- * the receiver may still be unpacking. LATE carries a plan's first exchange, one that has grown,
- * one whose mapping failed, and a link whose slices would exceed 1 GiB. The notes say everything,
- * so the ends need not agree beforehand on sizes, on blocking, or on when a transport falls back.
+ * If it fits on all links, the exchange is warm: a kernel packs and sends. Then either the stream
+ * waits and a kernel judges the headers, or the host does both.
+ *
+ * If not, the host sends, and binds the link to a larger channel. That takes two more headers:
+ *
+ *   OFFER    describes this end of the new channel. If the peer's is no OFFER, the shapes differ.
+ *   CONFIRM  says whether this end could connect. If both could, the new channel takes over. If
+ *            not, the link falls back to the staged transport.
+ *
+ * Where both ends may wait, they trade these at once, and the data follows. A start that may not
+ * wait sends one of them in this exchange and one in the next, and its data in chunks through MPI.
+ *
+ * An end closes by raising its flag for good, and keeps its buffers until the peer has done so too.
  */
 #ifndef DVT_MPI_LINK_H
 #define DVT_MPI_LINK_H
 
-#include "mpi/engine.h"
+#include "backend/exchange.h"
+#include "mpi/engine/engine.h"
+#include "mpi/transport/transport.h"
 
 enum {
-    DVT_SLOTS = 64,          /* slabs that one end of a link maps at a time: a bit each */
-    DVT_TARGET_WORDS = 4096, /* the longest description in a READY note */
-    DVT_SLICES = 8,          /* of a POSTED message, at most */
     DVT_CAUSE_BYTES = 320,
     DVT_SCHEDULES = 64,
-    DVT_BATCHES = 4 /* of each direction in a schedule: two inboxes, blocking or not */
+    /* The numbers of one exchange. The count is odd, so that the inboxes take turns. */
+    DVT_ROUNDS = 3
 };
 
-enum { DVT_TAG_NOTE, DVT_TAG_POSTED, DVT_TAG_LATE, DVT_PLAN_TAGS };
+enum { DVT_TAG_CHUNKS = DVT_CHANNEL_TAGS, DVT_PLAN_TAGS };
 
-typedef enum dvt_route {
-    DVT_ROUTE_NONE,
-    DVT_ROUTE_PULLED,
-    DVT_ROUTE_DIRECT,
-    DVT_ROUTE_MAPPED,
-    DVT_ROUTE_POSTED,
-    DVT_ROUTE_LATE
-} dvt_route;
-
-typedef struct dvt_offer {
-    dvt_route route; /* NONE, MAPPED or POSTED */
-    int slices;      /* the number of messages that POSTED expects */
-    int slot;
-    int64_t offset; /* from the slot's anchor */
-    size_t bytes;
-} dvt_offer;
-
-/* What one end sends or expects: equal sums mean the same types and shapes, in the same order. */
-typedef struct dvt_total {
-    size_t bytes;
-    uint64_t signature;
-} dvt_total;
-
-typedef enum dvt_note_kind { DVT_NOTE_READY, DVT_NOTE_SENT, DVT_NOTE_BYE } dvt_note_kind;
-
-typedef struct dvt_note {
-    dvt_note_kind kind;
-    davit_status status;
-    dvt_route route;
-    bool blocking;
-    bool no_ipc;
-    bool helps;       /* READY: it would take the peer's copies over */
-    bool hands_over;  /* READY: the description goes on with its sends, and its own pairs */
-    size_t own_pairs; /* as destinations, and then as sources */
-    uint64_t gpu;     /* the same for ranks that share one; 0 if unknown */
-    uint64_t heard;   /* how many of the peer's notes have been acted on */
-    uint64_t added;   /* slots to map; their handles begin the tail */
-    uint64_t dropped; /* slots to unmap */
-    uint64_t targets; /* READY: the serial of the description in the tail, or 0 */
-    dvt_total sends;
-    dvt_total receives;
-    dvt_offer offer;
-    int64_t tail[]; /* after the handles: the description, or a failure's cause */
-} dvt_note;
-
-typedef struct dvt_export {
-    davit_ipc_handle handle;
-    const char *anchor; /* the address that the handle names */
-    dvt_place slab;
-    uint64_t used; /* in this exchange last */
-    uint64_t told; /* the note that added it, and later the one that dropped it */
-} dvt_export;
-
-/* The exporter decides what the importer maps, and holds a slab until its drop has been heard. */
-typedef struct dvt_mappings {
-    uint64_t live;    /* slots that notes may name */
-    uint64_t fresh;   /* to announce */
-    uint64_t doomed;  /* to drop */
-    uint64_t dropped; /* not yet heard */
-    uint64_t export_epoch;
-    uint64_t import_epoch; /* each counts the drops on its side */
-    dvt_export exports[DVT_SLOTS];
-    char *imports[DVT_SLOTS];
-} dvt_mappings;
-
-/* Data that went LATE. Its sends end only in the neighbour's finish, so nobody waits for them. */
-typedef struct dvt_late {
-    dvt_buffer buffer;
-    MPI_Request *requests;
-    int count;
-} dvt_late;
-
-/* Where a link's data lies in one exchange. Prepared batches are found again by these. */
-typedef struct dvt_spot {
-    char *address;
-    uint64_t serial; /* tells apart what has been at that address */
-    uint64_t route;
-    uint64_t taken; /* the description of the copies that the peer handed over, or 0 */
-} dvt_spot;
-
-/* A link's requests; the receives come first. */
+/* The flags of a header that a host writes. */
 enum {
-    DVT_NOTE_IN,
-    DVT_DATA_IN,
-    DVT_READY_OUT = DVT_DATA_IN + DVT_SLICES,
-    DVT_NOTE_OUT,
-    DVT_DATA_OUT,
-    DVT_REQUESTS = DVT_DATA_OUT + DVT_SLICES
+    DVT_ON_DEVICE = 1, /* the channel should be one for device memory */
+    DVT_OFFER = 2,
+    DVT_CONFIRM = 4,
+    DVT_WILLING = 8, /* its step of the binding has succeeded */
+    DVT_WAITS = 16,  /* it may wait for the peer before it sends its data */
+    DVT_WHOLE = 32,  /* it takes the peer's data before it returns */
+    DVT_CHUNKED = 64 /* its data is on its way in chunks */
 };
+
+/* A header, and what follows it if its kind is DVT_HEADER_CONTROL. */
+typedef struct dvt_control {
+    dvt_envelope header;
+    davit_status status;
+    davit_transport transport;
+    dvt_endpoint endpoint;
+    char cause[DVT_CAUSE_BYTES];   /* of a failed status */
+    char refusal[DVT_CAUSE_BYTES]; /* why the transport does not work, or empty */
+} dvt_control;
+
+_Static_assert(sizeof(dvt_control) <= DVT_SLOT_BYTES, "a control message fits a slot");
 
 typedef struct dvt_link {
     int rank;
     davit_transport transport;
-    char reason[DVT_CAUSE_BYTES];
-    dvt_mappings *mappings; /* NULL unless it began as an ipc link */
-    bool on_device;         /* some exchange had device memory, so inboxes belong there */
-    bool same_gpu;
-    bool closed; /* the peer said BYE */
+    char reason[DVT_CAUSE_BYTES + 64];
+    bool on_device;
+    dvt_channel *channel;
+    dvt_channel *draft;   /* the one that is offered */
+    dvt_channel *retired; /* the peer has let go of it by its next header */
+    bool confirming;      /* both ends have offered */
+    bool willing;
+    char refusal[DVT_CAUSE_BYTES];
+    bool gone;       /* the peer has closed, and all that it sent has been read */
+    bool closed;     /* this end has */
+    bool ended;      /* and neither the peer nor MPI needs it any more */
+    uint64_t queued; /* the number of the last message that a stream was to send */
 
-    size_t note_bytes; /* the room in each of these */
-    dvt_note *in, *ready, *out;
-    uint64_t notes_sent, notes_heard, peer_heard;
-    MPI_Request requests[DVT_REQUESTS];
-    MPI_Request parked; /* the last exchange's SENT, if the peer takes it only in its finish */
-    dvt_note *spare;    /* takes turns with `out` while there is one; NULL if `ready` is */
+    uint64_t chunks_sent, chunks_received;
+    struct dvt_buffered *buffered; /* the sends of chunks that are not known to be complete */
 
-    size_t need; /* the most that has had to go through an inbox */
-    dvt_buffer inboxes[2];
-    int turn;          /* the inbox of this exchange */
-    int next_turn;     /* and of the next */
-    dvt_offer offered; /* to the peer, for this exchange */
-    int slices_posted;
-    dvt_offer peer_offer;
-    dvt_buffer outbox;
-    dvt_buffer landing; /* for LATE data */
-    dvt_late late[2];   /* by the exchange's parity */
-
-    bool got_ready, got_sent; /* in this exchange; `in` holds the later of them */
+    /* The present exchange. */
+    uint64_t number; /* of its latest message */
+    bool sent;
+    bool peer_takes_chunks; /* before it returns, so waiting for that is safe */
+    dvt_envelope said;      /* the last that this host wrote */
+    dvt_buffer landing;     /* for chunks */
 } dvt_link;
 
 /* A piece, and its place in its link's message. */
@@ -165,28 +100,30 @@ typedef struct dvt_item {
 typedef struct dvt_items {
     dvt_item *at;
     size_t count, room;
-    dvt_total total;
-    bool converts;
+    size_t bytes;
+    uint64_t signature; /* equal ones mean the same types and shapes, in the same order */
 } dvt_items;
 
 /* What a schedule has for one link. */
 typedef struct dvt_part {
     dvt_items sends, receives;
-    /* The views as the peer can reach them: slot, offset, size, rank, extents and strides. */
-    int64_t *targets;
-    size_t target_words;
-    uint64_t target_serial; /* 0 if it cannot */
-    uint64_t target_slots;
-    uint64_t target_epoch; /* the export epoch that they hold for, plus 1 */
-    bool handing;          /* they were written for a rank that would hand over */
-    bool has_sources;      /* and it can */
+    uint64_t signature, expected;
 } dvt_part;
 
-typedef struct dvt_prepared {
-    dvt_spot *spots;  /* one a link; NULL while this is unused */
-    dvt_batch *batch; /* NULL if there is nothing to copy */
-    uint64_t used;
-} dvt_prepared;
+/* What a stream needs to unpack or combine the messages that lie at certain addresses. */
+typedef struct dvt_delivery {
+    dvt_batch *batch;
+    dvt_folding fold;
+} dvt_delivery;
+
+/* A schedule on the present channels, for odd or for even numbers. */
+typedef struct dvt_binding {
+    uint64_t epoch; /* the engine's, when it was made; 0 if it was not */
+    dvt_batch *pack;
+    dvt_delivery delivery;
+    dvt_port *ports;
+    const dvt_port *uploaded; /* NULL until a kernel needs them */
+} dvt_binding;
 
 /* The pieces of one key. */
 typedef struct dvt_schedule {
@@ -194,146 +131,206 @@ typedef struct dvt_schedule {
     size_t key_bytes;
     uint64_t key_hash;
     uint64_t used;
-    bool on_device;
-    dvt_buffer own; /* for what this rank sends itself, where one copy will not do */
-    dvt_prepared packs[DVT_BATCHES], unpacks[DVT_BATCHES];
+    bool combines;
+    davit_op op;
+    char *scratch; /* for pieces that cannot be read where they arrive */
+    dvt_binding bindings[2];
     dvt_part parts[]; /* one a link, then this rank's own */
 } dvt_schedule;
+
+/* How far the host is part of an exchange. */
+typedef enum dvt_mode {
+    DVT_HOST_SENDS, /* and waits */
+    DVT_HOST_WAITS,
+    DVT_STREAM_WAITS
+} dvt_mode;
+
+typedef struct dvt_array_use {
+    davit_view view;
+    dvt_hold *hold;
+} dvt_array_use;
 
 struct dvt_engine {
     dvt_comm *comm;
     struct dvt_engine *next; /* of the communicator */
     const char *what;
     int device;
-    uint64_t gpu;
     int tag;
+    bool blocking, chained;
+    bool shares_device;
+    dvt_engine *head; /* of its chain, or itself */
     size_t link_count;
     dvt_link *links; /* by rank */
-    dvt_spot *spots;
+    uint64_t epoch;  /* counts the changes of channels, from 1 */
     dvt_stages stages;
 
     char *key;
     size_t key_bytes, key_room;
-    bool key_on_device;
     dvt_schedule *schedules[DVT_SCHEDULES];
     dvt_schedule *current;
     uint64_t serial;
 
-    uint64_t exchange; /* counts from 1 */
-    bool started;
-    bool blocking;
-    bool unpacked; /* before this rank said SENT */
-    bool leaving;
-    double deadline;      /* of an engine that ends alone */
-    bool broken;          /* MPI failed half way, so the notes are out of step */
-    davit_status failure; /* this exchange's first, on this rank */
+    /* The present call. */
+    davit_stream handle;
+    dvt_stream *stream;
+    dvt_array_use *arrays;
+    size_t array_count, array_room;
+    bool on_device, pageable; /* some array is */
+
+    /* The present exchange. */
+    uint64_t number;
+    dvt_mode mode;
+    bool started, whole, warm;
+    davit_status failure; /* its first, on this rank */
     char cause[DVT_CAUSE_BYTES];
+
+    /* Queued work. */
+    bool pending; /* some may be on the stream of `handle` */
+    dvt_tally *tally;
+    _Atomic(dvt_fault *) fault;
+    atomic_bool asked;             /* the fault is being reported, or a chain's has been */
+    _Atomic uint64_t awaited;      /* the last number that a stream waits for, or 0 */
+    dvt_waiter waiter;             /* that thread's */
+    uint64_t waited_for;           /* the number that `waiter` is for */
+    _Atomic davit_status breakage; /* a failure after which the links are out of step */
+    char breakage_cause[DVT_CAUSE_BYTES];
+
+    bool closing;
+    bool destroyed; /* only the communicator still knows of it */
 };
+
+/* The engines of a communicator, and its progress thread. */
+typedef struct dvt_engines {
+    /* The thread works under `lock`, so its holder never calls the vendor. It is taken second. */
+    pthread_mutex_t lock, closing_lock;
+    dvt_engine *open, *closing;
+    bool overdue; /* a neighbour has not closed in time */
+    unsigned made;
+    pthread_t thread;
+    pthread_cond_t needed;
+    atomic_int wanted; /* callers that wait for `lock`, to whom the thread gives way */
+    atomic_bool running, sleeping;
+    bool stopping;
+} dvt_engines;
+
+static inline dvt_engines *dvt_engines_of(const dvt_comm *comm)
+{
+    return comm->attached[DVT_ATTACH_ENGINES].state;
+}
 
 #define EACH_LINK(link, engine) \
     for (dvt_link *link = (engine)->links; link < (engine)->links + (engine)->link_count; link++)
 
+static inline dvt_part *dvt_part_of(const dvt_engine *engine, const dvt_link *link)
+{
+    return &engine->current->parts[link ? (size_t)(link - engine->links) : engine->link_count];
+}
+
+static inline bool dvt_engine_is_well(const dvt_engine *engine)
+{
+    return engine->failure == DAVIT_SUCCESS;
+}
+
 /* engine.c */
 
 dvt_link *dvt_link_find(const dvt_engine *engine, int rank);
+void dvt_engine_free(dvt_engine *engine);
 
-/* leave.c */
+/* Both take NULL. */
+void dvt_channel_disconnect(dvt_channel *channel);
+void dvt_channel_free(dvt_channel *channel);
 
-/* After this, whatever the status, the engine's memory may be freed. */
-davit_status dvt_engine_leave(dvt_engine *engine, bool together);
+/* A link's new channel on that transport. It is to be freed whatever the status. */
+davit_status dvt_channel_open(dvt_channel **channel, dvt_endpoint *endpoint,
+                              const dvt_channel *wanted, dvt_stream *stream);
 
-/* schedule.c */
-
-/* Whether one copy between an item and the other end's view does what the wire would. */
-bool dvt_item_joins(const dvt_item *item, const davit_view *other);
-void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine);
-
-/* mapping.c */
-
-/* Drops the exports that the pool wants back, and the oldest if the slots run short. */
-void dvt_exports_sweep(const dvt_engine *engine, dvt_link *link);
-/* The slot and the offset by which the peer reaches an address, or -1. */
-int dvt_export_find(int64_t *offset, const dvt_engine *engine, dvt_link *link, const void *address);
-/* Notes that this exchange uses these slots. True if the peer is known to map them all. */
-bool dvt_exports_touch(const dvt_engine *engine, dvt_link *link, uint64_t slots);
-/* Writes the changes into a note, and gives where its tail goes on. */
-char *dvt_mappings_write(dvt_note *note, dvt_link *link);
-void dvt_mappings_read(const dvt_engine *engine, dvt_link *link);
-const void *dvt_note_text(const dvt_note *note);
-void dvt_imports_close(dvt_link *link);
-void dvt_exports_release(dvt_link *link, uint64_t slots);
-
-/* direct.c */
-
-/* Brings a part's description up to date, and fills in what a READY note says of it. */
-void dvt_ready_write(dvt_engine *engine, dvt_link *link, dvt_part *part);
-/* Whether one end does the other's copies. Both decide so from the same two READY notes. */
-bool dvt_ready_hands_over(const dvt_note *giver, const dvt_note *helper);
-/* Whether the sends can go to the targets of the READY note that was heard. */
-bool dvt_targets_reachable(const dvt_link *link, const dvt_items *sends);
-/* Reads one view of a description, and gives the next. Its data is NULL if it is not mapped. */
-const int64_t *dvt_target_read(davit_view *view, const int64_t *words, const dvt_link *link,
-                               davit_type type);
-
-/* pack.c: these copy between the current schedule's views and engine->spots, and wait. */
-
-davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream);
-davit_status dvt_engine_unpack(dvt_engine *engine, dvt_stream *stream);
-
-/* inbox.c */
-
-/* Makes the offer for the next exchange. It is NONE if there is no need or no memory. */
-dvt_offer dvt_inbox_offer(dvt_engine *engine, dvt_link *link);
-void dvt_inbox_turn(dvt_link *link);
-/* Picks the route for the sends, and provides its buffer. */
-davit_status dvt_route_choose(dvt_spot *spot, dvt_engine *engine, dvt_link *link,
-                              const dvt_items *sends);
-/* A buffer for either end of data that goes LATE. */
-davit_status dvt_late_alloc(dvt_buffer *buffer, size_t bytes, int device);
-void dvt_late_free(dvt_late *late);
-
-/* wire.c: all of the engine's MPI calls. Their failures are MPI's, and break the engine. */
-
-davit_status dvt_link_listen(const dvt_engine *engine, dvt_link *link);
-/* Before SENT: takes the slices that have come, and says whether there are more to take. */
-davit_status dvt_link_take_early(bool *more, const dvt_engine *engine, dvt_link *link);
-/* Lets MPI move this end's slices on, and says whether some have yet to leave. */
-davit_status dvt_link_keep_sending(bool *more, const dvt_engine *engine, dvt_link *link);
-/* Posts the remaining slices, once this end has spoken. */
-davit_status dvt_link_expect_all(const dvt_engine *engine, dvt_link *link);
-davit_status dvt_link_say_ready(dvt_engine *engine, dvt_link *link, dvt_part *part);
-/* `part` is NULL after a failure. */
-davit_status dvt_link_say_sent(const dvt_engine *engine, dvt_link *link, const dvt_part *part,
-                               const dvt_spot *spot, dvt_offer offer);
-davit_status dvt_link_say_bye(const dvt_engine *engine, dvt_link *link);
-/* Between two notes: whether the next has come. It stays unread. */
-davit_status dvt_link_note_waits(bool *waits, dvt_engine *engine, dvt_link *link);
-/* Acts on the next note if it has come. */
-davit_status dvt_link_hear(dvt_engine *engine, dvt_link *link);
-/* Whether the peer's note and data are here; and whether this end's have also left. */
-davit_status dvt_link_arrived(bool *arrived, dvt_engine *engine, dvt_link *link);
-davit_status dvt_link_settled(bool *settled, dvt_engine *engine, dvt_link *link);
-/* Once the peer's note has arrived: ends the parked note, and parks this exchange's if need be. */
-davit_status dvt_link_park(const dvt_engine *engine, dvt_link *link);
-/* Waits for LATE sends, or only frees them if they happen to be complete. */
-davit_status dvt_late_end(const dvt_engine *engine, const dvt_link *link, dvt_late *late,
-                          bool wait);
-/* For an engine that ends alone: withdraws its receives, and leaves its sends to MPI. */
-void dvt_link_abandon(dvt_link *link);
+static inline davit_status dvt_channel_progress(bool *busy, dvt_channel *channel)
+{
+    *busy = false;
+    return channel->transport->progress ? channel->transport->progress(busy, channel)
+                                        : DAVIT_SUCCESS;
+}
 
 /* exchange.c */
 
-/* Keeps an exchange's first failure and its cause. */
-void dvt_engine_note_failure(dvt_engine *engine, davit_status status);
-/* Ends a started exchange without unpacking it. */
-davit_status dvt_engine_discard(dvt_engine *engine);
-/* Polls until `ready` has held for every link. */
-davit_status dvt_engine_await(dvt_engine *engine,
-                              davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *));
+/* Ends an exchange that has been sent. */
+void dvt_engine_finish_by_host(dvt_engine *engine);
 
-static inline bool dvt_totals_agree(dvt_total a, dvt_total b)
+/* schedule.c. A NULL stream means that no work uses the schedule. */
+
+void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine, dvt_stream *stream);
+void dvt_engine_release_arrays(dvt_engine *engine);
+
+/* pack.c. All of these queue on the call's stream. */
+
+/* The current schedule's binding for the present exchange. */
+davit_status dvt_binding_find(dvt_binding **binding, dvt_engine *engine);
+davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine);
+void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream);
+dvt_port dvt_link_port(const dvt_engine *engine, const dvt_link *link);
+
+/* Packs one link's message at an address, or with NULL does this rank's own copies; and waits. */
+davit_status dvt_link_pack(dvt_engine *engine, const dvt_link *link, char *message);
+
+/* For messages in the links' inboxes or landing buffers. Clear must follow. */
+davit_status dvt_delivery_make(dvt_delivery *delivery, dvt_engine *engine);
+davit_status dvt_delivery_run(const dvt_delivery *delivery, dvt_stream *stream);
+void dvt_delivery_clear(dvt_delivery *delivery, dvt_stream *stream);
+
+/* bind.c: the host's part in an exchange. What these return is a failure of MPI; any other becomes
+ * the exchange's. */
+
+bool dvt_link_is_bound(const dvt_engine *engine, const dvt_link *link);
+/* Sends the link's first message of this exchange. */
+davit_status dvt_link_post(dvt_engine *engine, dvt_link *link, bool packed);
+/* Goes on with a binding, and says whether the data has been sent. */
+davit_status dvt_link_advance(bool *sent, dvt_engine *engine, dvt_link *link);
+/* Whether this end's latest message has left, and the peer's has come. */
+davit_status dvt_link_poll(bool *arrived, dvt_engine *engine, dvt_link *link);
+/* Judges the peer's message, takes its chunks, and does the binding's next step. */
+davit_status dvt_link_conclude(dvt_engine *engine, dvt_link *link);
+/* Only the last of those, for an end that is closing. */
+void dvt_link_settle(dvt_engine *engine, dvt_link *link);
+
+/* chunks.c */
+
+static inline uint64_t dvt_chunks_in(uint64_t bytes)
 {
-    return a.bytes == b.bytes && a.signature == b.signature;
+    return (bytes + DVT_CHUNK_BYTES - 1) / DVT_CHUNK_BYTES;
 }
+
+/* Packs and sends the link's data. If that cannot be done, the exchange fails, and nothing is sent
+ * unless it was `promised`: the chunks are then empty. */
+davit_status dvt_chunks_post(dvt_engine *engine, dvt_link *link, bool promised);
+/* Into the landing buffer if the exchange is well, and else nowhere. */
+davit_status dvt_chunks_receive(dvt_engine *engine, dvt_link *link, size_t bytes);
+/* Drops those that have come, up to a total, and says whether that is all. */
+davit_status dvt_chunks_drop(bool *done, const dvt_engine *engine, dvt_link *link, uint64_t total);
+/* Frees the sends that are complete, and says whether that is all. */
+davit_status dvt_chunks_reap(bool *done, dvt_link *link);
+
+/* fault.c */
+
+/* Keeps an exchange's first failure and its cause. */
+void dvt_engine_note(dvt_engine *engine, davit_status status);
+/* Passes on a failure after which the engine cannot go on, and keeps it. */
+davit_status dvt_engine_break(dvt_engine *engine, davit_status status);
+davit_status dvt_engine_breakage(const dvt_engine *engine);
+/* The error in a header that a port does not accept. */
+davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, uint64_t number,
+                              const dvt_engine *engine);
+/* Provides what kernels need to report to the host. */
+davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine);
+/* A dvt_watcher: the error that a chain's kernels have found, once. */
+davit_status dvt_fault_ask(void *head);
+
+/* progress.c */
+
+/* Has the thread look after the present exchange, if that is needed. */
+davit_status dvt_progress_serve(dvt_engine *engine);
+/* Takes an engine whose stream is idle back from the thread. */
+void dvt_progress_withdraw(dvt_engine *engine);
+void dvt_progress_stop(dvt_engines *engines);
+void dvt_engines_lock(dvt_engines *engines);
 
 #endif

@@ -1,12 +1,13 @@
 ## The exchange engine.
 libdavit_mpi_la_SOURCES += \
-    src/mpi/engine/direct.c \
+    src/mpi/engine/bind.c \
+    src/mpi/engine/chunks.c \
+    src/mpi/engine/close.c \
     src/mpi/engine/engine.c \
+    src/mpi/engine/engine.h \
     src/mpi/engine/exchange.c \
-    src/mpi/engine/inbox.c \
-    src/mpi/engine/leave.c \
+    src/mpi/engine/fault.c \
     src/mpi/engine/link.h \
-    src/mpi/engine/mapping.c \
     src/mpi/engine/pack.c \
-    src/mpi/engine/schedule.c \
-    src/mpi/engine/wire.c
+    src/mpi/engine/progress.c \
+    src/mpi/engine/schedule.c

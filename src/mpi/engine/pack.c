@@ -1,12 +1,42 @@
-/* Packing and unpacking: one prepared batch each, for a schedule and the spots of its links. */
+/* From a schedule's pieces and the addresses of its messages to the work that a stream runs. */
+#include "core/copy/private.h"
 #include "mpi/engine/link.h"
 #include <string.h>
+
+enum { SCRATCH_ALIGNMENT = 256 };
 
 typedef struct pairs {
     davit_view *dst;
     davit_view *src;
     size_t count;
 } pairs;
+
+static davit_status pairs_open(pairs *list, const dvt_engine *engine)
+{
+    size_t most = 0;
+
+    for (const dvt_part *part = engine->current->parts; part <= dvt_part_of(engine, NULL); part++)
+        most += part->sends.count > part->receives.count ? part->sends.count : part->receives.count;
+    davit_view *views = davit__heap_resize(NULL, 2 * most + 1, sizeof *views);
+    *list = (pairs){views, views ? views + most : NULL, 0};
+    return views ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
+}
+
+static void add(pairs *list, davit_view dst, davit_view src)
+{
+    list->dst[list->count] = dst;
+    list->src[list->count++] = src;
+}
+
+static davit_status pairs_close(dvt_batch **batch, const pairs *list, const dvt_engine *engine)
+{
+    const davit_status status =
+        list->count ? davit__batch_create(batch, list->dst, list->src, list->count, engine->stream)
+                    : DAVIT_SUCCESS;
+
+    davit__heap_free(list->dst);
+    return status;
+}
 
 static davit_view packed(const dvt_item *item, char *message)
 {
@@ -23,203 +53,250 @@ static davit_view packed(const dvt_item *item, char *message)
     return view;
 }
 
-static void add(pairs *list, davit_view dst, davit_view src)
-{
-    list->dst[list->count] = dst;
-    list->src[list->count++] = src;
-}
-
 /* What a rank sends itself is one copy, unless it must take the wire's type or shape on the way. */
 static bool goes_straight(const dvt_part *own, size_t k)
 {
-    return dvt_item_joins(&own->sends.at[k], &own->receives.at[k].piece.view);
+    const dvt_piece *sent = &own->sends.at[k].piece;
+    const davit_view *from = &sent->view;
+    const davit_view *to = &own->receives.at[k].piece.view;
+
+    if (sent->wire != from->type || sent->wire != to->type)
+        return false;
+    /* Flat pieces agree only on their counts, and a copy cannot join any two shapes. */
+    return !sent->flat || from->rank == 1 || to->rank == 1 ||
+           (from->rank == to->rank &&
+            memcmp(from->extent, to->extent, (size_t)from->rank * sizeof(int64_t)) == 0);
 }
 
-static void list_sends(pairs *list, const dvt_link *link, const dvt_items *sends,
-                       const dvt_spot *spot)
+static davit_status provide_scratch(const dvt_engine *engine, size_t bytes)
 {
-    const int64_t *words = spot->route == DVT_ROUTE_DIRECT ? dvt_note_text(link->in) : NULL;
+    if (engine->current->scratch)
+        return DAVIT_SUCCESS;
+    return davit__buffer_alloc((void **)&engine->current->scratch, bytes,
+                               engine->on_device || !engine->pageable || engine->current->combines
+                                   ? DAVIT_MEMORY_DEVICE
+                                   : DAVIT_MEMORY_HOST,
+                               engine->device, "MPI buffer", engine->stream);
+}
 
-    for (const dvt_item *item = sends->at; item < sends->at + sends->count; item++) {
-        davit_view target = {0};
-        if (words)
-            words = dvt_target_read(&target, words, link, item->piece.wire);
+static davit_status provide_own_scratch(const dvt_engine *engine)
+{
+    const dvt_part *own = dvt_part_of(engine, NULL);
+
+    for (size_t k = 0; k < own->sends.count && !engine->current->combines; k++)
+        if (!goes_straight(own, k))
+            return provide_scratch(engine, own->sends.bytes);
+    return DAVIT_SUCCESS;
+}
+
+/* Packing. */
+
+static void list_sends(pairs *list, const dvt_engine *engine, const dvt_link *link, char *message)
+{
+    const dvt_part *part = dvt_part_of(engine, link);
+
+    for (size_t k = 0; k < part->sends.count && (link || !engine->current->combines); k++) {
+        const dvt_item *item = &part->sends.at[k];
+
+        if (link)
+            add(list, packed(item, message), item->piece.view);
+        else if (goes_straight(part, k))
+            add(list, part->receives.at[k].piece.view, item->piece.view);
         else
-            target = packed(item, spot->address);
-        add(list, target, item->piece.view);
+            add(list, packed(item, engine->current->scratch), item->piece.view);
     }
 }
 
-/* The copies that the peer handed over: from its views into this rank's, and among its own. */
-static void list_taken(pairs *list, const dvt_link *link, const dvt_part *part)
+davit_status dvt_link_pack(dvt_engine *engine, const dvt_link *link, char *message)
 {
-    const int64_t *words = dvt_note_text(link->in);
-    const size_t own_pairs = link->in->own_pairs;
-    davit_view view = {0};
+    dvt_batch *batch = NULL;
+    pairs list;
 
-    for (size_t k = 0; k < part->sends.count; k++)
-        words = dvt_target_read(&view, words, link, DAVIT_TYPE_OPAQUE);
-    for (size_t k = 0; k < part->receives.count; k++) {
-        words = dvt_target_read(&view, words, link, part->receives.at[k].piece.wire);
-        add(list, part->receives.at[k].piece.view, view);
-    }
-    for (size_t k = 0; k < own_pairs; k++)
-        words = dvt_target_read(&list->dst[list->count + k], words, link, DAVIT_TYPE_OPAQUE);
-    for (size_t k = 0; k < own_pairs; k++)
-        words = dvt_target_read(&list->src[list->count + k], words, link, DAVIT_TYPE_OPAQUE);
-    list->count += own_pairs;
+    DVT_TRY(provide_own_scratch(engine));
+    DVT_TRY(pairs_open(&list, engine));
+    list_sends(&list, engine, link, message);
+
+    davit_status status = pairs_close(&batch, &list, engine);
+    if (batch)
+        status = davit__batch_run(batch, engine->stream);
+    davit__batch_destroy(batch, engine->stream);
+
+    /* Also after a failure, since buffers are given up on the strength of it. */
+    const davit_status waited = davit__stream_sync(engine->stream);
+    return waited != DAVIT_SUCCESS ? waited : status;
 }
 
-static void list_packs(pairs *list, const dvt_engine *engine)
-{
-    const dvt_schedule *schedule = engine->current;
-    const dvt_part *own = &schedule->parts[engine->link_count];
+/* Unpacking. */
 
-    for (size_t at = 0; at < engine->link_count; at++) {
-        if (engine->spots[at].route >= DVT_ROUTE_DIRECT)
-            list_sends(list, &engine->links[at], &schedule->parts[at].sends, &engine->spots[at]);
-        if (engine->spots[at].taken)
-            list_taken(list, &engine->links[at], &schedule->parts[at]);
-    }
-    if (engine->link_count > 0 && engine->spots[0].route == DVT_ROUTE_PULLED)
-        return;
-    for (size_t k = 0; k < own->sends.count; k++)
-        add(list,
-            goes_straight(own, k) ? own->receives.at[k].piece.view
-                                  : packed(&own->sends.at[k], schedule->own.data),
-            own->sends.at[k].piece.view);
+static char *message_of(const dvt_link *link)
+{
+    return link->landing.data ? link->landing.data : link->channel->receive[link->number % 2];
 }
 
-static void list_unpacks(pairs *list, const dvt_engine *engine)
+static void list_receives(pairs *list, const dvt_engine *engine)
 {
-    const dvt_schedule *schedule = engine->current;
-    const dvt_part *own = &schedule->parts[engine->link_count];
+    const dvt_part *own = dvt_part_of(engine, NULL);
 
-    for (size_t at = 0; at < engine->link_count; at++) {
-        const dvt_items *receives = &schedule->parts[at].receives;
-        char *message = engine->spots[at].address;
-        for (size_t k = 0; k < receives->count && message; k++)
-            add(list, receives->at[k].piece.view, packed(&receives->at[k], message));
+    EACH_LINK (link, engine) {
+        const dvt_items *receives = &dvt_part_of(engine, link)->receives;
+        for (const dvt_item *item = receives->at; item < receives->at + receives->count; item++)
+            add(list, item->piece.view, packed(item, message_of(link)));
     }
     for (size_t k = 0; k < own->receives.count; k++)
         if (!goes_straight(own, k))
             add(list, own->receives.at[k].piece.view,
-                packed(&own->receives.at[k], schedule->own.data));
+                packed(&own->receives.at[k], engine->current->scratch));
 }
 
-static davit_status build(dvt_batch **batch, const dvt_engine *engine, bool packing)
+static void add_part(dvt_folding *fold, const char **parts, const dvt_item *item, const char *data)
 {
-    size_t most = 0;
+    const davit_view *dst = &item->piece.view;
 
-    for (size_t k = 0; k <= engine->link_count; k++) {
-        const dvt_part *part = &engine->current->parts[k];
-        most += packing ? part->sends.count : part->receives.count;
-        if (k < engine->link_count && engine->spots[k].taken)
-            most += part->receives.count + engine->links[k].in->own_pairs;
-    }
-    davit_view *views = davit__heap_alloc(2 * most, sizeof *views);
-    if (!views)
-        return DAVIT_ERROR_OUT_OF_MEMORY;
-    pairs list = {views, views + most, 0};
-    if (packing)
-        list_packs(&list, engine);
-    else
-        list_unpacks(&list, engine);
-    const davit_status status =
-        list.count ? davit__batch_create(batch, list.dst, list.src, list.count, engine->device)
-                   : DAVIT_SUCCESS;
-    davit__heap_free(views);
-    return status;
+    fold->dst = dst->data;
+    fold->count = dst->extent[0];
+    fold->type = dst->type;
+    fold->wide = fold->wide && ((uintptr_t)dst->data | (uintptr_t)data) % 16 == 0;
+    parts[fold->part_count++] = data;
 }
 
-static davit_status find_batch(dvt_batch **batch, dvt_engine *engine, bool packing)
+/* A message that kernels do not reach is first copied to where they do. */
+static davit_status add_message(dvt_folding *fold, const char **parts, pairs *list,
+                                const dvt_engine *engine, const dvt_link *link)
 {
-    dvt_prepared *all = packing ? engine->current->packs : engine->current->unpacks;
-    const size_t bytes = engine->link_count * sizeof(dvt_spot);
-    dvt_prepared *oldest = all;
+    const dvt_items *receives = &dvt_part_of(engine, link)->receives;
+    const size_t stride = (receives->bytes / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
+    char *data = message_of(link);
 
-    for (dvt_prepared *known = all; known < all + DVT_BATCHES; known++) {
-        if (known->spots && memcmp(known->spots, engine->spots, bytes) == 0) {
-            known->used = engine->exchange;
-            *batch = known->batch;
-            return DAVIT_SUCCESS;
-        }
-        if (known->used < oldest->used)
-            oldest = known;
-    }
-
-    dvt_prepared made = {davit__heap_alloc(1, bytes), NULL, engine->exchange};
-    const davit_status status =
-        made.spots ? build(&made.batch, engine, packing) : DAVIT_ERROR_OUT_OF_MEMORY;
-    if (status != DAVIT_SUCCESS) {
-        davit__heap_free(made.spots);
-        return status;
-    }
-    memcpy(made.spots, engine->spots, bytes);
-    davit__batch_destroy(oldest->batch);
-    davit__heap_free(oldest->spots);
-    *oldest = made;
-    *batch = made.batch;
-    return DAVIT_SUCCESS;
-}
-
-/* Waits even after a failure, since buffers and mappings are given up on the strength of it. */
-static davit_status wait_after(davit_status status, dvt_stream *stream)
-{
-    const davit_status waited = davit__stream_sync(stream);
-
-    return waited != DAVIT_SUCCESS ? waited : status;
-}
-
-/* Many MPI libraries move data only during a call, at both ends. So a rank goes on calling for as
- * long as its stream is busy and `step` has more to do. */
-static davit_status meanwhile(dvt_engine *engine, dvt_stream *stream,
-                              davit_status (*step)(bool *more, const dvt_engine *, dvt_link *))
-{
-    for (bool idle = false; !idle;) {
-        bool any = false;
-        EACH_LINK (link, engine) {
-            bool more = false;
-            const davit_status status = step(&more, engine, link);
-            engine->broken = status != DAVIT_SUCCESS;
-            DVT_TRY(status);
-            any = any || more;
-        }
-        if (!any)
-            break;
-        DVT_TRY(davit__stream_query(&idle, stream));
-    }
-    return DAVIT_SUCCESS;
-}
-
-davit_status dvt_engine_pack(dvt_engine *engine, dvt_stream *stream)
-{
-    const dvt_stages *stages = &engine->stages;
-    dvt_batch *batch = NULL;
-
-    DVT_TRY(find_batch(&batch, engine, true));
-    if (batch && engine->link_count == 0 && !stages->before)
-        return davit__batch_complete(batch, stream);
-    davit_status status = stages->before ? stages->before(stages->context, stream) : DAVIT_SUCCESS;
-    if (status == DAVIT_SUCCESS && batch)
-        status = davit__batch_run(batch, stream);
-    if (status == DAVIT_SUCCESS)
-        status = meanwhile(engine, stream, dvt_link_take_early);
-    return wait_after(status, stream);
-}
-
-davit_status dvt_engine_unpack(dvt_engine *engine, dvt_stream *stream)
-{
-    const dvt_stages *stages = &engine->stages;
-    dvt_batch *batch = NULL;
-
-    DVT_TRY(find_batch(&batch, engine, false));
-    if (!batch && !stages->after && engine->blocking)
+    if (receives->count == 0)
         return DAVIT_SUCCESS;
-    davit_status status = batch ? davit__batch_run(batch, stream) : DAVIT_SUCCESS;
-    if (status == DAVIT_SUCCESS && stages->after)
-        status = stages->after(stages->context, stream);
-    if (status == DAVIT_SUCCESS)
-        status = meanwhile(engine, stream, dvt_link_keep_sending);
-    return wait_after(status, stream);
+    if ((link->landing.data || !link->channel->reachable) && !davit__backend()->synchronous) {
+        DVT_TRY(provide_scratch(engine, stride * engine->link_count));
+        data = engine->current->scratch + stride * (size_t)(link - engine->links);
+        add(list, packed(receives->at, data), packed(receives->at, message_of(link)));
+    }
+    add_part(fold, parts, receives->at, data);
+    return DAVIT_SUCCESS;
+}
+
+static davit_status list_parts(dvt_folding *fold, const char **parts, pairs *list,
+                               const dvt_engine *engine)
+{
+    const dvt_part *own = dvt_part_of(engine, NULL);
+    const dvt_link *end = engine->links + engine->link_count;
+    const dvt_link *link = engine->links;
+
+    *fold = (dvt_folding){.op = engine->current->op, .wide = true};
+    for (; link < end && link->rank < engine->comm->rank; link++)
+        DVT_TRY(add_message(fold, parts, list, engine, link));
+    if (own->receives.count > 0)
+        add_part(fold, parts, own->receives.at, own->sends.at->piece.view.data);
+    for (; link < end; link++)
+        DVT_TRY(add_message(fold, parts, list, engine, link));
+    if (fold->part_count == 0)
+        return DAVIT_SUCCESS;
+    return davit__table_create((void **)&fold->parts, (const void *)parts,
+                               (size_t)fold->part_count * sizeof *parts, engine->stream);
+}
+
+davit_status dvt_delivery_make(dvt_delivery *delivery, dvt_engine *engine)
+{
+    davit_status status = DAVIT_SUCCESS;
+    pairs list;
+
+    DVT_TRY(pairs_open(&list, engine));
+    if (engine->current->combines) {
+        const char **parts =
+            (const char **)davit__heap_alloc(engine->link_count + 1, sizeof *parts);
+
+        status =
+            parts ? list_parts(&delivery->fold, parts, &list, engine) : DAVIT_ERROR_OUT_OF_MEMORY;
+        davit__heap_free((void *)parts);
+    } else {
+        list_receives(&list, engine);
+    }
+    if (status != DAVIT_SUCCESS)
+        list.count = 0;
+
+    const davit_status closed = pairs_close(&delivery->batch, &list, engine);
+    return status != DAVIT_SUCCESS ? status : closed;
+}
+
+davit_status dvt_delivery_run(const dvt_delivery *delivery, dvt_stream *stream)
+{
+    if (delivery->batch)
+        DVT_TRY(davit__batch_run(delivery->batch, stream));
+    return davit__fold(&delivery->fold, stream);
+}
+
+void dvt_delivery_clear(dvt_delivery *delivery, dvt_stream *stream)
+{
+    davit__batch_destroy(delivery->batch, stream);
+    davit__buffer_free((void *)delivery->fold.parts, stream);
+    *delivery = (dvt_delivery){0};
+}
+
+/* Bindings. */
+
+dvt_port dvt_link_port(const dvt_engine *engine, const dvt_link *link)
+{
+    const dvt_channel *channel = link->channel;
+    const dvt_part *part = dvt_part_of(engine, link);
+    const uint64_t k = link->number % 2;
+
+    return (dvt_port){channel->out[k],     channel->in[k],       channel->near_out[k],
+                      channel->near_in[k], part->signature,      part->expected,
+                      part->sends.bytes,   part->receives.bytes, link->rank};
+}
+
+void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream)
+{
+    davit__batch_destroy(binding->pack, stream);
+    dvt_delivery_clear(&binding->delivery, stream);
+    davit__buffer_free((void *)binding->uploaded, stream);
+    davit__heap_free(binding->ports);
+    *binding = (dvt_binding){0};
+}
+
+static davit_status bind(dvt_binding *binding, dvt_engine *engine)
+{
+    pairs list;
+
+    DVT_TRY(provide_own_scratch(engine));
+    DVT_TRY(pairs_open(&list, engine));
+    EACH_LINK (link, engine) {
+        list_sends(&list, engine, link, link->channel->send[link->number % 2]);
+    }
+    list_sends(&list, engine, NULL, NULL);
+    DVT_TRY(pairs_close(&binding->pack, &list, engine));
+    DVT_TRY(dvt_delivery_make(&binding->delivery, engine));
+    if (engine->link_count == 0 || davit__backend()->synchronous)
+        return DAVIT_SUCCESS;
+    binding->ports = davit__heap_alloc(engine->link_count, sizeof *binding->ports);
+    if (!binding->ports)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    EACH_LINK (link, engine) {
+        binding->ports[link - engine->links] = dvt_link_port(engine, link);
+    }
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_binding_find(dvt_binding **found, dvt_engine *engine)
+{
+    dvt_binding *binding = &engine->current->bindings[engine->link_count ? engine->number % 2 : 0];
+
+    *found = binding;
+    if (binding->epoch == engine->epoch)
+        return DAVIT_SUCCESS;
+    dvt_binding_clear(binding, engine->stream);
+    DVT_TRY(bind(binding, engine));
+    binding->epoch = engine->epoch;
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine)
+{
+    if (binding->uploaded)
+        return DAVIT_SUCCESS;
+    return davit__table_create((void **)&binding->uploaded, binding->ports,
+                               engine->link_count * sizeof *binding->ports, engine->stream);
 }

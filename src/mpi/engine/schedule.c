@@ -5,18 +5,6 @@
 /* Pieces start where a kernel's widest accesses, and writes over PCIe, like them to. */
 enum { PIECE_ALIGNMENT = 128 };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    return (hash ^ hash >> 29) + 1;
-}
-
-void dvt_key_clear(dvt_engine *engine)
-{
-    engine->key_bytes = 0;
-    engine->key_on_device = false;
-}
-
 davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes)
 {
     if (bytes == 0)
@@ -34,23 +22,55 @@ davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes)
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what)
+static davit_status add_array(dvt_engine *engine, const davit_view *view)
 {
-    dvt_place place = {DAVIT_MEMORY_HOST, -1, NULL, 0};
+    if (engine->array_count == engine->array_room) {
+        const size_t room = 2 * engine->array_room + 2;
+        dvt_array_use *grown = davit__heap_resize(engine->arrays, room, sizeof *grown);
+        if (!grown)
+            return DAVIT_ERROR_OUT_OF_MEMORY;
+        engine->arrays = grown;
+        engine->array_room = room;
+    }
+    engine->arrays[engine->array_count++] = (dvt_array_use){*view, NULL};
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_view *view,
+                            const char *what)
+{
     int64_t count = 0;
     int64_t low = 0;
     int64_t high = 0;
 
     /* Asked every time: the memory may have been freed, or become another kind, since the last. */
+    *place = (dvt_place){DAVIT_MEMORY_HOST, -1, NULL, 0};
     DVT_TRY(davit__view_check(&count, &low, &high, view, what));
-    if (count > 0)
-        DVT_TRY(davit__locate(&place, (const char *)view->data + low, (size_t)(high - low)));
-    if (place.memory == DAVIT_MEMORY_DEVICE && place.device != engine->device)
+    if (count == 0)
+        return DAVIT_SUCCESS;
+    DVT_TRY(davit__locate(place, (const char *)view->data + low, (size_t)(high - low)));
+    if (place->memory == DAVIT_MEMORY_DEVICE && place->device != engine->device)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "%s is on device %d, but the plan was made on device %d", what,
-                           place.device, engine->device);
-    if (dvt_is_on_device(place.memory))
-        engine->key_on_device = true;
+                           place->device, engine->device);
+    engine->on_device = engine->on_device || dvt_is_on_device(place->memory);
+    engine->pageable = engine->pageable || place->memory == DAVIT_MEMORY_HOST;
+    DVT_TRY(add_array(engine, view));
+    return engine->handle ? DAVIT_SUCCESS : davit__view_follow(view, NULL);
+}
+
+void dvt_engine_release_arrays(dvt_engine *engine)
+{
+    for (size_t k = 0; k < engine->array_count; k++)
+        davit__hold_release(engine->arrays[k].hold);
+    engine->array_count = 0;
+}
+
+davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what)
+{
+    dvt_place place;
+
+    DVT_TRY(dvt_engine_use(&place, engine, view, what));
 
     const int64_t head[] = {(intptr_t)view->data, view->type, (int64_t)view->element_size,
                             view->rank, place.memory};
@@ -66,7 +86,7 @@ static uint64_t hash_key(const dvt_engine *engine)
     for (size_t at = 0; at + sizeof hash <= engine->key_bytes; at += sizeof hash) {
         uint64_t word = 0;
         memcpy(&word, engine->key + at, sizeof word);
-        hash = mix(hash, word);
+        hash = dvt_mix(hash, word);
     }
     return hash;
 }
@@ -85,10 +105,11 @@ static uint64_t sign(uint64_t signature, const dvt_item *item, int64_t count)
 {
     const davit_view *view = &item->piece.view;
 
-    signature = mix(mix(mix(signature, item->piece.wire), item->wire_size), (uint64_t)count);
+    signature =
+        dvt_mix(dvt_mix(dvt_mix(signature, item->piece.wire), item->wire_size), (uint64_t)count);
     for (int axis = 0; axis < view->rank && !item->piece.flat; axis++)
         if (view->extent[axis] > 1)
-            signature = mix(signature, (uint64_t)view->extent[axis]);
+            signature = dvt_mix(signature, (uint64_t)view->extent[axis]);
     return signature;
 }
 
@@ -104,7 +125,7 @@ static davit_status add_item(dvt_items *items, const dvt_piece *piece)
     if (count == 0)
         return DAVIT_SUCCESS;
     DVT_TRY(wire_size_of(&item.wire_size, piece));
-    item.offset = (items->total.bytes + PIECE_ALIGNMENT - 1) / PIECE_ALIGNMENT * PIECE_ALIGNMENT;
+    item.offset = (items->bytes + PIECE_ALIGNMENT - 1) / PIECE_ALIGNMENT * PIECE_ALIGNMENT;
     if (__builtin_mul_overflow(count, item.wire_size, &bytes) ||
         __builtin_add_overflow(bytes, item.offset, &bytes))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "the message to rank %d does not fit in 63 bits",
@@ -117,8 +138,8 @@ static davit_status add_item(dvt_items *items, const dvt_piece *piece)
         items->room = 2 * items->room + 1;
     }
     items->at[items->count++] = item;
-    items->total = (dvt_total){(size_t)bytes, sign(items->total.signature, &item, count)};
-    items->converts = items->converts || piece->wire != piece->view.type;
+    items->bytes = (size_t)bytes;
+    items->signature = sign(items->signature, &item, count);
     return DAVIT_SUCCESS;
 }
 
@@ -128,8 +149,7 @@ static davit_status add_piece(dvt_engine *engine, const dvt_piece *piece, bool l
 
     if (!link && piece->rank != engine->comm->rank)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "rank %d is no neighbour", piece->rank);
-    dvt_part *part =
-        &engine->current->parts[link ? (size_t)(link - engine->links) : engine->link_count];
+    dvt_part *part = dvt_part_of(engine, link);
     return add_item(leaves ? &part->sends : &part->receives, piece);
 }
 
@@ -143,62 +163,46 @@ davit_status dvt_engine_receive(dvt_engine *engine, const dvt_piece *piece)
     return add_piece(engine, piece, false);
 }
 
-bool dvt_item_joins(const dvt_item *item, const davit_view *other)
+void dvt_engine_combine(dvt_engine *engine, davit_op op)
 {
-    const davit_view *view = &item->piece.view;
-
-    if (item->piece.wire != view->type || item->piece.wire != other->type)
-        return false;
-    /* Flat pieces agree only on their counts, and a copy cannot join any two shapes. */
-    return !item->piece.flat || view->rank == 1 || other->rank == 1 ||
-           (view->rank == other->rank &&
-            memcmp(view->extent, other->extent, (size_t)view->rank * sizeof(int64_t)) == 0);
+    engine->current->combines = true;
+    engine->current->op = op;
 }
 
-void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine)
+void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine, dvt_stream *stream)
 {
     if (!schedule)
         return;
-    for (int k = 0; k < DVT_BATCHES; k++) {
-        davit__batch_destroy(schedule->packs[k].batch);
-        davit__batch_destroy(schedule->unpacks[k].batch);
-        davit__heap_free(schedule->packs[k].spots);
-        davit__heap_free(schedule->unpacks[k].spots);
-    }
+    dvt_binding_clear(&schedule->bindings[0], stream);
+    dvt_binding_clear(&schedule->bindings[1], stream);
     for (size_t k = 0; k <= engine->link_count; k++) {
         davit__heap_free(schedule->parts[k].sends.at);
         davit__heap_free(schedule->parts[k].receives.at);
-        davit__heap_free(schedule->parts[k].targets);
     }
-    dvt_buffer_free(&schedule->own);
+    davit__buffer_free(schedule->scratch, stream);
     davit__heap_free(schedule->key);
     davit__heap_free(schedule);
+}
+
+/* Never 0, which stands for a rank that has failed. */
+static uint64_t sign_link(const dvt_items *out, const dvt_items *in, uint64_t mark)
+{
+    return dvt_mix(dvt_mix(dvt_mix(1, mark), out->signature), in->signature) | 1;
 }
 
 static davit_status complete(dvt_schedule *schedule, const dvt_engine *engine)
 {
     const dvt_part *own = &schedule->parts[engine->link_count];
 
-    if (own->sends.count != own->receives.count ||
-        !dvt_totals_agree(own->sends.total, own->receives.total))
+    if (own->sends.count != own->receives.count || own->sends.signature != own->receives.signature)
         return davit__fail(
             DAVIT_ERROR_MISMATCH,
-            "rank %d sends itself %zu bytes and expects %zu, or they differ in shape "
-            "or type",
-            engine->comm->rank, own->sends.total.bytes, own->receives.total.bytes);
-    for (size_t k = 0; k < engine->link_count; k++) {
-        schedule->parts[k].sends.total.signature += engine->stages.mark;
-        schedule->parts[k].receives.total.signature += engine->stages.mark;
+            "rank %d sends itself %zu bytes and expects %zu, or they differ in shape or type",
+            engine->comm->rank, own->sends.bytes, own->receives.bytes);
+    for (dvt_part *part = schedule->parts; part < own; part++) {
+        part->signature = sign_link(&part->sends, &part->receives, engine->stages.mark);
+        part->expected = sign_link(&part->receives, &part->sends, engine->stages.mark);
     }
-    schedule->on_device = engine->key_on_device;
-    size_t joined = 0;
-    while (joined < own->sends.count &&
-           dvt_item_joins(&own->sends.at[joined], &own->receives.at[joined].piece.view))
-        joined++;
-    if (joined < own->sends.count)
-        DVT_TRY(dvt_buffer_alloc(&schedule->own, own->sends.total.bytes,
-                                 schedule->on_device ? DAVIT_MEMORY_DEVICE : DAVIT_MEMORY_HOST,
-                                 engine->device));
     schedule->key = davit__heap_alloc(engine->key_bytes, 1);
     if (!schedule->key)
         return DAVIT_ERROR_OUT_OF_MEMORY;
@@ -221,8 +225,6 @@ davit_status dvt_engine_prepare(dvt_engine *engine,
     const uint64_t hash = hash_key(engine);
     dvt_schedule **oldest = engine->schedules;
 
-    if (engine->started && engine->failure == DAVIT_SUCCESS)
-        return davit__fail(DAVIT_ERROR_STATE, "the plan's last exchange has not been finished");
     for (dvt_schedule **at = oldest; at < engine->schedules + DVT_SCHEDULES && *oldest; at++) {
         if (*at && has_key(*at, engine, hash)) {
             engine->current = *at;
@@ -241,13 +243,13 @@ davit_status dvt_engine_prepare(dvt_engine *engine,
     if (status == DAVIT_SUCCESS)
         status = complete(made, engine);
     if (status != DAVIT_SUCCESS) {
-        dvt_schedule_destroy(made, engine);
+        dvt_schedule_destroy(made, engine, NULL);
         engine->current = NULL;
         return status;
     }
     made->key_hash = hash;
     made->used = ++engine->serial;
-    dvt_schedule_destroy(*oldest, engine);
+    dvt_schedule_destroy(*oldest, engine, engine->stream);
     *oldest = made;
     return DAVIT_SUCCESS;
 }

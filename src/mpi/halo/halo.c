@@ -3,9 +3,9 @@
 #include "mpi/private.h"
 #include <inttypes.h>
 
-static davit_status release(dvt_halo *halo, bool together)
+static davit_status release(dvt_halo *halo)
 {
-    const davit_status status = dvt_front_close(&halo->front, together);
+    const davit_status status = dvt_front_close(&halo->front);
 
     davit__heap_free(halo);
     return status;
@@ -13,7 +13,7 @@ static davit_status release(dvt_halo *halo, bool together)
 
 static void abandon(void *halo)
 {
-    release(halo, false);
+    release(halo);
 }
 
 static const dvt_class halo_class = {"halo plan", abandon};
@@ -113,7 +113,7 @@ static davit_status create(davit_halo *result, davit_comm comm, int axes, const 
     if (handle && result)
         *result = handle;
     else
-        dvt_front_close(&draft.front, false);
+        dvt_front_close(&draft.front);
     return status;
 }
 
@@ -144,14 +144,13 @@ static davit_status read_depths(dvt_halo_job *job)
     return DAVIT_SUCCESS;
 }
 
-static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const davit_view *fields,
-                            int count, const davit_halo_exchange_options *options,
-                            davit_stream handle)
+static davit_status prepare(const dvt_halo *halo, const davit_view *fields, int count,
+                            const davit_halo_exchange_options *options, davit_stream handle)
 {
     dvt_engine *engine = halo->front.engine;
     dvt_halo_job job = {.halo = halo, .fields = fields, .count = count};
 
-    DVT_TRY(dvt_engine_stream(stream, engine, handle));
+    DVT_TRY(dvt_engine_begin(engine, handle));
     if (count < 0)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "there cannot be %d fields", count);
     if (count > 0)
@@ -161,7 +160,6 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
 
     const size_t list_bytes = (size_t)count * (size_t)halo->axes * sizeof(int);
     const int head[] = {count, !job.options.shared + 2 * !job.options.field_axes};
-    dvt_key_clear(engine);
     DVT_TRY(dvt_key_add(engine, head, sizeof head));
     DVT_TRY(dvt_key_add(engine, job.depth, sizeof job.depth));
     DVT_TRY(dvt_key_add(engine, job.options.shared, job.options.shared ? list_bytes : 0));
@@ -169,8 +167,6 @@ static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const dav
     for (int field = 0; field < count; field++)
         DVT_TRY(dvt_key_add_view(engine, &fields[field], "a field"));
     DVT_TRY(dvt_halo_key_padding(engine, &job));
-    for (int field = 0; !handle && field < count; field++)
-        DVT_TRY(davit__view_follow(&fields[field], NULL));
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 
@@ -179,13 +175,11 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
                              bool whole)
 {
     const dvt_halo *halo = davit__handle_get(&halo_class, handle);
-    dvt_stream *stream = NULL;
 
     if (!halo)
         return DAVIT_ERROR_HANDLE;
-    const davit_status status = prepare(&stream, halo, fields, count, options, on);
-    return whole ? dvt_engine_run(halo->front.engine, status, stream)
-                 : dvt_engine_start(halo->front.engine, status, stream);
+    const davit_status status = prepare(halo, fields, count, options, on);
+    return (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status);
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
@@ -232,7 +226,7 @@ davit_status davit_halo_query(davit_transport_info *info, davit_halo halo, const
 
 static davit_status destroy(dvt_halo *halo)
 {
-    return halo ? release(halo, true) : DAVIT_ERROR_HANDLE;
+    return halo ? release(halo) : DAVIT_ERROR_HANDLE;
 }
 
 davit_status davit_halo_destroy(davit_halo halo)

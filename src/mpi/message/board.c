@@ -87,12 +87,12 @@ davit_status dvt_board_share(dvt_board *board)
         return DAVIT_SUCCESS;
     const int made =
         MPI_Win_allocate_shared((MPI_Aint)(page_bytes(comm) + DVT_TRAY_BYTES), 1, MPI_INFO_NULL,
-                                comm->node, (void *)&own, &window) == MPI_SUCCESS;
+                                comm->node_mpi, (void *)&own, &window) == MPI_SUCCESS;
     int everywhere[] = {made, made && find_pages(board, window)};
     if (made)
         memset(own, 0, page_bytes(comm)); /* the tray takes no memory until it is used */
     atomic_thread_fence(memory_order_seq_cst);
-    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, everywhere, 2, MPI_INT, MPI_MIN, comm->node));
+    DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, everywhere, 2, MPI_INT, MPI_MIN, comm->node_mpi));
     if (!everywhere[1]) /* then messages are staged */
         return everywhere[0] ? DVT_MPI(MPI_Win_free, &window) : DAVIT_SUCCESS;
     davit__heap_free(board->own);

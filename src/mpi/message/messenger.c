@@ -158,7 +158,7 @@ static davit_status create(dvt_messenger **made, dvt_comm *comm)
     pthread_mutex_init(&messenger->lock, NULL);
     TAILQ_INIT(&messenger->parcels);
     TAILQ_INIT(&messenger->receives);
-    comm->attached[DVT_ATTACH_MESSAGES] = (dvt_attachment){messenger, release};
+    comm->attached[DVT_ATTACH_MESSAGES] = (dvt_attachment){.state = messenger, .release = release};
     *made = messenger;
     messenger->board = dvt_board_create(comm);
     return messenger->board ? dvt_empties_open(&messenger->empties) : DAVIT_ERROR_OUT_OF_MEMORY;

@@ -10,11 +10,6 @@ typedef struct axes {
     int first, end;
 } axes;
 
-static bool is_complex(const davit_view *view)
-{
-    return view->type == DAVIT_TYPE_COMPLEX_FLOAT || view->type == DAVIT_TYPE_COMPLEX_DOUBLE;
-}
-
 int dvt_gs_cut(const dvt_gs *gs, const davit_view *view)
 {
     int64_t count = 1;
@@ -69,7 +64,7 @@ static bool aim(dvt_merging *job, const davit_view *view, axes entries, axes com
 
     const uint64_t bits = 16 | (uintptr_t)view->data | view->element_size |
                           (uint64_t)job->entry_stride | (uint64_t)job->component_stride;
-    const bool complex = is_complex(view);
+    const bool complex = dvt_is_complex(view->type);
 
     job->field = view->data;
     job->unit = (int32_t)(bits & (0 - bits));
@@ -83,7 +78,8 @@ static bool aim(dvt_merging *job, const davit_view *view, axes entries, axes com
     return aligned >= job->unit;
 }
 
-static davit_status provide(dvt_gs_field *field, int64_t *slot_bytes, int64_t more, int device)
+static davit_status provide(dvt_gs_field *field, int64_t *slot_bytes, int64_t more,
+                            dvt_engine *engine)
 {
     dvt_buffer *buffer = &field->buffers[field->on_cpu];
     dvt_merging *job = &field->job;
@@ -94,16 +90,19 @@ static davit_status provide(dvt_gs_field *field, int64_t *slot_bytes, int64_t mo
         return davit__fail(DAVIT_ERROR_OVERFLOW, "a field's messages do not fit in 63 bits");
     *slot_bytes = (bytes / BUFFER_ALIGNMENT + 1) * BUFFER_ALIGNMENT;
     if (buffer->bytes < (size_t)(*slot_bytes + more)) {
+        DVT_TRY(dvt_engine_drain(engine));
         dvt_buffer_free(buffer);
         DVT_TRY(dvt_buffer_alloc(buffer, (size_t)(*slot_bytes + more),
-                                 field->on_cpu ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE, device));
+                                 field->on_cpu ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE,
+                                 dvt_engine_device(engine)));
     }
     job->buffer = buffer->data;
     return DAVIT_SUCCESS;
 }
 
 /* A field that has no two strides, or is not aligned, goes through a contiguous copy. */
-static davit_status place_field(dvt_gs_field *field, axes entries, axes components, int device)
+static davit_status place_field(dvt_gs_field *field, axes entries, axes components,
+                                dvt_engine *engine)
 {
     dvt_merging *job = &field->job;
     davit_view *dense = &field->dense;
@@ -112,12 +111,12 @@ static davit_status place_field(dvt_gs_field *field, axes entries, axes componen
 
     *dense = field->given;
     if (aim(job, dense, entries, components))
-        return provide(field, &slot_bytes, 0, device);
+        return provide(field, &slot_bytes, 0, engine);
     for (int k = 0; k < dense->rank; k++) {
         dense->stride[k] = bytes;
         bytes *= dense->extent[k];
     }
-    DVT_TRY(provide(field, &slot_bytes, bytes, device));
+    DVT_TRY(provide(field, &slot_bytes, bytes, engine));
     dense->data = job->buffer + slot_bytes;
     aim(job, dense, entries, components);
     return DAVIT_SUCCESS;
@@ -126,7 +125,7 @@ static davit_status place_field(dvt_gs_field *field, axes entries, axes componen
 static davit_status check_type(const davit_view *view, davit_op op)
 {
     if (op == DAVIT_OP_REPLACE ||
-        (view->type != DAVIT_TYPE_OPAQUE && (op == DAVIT_OP_SUM || !is_complex(view))))
+        (view->type != DAVIT_TYPE_OPAQUE && (op == DAVIT_OP_SUM || !dvt_is_complex(view->type))))
         return DAVIT_SUCCESS;
     return davit__fail(DAVIT_ERROR_TYPE, "a field of type %s has no %s",
                        davit__type_name(view->type),
@@ -144,7 +143,7 @@ static bool same_bytes(const davit_view *a, const davit_view *b)
 
 static davit_status read_field(dvt_gs *gs, int k, const davit_view *view, davit_op op)
 {
-    const int device = dvt_engine_device(gs->front.engine);
+    dvt_engine *engine = gs->front.engine;
     dvt_gs_field *field = &gs->fields[k];
     dvt_place place = {0};
     axes entries = {0};
@@ -163,14 +162,11 @@ static davit_status read_field(dvt_gs *gs, int k, const davit_view *view, davit_
     DVT_TRY(split_axes(&entries, &components, gs, k));
     if (count == 0 || view->element_size == 0)
         return DAVIT_SUCCESS;
-    if (place.memory == DAVIT_MEMORY_DEVICE && place.device != device)
-        return davit__fail(DAVIT_ERROR_DEVICE,
-                           "field %d is on device %d, but the plan was made on device %d", k + 1,
-                           place.device, device);
+    DVT_TRY(dvt_engine_use(&place, engine, view, "a field"));
     field->job.components = count / gs->entries;
     field->on_cpu = davit__backend()->synchronous ||
-                    (place.memory != DAVIT_MEMORY_DEVICE && place.memory != DAVIT_MEMORY_MANAGED);
-    return place_field(field, entries, components, device);
+                    (!dvt_is_on_device(place.memory) && !dvt_engine_may_queue(engine));
+    return place_field(field, entries, components, engine);
 }
 
 static davit_view slots_of(const dvt_gs_field *field, dvt_span span)
@@ -209,41 +205,40 @@ static davit_status list(dvt_engine *engine, const void *context)
 }
 
 static davit_status merge_field(const dvt_gs *gs, const dvt_gs_field *field, int way,
-                                dvt_stream *stream)
+                                const uint32_t *skip, dvt_stream *stream)
 {
     const bool copied = field->dense.data != field->given.data;
-    davit_stream on = gs->stream == DAVIT_STREAM_DEFAULT ? NULL : gs->stream;
     dvt_merging job = field->job;
 
     DVT_TRY(dvt_groups_provide(&job, &gs->pattern->groups[way], field->on_cpu,
                                dvt_engine_device(gs->front.engine)));
     if (job.groups == 0)
         return DAVIT_SUCCESS;
-    if (copied && !on) /* the current device, whose stream the copies follow, may be another */
-        DVT_TRY(davit__stream_sync(stream));
+    job.skip = skip;
     if (copied)
-        DVT_TRY(davit_copy(&field->dense, &field->given, on));
+        DVT_TRY(davit__copy_queue(&field->dense, &field->given, stream));
     DVT_TRY(davit__merge(&job, field->on_cpu, stream));
-    return copied && way == DVT_RECEIVE ? davit_copy(&field->given, &field->dense, on)
+    return copied && way == DVT_RECEIVE ? davit__copy_queue(&field->given, &field->dense, stream)
                                         : DAVIT_SUCCESS;
 }
 
-static davit_status merge_fields(const dvt_gs *gs, int way, dvt_stream *stream)
+static davit_status merge_fields(const dvt_gs *gs, int way, const uint32_t *skip,
+                                 dvt_stream *stream)
 {
     for (int k = 0; k < gs->count; k++)
         if (!is_empty(&gs->fields[k]))
-            DVT_TRY(merge_field(gs, &gs->fields[k], way, stream));
+            DVT_TRY(merge_field(gs, &gs->fields[k], way, skip, stream));
     return DAVIT_SUCCESS;
 }
 
 static davit_status gather(void *gs, dvt_stream *stream)
 {
-    return merge_fields(gs, DVT_SEND, stream);
+    return merge_fields(gs, DVT_SEND, NULL, stream);
 }
 
-static davit_status scatter(void *gs, dvt_stream *stream)
+static davit_status scatter(void *gs, const uint32_t *skip, dvt_stream *stream)
 {
-    return merge_fields(gs, DVT_RECEIVE, stream);
+    return merge_fields(gs, DVT_RECEIVE, skip, stream);
 }
 
 static davit_status make_room(dvt_gs *gs, int count)
@@ -272,7 +267,6 @@ davit_status dvt_gs_prepare(dvt_gs *gs, const davit_view *fields, int count, dav
     dvt_engine_stages(engine, &stages);
 
     /* The engine sees only the buffers, so arrays that the solver swaps share a schedule. */
-    dvt_key_clear(engine);
     DVT_TRY(dvt_key_add(engine, &stages.mark, sizeof stages.mark));
     for (int k = 0; k < count; k++) {
         DVT_TRY(read_field(gs, k, &fields[k], op));

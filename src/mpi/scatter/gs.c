@@ -3,9 +3,9 @@
 #include "mpi/private.h"
 #include <inttypes.h>
 
-static davit_status empty(dvt_gs *gs, bool together)
+static davit_status empty(dvt_gs *gs)
 {
-    const davit_status status = dvt_front_close(&gs->front, together);
+    const davit_status status = dvt_front_close(&gs->front);
 
     for (int flow = 0; flow < DVT_FLOWS; flow++)
         dvt_pattern_free(&gs->patterns[flow]);
@@ -19,7 +19,7 @@ static davit_status empty(dvt_gs *gs, bool together)
 
 static void abandon(void *gs)
 {
-    empty(gs, false);
+    empty(gs);
     davit__heap_free(gs);
 }
 
@@ -55,7 +55,7 @@ static davit_status create(davit_gs *gs, davit_comm comm, const davit_view *ids,
     if (handle && gs)
         *gs = handle;
     else
-        empty(&draft, false);
+        empty(&draft);
     return status;
 }
 
@@ -127,26 +127,15 @@ static davit_status check_call(const dvt_gs *gs, const davit_view *fields, int c
 static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, davit_flow flow,
                              davit_op op, davit_stream on, bool whole)
 {
-    dvt_stream *stream = NULL;
-
     if (!gs)
         return DAVIT_ERROR_HANDLE;
-    if (gs->started) /* its fields and buffers are still needed */
-        return davit__fail(DAVIT_ERROR_STATE, "the plan's last exchange has not been finished");
-    gs->stream = on;
 
-    davit_status status = dvt_engine_stream(&stream, gs->front.engine, on);
+    davit_status status = dvt_engine_begin(gs->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = check_call(gs, fields, count, flow, op);
     if (status == DAVIT_SUCCESS)
         status = dvt_gs_prepare(gs, fields, count, flow, op);
-    for (int k = 0; !on && k < count && status == DAVIT_SUCCESS; k++)
-        status = davit__view_follow(&fields[k], NULL);
-    if (whole)
-        return dvt_engine_run(gs->front.engine, status, stream);
-    DVT_TRY(dvt_engine_start(gs->front.engine, status, stream));
-    gs->started = true;
-    return DAVIT_SUCCESS;
+    return (whole ? dvt_engine_run : dvt_engine_start)(gs->front.engine, status);
 }
 
 #define EXCHANGE_CALL(whole)                                                                      \
@@ -166,21 +155,9 @@ davit_status davit_gs_start(davit_gs gs, const davit_view *fields, int count, da
     return EXCHANGE_CALL(false);
 }
 
-static davit_status finish(dvt_gs *gs, davit_stream on)
-{
-    dvt_stream *stream = NULL;
-
-    if (!gs)
-        return DAVIT_ERROR_HANDLE;
-    DVT_TRY(dvt_engine_stream(&stream, gs->front.engine, on));
-    gs->stream = on;
-    gs->started = false;
-    return dvt_engine_finish(gs->front.engine, stream);
-}
-
 davit_status davit_gs_finish(davit_gs gs, davit_stream stream)
 {
-    return DVT_CALL(finish(davit__handle_get(&gs_class, gs), stream), "gs=%p, stream=%p",
+    return DVT_CALL(dvt_front_finish(davit__handle_get(&gs_class, gs), stream), "gs=%p, stream=%p",
                     (void *)gs, (void *)stream);
 }
 
@@ -192,7 +169,7 @@ davit_status davit_gs_query(davit_transport_info *info, davit_gs gs, int rank)
 
 static davit_status destroy(dvt_gs *gs)
 {
-    const davit_status status = gs ? empty(gs, true) : DAVIT_ERROR_HANDLE;
+    const davit_status status = gs ? empty(gs) : DAVIT_ERROR_HANDLE;
 
     davit__heap_free(gs);
     return status;

@@ -10,7 +10,6 @@
 #include "mpi/front.h"
 
 enum { DVT_FLOWS = DAVIT_FLOW_BOTH + 1 };
-enum { DVT_SEND, DVT_RECEIVE, DVT_WAYS };
 
 /* The groups of a merge. */
 typedef struct dvt_groups {
@@ -46,8 +45,6 @@ typedef struct dvt_gs {
     dvt_pattern patterns[DVT_FLOWS];
 
     /* The latest exchange. */
-    bool started;
-    davit_stream stream;
     dvt_pattern *pattern;
     dvt_gs_field *fields;
     int count, room;

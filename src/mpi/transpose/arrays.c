@@ -139,7 +139,6 @@ davit_status dvt_transpose_prepare(const dvt_transpose *plan, const davit_view *
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "flow is %d, and must be DAVIT_FLOW_FORWARD or _REVERSE", (int)flow);
     dvt_engine_stages(engine, &(dvt_stages){.mark = flow});
-    dvt_key_clear(engine);
     DVT_TRY(dvt_key_add(engine, &(int64_t){flow}, sizeof(int64_t)));
     DVT_TRY(dvt_key_add_view(engine, dst, "dst"));
     DVT_TRY(dvt_key_add_view(engine, src, "src"));

@@ -1,15 +1,15 @@
 /* The calls of a transpose plan. */
 #include "mpi/transpose/transpose.h"
 
-static davit_status empty(dvt_transpose *plan, bool together)
+static davit_status empty(dvt_transpose *plan)
 {
     dvt_records_free(&plan->overlaps);
-    return dvt_front_close(&plan->front, together);
+    return dvt_front_close(&plan->front);
 }
 
 static void abandon(void *plan)
 {
-    empty(plan, false);
+    empty(plan);
     davit__heap_free(plan);
 }
 
@@ -76,7 +76,7 @@ static davit_status create(davit_transpose *transpose, davit_comm comm, const da
     if (handle && transpose)
         *transpose = handle;
     else
-        empty(&draft, false);
+        empty(&draft);
     return status;
 }
 
@@ -90,16 +90,12 @@ davit_status davit_transpose_create(davit_transpose *transpose, davit_comm comm,
 static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
                              const davit_view *src, davit_flow flow, davit_stream on, bool whole)
 {
-    dvt_stream *stream = NULL;
-
     if (!plan)
         return DAVIT_ERROR_HANDLE;
-    davit_status status = dvt_engine_stream(&stream, plan->front.engine, on);
+    davit_status status = dvt_engine_begin(plan->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
-    for (int k = 0; !on && k < 2 && status == DAVIT_SUCCESS; k++)
-        status = davit__view_follow(k ? src : dst, NULL);
-    return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status, stream);
+    return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status);
 }
 
 davit_status davit_transpose_exchange(davit_transpose transpose, const davit_view *dst,
@@ -132,7 +128,7 @@ davit_status davit_transpose_query(davit_transport_info *info, davit_transpose t
 
 static davit_status destroy(dvt_transpose *plan)
 {
-    const davit_status status = plan ? empty(plan, true) : DAVIT_ERROR_HANDLE;
+    const davit_status status = plan ? empty(plan) : DAVIT_ERROR_HANDLE;
 
     davit__heap_free(plan);
     return status;

@@ -1,5 +1,6 @@
 /* Which transport two ranks get, and why. */
-#include "mpi/comm.h"
+#include "mpi/transport/node.h"
+#include "mpi/transport/transport.h"
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,26 +72,67 @@ static davit_transport because(const char **reason, const char *text, davit_tran
     return transport;
 }
 
-davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason)
+const dvt_transport *dvt_transport_of(davit_transport kind)
 {
-    if (rank == MPI_PROC_NULL)
-        return because(reason, "there is no neighbour", DAVIT_TRANSPORT_NONE);
-    if (rank == comm->rank)
-        return because(reason, "it is the same rank", DAVIT_TRANSPORT_LOCAL);
-    if (comm->forced == DAVIT_TRANSPORT_STAGED || comm->forced == DAVIT_TRANSPORT_AWARE)
+    if (kind == DAVIT_TRANSPORT_IPC)
+        return &dvt_ipc_transport;
+    return kind == DAVIT_TRANSPORT_AWARE ? &dvt_aware_transport : &dvt_staged_transport;
+}
+
+davit_transport dvt_comm_link_transport(const dvt_comm *comm, int rank, const char **reason)
+{
+    if (comm->forced != DAVIT_TRANSPORT_NONE && comm->forced != DAVIT_TRANSPORT_IPC)
         return because(reason, "DAVIT_TRANSPORT asks for it", comm->forced);
 
     const bool near = dvt_comm_node_rank(comm, rank) >= 0;
-    if (near && comm->ipc)
+    const char *refusal = near && comm->ipc ? dvt_node_refusal(comm, rank) : NULL;
+    const bool may_be_aware = comm->aware && comm->forced == DAVIT_TRANSPORT_NONE;
+    if (near && comm->ipc && !refusal)
         return because(reason, "the ranks share a node", DAVIT_TRANSPORT_IPC);
-    if (comm->aware && comm->forced == DAVIT_TRANSPORT_NONE)
+    if (refusal)
+        return because(reason, refusal, DAVIT_TRANSPORT_STAGED);
+    if (may_be_aware && !(comm->queued && comm->threaded))
         return because(reason, "MPI is GPU-aware, and IPC does not reach", DAVIT_TRANSPORT_AWARE);
+    if (may_be_aware)
+        return because(reason, "IPC does not reach, and a GPU-aware MPI cannot be queued",
+                       DAVIT_TRANSPORT_STAGED);
     if (near)
         return because(reason, "the back end has no IPC", DAVIT_TRANSPORT_STAGED);
     return because(reason,
                    comm->aware ? "DAVIT_TRANSPORT asks for ipc, which does not reach another node"
                                : "the rank is on another node, and MPI is not GPU-aware",
                    DAVIT_TRANSPORT_STAGED);
+}
+
+davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **reason)
+{
+    if (rank == MPI_PROC_NULL)
+        return because(reason, "there is no neighbour", DAVIT_TRANSPORT_NONE);
+    if (rank == comm->rank)
+        return because(reason, "it is the same rank", DAVIT_TRANSPORT_LOCAL);
+    return dvt_comm_link_transport(comm, rank, reason);
+}
+
+static const char *what_stops_queuing(const dvt_comm *comm, davit_transport transport)
+{
+    const bool remote = transport != DAVIT_TRANSPORT_NONE && transport != DAVIT_TRANSPORT_LOCAL;
+    const dvt_driver driver = remote ? dvt_transport_of(transport)->driver : DVT_DRIVER_STREAM;
+
+    if (davit__backend()->synchronous)
+        return "the host back end has no queue";
+    if (davit__setting(DVT_SETTING_BLOCKING))
+        return "DAVIT_BLOCKING is on";
+    if (driver == DVT_DRIVER_CALLER)
+        return "a GPU-aware MPI must be called by the caller, since it queues work of its own";
+    if (driver == DVT_DRIVER_THREAD && !comm->threaded)
+        return "a progress thread needs MPI_THREAD_MULTIPLE: ask MPI_Init_thread for it";
+    return "";
+}
+
+void dvt_comm_query_queuing(davit_transport_info *info, const dvt_comm *comm)
+{
+    info->obstacle = comm->queued ? what_stops_queuing(comm, info->transport) : "";
+    info->queued = comm->queued && !*info->obstacle;
 }
 
 davit_status dvt_comm_query(davit_transport_info *info, const dvt_comm *comm, int rank)
@@ -101,6 +143,7 @@ davit_status dvt_comm_query(davit_transport_info *info, const dvt_comm *comm, in
     if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->size))
         return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", rank, comm->size);
     found.transport = dvt_comm_transport(comm, rank, &found.reason);
+    dvt_comm_query_queuing(&found, comm);
     davit__result_write(info, &found, sizeof found);
     return DAVIT_SUCCESS;
 }

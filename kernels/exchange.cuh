@@ -1,0 +1,149 @@
+/* The two halves of backend/exchange.h, for one block of a grid. */
+#ifndef DVT_KERNELS_EXCHANGE_CUH
+#define DVT_KERNELS_EXCHANGE_CUH
+
+#include "kernels/move.h"
+
+/* A flag in host memory takes a trip over the bus to read, so it is asked only now and then. */
+enum { DVT_NEAR_POLLS = 256 };
+
+/* What was written before the flag, by any device or host, is seen after this. */
+DVT_INLINE uint64_t dvt_flag_read(const uint64_t *flag)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    uint64_t value;
+    asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(flag) : "memory");
+#else
+    const uint64_t value = *(const volatile uint64_t *)flag;
+    __threadfence_system();
+#endif
+    return value;
+}
+
+/* Must follow a __threadfence_system(). */
+DVT_INLINE void dvt_flag_raise(uint64_t *flag, uint64_t value)
+{
+    *(volatile uint64_t *)flag = value;
+}
+
+enum { DVT_HELD_PORTS = 32 };
+
+/* Loads the first ports into shared memory. A barrier must follow. */
+DVT_INLINE void dvt_ports_hold(dvt_port *held, const dvt_signals *signals)
+{
+    const int count = signals->port_count < DVT_HELD_PORTS ? signals->port_count : DVT_HELD_PORTS;
+
+    for (size_t k = threadIdx.x; k < count * sizeof *held / sizeof(uint64_t); k += DVT_THREADS)
+        ((uint64_t *)held)[k] = ((const uint64_t *)signals->ports)[k];
+}
+
+DVT_INLINE const dvt_port *dvt_port_at(const dvt_signals *signals, const dvt_port *held, int k)
+{
+    return k < DVT_HELD_PORTS ? &held[k] : &signals->ports[k];
+}
+
+/* The headers go first, so that one fence serves them and the data. */
+DVT_INLINE void dvt_headers_write(const dvt_signals *signals, const dvt_port *held, bool spoilt)
+{
+    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
+        const dvt_port *port = dvt_port_at(signals, held, k);
+        const dvt_envelope header = dvt_port_header(port, signals->number, spoilt);
+
+        *port->out.header = header;
+        if (port->near_out.flag)
+            *port->near_out.header = header;
+    }
+}
+
+DVT_INLINE void dvt_ports_raise(const dvt_signals *signals, const dvt_port *held, uint64_t value)
+{
+    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
+        const dvt_port *port = dvt_port_at(signals, held, k);
+
+        if (port->near_out.flag)
+            dvt_flag_raise(port->near_out.flag, value);
+        dvt_flag_raise(port->out.flag, value);
+    }
+}
+
+/* Follows the block's part of the pack. The block that ends last raises the flags, and says so. */
+DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held, bool spoilt)
+{
+    __shared__ bool last;
+
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        if (gridDim.x > 1)
+            __threadfence_system();
+        last = gridDim.x == 1 || atomicInc(&signals->tally->blocks, gridDim.x - 1) == gridDim.x - 1;
+        if (last && !signals->sticky)
+            *signals->failed = 0;
+    }
+    __syncthreads();
+    if (last && (int)threadIdx.x < signals->port_count) {
+        __threadfence_system();
+        dvt_ports_raise(signals, held, spoilt ? DVT_FLAG_SPOILT : signals->number);
+    }
+    return last;
+}
+
+/* A grid that packs and unpacks may still be reading what it is about to overwrite. */
+DVT_INLINE void dvt_pack_await(const dvt_signals *signals, bool last)
+{
+    if (gridDim.x == 1)
+        return;
+    __syncthreads();
+    if (threadIdx.x == 0 && last) {
+        __threadfence();
+        dvt_flag_raise(&signals->tally->sent, signals->number);
+    }
+    while (threadIdx.x == 0 && !last && dvt_flag_read(&signals->tally->sent) != signals->number) {
+    }
+    __syncthreads();
+}
+
+/* A header that a host wrote is not in the near mailbox, whose flag may have gone past it. */
+DVT_INLINE const dvt_envelope *dvt_port_await(const dvt_port *port, uint64_t number)
+{
+    for (;;) {
+        for (int poll = 0; port->near_in.flag && poll < DVT_NEAR_POLLS; poll++)
+            if (dvt_flag_read(port->near_in.flag) >= number &&
+                port->near_in.header->number == number)
+                return port->near_in.header;
+        if (dvt_flag_read(port->in.flag) >= number)
+            return port->in.header;
+    }
+}
+
+DVT_INLINE void dvt_fault_raise(const dvt_signals *signals, const dvt_port *port,
+                                const dvt_envelope *header)
+{
+    if (atomicExch(signals->failed, 1) || dvt_flag_read(&signals->fault->raised))
+        return;
+    dvt_fault_fill(signals->fault, port, signals->number, header);
+    __threadfence_system();
+    dvt_flag_raise(&signals->fault->raised, 1);
+}
+
+/* Every block waits for itself, and so learns without a word from the others whether all is well.
+ */
+DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held)
+{
+    bool good = true;
+
+    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
+        const dvt_port *port = dvt_port_at(signals, held, k);
+        const dvt_envelope *header = dvt_port_await(port, signals->number);
+
+        if (!dvt_port_accepts(port, signals->number, header)) {
+            dvt_fault_raise(signals, port, header);
+            good = false;
+        }
+    }
+    good = __syncthreads_and(good);
+    if (!good && signals->sticky)
+        dvt_ports_raise(signals, held, DVT_FLAG_SPOILT);
+    return good;
+}
+
+#endif

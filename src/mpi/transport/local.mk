@@ -1,0 +1,8 @@
+## Transports: how a message gets from one rank to another.
+libdavit_mpi_la_SOURCES += \
+    src/mpi/transport/choose.c \
+    src/mpi/transport/ipc.c \
+    src/mpi/transport/mpi.c \
+    src/mpi/transport/node.c \
+    src/mpi/transport/node.h \
+    src/mpi/transport/transport.h

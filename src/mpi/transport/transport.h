@@ -1,0 +1,85 @@
+/* The table between the exchange engine and a transport.
+ *
+ * A channel carries numbered messages both ways between two ranks, one each way at a time. A
+ * message is a header, and `sends` bytes of data if its kind is DVT_HEADER_DATA. To send number n,
+ * a kernel or the host fills `send[n % 2]` and `out[n % 2].header`, and then raises `out`'s flag to
+ * n. The transport makes both appear in the peer's `receive[n % 2]` and `in[n % 2]`, and then
+ * raises that flag. It may hold the flag back until this end's own message has left.
+ *
+ * Numbers rise, and odd and even ones take turns. An end sends a message only when it has read all
+ * that came before the peer's message of that number. Its last act is to raise its flag to
+ * DVT_FLAG_CLOSED or above, and that value arrives like any other. DVT_FLAG_SPOILT may arrive as
+ * DVT_FLAG_CLOSED.
+ */
+#ifndef DVT_MPI_TRANSPORT_H
+#define DVT_MPI_TRANSPORT_H
+
+#include "backend/mailbox.h"
+#include "mpi/comm.h"
+
+/* Who must act for a message to travel. */
+typedef enum dvt_driver { DVT_DRIVER_STREAM, DVT_DRIVER_THREAD, DVT_DRIVER_CALLER } dvt_driver;
+
+/* It begins a transport's own state, which is zeroed. */
+typedef struct dvt_channel {
+    /* The engine sets these, and the two ends have the same but for `rank` and `device`. */
+    const struct dvt_transport *transport;
+    dvt_comm *comm;
+    int rank; /* of the peer */
+    int tag;  /* the first of DVT_CHANNEL_TAGS on the communicator, which other channels never use
+               * at the same time */
+    int device;
+    bool on_device;        /* some data will be; if not, buffers belong on the host */
+    size_t room[DVT_WAYS]; /* for data; one end's is the other's in reverse */
+
+    /* The transport sets these by the end of `connect`. Both mailboxes of a way have one flag. */
+    char *send[2], *receive[2];
+    dvt_mailbox out[2], in[2], near_out[2], near_in[2];
+    bool reachable; /* by kernels on `device`: all of the above */
+} dvt_channel;
+
+enum { DVT_CHANNEL_TAGS = 2 };
+
+/* What the peer needs to connect to a channel. */
+typedef struct dvt_endpoint {
+    uint64_t words[24];
+} dvt_endpoint;
+
+typedef struct dvt_transport {
+    davit_transport kind;
+    size_t channel_bytes;
+    dvt_driver driver;
+
+    /* Provides this end. It may wait for `stream`, and never for another rank. */
+    davit_status (*open)(dvt_channel *channel, dvt_endpoint *endpoint, dvt_stream *stream);
+    /* Finds the peer's end, without waiting for it. NULL if there is nothing to do. */
+    davit_status (*connect)(dvt_channel *channel, const dvt_endpoint *peer);
+    /* Moves messages on without waiting, and says whether any of its buffers is in use for that.
+     * On DVT_DRIVER_THREAD it calls nothing but MPI. NULL on DVT_DRIVER_STREAM. */
+    davit_status (*progress)(bool *busy, dvt_channel *channel);
+    /* Lets go of the peer's buffers; its mailbox is still written. NULL if there is nothing to do.
+     * It is also called if `connect` was not, or has failed. */
+    void (*disconnect)(dvt_channel *channel);
+    /* Frees this end, from which the peer has disconnected. It is also called if `open` has failed.
+     */
+    void (*release)(dvt_channel *channel);
+} dvt_transport;
+
+extern const dvt_transport dvt_ipc_transport, dvt_staged_transport, dvt_aware_transport;
+
+/* choose.c */
+const dvt_transport *dvt_transport_of(davit_transport kind);
+
+/* Flags are shared with kernels and other processes, so they are plain words. */
+
+static inline uint64_t dvt_flag_get(const uint64_t *flag)
+{
+    return __atomic_load_n(flag, __ATOMIC_ACQUIRE);
+}
+
+static inline void dvt_flag_set(uint64_t *flag, uint64_t value)
+{
+    __atomic_store_n(flag, value, __ATOMIC_RELEASE);
+}
+
+#endif
