@@ -45,7 +45,7 @@ stage_dialect() {
     ./libtool --silent --tag=CC --mode=link cc -std=c11 -isystem "$hip/include" \
         $(make_value '$(DEFS) $(davit_hip_so_CPPFLAGS)') "$top/tests/module/rtc.c" \
         "$top/src/backend/gpu/compile.c" $(make_value '$(unit_test_ldadd)') \
-        -Wl,"$hip/lib/libhiprtc.so","$hip/lib/libamdhip64.so",-rpath,"$hip/lib" -o "$work/hiprtc"
+        "-Wl,$hip/lib/libhiprtc.so,$hip/lib/libamdhip64.so,-rpath,$hip/lib" -o "$work/hiprtc"
     top_srcdir=$top "$work/hiprtc"
 }
 

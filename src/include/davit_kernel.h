@@ -64,10 +64,10 @@
 #define DAVIT_PASS(array) array, DAVIT__JOIN(array, _davit)
 
 /* Variables of the module, one on each device, which the host reaches by davit_symbol_get().
- * Kernels must not write a constant. C's extents and an initialiser may follow:
+ * Kernels only read a constant. C's extents and an initialiser may follow:
  * `DAVIT_CONSTANT(double, weights)[3] = {1, 2, 1};` */
-#define DAVIT_GLOBAL(type, name) DAVIT__SYMBOL(DAVIT__GLOBAL, type, name)
-#define DAVIT_CONSTANT(type, name) DAVIT__SYMBOL(DAVIT__CONSTANT, type, name)
+#define DAVIT_GLOBAL(type, name) DAVIT__SYMBOL(DAVIT__GLOBAL, , type, name)
+#define DAVIT_CONSTANT(type, name) DAVIT__SYMBOL(DAVIT__CONSTANT, DAVIT__UNWRITTEN, type, name)
 
 /* These read a texture, here and in any CUDA or HIP source that includes this header:
  *

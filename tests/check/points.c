@@ -17,6 +17,7 @@ static const char source[] =
     "CASE(same) { if (i == 5 || i == 9) U(2) = 0; }\n"
     "CASE(helper) { put(u + i / 2, 1); }\n"
     "CASE(assign) { U(i) = V(i) + 1; }\n"
+    "CASE(shift) { if (i < 9) U(i) = V(i + 1); }\n"
     "CASE(records) { if (i < 9) ((record *)u)[i] = ((record *)u)[i + 1]; }\n"
     "CASE(byte) { if (i == 0) U(0) = 1; if (i == 7) ((char *)u)[3] = 1; }\n"
     "CASE(bytes) { ((char *)u)[i] = 1; }\n"
@@ -89,7 +90,7 @@ static void passes(struct trial given, double first, double second)
 
 static void races_are_stopped(void)
 {
-    struct trial shifted = apart("assign"), cube = apart("cube");
+    struct trial twice = apart("shift"), cube = apart("cube");
 
     stops(apart("recur"), "kernel recur: point (1) writes and point (2) reads the same element in "
                           "array u, at offset 8 of the allocation \"field\"");
@@ -102,8 +103,8 @@ static void races_are_stopped(void)
                          "offset 3 ");
     stops(apart("global"), "the same element at offset 0 of the symbol \"calls\"");
     stops(apart("input"), "kernel input writes in array v");
-    shifted.v_offset = 1;
-    stops(shifted, "point (0) reads and point (1) writes the same element in array u or v");
+    twice.v_offset = 0;
+    stops(twice, "point (0) reads and point (1) writes the same element in array u or v");
     cube.range = (davit_range){3, {-1, 0, 5}, {8, 9, 8}};
     stops(cube, "point (0, 0, 5) writes and point (3, 0, 7) writes");
 }
@@ -111,6 +112,7 @@ static void races_are_stopped(void)
 static void the_rest_passes(void)
 {
     struct trial in_place = apart("assign"), interleaved = apart("assign");
+    struct trial shifted = apart("assign");
     struct trial bytes = apart("bytes"), atomic = apart("atomic"), plain = apart("plain");
     double ones, counted;
 
@@ -119,6 +121,8 @@ static void the_rest_passes(void)
     ((unsigned char *)&counted)[4] = 15;
     in_place.v_offset = 0;
     passes(in_place, 1, 1);
+    shifted.v_offset = 1; /* the launch copies an input that overlaps in part */
+    passes(shifted, 1, 1);
     interleaved.v_offset = 1;
     interleaved.step = 2;
     passes(interleaved, 1, 0);

@@ -174,6 +174,9 @@ contains
     call davit_launch(number, [1, 2], view, 1)
     call davit_mirror_download(h)
     call expect(all(h(1, :) == [101, 102]) .and. sum(h) == 203, 'a kernel that declares them')
+    twin => h
+    call davit_mirror_free(twin, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_POINTER, 'free its twin with davit_mirror_destroy')
     call davit_mirror_destroy(h)
 
     call davit_alloc(pinned, [1, 1], lbounds=[-1, 0], memory=DAVIT_MEMORY_PINNED, zero=.true.)

@@ -110,6 +110,8 @@ contains
     call check(total == 41, 'scalars of a launch')
     call davit_launch(line, [1], fixed, 0.1_real64, 0, .true., total)
     call check(total == real(0.1_real64, real32), 'a double is rounded to a float')
+    call davit_launch(line, [1], fixed, 0.5, .true., .true., total, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_TYPE, 'a logical scalar is a value(bool, ...)')
     total = 0
     call davit_launch(line, [2], plain, 0.5, 10, .true., total, stat=stat, errmsg=why)
     if (REALS == 32) call check(stat == DAVIT_SUCCESS .and. total == 21.5, 'an array of floats')

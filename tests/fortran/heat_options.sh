@@ -22,10 +22,10 @@ refuses 'not "99999999999"' 1 --steps 99999999999
 refuses 'steps takes .* not ""' 1 --size 8 --steps
 refuses 'too small for the 5 ranks' 5 --size 4
 
-# A compiler that spoils the stencil.
+# A compiler that spoils the stencil. Davit runs it twice on one source.
 cat >"$work/cc" <<SCRIPT
 for word; do
-    case \$word in *.c) sed -i 's/around - 6/around - 6.01/' "\$word" ;; esac
+    case \$word in *.c) sed -i 's/around - 6 /around - 6.01 /' "\$word" ;; esac
 done
 exec $CC "\$@"
 SCRIPT

@@ -62,6 +62,7 @@ static const struct expression {
 
     {"creal(+DAVIT_COMPLEX(1, x) * conj(DAVIT_COMPLEX(1, x)))", 1.5625},
     {"cimag(n * DAVIT_COMPLEXF(0, f) / 2)", 8.75}, {"(double)DAVIT_COMPLEX(x, 1)", -0.75},
+    {"(int)DAVIT_COMPLEX(f, 1)", 2},
     {"DAVIT_COMPLEX(0, x) ? 1 : 2", 1}, {"DAVIT_LBOUND(u, 1) + DAVIT_LBOUND(u, n - 6)", 0},
 };
 
@@ -78,7 +79,7 @@ static const struct accepted {
      "DAVIT_FUNCTION double first(const double *restrict p) { return *p; }\n"
      KERNEL "{ const int m = 2; double a[m], b[] = {i, n}; register int r = 1; auto y = x;\n"
      "memset(a, 0, sizeof a); memcpy(a, b, sizeof *b); if (n < 0) printf(\"%d\\n\", n);\n"
-     "int whole = floor(f); float narrow = x;\n"
+     "int whole = floor(f); float narrow = x; const int64_t *at = &i; a[r] = *at - 4;\n"
      U " = first(a) + a[r] + b[r] + y + whole + narrow; }", 11.5},
     /* File scope. */
     {DIALECT "static const double table[] = {1, 2, 3, 4, 5};\nconst double third = 1.0 / 4;\n"
@@ -95,6 +96,7 @@ static const struct accepted {
     {DIALECT "static const double x0 = 1, y0 = 2, j1[] = {3, 4}, gamma = 5, half = 0.5;\n"
      "DAVIT_CONSTANT(double, y1) = 6;\nenum { any, all };\n"
      "typedef struct { double x, y, z; } double3;\ntypedef unsigned uint;\n"
+     "enum { warpSize = 32 };\ntypedef struct { unsigned x, y; } uint2;\n"
      "DAVIT_FUNCTION double norm(double3 v) { return v.x + v.y + v.z; }\n"
      "DAVIT_KERNEL(other, over(i), in(double, 1, y1), sum(double, norm))\n"
      "{ DAVIT_SUM(norm, DAVIT_AT(y1, i) * DAVIT_SIZE(y1, 1)); }\n"
@@ -150,7 +152,15 @@ static const struct refused {
     {BODY("double new = x; " U " = new;"), "C++ keyword", 0},
     {BODY("void *p = u; double *q = p; *q = 1;"), "implicit conversion", BY_CLANG},
     {BODY("const double *p = u; double *q = p; *q = 1;"), "const", 0},
-    {BODY("double a[n]; a[i] = x; " U " = a[n - 3];"), "variable-length", BY_CLANG | BY_HIPRTC},
+    {BODY("double a[n]; a[i] = x; " U " = a[n - 3];"), "not constant", BY_CLANG | BY_HIPRTC},
+    {BODY("int m = 3; double a[m]; a[0] = x; " U " = a[0];"), "not constant", BY_CLANG | BY_HIPRTC},
+    {BODY("switch (n) { case 1:; double y = x; " U " = y; default:; }"), "a jump passes",
+     BY_CLANG | BY_NVRTC},
+    {BODY("bool b = false; b++; " U " = b;"), "boolean", BY_CLANG},
+    {BODY(U " = x ?: f;"), "middle term", BY_CLANG | BY_HIPRTC},
+    {BODY(U " = creal(~DAVIT_COMPLEX(x, 1));"), "conj()", BY_CLANG},
+    {AFTER("void g(double a[static 1]) { *a = 1; }", "g(u);"), "declarators", BY_CLANG},
+    {AFTER("DAVIT_CONSTANT(double, w);", "w = 1;"), "DAVIT_GLOBAL", BY_CLANG | BY_HIPRTC},
     {BODY("double a[2] = {[1] = x}; " U " = a[1];"), "designated", BY_CLANG | BY_HIPRTC},
     {BODY(U " = ((double[]){1, 2})[n - 6];"), "compound literals", BY_CLANG | BY_HIPRTC},
     {AFTER("static const double root = sqrt(2.0);", U " = root;"), "inside a function", 0},

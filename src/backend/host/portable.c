@@ -5,10 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+/* With -O1, GCC tells an extent that is a const variable, as C++ allows, from one that varies.
+ * __extension__ would silence the arguments of the dialect's macros. */
 const char dvt_portable_flags[] =
     "-fsyntax-only -fno-diagnostics-show-caret -fdiagnostics-color=never -fmessage-length=0 "
     "-Wno-error -Wc++-compat -Wc90-c99-compat -Wc99-c11-compat -Wconversion -Wpedantic "
-    "-Wtraditional-conversion";
+    "-Wtraditional-conversion -Wbool-operation -Wjump-misses-init -Wvla -O1 -DDAVIT__REVIEW "
+    "-D__extension__=";
 
 static const struct rule {
     const char *warning;
@@ -17,6 +20,14 @@ static const struct rule {
     {"as integer rather than floating", "a real is passed as an integer: use nint() or a cast"},
     {"discards imaginary", "a complex number is used as a real: use creal()"},
     {"[-Wc++-compat]", NULL},
+    {"[-Wjump-misses-init]", "a jump passes a variable's initializer: put braces around its uses"},
+    {"forbids variable length array", "an extent is not constant: use an enum or a macro"},
+    {"crement of a boolean", NULL},
+    {"in parameter array declarators", NULL},
+    {"omitting the middle term", NULL},
+    {"for complex conjugation", "a GPU has no ~ for complex numbers: use conj()"},
+    {"support '_Noreturn'", NULL},
+    {"support '_Thread_local'", "a GPU has no _Thread_local: use a local variable"},
     {"distinct pointer types", NULL},
     {"excess elements", NULL},
     {"forbids specifying subobject", "NVRTC has no designated initializers: list the values"},
@@ -52,8 +63,14 @@ static bool is_entry(const char *name, const char *source)
 
 static void judge(dvt_text *errors, const char *line)
 {
-    const char *mark = strstr(line, ": warning: ");
+    const char *mark = strstr(line, ": error: ");
 
+    /* The first run passed, and in this one only the constants have become read-only. */
+    if (mark && strstr(mark, "read-only")) {
+        dvt_text_add_part(errors, line, (size_t)(mark - line));
+        dvt_text_add(errors, ": error: a kernel writes a DAVIT_CONSTANT: make it a DAVIT_GLOBAL\n");
+    }
+    mark = strstr(line, ": warning: ");
     for (size_t k = 0; mark && k < sizeof rules / sizeof *rules; k++) {
         if (!strstr(mark, rules[k].warning))
             continue;

@@ -45,7 +45,8 @@ dvt_block *dvt_allocation_own(const void *address)
         return block;
     davit__fail(DAVIT_ERROR_POINTER, "%p %s", address,
                 block->twins ? "has a twin: davit_mirror_free frees the two together"
-                             : "is a twin, which davit_mirror_destroy frees");
+                             : "is a twin, which davit_mirror_destroy or davit_mirror_free frees "
+                               "when given its host array");
     return NULL;
 }
 

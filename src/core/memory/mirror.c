@@ -317,7 +317,12 @@ static davit_status release(void *host, davit_stream handle)
     dvt_memory_lock();
     const dvt_block *block = dvt_allocation_find(host);
     dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};
+    const bool foreign = !dvt_allocation_around(host);
     dvt_memory_unlock();
+    if (!block && foreign && davit__mirror_twin(host))
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "Davit did not allocate %p: free its twin with davit_mirror_destroy",
+                           host);
     if (!block)
         return DAVIT_ERROR_POINTER;
     for (; span.device < dvt_device_count; span.device++)

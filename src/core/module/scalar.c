@@ -47,9 +47,12 @@ static const char *name_of(int type)
 
 davit_status dvt_type_refuse(const davit_view *given, const davit__parameter *parameter)
 {
-    return davit__fail(DAVIT_ERROR_TYPE, "it is %s of %zu bytes, but the kernel takes %s of %u",
+    const bool logical = given->type == DAVIT_TYPE_OPAQUE && parameter->role == DAVIT__ROLE_VALUE &&
+                         parameter->type == DAVIT_TYPE_INT32;
+
+    return davit__fail(DAVIT_ERROR_TYPE, "it is %s of %zu bytes, but the kernel takes %s of %u%s",
                        name_of((int)given->type), given->element_size, name_of(parameter->type),
-                       parameter->size);
+                       parameter->size, logical ? "; a logical scalar is a value(bool, ...)" : "");
 }
 
 static long double part_of(const number *n, davit_type type, int part)

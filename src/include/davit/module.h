@@ -90,7 +90,8 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
  * kernel's parameters, and scalars are read before the call returns. Those are rounded as in an
  * assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A result in pageable memory
  * makes the call wait for it. A plain kernel gets at least one thread an index, the address of each
- * array's first element, and each scalar as it is.
+ * array's first element, and each scalar as it is. An input that overlaps an output in part is
+ * copied first; two such outputs are DAVIT_ERROR_ARGUMENT.
  * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
  * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,

@@ -39,8 +39,8 @@ davit_status davit_texture_create(davit_texture *texture, const davit_view *src,
                                   const davit_texture_options *options);
 
 /* Makes a texture of rank 1 that reads contiguous memory in place. The memory stays the
- * caller's, must be in reach of the current device, and must outlive the texture. A kernel must
- * not write what it reads through a texture. Release it with davit_texture_destroy().
+ * caller's, must be in reach of the current device, and must outlive the texture. A launch
+ * refuses to write what it reads through a texture. Release it with davit_texture_destroy().
  * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
  * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_texture_adopt(davit_texture *texture, const davit_view *data);

@@ -50,8 +50,6 @@
 #pragma GCC poison _Atomic _Complex _Generic
 #else
 #pragma GCC diagnostic error "-Wdiscarded-qualifiers"
-/* The optimiser lets an extent pass that is a const variable, as C++ does. */
-#pragma GCC diagnostic error "-Wvla-larger-than=1048576"
 #endif
 
 #endif

@@ -186,10 +186,10 @@
     if (DAVIT__LANE == 0)                                                                    \
         *DAVIT__IN.name = own;
 
-#define DAVIT__SYMBOL(space, T, name)                                   \
+#define DAVIT__SYMBOL(space, q, T, name)                                \
     DAVIT__RECORD(davit__parameter name##_davit_type,                   \
                   DAVIT__DESCRIBE(DAVIT__ROLE_VALUE, T, 0, #name, 0))   \
-    space T name
+    space T q name
 /* clang-format on */
 
 #endif

@@ -92,10 +92,10 @@ DAVIT__OVERLOAD_SCALING(scalbn)
     (bool)__builtin_##name((__typeof__(DAVIT__AS_REAL(davit__a)))davit__a); })
 
 #if defined(DAVIT__RUN_TIME)
-#define DAVIT__DECLARE1(name) double name(double); float name##f(float);
-#define DAVIT__DECLARE2(name) double name(double, double); float name##f(float, float);
-DAVIT__MATH1(DAVIT__DECLARE1)
-DAVIT__MATH2(DAVIT__DECLARE2)
+#define DAVIT__PROTOTYPES1(name) double name(double); float name##f(float);
+#define DAVIT__PROTOTYPES2(name) double name(double, double); float name##f(float, float);
+DAVIT__MATH1(DAVIT__PROTOTYPES1)
+DAVIT__MATH2(DAVIT__PROTOTYPES2)
 double fma(double, double, double), frexp(double, int *), modf(double, double *);
 float fmaf(float, float, float), frexpf(float, int *), modff(float, float *);
 double ldexp(double, int), scalbn(double, int);

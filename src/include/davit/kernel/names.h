@@ -31,7 +31,10 @@
     X(erfinv) X(erfcinv) X(erfcx) X(normcdf) X(normcdfinv) X(powi) X(nan) X(remquo) X(scalbln)  \
     X(isnormal) X(umin) X(umax) X(llmin) X(llmax) X(clock) X(free) X(any) X(all) X(ballot)      \
     X(std) X(half) X(uchar) X(ushort) X(uint) X(ulong) X(dim3) X(int2) X(int3) X(int4)          \
-    X(float2) X(float3) X(float4) X(double2) X(double3) X(double4) X(texture)
+    X(float2) X(float3) X(float4) X(double2) X(double3) X(double4) X(texture)          \
+    X(int1) X(float1) X(double1) X(uint2) X(uint3) X(uint4) X(long2) X(long3) X(long4)          \
+    X(short2) X(short3) X(short4) X(char2) X(char3) X(char4) X(uchar2) X(uchar3) X(uchar4)      \
+    X(warpSize) X(atomicAdd)
 
 /* clang-format on */
 

@@ -34,6 +34,8 @@ template <class T> struct davit__complex {
     DAVIT__MEMBER explicit operator bool() const { return re != 0 || im != 0; }
     DAVIT__MEMBER explicit operator float() const { return (float)re; }
     DAVIT__MEMBER explicit operator double() const { return (double)re; }
+    template <class N, class = decltype(N() % 2)>
+    DAVIT__MEMBER explicit operator N() const { return (N)re; }
 
     static DAVIT__MEMBER Z add(Z a, Z b) { return Z(a.re + b.re, a.im + b.im); }
     static DAVIT__MEMBER Z add(Z a, T b) { return Z(a.re + b, a.im); }

@@ -32,7 +32,7 @@ typedef unsigned long long davit__uint64;
 #define uint32_t davit__uint32
 #define uint64_t davit__uint64
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
-#elif defined(__CUDACC_RTC__)
+#elif defined(DAVIT__RUN_TIME)
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -41,15 +41,7 @@ typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
 typedef unsigned long long uint64_t;
-#elif defined(DAVIT__RUN_TIME)
-typedef __INT8_TYPE__ int8_t;
-typedef __INT16_TYPE__ int16_t;
-typedef __INT32_TYPE__ int32_t;
-typedef __INT64_TYPE__ int64_t;
-typedef __UINT8_TYPE__ uint8_t;
-typedef __UINT16_TYPE__ uint16_t;
-typedef __UINT32_TYPE__ uint32_t;
-typedef __UINT64_TYPE__ uint64_t;
+#if !DAVIT_ON_GPU
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #define bool _Bool
@@ -58,6 +50,7 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 int printf(const char *, ...);
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
+#endif
 #elif defined(__cplusplus) && !DAVIT_ON_GPU
 #error "for the CPU, compile the kernel dialect as C"
 #else
@@ -102,6 +95,15 @@ void *memset(void *, int, size_t);
 #define DAVIT__ASSERT _Static_assert
 #define DAVIT__ALIGNOF _Alignof
 #define DAVIT__TYPEOF __typeof__
+#endif
+
+/* The host writes constants, so they are const only for src/backend/host/portable.c. */
+#if defined(DAVIT__REVIEW)
+#define DAVIT__UNWRITTEN const volatile
+#undef DAVIT__CONSTANT
+#define DAVIT__CONSTANT extern
+#else
+#define DAVIT__UNWRITTEN
 #endif
 
 #endif
