@@ -202,6 +202,10 @@ static void wrapped_memory_is_read_in_place(void **state)
         assert_ok(davit_fill(part, &(double){-1.0 / 3}, DAVIT_TYPE_DOUBLE, NULL));
         read_points(*state, texture, DAVIT_TYPE_DOUBLE, 1, NULL);
         assert_true(got[0] == -1.0 / 3 && got[7] == -1.0 / 3);
+        assert_error(davit_launch_count(kernel_of(*state, "double_1"), 0,
+                                        ARGS(part, ARRAY(NULL, DOUBLE, 3, 0), TEXTURE(texture)),
+                                        NULL),
+                     DAVIT_ERROR_ARGUMENT, "writes elements of got that its texture t reads");
         assert_ok(davit_free(memory.data, NULL));
         assert_error(davit_texture_bind(&(davit_texture_data){0}, texture, DAVIT_TYPE_DOUBLE, 1),
                      DAVIT_ERROR_POINTER, "freed");
