@@ -226,10 +226,10 @@ typedef struct dvt_dummy {
 } dvt_dummy;
 
 /* Gives their number, which is 0 for a kernel that is plain or stale. They are the kernel's. */
-int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel kernel);
+int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel handle);
 
 /* As dvt_dummy's, and 0 for a symbol of unknown type too. */
-size_t davit__symbol_logical_size(davit_symbol symbol);
+size_t davit__symbol_logical_size(davit_symbol handle);
 
 /* Views and batches. */
 

@@ -9,6 +9,6 @@ void dvt_footprint_move(const dvt_move *move);
 void dvt_footprint_index(const dvt_indexing *indexing);
 void dvt_footprint_reduce(const dvt_reduction *reduction);
 void dvt_footprint_fold(const dvt_folding *folding);
-void dvt_footprint_merge(const dvt_merging *merging);
+void dvt_footprint_merge(const dvt_merging *job);
 
 #endif

@@ -75,7 +75,7 @@ static void make_room(const dvt_clock *settled)
                 at = &(*at)->next;
     for (bucket_bits = 6; (size_t)1 << bucket_bits < 2 * use_count;)
         bucket_bits++;
-    buckets = (use **)dvt_race_alloc((size_t)1 << bucket_bits, sizeof *buckets);
+    buckets = (use **)dvt_race_alloc((size_t)1 << bucket_bits, sizeof(use *));
     for (size_t k = 0; k < old_count; k++)
         for (use *u = old[k], *next; u; u = next) {
             next = u->next;

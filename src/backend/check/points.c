@@ -253,7 +253,7 @@ static const davit__parameter *array_at(const dvt_points *kernel, size_t bytes_f
 {
     size_t bytes = 0;
 
-    for (size_t k = kernel->signature_count; k-- > 1;) {
+    for (size_t k = kernel->signature ? kernel->signature_count : 0; k-- > 1;) {
         const davit__parameter *parameter = &kernel->signature[k];
 
         if ((parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT) &&
@@ -335,7 +335,7 @@ static void shadow_open(watch *w)
     }
     if (count > s->home_count) {
         free((void *)s->homes);
-        s->homes = (tile **)dvt_race_alloc(count, sizeof *s->homes);
+        s->homes = (tile **)dvt_race_alloc(count, sizeof(tile *));
         s->home_count = count;
     }
     for (size_t k = 0; k < w->read_count; k++)

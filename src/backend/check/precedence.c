@@ -199,8 +199,10 @@ void dvt_precedence_end(dvt_precedence *order)
 
 void dvt_precedence_close(void)
 {
-    while (!TAILQ_EMPTY(&pending))
-        retire(TAILQ_FIRST(&pending));
+    for (dvt_precedence *order = TAILQ_FIRST(&pending), *next; order; order = next) {
+        next = TAILQ_NEXT(order, link);
+        retire(order);
+    }
     while (strands) {
         dvt_strand *gone = strands;
 
