@@ -9,6 +9,7 @@ module davit_mpi_constants_m
   integer(c_int), parameter, public :: DAVIT_TRANSPORT_STAGED = 2
   integer(c_int), parameter, public :: DAVIT_TRANSPORT_IPC = 3
   integer(c_int), parameter, public :: DAVIT_TRANSPORT_AWARE = 4
+  integer(c_int), parameter, public :: DAVIT_TRANSPORT_CCL = 5
 
   integer(c_int), parameter, public :: DAVIT_FLOW_FORWARD = 0
   integer(c_int), parameter, public :: DAVIT_FLOW_REVERSE = 1

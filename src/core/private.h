@@ -113,6 +113,7 @@ typedef struct dvt_stream dvt_stream;
 
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
+void *davit__stream_native(const dvt_stream *stream);
 int davit__stream_device(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
 /* The same right after a short copy that touches no managed memory; see backend.h. */

@@ -52,6 +52,11 @@ static dvt_stream *named(davit_stream handle)
                                           : davit__handle_get(&stream_class, handle);
 }
 
+void *davit__stream_native(const dvt_stream *stream)
+{
+    return stream->queue.native;
+}
+
 int davit__stream_device(const dvt_stream *stream)
 {
     return stream->queue.device;

@@ -1,6 +1,7 @@
 /* Making and releasing communicators. */
 #include "mpi/comm.h"
 #include "mpi/private.h"
+#include "mpi/transport/ccl_library.h"
 #include "mpi/transport/node.h"
 #include <string.h>
 
@@ -143,7 +144,7 @@ static davit_status check_no_fallback(const dvt_comm *comm, int device_rank)
 static davit_status survey(dvt_comm *comm, int *device_rank)
 {
     static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
-                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE};
+                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE, DAVIT_TRANSPORT_CCL};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
     int *most_tag = NULL;
@@ -157,13 +158,14 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
                    name,
                    -name,
                    strcmp(backend->name, "host") != 0 ? comm->rank : comm->size,
-                   level == MPI_THREAD_MULTIPLE};
+                   level == MPI_THREAD_MULTIPLE, dvt_ccl_applies()};
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, sizeof least / sizeof *least, MPI_INT,
                     MPI_MIN, comm->mpi));
     *device_rank = least[4];
     comm->has_device = least[4] < comm->size;
     comm->threaded = least[5];
     comm->ipc = least[0] && least[2] == -least[3];
+    comm->ccl = least[6] && least[2] == -least[3];
     comm->aware = least[1];
     comm->forced = settings[davit__setting(DVT_SETTING_TRANSPORT)];
     DVT_TRY(DVT_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, (void *)&most_tag, &found));
@@ -216,6 +218,8 @@ static davit_status open_parts(dvt_comm *comm)
     if (status == DAVIT_SUCCESS)
         status = dvt_comm_enlist(comm);
     DVT_TRY(dvt_agree(comm, status, NULL, 0));
+    if (comm->forced != DAVIT_TRANSPORT_NONE)
+        DVT_TRY(dvt_agree(comm, dvt_transport_attach(comm), NULL, 0));
     DVT_TRY(dvt_agree(comm, dvt_messages_open(comm), NULL, 0));
     return dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
 }

@@ -21,7 +21,7 @@ typedef struct dvt_attachment {
 } dvt_attachment;
 
 /* In the order of their release. */
-enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACH_ENGINES, DVT_ATTACHMENTS };
+enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACH_ENGINES, DVT_ATTACH_TRANSPORT, DVT_ATTACHMENTS };
 
 enum { DVT_SEND, DVT_RECEIVE, DVT_WAYS };
 
@@ -42,6 +42,7 @@ typedef struct dvt_comm {
     bool threaded;          /* every rank's MPI may be called from a thread of Davit's */
     bool has_device;        /* some rank's back end is not the host's */
     bool ipc;               /* every rank has the same back end, and it has IPC */
+    bool ccl;               /* every rank has the same back end, and a library for ccl suits it */
     bool aware;             /* every rank's MPI takes device pointers */
     atomic_int users;       /* the user's plans and requests that are alive */
     dvt_attachment attached[DVT_ATTACHMENTS];
@@ -98,6 +99,9 @@ void dvt_comms_advance(void);
 void dvt_comm_leave(dvt_comm *comm, bool together);
 
 /* transport/choose.c */
+
+/* Collective. Sets up the transport that DAVIT_TRANSPORT names. */
+davit_status dvt_transport_attach(dvt_comm *comm);
 
 /* Orders ranks, or what begins with one, for qsort() and bsearch(). */
 int dvt_by_rank(const void *left, const void *right);

@@ -1,5 +1,5 @@
 ## Tests of communicators and halos.
-EXTRA_DIST += tests/mpi/support.h tests/mpi/grid.h
+EXTRA_DIST += tests/mpi/support.h tests/mpi/grid.h tests/mpi/queued.h
 
 c_mpi_tests += tests/mpi/halo
 tests_mpi_halo_CPPFLAGS = $(mpi_cppflags)
@@ -33,3 +33,21 @@ c_mpi_tests += tests/mpi/devices
 tests_mpi_devices_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_devices_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/devices:backends=check tests/mpi/devices:ranks=3
+
+EXTRA_LTLIBRARIES += tests/mpi/libccl_imitation.la
+tests_mpi_libccl_imitation_la_SOURCES = tests/mpi/ccl_imitation.c
+tests_mpi_libccl_imitation_la_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_libccl_imitation_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+c_mpi_tests += tests/mpi/queued
+tests_mpi_queued_CPPFLAGS = $(mpi_cppflags) -DWITH_THREADS=true
+tests_mpi_queued_LDADD = $(mpi_test_ldadd)
+EXTRA_tests_mpi_queued_DEPENDENCIES = tests/mpi/libccl_imitation.la
+test_options += tests/mpi/queued:ranks=1,2,3,9
+
+c_mpi_tests += tests/mpi/queued_unthreaded
+tests_mpi_queued_unthreaded_SOURCES = tests/mpi/queued.c
+tests_mpi_queued_unthreaded_CPPFLAGS = $(mpi_cppflags) -DWITH_THREADS=false
+tests_mpi_queued_unthreaded_LDADD = $(mpi_test_ldadd)
+EXTRA_tests_mpi_queued_unthreaded_DEPENDENCIES = tests/mpi/libccl_imitation.la
+test_options += tests/mpi/queued_unthreaded:ranks=2,3

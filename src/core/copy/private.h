@@ -19,6 +19,9 @@ davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, 
 /* A queued davit_copy() that notes nothing. */
 davit_status davit__copy_queue(const davit_view *dst, const davit_view *src, dvt_stream *stream);
 
+/* Queues the vendor's copy between buffers of the library's that are not pageable. */
+davit_status davit__memcpy_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream);
+
 /* Queues a copy of a few bytes to the stream's device. `src` has been read on return. */
 davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream *stream);
 

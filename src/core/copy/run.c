@@ -13,6 +13,11 @@ dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking)
                            .peer_enabled = dvt_peer_enabled};
 }
 
+davit_status davit__memcpy_queue(void *dst, const void *src, size_t bytes, dvt_stream *stream)
+{
+    return dvt_table->memory->copy(dst, src, bytes, stream->queue);
+}
+
 davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream *stream)
 {
     void *staged = NULL;
@@ -21,7 +26,7 @@ davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream 
                                 NULL));
     memcpy(staged, src, bytes);
 
-    const davit_status status = dvt_table->memory->copy(dst, staged, bytes, stream->queue);
+    const davit_status status = davit__memcpy_queue(dst, staged, bytes, stream);
 
     davit__buffer_free(staged, stream);
     return status;

@@ -17,7 +17,8 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_LOCAL = 1,  /* a rank and itself: a copy on the device */
     DAVIT_TRANSPORT_STAGED = 2, /* through pinned buffers and MPI */
     DAVIT_TRANSPORT_IPC = 3,    /* within a node, through mappings of each other's memory */
-    DAVIT_TRANSPORT_AWARE = 4   /* device pointers go to a GPU-aware MPI */
+    DAVIT_TRANSPORT_AWARE = 4,  /* device pointers go to a GPU-aware MPI */
+    DAVIT_TRANSPORT_CCL = 5     /* NCCL or RCCL, on the stream */
 } davit_transport;
 
 /* The way to one rank. */
@@ -46,7 +47,7 @@ typedef enum davit_flow {
     DAVIT_FLOW_BOTH = 2     /* each copy = op over all copies, with the same bits in all */
 } davit_flow;
 
-/* "none", "local", "staged", "ipc" or "aware". The text is static, and never NULL. */
+/* "none", "local", "staged", "ipc", "aware" or "ccl". The text is static, and never NULL. */
 const char *davit_transport_name(davit_transport transport);
 
 /* Collective. Gives the ranks of each node its devices in turn: the device becomes the process's

@@ -10,13 +10,22 @@ static const dvt_transport *transport_for(const dvt_link *link, bool on_device)
     return on_device ? dvt_transport_of(link->transport) : &dvt_staged_transport;
 }
 
+/* Room that travels with every message must not be far too much. */
+static bool suits(size_t room, size_t bytes, const dvt_transport *transport)
+{
+    enum { SPARE_BYTES = 64 << 10, SPARE_FACTOR = 8 };
+
+    return bytes <= room && (!transport->carry || room / SPARE_FACTOR <= bytes + SPARE_BYTES);
+}
+
 bool dvt_link_is_bound(const dvt_engine *engine, const dvt_link *link)
 {
     const dvt_channel *channel = link->channel;
     const dvt_part *part = dvt_part_of(engine, link);
 
-    return !link->confirming && !link->gone && part->sends.bytes <= channel->room[DVT_SEND] &&
-           part->receives.bytes <= channel->room[DVT_RECEIVE] &&
+    return !link->confirming && !link->gone &&
+           suits(channel->room[DVT_SEND], part->sends.bytes, channel->transport) &&
+           suits(channel->room[DVT_RECEIVE], part->receives.bytes, channel->transport) &&
            channel->on_device == link->on_device &&
            channel->transport == transport_for(link, link->on_device);
 }
@@ -58,10 +67,12 @@ static davit_status say(dvt_control *control, dvt_engine *engine, dvt_link *link
 }
 
 /* Some to spare, so that data that grows slowly is not bound every time. */
-static size_t room_for(size_t bytes, size_t room)
+static size_t room_for(size_t bytes, const dvt_channel *channel, int way)
 {
+    const size_t room = channel->room[way];
+
     if (bytes <= room)
-        return room;
+        return suits(room, bytes, channel->transport) ? room : bytes;
     return bytes > room + room / 4 ? bytes : room + room / 4;
 }
 
@@ -75,7 +86,6 @@ static void refuse_if(davit_status status, dvt_link *link)
 static void offer(dvt_control *control, const dvt_engine *engine, dvt_link *link)
 {
     const dvt_part *part = dvt_part_of(engine, link);
-    const size_t *room = link->channel->room;
     const bool on_device = control->header.flags & DVT_ON_DEVICE;
     const dvt_channel wanted = {.transport = transport_for(link, on_device),
                                 .comm = engine->comm,
@@ -83,8 +93,8 @@ static void offer(dvt_control *control, const dvt_engine *engine, dvt_link *link
                                 .tag = engine->tag,
                                 .device = engine->device,
                                 .on_device = on_device,
-                                .room = {room_for(part->sends.bytes, room[DVT_SEND]),
-                                         room_for(part->receives.bytes, room[DVT_RECEIVE])}};
+                                .room = {room_for(part->sends.bytes, link->channel, DVT_SEND),
+                                         room_for(part->receives.bytes, link->channel, DVT_RECEIVE)}};
 
     link->refusal[0] = '\0';
     refuse_if(dvt_channel_open(&link->draft, &control->endpoint, &wanted, engine->stream), link);

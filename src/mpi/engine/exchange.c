@@ -140,7 +140,7 @@ static davit_status take_over(dvt_engine *engine, davit_status status)
         if (raised < link->number)
             DVT_TRY(dvt_link_post(engine, link, true));
     }
-    return DAVIT_SUCCESS;
+    return dvt_engine_carry(engine, DVT_CARRY_FROM_HOST);
 }
 
 /* Waits for the kernel that sends, and passes each message to its transport. */
@@ -239,8 +239,13 @@ static davit_status enqueue(dvt_engine *engine, bool sends, bool receives)
 static davit_status send_by_stream(dvt_engine *engine)
 {
     const bool receives = engine->whole && engine->mode == DVT_STREAM_WAITS;
-    const davit_status status = enqueue(engine, true, receives);
+    const bool carried = dvt_engine_is_carried(engine);
+    davit_status status = enqueue(engine, true, receives && !carried);
 
+    if (status == DAVIT_SUCCESS && carried) {
+        DVT_TRY(dvt_engine_carry(engine, receives ? DVT_CARRY_IN_LINE : DVT_CARRY_ASIDE));
+        status = receives ? enqueue(engine, false, true) : DAVIT_SUCCESS;
+    }
     if (status != DAVIT_SUCCESS)
         return take_over(engine, status);
     EACH_LINK (link, engine) {
@@ -265,6 +270,29 @@ static davit_status pack_by_host(dvt_engine *engine)
     return binding->pack ? davit__batch_run(binding->pack, engine->stream) : DAVIT_SUCCESS;
 }
 
+static davit_status has_answer(bool *holds, dvt_engine *engine, dvt_link *link)
+{
+    DVT_TRY(dvt_link_poll(holds, engine, link));
+    *holds = *holds || link->sent;
+    return DAVIT_SUCCESS;
+}
+
+/* Messages that are carried on a stream wait for each other, so all links take each round together.
+ */
+static davit_status bind_in_step(dvt_engine *engine)
+{
+    for (int round = 1; round < DVT_ROUNDS; round++) {
+        DVT_TRY(dvt_engine_collect(engine, NULL));
+        DVT_TRY(await(engine, has_answer));
+        EACH_LINK (link, engine) {
+            bool sent = false;
+            DVT_TRY(dvt_link_advance(&sent, engine, link));
+        }
+        DVT_TRY(dvt_engine_carry(engine, DVT_CARRY_FROM_HOST));
+    }
+    return DAVIT_SUCCESS;
+}
+
 static davit_status send_by_host(dvt_engine *engine)
 {
     if (!dvt_engine_is_well(engine))
@@ -280,7 +308,11 @@ static davit_status send_by_host(dvt_engine *engine)
     EACH_LINK (link, engine) {
         DVT_TRY(dvt_link_post(engine, link, engine->warm));
     }
-    return engine->warm ? DAVIT_SUCCESS : await(engine, dvt_link_advance);
+    DVT_TRY(dvt_engine_carry(engine, DVT_CARRY_FROM_HOST));
+    if (engine->warm)
+        return DAVIT_SUCCESS;
+    return engine->comm->forced == DAVIT_TRANSPORT_CCL ? bind_in_step(engine)
+                                                       : await(engine, dvt_link_advance);
 }
 
 /* With no neighbour, there is only the pack. */
@@ -377,6 +409,7 @@ static davit_status receive_by_host(dvt_engine *engine)
         if (drained != DAVIT_SUCCESS)
             DVT_TRY(take_over(engine, drained));
     }
+    DVT_TRY(dvt_engine_collect(engine, NULL));
     DVT_TRY(await(engine, dvt_link_poll));
     EACH_LINK (link, engine) {
         DVT_TRY(dvt_link_conclude(engine, link));
@@ -414,7 +447,9 @@ static void receive(dvt_engine *engine)
     if (engine->mode == DVT_STREAM_WAITS && dvt_engine_is_well(engine) &&
         dvt_engine_may_queue(engine)) {
         engine->pending = true;
-        dvt_engine_note(engine, enqueue(engine, false, true));
+        dvt_engine_note(engine, dvt_engine_collect(engine, engine->stream));
+        if (dvt_engine_is_well(engine))
+            dvt_engine_note(engine, enqueue(engine, false, true));
         engine->started = !dvt_engine_is_well(engine);
     }
     if (engine->started)

@@ -84,6 +84,7 @@ typedef struct dvt_link {
 
     /* The present exchange. */
     uint64_t number; /* of its latest message */
+    uint64_t carried, collected; /* the last numbers that have had these steps, if they need them */
     bool sent;
     bool peer_takes_chunks; /* before it returns, so waiting for that is safe */
     dvt_envelope said;      /* the last that this host wrote */
@@ -291,6 +292,13 @@ davit_status dvt_link_poll(bool *arrived, dvt_engine *engine, dvt_link *link);
 davit_status dvt_link_conclude(dvt_engine *engine, dvt_link *link);
 /* Only the last of those, for an end that is closing. */
 void dvt_link_settle(dvt_engine *engine, dvt_link *link);
+
+/* carry.c. The last two do nothing for messages that have had them. */
+
+bool dvt_link_is_carried(const dvt_link *link);
+bool dvt_engine_is_carried(const dvt_engine *engine);
+davit_status dvt_engine_carry(dvt_engine *engine, dvt_carriage how);
+davit_status dvt_engine_collect(dvt_engine *engine, dvt_stream *stream);
 
 /* chunks.c */
 

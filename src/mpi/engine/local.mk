@@ -1,6 +1,7 @@
 ## The exchange engine.
 libdavit_mpi_la_SOURCES += \
     src/mpi/engine/bind.c \
+    src/mpi/engine/carry.c \
     src/mpi/engine/chunks.c \
     src/mpi/engine/close.c \
     src/mpi/engine/engine.c \

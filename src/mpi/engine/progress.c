@@ -31,6 +31,12 @@ static void drive(dvt_engine *engine, dvt_channel *channel)
         cut(channel);
 }
 
+/* A stream drives it, but only a host can learn that its peer has closed. */
+static bool is_watched(const dvt_engine *engine, const dvt_channel *channel)
+{
+    return channel->transport->carry && engine->comm->threaded;
+}
+
 static void report(dvt_engine *engine, uint64_t number)
 {
     if (engine->waited_for != number)
@@ -49,6 +55,7 @@ static need serve(dvt_engine *engine)
     const uint64_t awaited = engine->awaited;
     uint64_t unanswered = 0;
     need needed = NEED_NOTHING;
+    bool watched = false;
 
     if (awaited == 0)
         return NEED_NOTHING;
@@ -56,6 +63,11 @@ static need serve(dvt_engine *engine)
         dvt_channel *channel = link->channel;
         const bool driven = channel->transport->driver == DVT_DRIVER_THREAD;
 
+        if (is_watched(engine, channel)) {
+            drive(engine, channel);
+            watched = true;
+            continue;
+        }
         if (driven && dvt_flag_get(channel->in->flag) < awaited)
             drive(engine, channel);
 
@@ -67,6 +79,8 @@ static need serve(dvt_engine *engine)
             needed = driven ? NEED_DRIVING : NEED_A_LOOK;
     }
     report(engine, unanswered);
+    if (watched && needed != NEED_DRIVING)
+        return NEED_A_LOOK;
     return needed == NEED_A_LOOK && !davit__setting(DVT_SETTING_WAIT_REPORT) ? NEED_NOTHING
                                                                              : needed;
 }
@@ -131,7 +145,7 @@ void dvt_engines_lock(dvt_engines *engines)
 static bool needs_thread(const dvt_engine *engine)
 {
     EACH_LINK (link, engine) {
-        if (link->channel->transport->driver == DVT_DRIVER_THREAD)
+        if (link->channel->transport->driver == DVT_DRIVER_THREAD || is_watched(engine, link->channel))
             return true;
     }
     return davit__setting(DVT_SETTING_WAIT_REPORT) != 0;

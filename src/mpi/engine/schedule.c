@@ -193,6 +193,7 @@ static uint64_t sign_link(const dvt_items *out, const dvt_items *in, uint64_t ma
 static davit_status complete(dvt_schedule *schedule, const dvt_engine *engine)
 {
     const dvt_part *own = &schedule->parts[engine->link_count];
+    const uint64_t mark = dvt_mix(engine->stages.mark, (uint64_t)engine->tag);
 
     if (own->sends.count != own->receives.count || own->sends.signature != own->receives.signature)
         return davit__fail(
@@ -200,8 +201,8 @@ static davit_status complete(dvt_schedule *schedule, const dvt_engine *engine)
             "rank %d sends itself %zu bytes and expects %zu, or they differ in shape or type",
             engine->comm->rank, own->sends.bytes, own->receives.bytes);
     for (dvt_part *part = schedule->parts; part < own; part++) {
-        part->signature = sign_link(&part->sends, &part->receives, engine->stages.mark);
-        part->expected = sign_link(&part->receives, &part->sends, engine->stages.mark);
+        part->signature = sign_link(&part->sends, &part->receives, mark);
+        part->expected = sign_link(&part->receives, &part->sends, mark);
     }
     schedule->key = davit__heap_alloc(engine->key_bytes, 1);
     if (!schedule->key)

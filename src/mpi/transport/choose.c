@@ -9,7 +9,7 @@ enum { AWARE_AUTO, AWARE_ON, AWARE_OFF }; /* the words of DAVIT_MPI_AWARE */
 
 const char *davit_transport_name(davit_transport transport)
 {
-    static const char *const names[] = {"none", "local", "staged", "ipc", "aware"};
+    static const char *const names[] = {"none", "local", "staged", "ipc", "aware", "ccl"};
 
     return (unsigned)transport < sizeof names / sizeof *names ? names[transport] : "unknown";
 }
@@ -74,13 +74,26 @@ static davit_transport because(const char **reason, const char *text, davit_tran
 
 const dvt_transport *dvt_transport_of(davit_transport kind)
 {
-    if (kind == DAVIT_TRANSPORT_IPC)
-        return &dvt_ipc_transport;
-    return kind == DAVIT_TRANSPORT_AWARE ? &dvt_aware_transport : &dvt_staged_transport;
+    static const dvt_transport *const table[] = {[DAVIT_TRANSPORT_STAGED] = &dvt_staged_transport,
+                                                 [DAVIT_TRANSPORT_IPC] = &dvt_ipc_transport,
+                                                 [DAVIT_TRANSPORT_AWARE] = &dvt_aware_transport,
+                                                 [DAVIT_TRANSPORT_CCL] = &dvt_ccl_transport};
+
+    return table[kind];
+}
+
+davit_status dvt_transport_attach(dvt_comm *comm)
+{
+    const dvt_transport *named = dvt_transport_of(comm->forced);
+
+    return named && named->attach && comm->ccl ? named->attach(comm) : DAVIT_SUCCESS;
 }
 
 davit_transport dvt_comm_link_transport(const dvt_comm *comm, int rank, const char **reason)
 {
+    if (comm->forced == DAVIT_TRANSPORT_CCL && !comm->ccl)
+        return because(reason, "DAVIT_TRANSPORT asks for ccl, which needs a GPU on every rank",
+                       DAVIT_TRANSPORT_STAGED);
     if (comm->forced != DAVIT_TRANSPORT_NONE && comm->forced != DAVIT_TRANSPORT_IPC)
         return because(reason, "DAVIT_TRANSPORT asks for it", comm->forced);
 

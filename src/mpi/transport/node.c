@@ -157,7 +157,6 @@ static davit_status try_ipc(const dvt_comm *comm, MPI_Comm ranks)
     facts *own = facts_of(comm, comm->node_rank);
     dvt_buffer trial = {0};
 
-    own->gpu = identify(davit__device_current());
     const bool exported =
         !dvt_buffer_alloc(&trial, 1, DAVIT_MEMORY_DEVICE, davit__device_current()) &&
         !davit_ipc_export(&own->trial, trial.data);
@@ -175,6 +174,11 @@ static davit_status try_ipc(const dvt_comm *comm, MPI_Comm ranks)
     return status;
 }
 
+static bool may_carry_data(const dvt_comm *comm)
+{
+    return comm->forced == DAVIT_TRANSPORT_NONE || comm->forced == DAVIT_TRANSPORT_IPC;
+}
+
 davit_status dvt_node_open(dvt_comm *comm, MPI_Comm ranks)
 {
     struct dvt_node *node =
@@ -190,11 +194,13 @@ davit_status dvt_node_open(dvt_comm *comm, MPI_Comm ranks)
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, ranks));
     if (!everywhere || !node)
         return node ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
-    if ((comm->node_size == 1 && !comm->looped) ||
-        (comm->forced != DAVIT_TRANSPORT_NONE && comm->forced != DAVIT_TRANSPORT_IPC))
+    if (comm->node_size == 1 && !comm->looped)
         return DAVIT_SUCCESS;
     DVT_TRY(share(comm, ranks));
-    return node->base && comm->ipc ? try_ipc(comm, ranks) : DAVIT_SUCCESS;
+    if (!node->base || !comm->ipc)
+        return DAVIT_SUCCESS;
+    facts_of(comm, comm->node_rank)->gpu = identify(davit__device_current());
+    return may_carry_data(comm) ? try_ipc(comm, ranks) : DAVIT_SUCCESS;
 }
 
 static char *block_at(const dvt_comm *comm, int place, int block)
@@ -255,7 +261,7 @@ bool dvt_node_shares_device(const dvt_comm *comm, int device)
 
 void *dvt_node_page(const dvt_comm *comm, int rank)
 {
-    const int place = comm->node->base ? dvt_comm_node_rank(comm, rank) : -1;
+    const int place = comm->node->base && may_carry_data(comm) ? dvt_comm_node_rank(comm, rank) : -1;
 
     return place < 0 ? NULL : region(comm, place) + BLOCK_BYTES;
 }

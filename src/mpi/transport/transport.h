@@ -20,6 +20,12 @@
 /* Who must act for a message to travel. */
 typedef enum dvt_driver { DVT_DRIVER_STREAM, DVT_DRIVER_THREAD, DVT_DRIVER_CALLER } dvt_driver;
 
+typedef enum dvt_carriage {
+    DVT_CARRY_FROM_HOST, /* the messages are complete, and the host has written their headers */
+    DVT_CARRY_IN_LINE,   /* the stream sends them, and its next work needs the peers' */
+    DVT_CARRY_ASIDE      /* the stream sends them, and goes on */
+} dvt_carriage;
+
 /* It begins a transport's own state, which is zeroed. */
 typedef struct dvt_channel {
     /* The engine sets these, and the two ends have the same but for `rank` and `device`. */
@@ -31,6 +37,7 @@ typedef struct dvt_channel {
     int device;
     bool on_device;        /* some data will be; if not, buffers belong on the host */
     size_t room[DVT_WAYS]; /* for data; one end's is the other's in reverse */
+    struct dvt_channel *next; /* in a call that takes several */
 
     /* The transport sets these by the end of `connect`. Both mailboxes of a way have one flag. */
     char *send[2], *receive[2];
@@ -50,12 +57,20 @@ typedef struct dvt_transport {
     size_t channel_bytes;
     dvt_driver driver;
 
+    /* Collective, for a transport that DAVIT_TRANSPORT names. NULL if there is nothing to do. */
+    davit_status (*attach)(dvt_comm *comm);
     /* Provides this end. It may wait for `stream`, and never for another rank. */
     davit_status (*open)(dvt_channel *channel, dvt_endpoint *endpoint, dvt_stream *stream);
     /* Finds the peer's end, without waiting for it. NULL if there is nothing to do. */
     davit_status (*connect)(dvt_channel *channel, const dvt_endpoint *peer);
+    /* These two are NULL unless messages move only when asked to, all of an exchange together and
+     * with all their room. The first queues that. The second makes them arrive for a stream that
+     * has gone on, or with NULL for the host. */
+    davit_status (*carry)(dvt_channel *first, dvt_carriage how, dvt_stream *stream);
+    davit_status (*collect)(dvt_channel *first, dvt_stream *stream);
     /* Moves messages on without waiting, and says whether any of its buffers is in use for that.
-     * On DVT_DRIVER_THREAD it calls nothing but MPI. NULL on DVT_DRIVER_STREAM. */
+     * The progress thread may call it, unless the driver is the caller, so it must never wait for
+     * a stream. A transport that streams drive needs it only to close, if at all. */
     davit_status (*progress)(bool *busy, dvt_channel *channel);
     /* Lets go of the peer's buffers; its mailbox is still written. NULL if there is nothing to do.
      * It is also called if `connect` was not, or has failed. */
@@ -65,7 +80,8 @@ typedef struct dvt_transport {
     void (*release)(dvt_channel *channel);
 } dvt_transport;
 
-extern const dvt_transport dvt_ipc_transport, dvt_staged_transport, dvt_aware_transport;
+extern const dvt_transport dvt_ipc_transport, dvt_staged_transport, dvt_aware_transport,
+    dvt_ccl_transport;
 
 /* choose.c */
 const dvt_transport *dvt_transport_of(davit_transport kind);

@@ -1,0 +1,545 @@
+/* Queued communication: its values, what it leaves the host free to do, and its errors. It is built
+ * with and without MPI's threads. */
+#include "tests/mpi/queued.h"
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+static atomic_int sends;
+
+/* MPI's profiling interface puts this in the place of the library's sends too. Nothing is buffered.
+ */
+int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    sends++;
+    return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+}
+
+static void queue_step(const rig *r, int step, bool split)
+{
+    assert_ok(field_stamp(&r->field, step, r->stream));
+    assert_ok(ring_exchange(&r->ring, &r->field, split, r->stream));
+}
+
+static void warm_up(const rig *r)
+{
+    for (int step = 0; step < 2; step++)
+        queue_step(r, step, false);
+    assert_ok(davit_stream_sync(r->stream));
+}
+
+static double rank_sum(void)
+{
+    return 0.5 * world_size() * (world_size() + 1);
+}
+
+/* Values. */
+
+enum { BURST = 50 };
+
+/* Each rank chooses its own delays, and where it splits. */
+static void queue_burst(const rig *r, const davit_view *log, const davit_view *sums, int first)
+{
+    for (int k = 0; k < BURST; k++) {
+        const unsigned choice = (unsigned)((first + k) * 64 + world_rank()) * 2654435761U >> 12;
+        const davit_view entry = field_at((double *)log->data + (size_t)k * CELLS);
+        const davit_view sum = part_of(sums, k, 1, 1);
+        davit_view cell = sum;
+
+        if (choice % 37 == 0)
+            usleep(choice % 500);
+        queue_step(r, first + k, choice & 64);
+        assert_ok(davit_copy(&entry, &r->field, r->stream));
+        cell.data = (double *)r->field.data + ROWS;
+        assert_ok(davit_allreduce(&sum, &cell, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    }
+}
+
+static void changing_values(const rig *r)
+{
+    const char *wanted = getenv("DAVIT_TEST_EXCHANGES");
+    const int steps = wanted ? (int)strtol(wanted, NULL, 10) : 3 * BURST;
+    const davit_view log = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, (int64_t)BURST * CELLS);
+    const davit_view sums = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, BURST);
+    size_t warm[3] = {0};
+
+    for (int first = 0; first < steps; first += BURST) {
+        queue_burst(r, &log, &sums, first);
+        assert_ok(davit_stream_sync(r->stream));
+        for (int k = 0; k < BURST; k++) {
+            check_cells((double *)log.data + (size_t)k * CELLS, &r->ring, first + k);
+            assert_true(((double *)sums.data)[k] == 1000.0 * (first + k) * world_size() + rank_sum());
+        }
+
+        const size_t now[] = {(size_t)davit__heap_live(), pool_info(DAVIT_MEMORY_DEVICE).used_bytes,
+                              pool_info(DAVIT_MEMORY_PINNED).used_bytes};
+        /* The pools' books of free blocks come and go. */
+        if (first == 2 * BURST)
+            memcpy(warm, now, sizeof warm);
+        else if (first > 2 * BURST)
+            assert_true(now[0] <= warm[0] + 500 && now[1] <= warm[1] && now[2] <= warm[2]);
+    }
+    assert_ok(davit_free(log.data, NULL));
+    assert_ok(davit_free(sums.data, NULL));
+}
+
+static void values_that_change_arrive_in_step(void **unused)
+{
+    (void)unused;
+    on_setups(changing_values, NULL, "");
+}
+
+static void other_streams(const rig *r)
+{
+    davit_stream streams[] = {r->stream, NULL, NULL};
+    const davit_view fields[] = {field_alloc(0), field_alloc(0), field_alloc(0)};
+
+    assert_ok(davit_stream_create(&streams[1], NULL));
+    for (int step = 0; step < 12; step++) {
+        const int k = (step + world_rank()) % 3;
+
+        assert_ok(field_stamp(&fields[k], step, streams[k]));
+        assert_ok(ring_exchange(&r->ring, &fields[k], step % 4 == 1, streams[k]));
+        for (int back = 0; back < 3 && step % 3 == 2; back++)
+            field_check(&fields[(k + 3 - back) % 3], &r->ring, step - back, NULL);
+    }
+    assert_ok(davit_stream_destroy(streams[1]));
+    for (int k = 0; k < 3; k++)
+        assert_ok(davit_free(fields[k].data, NULL));
+}
+
+static void a_plan_may_change_its_stream(void **unused)
+{
+    (void)unused;
+    on_setups(other_streams, NULL, "");
+}
+
+static void fill_line(const davit_view *view, int64_t *host, int rank, davit_stream stream)
+{
+    davit_view source;
+
+    for (int64_t k = 0; k < view->extent[0]; k++)
+        host[k] = (k + 1) * (rank + 1);
+    assert_ok(davit_view_init(&source, host, DAVIT_TYPE_INT64, 1, view->extent));
+    assert_ok(davit_copy(view, &source, stream));
+}
+
+static void check_line(const davit_view *view, int64_t *host, double factor, davit_stream stream)
+{
+    davit_view copy;
+
+    assert_ok(davit_view_init(&copy, host, DAVIT_TYPE_INT64, 1, view->extent));
+    assert_ok(davit_copy(&copy, view, stream));
+    for (int64_t k = 0; k < view->extent[0]; k++)
+        if (host[k] != (k + 1) * (int64_t)factor)
+            fail_msg("element %d of %d is %d", (int)k, (int)view->extent[0], (int)host[k]);
+}
+
+/* Ranks differ in their kinds of memory and their strides. */
+static void collectives(const rig *r)
+{
+    static const davit_memory kinds[] = {DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_PINNED,
+                                         DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_HOST};
+    static const int64_t counts[] = {1, 0, 300, 70001, 5, 9000, 1};
+    int64_t *host = malloc(70001 * sizeof *host);
+
+    for (int round = 0; round < (int)(sizeof counts / sizeof *counts); round++) {
+        const int own = round + world_rank();
+        const int root = round * 5 % world_size();
+        const int64_t count = counts[round];
+        const davit_view a = line_in(kinds[own % 4], DAVIT_TYPE_INT64, 2 * count);
+        const davit_view b = line_in(kinds[own / 2 % 4], DAVIT_TYPE_INT64, 2 * count);
+        const davit_view dst = part_of(&a, 0, count, own % 3 == 2 ? 2 : 1);
+        const davit_view src = own % 2 ? part_of(&b, 0, count, own % 5 == 1 ? 2 : 1) : dst;
+
+        fill_line(&src, host, world_rank(), r->stream);
+        assert_ok(davit_allreduce(&dst, &src, DAVIT_OP_SUM, r->ring.comm, r->stream));
+        check_line(&dst, host, rank_sum(), r->stream);
+        fill_line(&dst, host, world_rank(), r->stream);
+        assert_ok(davit_broadcast(&dst, root, r->ring.comm, r->stream));
+        check_line(&dst, host, root + 1, NULL);
+        fill_line(&dst, host, -world_rank() - 2, r->stream);
+        assert_ok(davit_allreduce(&dst, NULL, DAVIT_OP_MAX_ABS, r->ring.comm, r->stream));
+        check_line(&dst, host, world_size(), r->stream);
+        assert_ok(davit_free(a.data, NULL));
+        assert_ok(davit_free(b.data, NULL));
+    }
+    free(host);
+}
+
+static void reductions_and_broadcasts_of_any_view(void **unused)
+{
+    (void)unused;
+    on_setups(collectives, NULL, "");
+}
+
+/* The host. */
+
+static bool queues(const rig *r)
+{
+    return r->queued && world_size() > 1 && !(is_ccl(&r->setup) && !on_gpu());
+}
+
+#define NOTHING_QUEUES "no transport here queues between two ranks"
+
+/* Rank 0 queues all while the others wait for it in MPI, and then waits there while they run. */
+static void ahead(const rig *r)
+{
+    const davit_view sum = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, 1);
+    davit_view cell = sum;
+
+    cell.data = (double *)r->field.data + ROWS;
+    warm_up(r);
+    assert_ok(davit_allreduce(&sum, &cell, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    if (world_rank() > 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    for (int step = 2; step < 8; step++) {
+        queue_step(r, step, step % 2);
+        assert_ok(davit_allreduce(&sum, &cell, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    }
+    if (world_rank() == 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    else
+        assert_ok(davit_stream_sync(r->stream));
+    MPI_Barrier(MPI_COMM_WORLD);
+    field_check(&r->field, &r->ring, 7, r->stream);
+    assert_true(*(double *)sum.data == 7000.0 * world_size() + rank_sum());
+    assert_ok(davit_free(sum.data, NULL));
+}
+
+static void work_goes_on_while_its_rank_is_in_mpi(void **unused)
+{
+    (void)unused;
+    on_setups(ahead, queues, NOTHING_QUEUES);
+}
+
+static void messages(const rig *r)
+{
+    davit_view wide = line_in(DAVIT_MEMORY_DEVICE, DAVIT_TYPE_DOUBLE, 3 << 17);
+    int expected = 0;
+
+    assert_ok(davit_view_init(&wide, wide.data, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){1 << 17, 3}));
+    assert_ok(ring_exchange(&r->ring, &wide, false, r->stream));
+    warm_up(r);
+    for (int side = -1; side <= (r->ring.left == r->ring.right ? -1 : 1); side += 2) {
+        davit_transport_info info = {.size = sizeof info};
+
+        assert_ok(davit_halo_query(&info, r->ring.halo, &side));
+        expected += info.transport == DAVIT_TRANSPORT_STAGED || info.transport == DAVIT_TRANSPORT_AWARE;
+    }
+    sends = 0;
+    for (int step = 0; step < 5; step++)
+        queue_step(r, step, step % 2);
+    assert_ok(davit_stream_sync(r->stream));
+    assert_int_equal(sends, 5 * expected);
+    assert_ok(davit_free(wide.data, NULL));
+}
+
+static void a_warm_exchange_is_one_message_a_neighbour(void **unused)
+{
+    (void)unused;
+    on_setups(messages, NULL, "");
+}
+
+static void obstacle(const rig *r)
+{
+    davit_transport_info info = {.size = sizeof info};
+
+    assert_ok(davit_halo_query(&info, r->ring.halo, &(int){1}));
+    if (on_backend("host"))
+        assert_non_null(strstr(info.obstacle, "host back end"));
+    else if (info.transport == DAVIT_TRANSPORT_AWARE)
+        assert_non_null(strstr(info.obstacle, "GPU-aware"));
+    else if (info.transport == DAVIT_TRANSPORT_STAGED && !WITH_THREADS)
+        assert_non_null(strstr(info.obstacle, "MPI_THREAD_MULTIPLE"));
+    else
+        assert_true(info.queued);
+    if (!on_backend("host") && strcmp(r->setup.transport, "auto") != 0)
+        assert_string_equal(davit_transport_name(info.transport), r->setup.transport);
+}
+
+static void the_query_says_what_makes_calls_wait(void **unused)
+{
+    (void)unused;
+    on_setups(obstacle, NULL, "");
+}
+
+static bool reports(const rig *r)
+{
+    return queues(r) && world_size() == 2 && strcmp(r->setup.transport, "ipc") == 0;
+}
+
+/* Rank 1 holds back until it sees rank 0's report, through the file that they share. */
+static void report(const rig *r)
+{
+    FILE *log = tmpfile();
+    const int kept = dup(STDERR_FILENO);
+    int where[] = {getpid(), log ? fileno(log) : -1};
+    struct stat file = {0};
+    char text[256] = "";
+
+    warm_up(r);
+    assert_ok(davit_setting_set("WAIT_REPORT", "1"));
+    dup2(where[1], STDERR_FILENO);
+    MPI_Bcast(where, 2, MPI_INT, 0, MPI_COMM_WORLD);
+    snprintf(text, sizeof text, "/proc/%d/fd/%d", where[0], where[1]);
+    while (world_rank() == 1 && stat(text, &file) == 0 && file.st_size == 0)
+        usleep(10000);
+    const davit_status status = ring_exchange(&r->ring, &r->field, false, r->stream);
+    MPI_Barrier(MPI_COMM_WORLD);
+    dup2(kept, STDERR_FILENO);
+    close(kept);
+    assert_ok(status);
+    rewind(log);
+    if (world_rank() == 0) {
+        assert_non_null(fgets(text, sizeof text, log));
+        assert_non_null(strstr(text, "a stream of rank 0 (0 in MPI_COMM_WORLD) has waited"));
+        assert_non_null(strstr(text, "for rank 1 in a halo exchange"));
+    }
+    fclose(log);
+    assert_ok(davit_setting_set("WAIT_REPORT", NULL));
+}
+
+static void the_rank_that_a_stream_waits_for_is_reported(void **unused)
+{
+    (void)unused;
+    on_setups(report, reports, "it takes a second, and runs once: on two ranks over ipc");
+}
+
+/* Errors. */
+
+static bool has_neighbours(const rig *r)
+{
+    (void)r;
+    return world_size() > 1;
+}
+
+static bool meets_rank_0(const rig *r)
+{
+    return world_rank() == 0 || r->ring.left == 0 || r->ring.right == 0;
+}
+
+/* The call's error, or else the next wait's. There is only one. */
+static davit_status outcome(davit_status status, const rig *r)
+{
+    if (status != DAVIT_SUCCESS)
+        return status;
+    return davit_stream_sync(r->stream);
+}
+
+static void check_ghosts_are_own(const rig *r, int step)
+{
+    double cells[CELLS];
+
+    assert_ok(davit_memcpy(cells, r->field.data, sizeof cells, r->stream));
+    for (int k = 0; k < CELLS; k++)
+        assert_true(cells[k] == step_value(world_rank(), step));
+}
+
+/* Rank 0's other type has the same length, and its bad view none. */
+static void spoilt_exchanges(const rig *r)
+{
+    davit_view other = r->field;
+
+    warm_up(r);
+    other.type = DAVIT_TYPE_INT64;
+    for (int round = 0; round < 4; round++) {
+        const davit_view *odd = round / 2 ? NULL : &other;
+        const davit_status own = odd ? DAVIT_ERROR_MISMATCH : DAVIT_ERROR_ARGUMENT;
+        const davit_status theirs = odd ? DAVIT_ERROR_MISMATCH : DAVIT_ERROR_REMOTE;
+
+        assert_ok(field_stamp(&r->field, round, r->stream));
+
+        const davit_status status = outcome(
+            ring_exchange(&r->ring, world_rank() ? &r->field : odd, round % 2, r->stream), r);
+        assert_error(status, world_rank() == 0 ? own : meets_rank_0(r) ? theirs : DAVIT_SUCCESS,
+                     world_rank() > 0 && meets_rank_0(r) ? "rank 0" : NULL);
+        if (meets_rank_0(r))
+            check_ghosts_are_own(r, round);
+        queue_step(r, 9, false);
+        field_check(&r->field, &r->ring, 9, r->stream);
+    }
+}
+
+static void a_bad_exchange_unpacks_nothing_and_is_reported_once(void **unused)
+{
+    (void)unused;
+    on_setups(spoilt_exchanges, has_neighbours, "it needs two ranks");
+}
+
+static void kept_for_the_plan(const rig *r)
+{
+    davit_view other = r->field;
+    davit_status status = DAVIT_SUCCESS;
+    dvt_stream *stream = NULL;
+
+    warm_up(r);
+    other.type = world_rank() ? other.type : DAVIT_TYPE_INT64;
+    status = ring_exchange(&r->ring, &other, false, r->stream);
+    assert_ok(davit__stream_find(&stream, r->stream, 0));
+    assert_ok(davit__stream_sync(stream)); /* as the program's own call of the vendor would */
+
+    const davit_status next = ring_exchange(&r->ring, &r->field, false, r->stream);
+    assert_int_equal(status + next, meets_rank_0(r) ? DAVIT_ERROR_MISMATCH : DAVIT_SUCCESS);
+    assert_ok(davit_stream_sync(r->stream));
+}
+
+static void an_error_is_kept_for_the_plans_next_call(void **unused)
+{
+    (void)unused;
+    on_setups(kept_for_the_plan, queues, NOTHING_QUEUES);
+}
+
+static bool can_be_left(const rig *r)
+{
+    return world_size() > 1 && (!is_ccl(&r->setup) || (on_gpu() && WITH_THREADS));
+}
+
+/* The others have queued three exchanges more than rank 0 makes. */
+static void left_alone(const rig *r)
+{
+    ring other = r->ring;
+    davit_status status = DAVIT_SUCCESS;
+
+    assert_ok(ring_plan(&other));
+    for (int step = 0; step < (world_rank() ? 5 : 2); step++) {
+        const davit_status queued = ring_exchange(&other, &r->field, false, r->stream);
+        status = status ? status : queued;
+    }
+
+    const davit_status destroyed = davit_halo_destroy(other.halo);
+    const davit_status waited = davit_stream_sync(r->stream);
+    if (world_rank() == 0)
+        assert_int_equal(status + destroyed + waited, DAVIT_SUCCESS);
+    else if (meets_rank_0(r))
+        assert_true(status != DAVIT_SUCCESS || destroyed != DAVIT_SUCCESS);
+}
+
+static void a_neighbour_that_ends_leaves_no_kernel_waiting(void **unused)
+{
+    (void)unused;
+    on_setups(left_alone, can_be_left, "it needs two ranks");
+}
+
+static bool can_lose_step(const rig *r)
+{
+    return world_size() > 1 && !is_ccl(&r->setup) && !on_backend("host");
+}
+
+/* The counts are on either side of the size from which a reduction takes more steps. */
+static void unequal_counts(const rig *r)
+{
+    const davit_view data = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, 9000);
+    const davit_view some = part_of(&data, 0, world_rank() == 0 ? 9000 : 10, 1);
+    double *values = data.data;
+
+    memset(values, 0, 9000 * sizeof *values);
+    assert_ok(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    assert_ok(davit_stream_sync(r->stream));
+    values[0] = 1;
+    assert_int_not_equal(
+        outcome(davit_allreduce(&some, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream), r),
+        DAVIT_SUCCESS);
+    assert_true(values[0] == 1);
+    assert_error(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream),
+                 DAVIT_ERROR_STATE, "leave out the stream");
+    assert_ok(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, NULL));
+    assert_true(values[0] == world_size());
+    assert_ok(davit_free(data.data, NULL));
+}
+
+static void ranks_that_disagree_in_a_reduction_all_fail(void **unused)
+{
+    (void)unused;
+    on_setups(unequal_counts, can_lose_step, "it needs two ranks with a device");
+}
+
+static void ranks_must_agree_on_queuing(void **unused)
+{
+    const davit_comm_options options = {.size = sizeof options, .queued = world_rank() == 0};
+    davit_comm comm = NULL;
+
+    (void)unused;
+    if (world_size() == 1)
+        skip_because("it needs two ranks");
+    assert_error(davit_comm_create_with(&comm, MPI_COMM_WORLD, &options), DAVIT_ERROR_MISMATCH,
+                 "queued");
+}
+
+/* Gives whether all succeeded; what did is right. */
+static bool survives(const rig *r, const davit_view *sum)
+{
+    davit_view cell = *sum;
+    int failures = 0;
+
+    cell.data = (double *)r->field.data + ROWS;
+    for (int step = 0; step < 3; step++) {
+        failures += ring_exchange(&r->ring, &r->field, step == 1, r->stream) != DAVIT_SUCCESS;
+        failures += davit_allreduce(sum, &cell, DAVIT_OP_SUM, r->ring.comm, r->stream) != 0;
+    }
+    assert_ok(davit_setting_set("CHECK_FAIL_CALL", NULL));
+    for (int tries = 0; tries < 3; tries++)
+        failures += davit_stream_sync(r->stream) != DAVIT_SUCCESS;
+    if (failures > 0)
+        return false;
+    field_check(&r->field, &r->ring, 1, r->stream);
+    assert_true(*(double *)sum->data == 1000.0 * world_size() + rank_sum());
+    return true;
+}
+
+static void each_injected_failure_ends_in_an_error(void **unused)
+{
+    static const setup setups[] = {{"ipc", "0"}, {"staged", "0"}};
+
+    (void)unused;
+    if (!on_backend("check") || world_size() != 2)
+        skip_because("it runs once: on two ranks of check");
+
+    const davit_view sum = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, 1);
+    for (int round = 0; round < 4; round++) {
+        int fired = 1;
+
+        assert_ok(davit_setting_set("CHECK_FAIL_LASTING", round % 2 ? "on" : "off"));
+        for (int nth = 1; fired; nth++) {
+            const rig r = rig_open(&setups[round / 2]);
+            char text[16];
+
+            assert_ok(field_stamp(&r.field, 1, NULL));
+            snprintf(text, sizeof text, "%d", world_rank() * nth);
+            davit__check_faults();
+            assert_ok(davit_setting_set("CHECK_FAIL_CALL", text));
+
+            const bool whole = survives(&r, &sum);
+            fired = davit__check_faults() > 0;
+            MPI_Bcast(&fired, 1, MPI_INT, 1, MPI_COMM_WORLD);
+            assert_true(whole || fired);
+            rig_close(&r);
+        }
+    }
+    assert_ok(davit_setting_set("CHECK_FAIL_LASTING", NULL));
+    assert_ok(davit_free(sum.data, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reductions_and_broadcasts_of_any_view),
+        cmocka_unit_test(ranks_that_disagree_in_a_reduction_all_fail),
+        cmocka_unit_test(values_that_change_arrive_in_step),
+        cmocka_unit_test(a_plan_may_change_its_stream),
+        cmocka_unit_test(work_goes_on_while_its_rank_is_in_mpi),
+        cmocka_unit_test(a_warm_exchange_is_one_message_a_neighbour),
+        cmocka_unit_test(the_query_says_what_makes_calls_wait),
+        cmocka_unit_test(the_rank_that_a_stream_waits_for_is_reported),
+        cmocka_unit_test(a_bad_exchange_unpacks_nothing_and_is_reported_once),
+        cmocka_unit_test(an_error_is_kept_for_the_plans_next_call),
+        cmocka_unit_test(ranks_must_agree_on_queuing),
+        cmocka_unit_test(each_injected_failure_ends_in_an_error),
+        cmocka_unit_test(a_neighbour_that_ends_leaves_no_kernel_waiting),
+    };
+
+    start_mpi(WITH_THREADS);
+    /* So many ranks are there for a tree of two levels, which only the first two tests climb. */
+    return run_under_mpi(tests, world_size() > 8 ? 2 : sizeof tests / sizeof *tests);
+}
