@@ -115,7 +115,7 @@ static void *use_default_device(void *device)
     return NULL;
 }
 
-static void a_new_thread_has_the_default_device(void **state)
+static void a_new_thread_has_the_first_choice(void **state)
 {
     const int last = device_count() - 1;
     int found = -1;
@@ -123,10 +123,11 @@ static void a_new_thread_has_the_default_device(void **state)
 
     (void)state;
     assert_ok(davit_device_set(last));
+    assert_ok(davit_device_set(0));
     assert_int_equal(pthread_create(&thread, NULL, use_default_device, &found), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
-    assert_int_equal(found, 0);
-    assert_int_equal(current_device(), last);
+    assert_int_equal(found, last);
+    assert_int_equal(current_device(), 0);
 }
 
 static void work_elsewhere_keeps_the_device(void **state)
@@ -229,7 +230,7 @@ int main(void)
         FRESH(refuses_missing_outputs),
         FRESH(describes_a_device),
         FRESH(fills_only_an_older_callers_part),
-        FRESH(a_new_thread_has_the_default_device),
+        FRESH(a_new_thread_has_the_first_choice),
         FRESH(work_elsewhere_keeps_the_device),
         FRESH(sync_waits_for_every_stream),
         FRESH(waits_under_every_schedule),
