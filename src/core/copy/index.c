@@ -74,19 +74,6 @@ static bool is_aligned(const davit_view *line)
            alignment(line) >= (int64_t)line->element_size / (dvt_is_complex(line->type) ? 2 : 1);
 }
 
-static bool may_meet(const davit_view *a, const davit_view *b)
-{
-    const dvt_move both = {
-        .dst = a->data,
-        .src = b->data,
-        .dst_size = (int64_t)a->element_size,
-        .src_size = (int64_t)b->element_size,
-        .rank = 2,
-        .axis = {{a->extent[0], a->stride[0], 0}, {b->extent[0], 0, b->stride[0]}}};
-
-    return a->extent[0] > 0 && dvt_move_may_overlap(&both);
-}
-
 /* DST comes first, since the others must keep clear of it. */
 static davit_status make_line(request *r, int which, const dvt_site *site)
 {
@@ -97,7 +84,7 @@ static davit_status make_line(request *r, int which, const dvt_site *site)
 
     if (operand->empty || (straight && line->type == model->type && is_aligned(line) &&
                            dvt_site_reaches(site, &operand->place) &&
-                           (which == DST || !may_meet(&r->line[DST], line))))
+                           (which == DST || !davit__views_may_overlap(&r->line[DST], line))))
         return DAVIT_SUCCESS;
     if (operand->count > INT64_MAX / (int64_t)model->element_size)
         return davit__fail(DAVIT_ERROR_OVERFLOW,

@@ -152,29 +152,19 @@ bool dvt_move_is_in_place(const dvt_move *move)
     return same;
 }
 
+/* The view as the dst side of a move. False if it has no bytes. */
+static bool as_side(dvt_move *move, const davit_view *view)
+{
+    const dvt_range span = dvt_range_of_view(view);
+
+    return span.start != span.end && dvt_move_pair(move, view, view);
+}
+
 bool davit__views_may_overlap(const davit_view *a, const davit_view *b)
 {
-    const davit_view *views[] = {a, b};
-    uintptr_t spans[2][2];
-    search s = {.slack = (int64_t)(a->element_size + b->element_size) - 2};
+    dvt_move first;
+    dvt_move second;
 
-    for (int side = 0; side < 2; side++) {
-        const davit_view *view = views[side];
-        spans[side][0] = (uintptr_t)view->data;
-        spans[side][1] = (uintptr_t)view->data + view->element_size;
-        if (view->element_size == 0)
-            return false;
-        for (int k = 0; k < view->rank; k++)
-            if (view->extent[k] == 0)
-                return false;
-        for (int k = 0; k < view->rank; k++) {
-            if (view->extent[k] == 1)
-                continue;
-            spans[side][view->stride[k] > 0] +=
-                (uintptr_t)((view->extent[k] - 1) * view->stride[k]);
-            add_term(&s, dvt_magnitude(view->stride[k]), view->extent[k] - 1);
-        }
-    }
-    return spans[0][0] < spans[1][1] && spans[1][0] < spans[0][1] &&
-           solve(&s, (int64_t)(spans[1][1] - 1 - spans[0][0])) != DVT_APART;
+    return as_side(&first, a) && as_side(&second, b) &&
+           dvt_sides_meet(&first, true, &second, true) != DVT_APART;
 }
