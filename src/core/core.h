@@ -65,6 +65,10 @@ dvt_point dvt_allocation_birth(uintptr_t address);
  * not ask the vendor. */
 davit_memory dvt_memory_known(const void *address);
 
+/* Waits, in the middle of a call, for work that was queued with `status`. The errors that the
+ * stream has kept stay, since they would cut this call short. */
+davit_status dvt_stream_await(davit_status status, dvt_stream *stream);
+
 /* Ends a call that queued its work on `stream` with `status`: with no handle, or under
  * DAVIT_BLOCKING, it waits, and reports the errors that the stream has kept. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);

@@ -58,7 +58,7 @@ davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
     order->last_use = dvt_order_now();
     const bool noted = dvt_ranges_add(&order->uses, range, order->last_use, order->done);
     pthread_mutex_unlock(&dvt_order_lock);
-    return noted ? DAVIT_SUCCESS : dvt_stream_finish(DAVIT_SUCCESS, stream, NULL);
+    return noted ? DAVIT_SUCCESS : davit__stream_sync(stream);
 }
 
 /* `stream` is NULL for the host. Work that is complete may still have an error to report. */

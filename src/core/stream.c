@@ -107,6 +107,14 @@ void davit__stream_drain(dvt_stream *stream)
     davit__quiet_end();
 }
 
+davit_status dvt_stream_await(davit_status status, dvt_stream *stream)
+{
+    if (status == DAVIT_SUCCESS)
+        return davit__stream_sync(stream);
+    davit__stream_drain(stream);
+    return status;
+}
+
 static davit_status sync_and_report(dvt_stream *stream)
 {
     DVT_TRY(davit__stream_sync(stream));
@@ -117,10 +125,8 @@ davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_st
 {
     if (handle && !davit__setting(DVT_SETTING_BLOCKING))
         return status;
-    if (status == DAVIT_SUCCESS)
-        return sync_and_report(stream);
-    davit__stream_drain(stream);
-    return status;
+    DVT_TRY(dvt_stream_await(status, stream));
+    return davit__stream_report(stream);
 }
 
 davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other)

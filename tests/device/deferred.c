@@ -90,6 +90,24 @@ TEST(other_waits_leave_it)
     assert_stray(davit_memcpy(host, u.data, sizeof host, NULL));
 }
 
+TEST(a_wait_within_a_queued_upload_leaves_it)
+{
+    static int pageable[1 << 14];
+    int *device = allocated(sizeof pageable, DAVIT_MEMORY_DEVICE, NULL);
+
+    /* Either way, the upload cannot stay queued. */
+    assert_ok(davit_setting_set("COPY_CHUNK", "64K"));
+    assert_ok(davit_setting_set("COPY_CHUNKS", "1"));
+    for (int pin = 0; pin < 2; pin++) {
+        assert_ok(davit_setting_set("COPY_PIN", pin ? "on" : "off"));
+        assert_ok(davit_memcpy(device, pageable, sizeof pageable, go_astray(stream)));
+        assert_stray(davit_stream_sync(stream));
+    }
+    assert_ok(davit_setting_set("COPY_CHUNK", NULL));
+    assert_ok(davit_setting_set("COPY_CHUNKS", NULL));
+    assert_ok(davit_setting_set("COPY_PIN", NULL));
+}
+
 TEST(later_work_does_not_hide_it)
 {
     go_astray(stream);
@@ -131,6 +149,7 @@ int main(void)
         CASE(every_wait_reports_it_once),
         CASE(it_passes_through_streams_that_wait),
         CASE(other_waits_leave_it),
+        CASE(a_wait_within_a_queued_upload_leaves_it),
         CASE(later_work_does_not_hide_it),
         CASE(a_watcher_is_asked_until_its_work_is_complete),
     };

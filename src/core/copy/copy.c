@@ -51,7 +51,7 @@ davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, 
     dvt_plan_report(&plan);
     if (dvt_plan_stays_on_device(&plan, stream->queue.device))
         return dvt_table->move->complete(&plan.move, stream->queue);
-    return dvt_stream_finish(dvt_plan_run(&plan, stream), stream, NULL);
+    return dvt_stream_await(dvt_plan_run(&plan, stream), stream);
 }
 
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream)

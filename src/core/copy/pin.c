@@ -20,7 +20,7 @@ davit_status dvt_pin_copy(bool *done, const dvt_plan *plan, dvt_stream *stream)
     if (!*done)
         return DAVIT_SUCCESS;
 
-    const davit_status status = dvt_stream_finish(dvt_move_queue(move, stream), stream, NULL);
+    const davit_status status = dvt_stream_await(dvt_move_queue(move, stream), stream);
 
     dvt_pin_end(range);
     return status;

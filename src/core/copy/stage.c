@@ -216,7 +216,7 @@ static davit_status upload_piece(const dvt_move *move, int64_t bytes, dvt_stream
     const bool stays = status == DAVIT_SUCCESS && may_stay_queued(bytes);
 
     if (!stays)
-        status = dvt_stream_finish(status, stream, NULL);
+        status = dvt_stream_await(status, stream);
     davit__buffer_free(chunk, stays ? stream : NULL);
     return status;
 }
