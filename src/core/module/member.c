@@ -83,6 +83,5 @@ davit_status dvt_member_record(davit__parameter *record, size_t *count, size_t m
     dvt_stream *stream = dvt_stream_default(device);
 
     *count = bytes / sizeof *record;
-    return dvt_stream_finish(dvt_table->memory->copy(record, address, bytes, stream->queue), stream,
-                             NULL);
+    return dvt_stream_await(dvt_table->memory->copy(record, address, bytes, stream->queue), stream);
 }
