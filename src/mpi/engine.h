@@ -59,8 +59,12 @@ void dvt_engine_stages(dvt_engine *engine, const dvt_stages *stages);
 void dvt_key_clear(dvt_engine *engine);
 davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes);
 
-/* Also checks that the view is sound, in bounds, and not on another device. Every piece must lie in
- * a view that was added. */
+/* Names an array that the exchange reads or writes. It checks that the view is sound, in bounds and
+ * not on another device, and keeps the array from being freed until the finish. */
+davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_view *view,
+                            const char *what);
+
+/* Does that, and adds the view to the key. Every piece must lie in a view that was added. */
 davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what);
 
 /* Makes the key's pieces the ones of the next exchange. For a new key it calls `list`, which calls
@@ -76,6 +80,6 @@ davit_status dvt_engine_receive(dvt_engine *engine, const dvt_piece *piece);
  * for no rank, and finish only for the neighbours' start. */
 davit_status dvt_engine_run(dvt_engine *engine, davit_status status, dvt_stream *stream);
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_stream *stream);
-davit_status dvt_engine_finish(dvt_engine *engine, dvt_stream *stream);
+davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle);
 
 #endif

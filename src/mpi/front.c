@@ -75,12 +75,7 @@ davit_status dvt_front_close(dvt_front *front, bool together)
 
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle)
 {
-    dvt_stream *stream = NULL;
-
-    if (!front)
-        return DAVIT_ERROR_HANDLE;
-    DVT_TRY(dvt_engine_stream(&stream, front->engine, handle));
-    return dvt_engine_finish(front->engine, stream);
+    return front ? dvt_engine_finish(front->engine, handle) : DAVIT_ERROR_HANDLE;
 }
 
 davit_status dvt_front_query(davit_transport_info *info, const dvt_front *front, int rank)

@@ -92,6 +92,7 @@ static void free_engine(dvt_engine *engine)
     davit__heap_free(engine->links);
     davit__heap_free(engine->spots);
     davit__heap_free(engine->key);
+    davit__heap_free(engine->arrays);
     davit__heap_free(engine);
 }
 
@@ -178,6 +179,7 @@ davit_status dvt_engine_destroy(dvt_engine *engine, bool together)
     if (!engine)
         return DAVIT_SUCCESS;
 
+    dvt_engine_hold(engine, false);
     const davit_status status = dvt_engine_leave(engine, together);
     pthread_mutex_lock(&engine->comm->lock);
     dvt_engine **place = &engine->comm->engines;

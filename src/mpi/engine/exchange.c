@@ -303,14 +303,21 @@ davit_status dvt_engine_discard(dvt_engine *engine)
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status, dvt_stream *stream)
 {
     DVT_TRY(start(engine, status, stream, false));
+    dvt_engine_hold(engine, is_well(engine));
     return own_verdict(engine);
 }
 
-davit_status dvt_engine_finish(dvt_engine *engine, dvt_stream *stream)
+davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
 {
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(dvt_engine_stream(&stream, engine, handle));
     DVT_TRY(check_usable(engine));
     if (!engine->started)
         return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
+    for (size_t k = 0; !handle && is_well(engine) && k < engine->array_count; k++)
+        dvt_engine_note_failure(engine, davit__view_follow(&engine->arrays[k].view, NULL));
+    dvt_engine_hold(engine, false);
     DVT_TRY(end(engine, stream));
     return own_verdict(engine);
 }

@@ -215,6 +215,12 @@ struct dvt_engine {
     char *key;
     size_t key_bytes, key_room;
     bool key_on_device;
+    struct dvt_used {
+        davit_view view;
+        dvt_hold *hold;
+    } * arrays;
+    size_t array_count, array_room;
+    bool holding; /* the arrays are those of an open exchange */
     dvt_schedule *schedules[DVT_SCHEDULES];
     dvt_schedule *current;
     uint64_t serial;
@@ -243,6 +249,8 @@ dvt_link *dvt_link_find(const dvt_engine *engine, int rank);
 davit_status dvt_engine_leave(dvt_engine *engine, bool together);
 
 /* schedule.c */
+
+void dvt_engine_hold(dvt_engine *engine, bool holding);
 
 /* Whether one copy between an item and the other end's view does what the wire would. */
 bool dvt_item_joins(const dvt_item *item, const davit_view *other);

@@ -15,6 +15,8 @@ void dvt_key_clear(dvt_engine *engine)
 {
     engine->key_bytes = 0;
     engine->key_on_device = false;
+    if (!engine->holding)
+        engine->array_count = 0;
 }
 
 davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes)
@@ -34,21 +36,52 @@ davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes)
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what)
+davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_view *view,
+                            const char *what)
 {
-    dvt_place place = {DAVIT_MEMORY_HOST, -1, NULL, 0};
     int64_t count = 0;
     int64_t low = 0;
     int64_t high = 0;
 
     /* Asked every time: the memory may have been freed, or become another kind, since the last. */
+    *place = (dvt_place){DAVIT_MEMORY_HOST, -1, NULL, 0};
     DVT_TRY(davit__view_check(&count, &low, &high, view, what));
     if (count > 0)
-        DVT_TRY(davit__locate(&place, (const char *)view->data + low, (size_t)(high - low)));
-    if (place.memory == DAVIT_MEMORY_DEVICE && place.device != engine->device)
+        DVT_TRY(davit__locate(place, (const char *)view->data + low, (size_t)(high - low)));
+    if (place->memory == DAVIT_MEMORY_DEVICE && place->device != engine->device)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "%s is on device %d, but the plan was made on device %d", what,
-                           place.device, engine->device);
+                           place->device, engine->device);
+    if (engine->holding) /* the call is out of turn */
+        return DAVIT_SUCCESS;
+    if (engine->array_count == engine->array_room) {
+        void *grown =
+            davit__heap_resize(engine->arrays, 2 * engine->array_room + 8, sizeof *engine->arrays);
+        if (!grown)
+            return DAVIT_ERROR_OUT_OF_MEMORY;
+        engine->arrays = grown;
+        engine->array_room = 2 * engine->array_room + 8;
+    }
+    engine->arrays[engine->array_count++].view = *view;
+    return DAVIT_SUCCESS;
+}
+
+void dvt_engine_hold(dvt_engine *engine, bool holding)
+{
+    for (size_t k = 0; holding != engine->holding && k < engine->array_count; k++) {
+        if (holding)
+            engine->arrays[k].hold = davit__view_hold(&engine->arrays[k].view);
+        else
+            davit__hold_release(engine->arrays[k].hold);
+    }
+    engine->holding = holding;
+}
+
+davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what)
+{
+    dvt_place place;
+
+    DVT_TRY(dvt_engine_use(&place, engine, view, what));
     if (dvt_is_on_device(place.memory))
         engine->key_on_device = true;
 

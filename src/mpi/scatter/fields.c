@@ -279,6 +279,7 @@ davit_status dvt_gs_prepare(dvt_gs *gs, const davit_view *fields, int count, dav
         if (is_empty(&gs->fields[k]))
             continue;
         const davit_view slots = slots_of(&gs->fields[k], (dvt_span){0, gs->pattern->slots});
+        DVT_TRY(dvt_engine_use(&(dvt_place){0}, engine, &fields[k], "a field"));
         DVT_TRY(dvt_key_add_view(engine, &slots, "a buffer"));
     }
     if (gs->apart < count) {

@@ -175,7 +175,7 @@ static davit_status finish(dvt_gs *gs, davit_stream on)
     DVT_TRY(dvt_engine_stream(&stream, gs->front.engine, on));
     gs->stream = on;
     gs->started = false;
-    return dvt_engine_finish(gs->front.engine, stream);
+    return dvt_engine_finish(gs->front.engine, on);
 }
 
 davit_status davit_gs_finish(davit_gs gs, davit_stream stream)
