@@ -82,7 +82,7 @@ static davit_status release(void *pointer, davit_stream handle)
     dvt_memory_lock();
     dvt_block *block = dvt_allocation_own(pointer);
     if (block && block->holds > 0) {
-        status = dvt_hold_refuse(block);
+        status = dvt_hold_check(block);
     } else if (block) {
         DVT_LOG(MEMORY, "freed %p", pointer);
         dvt_pool_detach(block);

@@ -44,8 +44,7 @@ static davit_status duplicate(void **copy, const void *pointer, const size_t *by
         row_bytes = block->row_bytes;
         memcpy(label, block->label, sizeof label);
     }
-    const davit_status held =
-        block && bytes && block->holds ? dvt_hold_refuse(block) : DAVIT_SUCCESS;
+    const davit_status held = block && bytes ? dvt_hold_check(block) : DAVIT_SUCCESS;
     dvt_memory_unlock();
     DVT_TRY(block ? held : DAVIT_ERROR_POINTER);
 

@@ -1,13 +1,6 @@
 /* What else has a claim on an allocation: open exchanges, and the stream that it was made on. */
 #include "core/memory/pool.h"
 
-static dvt_block *block_around(const void *address)
-{
-    const dvt_slab *slab = dvt_slab_find(address);
-
-    return slab && slab->pool ? dvt_live_around(slab, address) : NULL;
-}
-
 dvt_hold *davit__view_hold(const davit_view *view)
 {
     if (!view)
@@ -16,7 +9,7 @@ dvt_hold *davit__view_hold(const davit_view *view)
     const dvt_range span = dvt_range_of_view(view);
 
     dvt_memory_lock();
-    dvt_block *block = span.start == span.end ? NULL : block_around(view->data);
+    dvt_block *block = span.start == span.end ? NULL : dvt_allocation_around(view->data);
     if (block)
         block->holds++;
     dvt_memory_unlock();
@@ -32,8 +25,10 @@ void davit__hold_release(dvt_hold *hold)
     dvt_memory_unlock();
 }
 
-davit_status dvt_hold_refuse(const dvt_block *block)
+davit_status dvt_hold_check(const dvt_block *block)
 {
+    if (block->holds == 0)
+        return DAVIT_SUCCESS;
     return davit__fail(DAVIT_ERROR_STATE,
                        "the allocation%s%s at %p is in use by an open exchange or request: finish "
                        "the exchange, or wait for the request, first",
@@ -44,7 +39,7 @@ dvt_point dvt_allocation_birth(uintptr_t address)
 {
     dvt_memory_lock();
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced */
-    const dvt_block *block = block_around((const void *)address);
+    const dvt_block *block = dvt_allocation_around((const void *)address);
     const dvt_point birth = block ? block->birth : (dvt_point){NULL, 0};
     dvt_memory_unlock();
     return birth;

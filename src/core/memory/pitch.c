@@ -22,8 +22,7 @@ bool davit__row_find(dvt_row *row, const void *address)
     if (!any_padded)
         return false;
     dvt_memory_lock();
-    const dvt_slab *slab = dvt_slab_find(address);
-    const dvt_block *block = slab && slab->pool ? dvt_live_around(slab, address) : NULL;
+    const dvt_block *block = dvt_allocation_around(address);
     const bool found = block && block->row_bytes && (const char *)address >= block->address;
     if (found) {
         const int64_t pitch = (int64_t)dvt_round_up(block->row_bytes, DVT_GRAIN);

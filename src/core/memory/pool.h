@@ -56,7 +56,7 @@ typedef struct dvt_block {
     dvt_lane *lane; /* the one that it came from, or that the quarantine will give it to */
     dvt_bounds *bounds;
     size_t row_bytes; /* without the padding, if it is pitched and has some; else 0 */
-    size_t twins; /* of the arrays in it */
+    size_t twins;     /* of the arrays in it */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -290,8 +290,8 @@ davit_status dvt_size_check(size_t bytes);
 /* Frees what a call that then failed with `status` had allocated. */
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
 
-/* hold.c: the error for freeing a block that is held. */
-davit_status dvt_hold_refuse(const dvt_block *block);
+/* hold.c: refuses to free a block that is held. */
+davit_status dvt_hold_check(const dvt_block *block);
 
 /* sentinel.c, without the lock. The second takes any range from dvt_pin_begin(). */
 
