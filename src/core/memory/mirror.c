@@ -50,10 +50,14 @@ static void hold(mirror *pair, const void *host)
 }
 
 /* Takes a mirror out of the table, whose lock the caller holds. Gives the twin, to be freed. */
-static void *take(mirror *pair)
+static davit_status take(void **taken, mirror *pair)
 {
     void *twin = pair->twin;
 
+    dvt_memory_lock();
+    const davit_status held = dvt_hold_check(dvt_live_find(twin));
+    dvt_memory_unlock();
+    DVT_TRY(held);
     dvt_tree_remove(&mirrors, &pair->span);
     dvt_memory_lock();
     dvt_live_find(twin)->mirrored = false;
@@ -61,7 +65,8 @@ static void *take(mirror *pair)
         pair->home->mirrored = --pair->home->twins > 0;
     dvt_memory_unlock();
     davit__heap_free(pair);
-    return twin;
+    *taken = twin;
+    return DAVIT_SUCCESS;
 }
 
 static davit_status insert(const dvt_span_node *span, const davit_view *host, void *twin)
@@ -279,8 +284,10 @@ static davit_status destroy(const davit_view *host, davit_stream handle)
     if (span.bytes == 0)
         return DAVIT_SUCCESS;
     pthread_mutex_lock(&lock);
-    const davit_status status = look_up(&pair, &span, host);
-    void *twin = status == DAVIT_SUCCESS ? take(pair) : NULL;
+    void *twin = NULL;
+    davit_status status = look_up(&pair, &span, host);
+    if (status == DAVIT_SUCCESS)
+        status = take(&twin, pair);
     pthread_mutex_unlock(&lock);
     return twin ? davit_free(twin, handle) : status;
 }
@@ -290,11 +297,15 @@ davit_status davit_mirror_destroy(const davit_view *host, davit_stream stream)
     return DVT_CALL(destroy(host, stream), "host=%p, stream=%p", data_of(host), (void *)stream);
 }
 
-static void *take_any(const dvt_span_node *span)
+/* NULL if there is none, or if it is held, which sets `*status`. */
+static void *take_any(davit_status *status, const dvt_span_node *span)
 {
+    void *twin = NULL;
+
     pthread_mutex_lock(&lock);
     mirror *pair = span->bytes ? (mirror *)dvt_tree_find(mirrors, span) : NULL;
-    void *twin = pair ? take(pair) : NULL;
+    if (pair && take(&twin, pair) != DAVIT_SUCCESS)
+        *status = DAVIT_ERROR_STATE;
     pthread_mutex_unlock(&lock);
     return twin;
 }
@@ -308,7 +319,6 @@ static void free_next(davit_status *first, void *pointer, davit_stream stream)
 
 static davit_status release(void *host, davit_stream handle)
 {
-    davit_status status = DAVIT_SUCCESS;
     dvt_stream *stream = NULL;
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
@@ -317,11 +327,11 @@ static davit_status release(void *host, davit_stream handle)
     dvt_memory_lock();
     const dvt_block *block = dvt_allocation_find(host);
     dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};
+    davit_status status = block ? dvt_hold_check(block) : DAVIT_ERROR_POINTER;
     dvt_memory_unlock();
-    if (!block)
-        return DAVIT_ERROR_POINTER;
+    DVT_TRY(status);
     for (; span.device < dvt_device_count; span.device++)
-        for (void *twin; (twin = take_any(&span));)
+        for (void *twin; (twin = take_any(&status, &span));)
             free_next(&status, twin, span.device == davit__stream_device(stream) ? handle : NULL);
     free_next(&status, host, handle);
     return status;
