@@ -112,6 +112,36 @@ TEST(extremes_keep_nans_zeros_and_range)
     assert_true(reduced(VIEW(device, DOUBLE, 0), DAVIT_OP_MIN) == INFINITY);
 }
 
+TEST(the_padding_of_a_pitched_array_is_not_reduced)
+{
+    void *rows = NULL;
+    size_t pitch = 0;
+    double total = 0;
+    const davit_view result = VIEW(&total, DOUBLE, 1);
+
+    assert_ok(
+        davit_alloc_pitched(&rows, &pitch, 5 * sizeof total, 3, DAVIT_MEMORY_DEVICE, NULL, NULL));
+    const davit_view u = VIEW(rows, DOUBLE, 32, 3), reversed = sliced(u, 0, 31, 32, -1);
+    const davit_view plain = VIEW(allocated(3 * pitch, DAVIT_MEMORY_DEVICE, NULL), DOUBLE, 32, 3);
+
+    assert_ok(davit_fill(&u, &(double){100}, DAVIT_TYPE_DOUBLE, NULL));
+    assert_ok(davit_fill(AT(sliced(u, 0, 0, 5, 1)), &(double){2}, DAVIT_TYPE_DOUBLE, NULL));
+    assert_ok(davit_copy(&plain, &u, NULL));
+    assert_true(reduced(u, DAVIT_OP_SUM) == 30);
+    assert_true(reduced(reversed, DAVIT_OP_SUM) == 30);
+    assert_true(reduced(sliced(u, 0, 1, 16, 2), DAVIT_OP_SUM) == 12);
+    assert_true(reduced(sliced(u, 0, 0, 6, 1), DAVIT_OP_SUM) == 330); /* it says where it ends */
+    assert_true(reduced(plain, DAVIT_OP_MAX) == 100);
+    for (int k = 0; k < 3; k++) {
+        assert_ok(davit_dot(&result, k == 1 ? &plain : &u, k == 2 ? &plain : &u, NULL));
+        assert_true(total == 60);
+    }
+    assert_ok(davit_dot(&result, &reversed, AT(sliced(plain, 0, 31, 32, -1)), NULL));
+    assert_true(total == 60);
+    assert_ok(davit_free(rows, NULL));
+    assert_ok(davit_free(plain.data, NULL));
+}
+
 TEST(misuse_is_refused)
 {
     double data[4] = {0};
@@ -153,6 +183,7 @@ int main(void)
         cmocka_unit_test(an_index_out_of_range_is_skipped_and_named),
         cmocka_unit_test(a_sum_has_the_same_bits_every_time_and_is_accurate),
         cmocka_unit_test(extremes_keep_nans_zeros_and_range),
+        cmocka_unit_test(the_padding_of_a_pitched_array_is_not_reduced),
         cmocka_unit_test(misuse_is_refused),
     };
 

@@ -1,5 +1,6 @@
 /* Reductions and dot products. They are done where the data lives, and one number is copied out. */
 #include "core/copy/copying.h"
+#include "core/memory/pitch.h"
 #include <inttypes.h>
 
 static davit_status check_result(dvt_operand *operand, const davit_view *result)
@@ -96,10 +97,37 @@ static davit_status run(const davit_view *result, const dvt_operand *a, const dv
     return dvt_stream_finish(status, stream, handle);
 }
 
+/* Leaves out the indices that are the padding of a pitched allocation in `model`, which has the
+ * operand's shape, and says whether there were any. `inner` keeps the new view. */
+static bool drop_padding(dvt_operand *operand, davit_view *inner, const davit_view *model)
+{
+    for (int k = 0; k < model->rank && !operand->empty; k++) {
+        const int64_t padding = davit__view_padding(model, k);
+
+        if (padding == 0)
+            continue;
+        if (operand->view != inner)
+            *inner = *operand->view;
+        operand->view = inner;
+        operand->count -= operand->count / inner->extent[k] * padding;
+        inner->extent[k] -= padding;
+        if (model->stride[k] < 0)
+            inner->data = (char *)inner->data + padding * inner->stride[k];
+    }
+    return operand->view == inner;
+}
+
+static bool same_shape(const davit_view *a, const davit_view *b)
+{
+    return a->rank == b->rank &&
+           memcmp(a->extent, b->extent, (size_t)a->rank * sizeof *a->extent) == 0;
+}
+
 static davit_status reduce(const davit_view *result, const davit_view *src, davit_op op,
                            davit_stream handle)
 {
     dvt_operand operand;
+    davit_view inner;
 
     DVT_TRY(dvt_operand_check(&operand, src, "src"));
     if ((unsigned)op > DAVIT_OP_MAX_ABS)
@@ -107,6 +135,7 @@ static davit_status reduce(const davit_view *result, const davit_view *src, davi
                            "op is %d, and must be DAVIT_OP_SUM, _PRODUCT, _MIN, _MAX or _MAX_ABS",
                            (int)op);
     DVT_TRY(dvt_op_check(src, op, "src"));
+    drop_padding(&operand, &inner, src);
     return run(result, &operand, &operand, op, handle);
 }
 
@@ -115,6 +144,7 @@ static davit_status dot(const davit_view *result, const davit_view *a, const dav
 {
     dvt_operand first;
     dvt_operand second;
+    davit_view inner[2];
 
     DVT_TRY(dvt_operand_check(&first, a, "a"));
     DVT_TRY(dvt_operand_check(&second, b, "b"));
@@ -122,6 +152,12 @@ static davit_status dot(const davit_view *result, const davit_view *a, const dav
     if (a->type != b->type)
         return davit__fail(DAVIT_ERROR_TYPE, "a has type %s, but b has type %s",
                            davit__type_name(a->type), davit__type_name(b->type));
+
+    const bool a_padded = drop_padding(&first, &inner[0], a);
+    const bool b_padded = drop_padding(&second, &inner[1], b);
+
+    if (a_padded != b_padded && same_shape(a, b))
+        drop_padding(a_padded ? &second : &first, &inner[a_padded], a_padded ? a : b);
     return run(result, &first, &second, DAVIT_OP_SUM, handle);
 }
 

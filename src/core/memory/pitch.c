@@ -1,4 +1,5 @@
 #include "core/memory/pitch.h"
+#include "backend/move.h"
 #include "core/memory/pool.h"
 
 /* A program that has no padded rows never takes the lock. */
@@ -31,4 +32,25 @@ bool davit__row_find(dvt_row *row, const void *address)
     }
     dvt_memory_unlock();
     return found;
+}
+
+int64_t davit__view_padding(const davit_view *view, int axis)
+{
+    dvt_row row;
+
+    if (view->extent[axis] < 2 || view->stride[axis] == 0 || !davit__row_find(&row, view->data))
+        return 0;
+
+    const int64_t step = dvt_magnitude(view->stride[axis]);
+
+    /* Where in the row the axis's lowest index ends, with the axes that run within it. */
+    int64_t end = row.offset + (int64_t)view->element_size;
+    for (int k = 0; k < view->rank; k++)
+        if (view->extent[k] > 1 && view->stride[k] > 0 && view->stride[k] < step)
+            end += (view->extent[k] - 1) * view->stride[k];
+    if (view->stride[axis] < 0)
+        end -= (view->extent[axis] - 1) * step;
+    if (end <= 0 || end > row.bytes || (row.pitch - end) / step + 1 != view->extent[axis])
+        return 0;
+    return view->extent[axis] - ((row.bytes - end) / step + 1);
 }

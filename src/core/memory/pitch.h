@@ -17,4 +17,8 @@ void davit__row_set(void *allocation, size_t row_bytes);
 /* False unless the address lies in an allocation whose rows have padding. */
 bool davit__row_find(dvt_row *row, const void *address);
 
+/* How many indices of a checked view's axis are such padding. An axis that stops short of the pitch
+ * has none: its caller has said where it ends. */
+int64_t davit__view_padding(const davit_view *view, int axis);
+
 #endif

@@ -77,7 +77,8 @@ davit_status davit_scatter(const davit_view *dst, const davit_view *src, const d
 /* Combines all elements of `src`, by any op but DAVIT_OP_REPLACE, into `result`: a view of one
  * number of any type, anywhere. Reals are combined in double precision and integers in 64 bits.
  * The same layout in the same kind of memory gives the same bits in every run. A NaN gives NaN, and
- * no elements give the op's neutral value. Complex numbers have no minimum or maximum.
+ * no elements give the op's neutral value. Complex numbers have no minimum or maximum. An axis that
+ * runs to the pitch of davit_alloc_pitched() ends where the padding begins.
  * Errors: as davit_copy(). */
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
                           davit_stream stream);

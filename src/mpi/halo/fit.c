@@ -17,36 +17,10 @@ davit_status dvt_halo_key_padding(dvt_engine *engine, const dvt_halo_job *job)
     return DAVIT_SUCCESS;
 }
 
-static int64_t step_of(const davit_view *view, int axis)
-{
-    return view->extent[axis] > 1 ? dvt_magnitude(view->stride[axis]) : 0;
-}
-
-/* How many indices of an axis are the padding of a pitched allocation. An axis that stops short of
- * the pitch has none: its caller has said where it ends. */
-static int64_t padding_of(const davit_view *view, int axis)
-{
-    const int64_t step = step_of(view, axis);
-    dvt_row row;
-
-    if (step == 0 || !davit__row_find(&row, view->data))
-        return 0;
-
-    /* Where in the row the axis's lowest index ends, with the axes that run within it. */
-    int64_t end = row.offset + (int64_t)view->element_size;
-    for (int k = 0; k < view->rank; k++)
-        if (view->extent[k] > 1 && view->stride[k] > 0 && view->stride[k] < step)
-            end += (view->extent[k] - 1) * view->stride[k];
-    if (view->stride[axis] < 0)
-        end -= (view->extent[axis] - 1) * step;
-    if (end <= 0 || end > row.bytes || (row.pitch - end) / step + 1 != view->extent[axis])
-        return 0;
-    return view->extent[axis] - ((row.bytes - end) / step + 1);
-}
-
 static int64_t extent_of(const dvt_halo_job *job, int field, const dvt_line *along)
 {
-    return job->fields[field].extent[along->axis] - padding_of(&job->fields[field], along->axis);
+    return job->fields[field].extent[along->axis] -
+           davit__view_padding(&job->fields[field], along->axis);
 }
 
 static int64_t ghosts_of(const dvt_halo *halo, int axis)
@@ -89,7 +63,7 @@ static davit_status measure(dvt_line *along, const dvt_halo_job *job, int field,
 {
     const dvt_halo *halo = job->halo;
     const davit_view *view = &job->fields[field];
-    const int64_t padding = padding_of(view, along->axis);
+    const int64_t padding = davit__view_padding(view, along->axis);
     const int64_t skipped = view->stride[along->axis] < 0 ? padding : 0;
     const int64_t ghosts = ghosts_of(halo, axis);
     const int64_t block = halo->site.block[axis];
