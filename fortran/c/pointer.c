@@ -244,10 +244,16 @@ static davit_status rebuild(void **fresh, const dvt_array *old, const dvt_bounds
     DVT_TRY(dvt_count_elements(&count, bounds, 0));
     if (__builtin_mul_overflow(count, old->view.element_size, &bytes))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "the size in bytes does not fit in 63 bits");
+    if (bounds->rank > 0 && bounds->extent[0] == old->view.extent[0] &&
+        davit__view_padding(&old->view, 0))
+        return davit__fail(
+            DAVIT_ERROR_SHAPE,
+            "array is pitched, and a first extent of %lld may or may not include its padding: "
+            "give the extent without it, or allocate a new array and copy",
+            (long long)bounds->extent[0]);
     DVT_TRY(davit_clone(fresh, old->view.data, stream));
     DVT_TRY(davit_resize(fresh, bytes, stream));
-    if (bounds->rank > 0 && bounds->extent[0] != old->view.extent[0])
-        davit__row_set(*fresh, 0); /* the new columns have no padding */
+    davit__row_set(*fresh, 0); /* the new columns have no padding */
     if (zero)
         DVT_TRY(davit_memset(*fresh, 0, bytes, stream));
     DVT_TRY(copy_common(dvt_lay_out(*fresh, old->view.element_size, bounds), *old, stream));

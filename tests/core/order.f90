@@ -3,7 +3,7 @@ program order
   use support
   implicit none (type, external)
   integer, parameter :: n = 5000000
-  real(real64), pointer :: u(:) => null(), v(:) => null()
+  real(real64), pointer :: u(:) => null(), v(:) => null(), rows(:,:) => null()
   real(real64), allocatable :: own(:)
   integer, pointer :: places(:) => null()
   type(davit_stream) :: stream
@@ -27,6 +27,18 @@ program order
   call davit_scatter(u, v, places, base=1, stream=stream)
   call davit_stream_sync(stream, stat=stat, errmsg=why)
   call expect_error(DAVIT_ERROR_BOUNDS, 'index 0')
+
+  call davit_alloc(rows, [30, 2], pitched=.true.)
+  call davit_fill(rows, 1)
+  call davit_reduce(total, rows, DAVIT_OP_SUM)
+  call expect(nint(total) == 60, 'padding is not added')
+  call davit_resize(rows, [32, 3], stat=stat, errmsg=why)
+  call expect_error(DAVIT_ERROR_SHAPE, 'may or may not include its padding')
+  call davit_resize(rows, [30, 3])
+  call davit_resize(rows, [32, 3])
+  call davit_fill(rows, 1)
+  call davit_reduce(total, rows, DAVIT_OP_SUM)
+  call expect(nint(total) == 96, 'a resized array has no padding')
 
   allocate (own(n), source=1.0_real64)
   call davit_pin(own)
