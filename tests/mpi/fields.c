@@ -147,6 +147,38 @@ static void faces_beside_cells_need_shared(void **unused)
     assert_ok(davit_free(padded, NULL));
 }
 
+static void faces_and_cells_in_separate_calls_need_shared(void **unused)
+{
+    const davit_halo_exchange_options stated[] = {
+        {.size = sizeof *stated, .shared = (const int[]){0}},
+        {.size = sizeof *stated, .shared = (const int[]){1}}};
+    double *data = device_doubles(PITCH);
+    const davit_view fields[] = {doubles(data, 6, 1), doubles(data + 6, 7, 1)};
+
+    (void)unused;
+    for (int first = 0; first < 2; first++) {
+        const ring r = row_open(true, 0);
+        number(&fields[0], 4, 4);
+        number(&fields[1], 4, 5);
+        assert_ok(davit_halo_exchange(r.halo, &fields[first], 1, NULL, NULL));
+        assert_error(davit_halo_exchange(r.halo, &fields[!first], 1, NULL, NULL), DAVIT_ERROR_SHAPE,
+                     "an earlier exchange");
+        for (int k = 0; k < 2; k++) {
+            assert_ok(davit_halo_exchange(r.halo, &fields[k], 1, &stated[k], NULL));
+            check_ghosts(&fields[k], &r, 4, 4 + k);
+        }
+        ring_close(&r);
+    }
+
+    const ring r = row_open(true, 0);
+    for (int fine = 21; fine > 1; fine = (fine + 1) / 2) { /* the levels of a multigrid */
+        const davit_view level = doubles(data, (fine + 1) / 2 + 2, 1);
+        exchange_row(&r, level, level, (fine + 1) / 2);
+    }
+    ring_close(&r);
+    assert_ok(davit_free(data, NULL));
+}
+
 static void one_plane_of_padding_must_be_stated(void **unused)
 {
     const davit_halo_exchange_options stated = {.size = sizeof stated,
@@ -374,6 +406,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(padding_is_no_part_of_the_block),
         cmocka_unit_test(faces_beside_cells_need_shared),
+        cmocka_unit_test(faces_and_cells_in_separate_calls_need_shared),
         cmocka_unit_test(one_plane_of_padding_must_be_stated),
         cmocka_unit_test(last_rank_may_hold_the_face_on_the_wall),
         cmocka_unit_test(fields_are_refused_just_if_they_overlap),

@@ -63,9 +63,10 @@ davit_status davit_halo_create(davit_halo *halo, davit_comm comm, int axis_count
 /* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour.
  * The fields may differ from call to call.
  * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan, or whose block is not that of
- * the others; DAVIT_ERROR_ARGUMENT for fields that overlap; DAVIT_ERROR_MISMATCH if a neighbour's
- * faces or types differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is
- * unfinished. After an error the ghosts are undefined. */
+ * the others or, without `shared`, one cell off an earlier exchange's; DAVIT_ERROR_ARGUMENT for
+ * fields that overlap; DAVIT_ERROR_MISMATCH if a neighbour's faces or types differ;
+ * DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a started exchange is unfinished. After an error the
+ * ghosts are undefined. */
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
                                  const davit_halo_exchange_options *options, davit_stream stream);
 

@@ -5,6 +5,9 @@
 #include "mpi/halo/halo.h"
 #include <inttypes.h>
 
+/* Up to this block, the levels of a multigrid differ by one cell, as faces and cells do. */
+enum { COARSEST = 2 };
+
 davit_status dvt_halo_key_padding(dvt_engine *engine, const dvt_halo_job *job)
 {
     /* Another allocation may come to lie at the same address, with the same pitch. */
@@ -88,16 +91,19 @@ static davit_status measure(dvt_line *along, const dvt_halo_job *job, int field,
     return DAVIT_SUCCESS;
 }
 
+/* Where nothing crosses an axis, it travels whole. */
+static bool is_crossed(const dvt_halo_job *job, int axis)
+{
+    return !(is_wall(job->halo, axis, DVT_LOWER) && is_wall(job->halo, axis, DVT_UPPER)) &&
+           (job->depth[axis][DVT_LOWER] > 0 || job->depth[axis][DVT_UPPER] > 0);
+}
+
 /* Where the fields tell the block, they must tell the same one. */
 static davit_status check_same_block(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job, int axis)
 {
     const dvt_halo *halo = job->halo;
     const bool last = is_wall(halo, axis, DVT_UPPER);
 
-    /* Where nothing crosses the axis, it travels whole. */
-    if ((last && is_wall(halo, axis, DVT_LOWER)) ||
-        (job->depth[axis][DVT_LOWER] == 0 && job->depth[axis][DVT_UPPER] == 0))
-        return DAVIT_SUCCESS;
     for (int field = 1; field < job->count; field++) {
         const int64_t first = lines[0][axis].inner - lines[0][axis].shared;
         const int64_t cells = lines[field][axis].inner - lines[field][axis].shared;
@@ -111,6 +117,40 @@ static davit_status check_same_block(dvt_line (*lines)[DVT_AXES], const dvt_halo
                                field + 1, first, cells, axis + 1, halo->axes);
     }
     return DAVIT_SUCCESS;
+}
+
+static bool has_block(const dvt_blocks *told, int64_t cells)
+{
+    for (int k = 0; k < DVT_BLOCKS_KEPT; k++)
+        if (told->cells[k] == cells)
+            return true;
+    return false;
+}
+
+/* Faces and cells may come in separate calls. The last rank cannot tell, but the others do. */
+static davit_status check_earlier_blocks(const dvt_line *along, const dvt_halo_job *job, int axis)
+{
+    const dvt_blocks *told = &job->halo->told[axis];
+    const int64_t cells = along->inner;
+
+    if (job->options.shared || is_wall(job->halo, axis, DVT_UPPER) || cells <= COARSEST ||
+        has_block(told, cells))
+        return DAVIT_SUCCESS;
+    for (int64_t other = cells - 1; other <= cells + 1; other += 2)
+        if (has_block(told, other))
+            return davit__fail(
+                DAVIT_ERROR_SHAPE,
+                "the fields have a block of %" PRId64 " cells on decomposed axis %d of %d, "
+                "and an earlier exchange of the plan had %" PRId64 ": pass `shared`, with 1 "
+                "for a staggered field or 0 if the block has changed",
+                cells, axis + 1, job->halo->axes, other);
+    return DAVIT_SUCCESS;
+}
+
+static void remember_block(dvt_blocks *told, int64_t cells)
+{
+    if (cells > COARSEST && !has_block(told, cells))
+        told->cells[told->count++ % DVT_BLOCKS_KEPT] = cells;
 }
 
 /* Where the plan has the block, one plane more than the block or than the shortest field may be
@@ -151,10 +191,17 @@ davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
         }
     }
     for (int axis = 0; axis < job->halo->axes; axis++) {
-        if (job->halo->site.block[axis] < 0)
+        if (job->halo->site.block[axis] >= 0) {
+            if (!job->options.shared)
+                DVT_TRY(check_no_spare_plane(lines, job, axis));
+        } else if (job->count > 0 && is_crossed(job, axis)) {
             DVT_TRY(check_same_block(lines, job, axis));
-        else if (!job->options.shared)
-            DVT_TRY(check_no_spare_plane(lines, job, axis));
+            DVT_TRY(check_earlier_blocks(&lines[0][axis], job, axis));
+        }
     }
-    return dvt_fields_check_apart(job->fields, job->count);
+    DVT_TRY(dvt_fields_check_apart(job->fields, job->count));
+    for (int axis = 0; job->count > 0 && axis < job->halo->axes; axis++)
+        if (is_crossed(job, axis))
+            remember_block(&job->halo->told[axis], lines[0][axis].inner - lines[0][axis].shared);
+    return DAVIT_SUCCESS;
 }

@@ -144,7 +144,7 @@ static davit_status read_depths(dvt_halo_job *job)
     return DAVIT_SUCCESS;
 }
 
-static davit_status prepare(dvt_stream **stream, const dvt_halo *halo, const davit_view *fields,
+static davit_status prepare(dvt_stream **stream, dvt_halo *halo, const davit_view *fields,
                             int count, const davit_halo_exchange_options *options,
                             davit_stream handle)
 {
@@ -178,7 +178,7 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
                              const davit_halo_exchange_options *options, davit_stream on,
                              bool whole)
 {
-    const dvt_halo *halo = davit__handle_get(&halo_class, handle);
+    dvt_halo *halo = davit__handle_get(&halo_class, handle);
     dvt_stream *stream = NULL;
 
     if (!halo)

@@ -14,6 +14,13 @@ typedef struct dvt_site {
     int64_t block[DVT_AXES];        /* -1 where the fields tell */
 } dvt_site;
 
+/* The latest blocks that the fields have told along one axis; 0 is none. */
+enum { DVT_BLOCKS_KEPT = 32 };
+typedef struct dvt_blocks {
+    int64_t cells[DVT_BLOCKS_KEPT];
+    size_t count; /* that were ever added */
+} dvt_blocks;
+
 typedef struct dvt_halo {
     dvt_front front;
     int axes;
@@ -23,11 +30,12 @@ typedef struct dvt_halo {
     bool along_walls;
     bool as_float;
     dvt_site site;
+    dvt_blocks told[DVT_AXES];
 } dvt_halo;
 
 /* One exchange, as the caller gave it. */
 typedef struct dvt_halo_job {
-    const dvt_halo *halo;
+    dvt_halo *halo;
     const davit_view *fields;
     int count;
     davit_halo_exchange_options options;
