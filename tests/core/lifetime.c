@@ -28,6 +28,27 @@ TEST(an_array_is_refused_after_finalize)
     assert_error(davit_memset(old[DAVIT_MEMORY_HOST], 0, 4, NULL), DAVIT_ERROR_POINTER, "finalize");
 }
 
+TEST(a_held_mirror_stays_whole)
+{
+    void *host = NULL;
+    davit_view halves[2];
+
+    assert_ok(davit_mirror_alloc(&host, sizeof ones, NULL, NULL));
+    halves[0] = VIEW(host, INT32, 2);
+    assert_ok(davit_mirror_find(&halves[1], &halves[0]));
+    for (int k = 0; k < 2; k++) {
+        dvt_hold *hold = davit__view_hold(&halves[k]);
+
+        assert_error(davit_mirror_free(host, NULL), DAVIT_ERROR_STATE, "open exchange");
+        if (k == 1)
+            assert_error(davit_mirror_destroy(&halves[0], NULL), DAVIT_ERROR_STATE,
+                         "open exchange");
+        davit__hold_release(hold);
+        assert_ok(davit_mirror_download(&halves[0], NULL));
+    }
+    assert_ok(davit_mirror_free(host, NULL));
+}
+
 TEST(a_held_allocation_is_not_freed)
 {
     void *u = ON_DEVICE(ones);
@@ -181,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_is_refused_after_finalize),
+        cmocka_unit_test(a_held_mirror_stays_whole),
         cmocka_unit_test(a_held_allocation_is_not_freed),
         cmocka_unit_test(a_new_array_at_a_pinned_address_has_its_own_data),
         cmocka_unit_test(locks_of_neighbours_and_of_the_program_stay),

@@ -5,6 +5,7 @@
 #include "core/memory/pool.h"
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Beyond either, the oldest are given up. */
@@ -45,10 +46,12 @@ void dvt_tombstone_add(char *base, size_t bytes)
     total_bytes += bytes;
 }
 
-/* The system reads the address as a path, and says so if it cannot. */
+/* The system reads the word as a set of signals, before it finds that there is no such action. */
 static bool is_readable(const void *address)
 {
-    return access(address, F_OK) == 0 || errno != EFAULT;
+    const uintptr_t word = (uintptr_t)address & ~(uintptr_t)7;
+
+    return syscall(SYS_rt_sigprocmask, -1L, word, NULL, 8L) == 0 || errno != EFAULT;
 }
 
 davit_status dvt_tombstone_check(const void *address)
