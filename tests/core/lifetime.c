@@ -33,7 +33,7 @@ TEST(a_held_mirror_stays_whole)
     void *host = NULL;
     davit_view halves[2];
 
-    assert_ok(davit_mirror_alloc(&host, sizeof ones, NULL, NULL));
+    assert_ok(davit_mirror_alloc(&host, 2, sizeof(int), DAVIT_MEMORY_HOST, NULL, NULL));
     halves[0] = VIEW(host, INT32, 2);
     assert_ok(davit_mirror_find(&halves[1], &halves[0]));
     for (int k = 0; k < 2; k++) {

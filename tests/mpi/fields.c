@@ -82,7 +82,8 @@ static void exchange_row(const ring *r, davit_view passed, davit_view meant, int
 
 static void padding_is_no_part_of_the_block(void **unused)
 {
-    const ring r = row_open(true, 0);
+    /* A plan refuses blocks that differ by one cell. */
+    const ring r = row_open(true, 0), shifted = row_open(true, 0), halved = row_open(true, 0);
 
     (void)unused;
     /* So that each allocation takes the last one's place, and only the padding differs. */
@@ -95,9 +96,10 @@ static void padding_is_no_part_of_the_block(void **unused)
         whole.extent[1] = 3;
         whole.stride[1] = PITCH * sizeof(double);
         exchange_row(&r, whole, doubles(row, PITCH, 1), length - 2);
-        exchange_row(&r, doubles(row + 1, PITCH - 1, 1), doubles(row + 1, PITCH - 1, 1),
+        exchange_row(&shifted, doubles(row + 1, PITCH - 1, 1), doubles(row + 1, PITCH - 1, 1),
                      length - 3);
-        exchange_row(&r, doubles(row, PITCH / 2, 2), doubles(row, PITCH / 2, 2), length / 2 - 2);
+        exchange_row(&halved, doubles(row, PITCH / 2, 2), doubles(row, PITCH / 2, 2),
+                     length / 2 - 2);
         exchange_row(&r, doubles(row + PITCH - 1, PITCH, -1), doubles(row + length - 1, length, -1),
                      length - 2);
         exchange_row(&r, doubles(row, 10, 1), doubles(row, 10, 1), 8); /* it says where it ends */
@@ -113,6 +115,8 @@ static void padding_is_no_part_of_the_block(void **unused)
     assert_ok(davit_free(plain, NULL));
     assert_ok(davit_setting_set("CHECK_QUARANTINE", NULL));
     ring_close(&r);
+    ring_close(&shifted);
+    ring_close(&halved);
 }
 
 static void faces_beside_cells_need_shared(void **unused)
