@@ -82,6 +82,7 @@ davit_status dvt_member_record(davit__parameter *record, size_t *count, size_t m
                            member->name);
     dvt_stream *stream = dvt_stream_default(device);
 
+    DVT_TRY(dvt_pins_review(dvt_range_of(record, bytes)));
     *count = bytes / sizeof *record;
     return dvt_stream_await(dvt_table->memory->copy(record, address, bytes, stream->queue), stream);
 }
