@@ -120,6 +120,28 @@ TEST(a_new_array_at_a_pinned_address_has_its_own_data)
     assert_ok(davit_setting_set("COPY_CHUNK", NULL));
 }
 
+/* As realloc() grows a large array: by mremap(), and else by a copy. */
+static char *regrow(char *pages, size_t bytes, char *to)
+{
+    if (mremap(pages, bytes, bytes + 2 * dvt_page_bytes(), MREMAP_MAYMOVE | MREMAP_FIXED, to) ==
+        MAP_FAILED) {
+        memcpy(fresh_pages(to, bytes + 2 * dvt_page_bytes(), 0), pages, bytes);
+        munmap(pages, bytes);
+    }
+    return to;
+}
+
+TEST(a_pinned_array_that_is_reallocated_leaves_no_lock)
+{
+    const size_t page = dvt_page_bytes(), bytes = 4 * page;
+    char *arena = fresh_pages(NULL, 32 * page, 1), *first = arena + 4 * page;
+
+    assert_ok(davit_pin(first, bytes));
+    regrow(regrow(first, bytes, arena + 16 * page), bytes + 2 * page, arena + 2 * page);
+    assert_int_equal(kind_of(first), DAVIT_MEMORY_HOST);
+    munmap(arena, 32 * page);
+}
+
 TEST(locks_of_neighbours_and_of_the_program_stay)
 {
     if (!on_backend("check") && !on_backend("host"))
@@ -205,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_held_mirror_stays_whole),
         cmocka_unit_test(a_held_allocation_is_not_freed),
         cmocka_unit_test(a_new_array_at_a_pinned_address_has_its_own_data),
+        cmocka_unit_test(a_pinned_array_that_is_reallocated_leaves_no_lock),
         cmocka_unit_test(locks_of_neighbours_and_of_the_program_stay),
         cmocka_unit_test(a_low_limit_on_locked_memory_works_and_none_is_named),
         cmocka_unit_test(check_stops_a_use_of_the_old_pages),

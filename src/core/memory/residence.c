@@ -84,8 +84,12 @@ static davit_status pin(void *pointer, size_t bytes)
     DVT_TRY(dvt_pins_review(dvt_range_of(pointer, bytes)));
     DVT_TRY(davit__locate(&place, pointer, 1));
     if (place.memory != DAVIT_MEMORY_HOST)
-        return davit__fail(DAVIT_ERROR_POINTER, "%p is %s memory already", pointer,
-                           dvt_memory_name(place.memory));
+        return davit__fail(
+            DAVIT_ERROR_POINTER, "%p is %s memory already%s", pointer,
+            dvt_memory_name(place.memory),
+            place.memory == DAVIT_MEMORY_PINNED && !place.base
+                ? "; if an earlier array there was deallocated, it needed davit_unpin first"
+                : "");
     DVT_TRY(begin(&range, pointer, bytes, davit__device_current(), true));
     const davit_status status = keep_range(range);
     if (status != DAVIT_SUCCESS)
