@@ -84,9 +84,11 @@ static bool try_lock(dvt_range *locked, dvt_range pages, const dvt_slab *range)
         return dvt_pages_locked(last_page(range), 1);
     if (!dvt_pages_lock(pages.start, pages.end - pages.start))
         return false;
+#if defined(SYS_mlock2) && defined(MLOCK_ONFAULT)
     /* Another sort of lock splits the mapping. Else realloc() could move it, locks and all, and
      * later move it back over the last page. */
     syscall(SYS_mlock2, last_page(range), 1L, MLOCK_ONFAULT);
+#endif
     *locked = pages;
     return true;
 }
