@@ -146,12 +146,9 @@ TEST(a_watcher_is_asked_until_its_work_is_complete)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(every_wait_reports_it_once),
-        CASE(it_passes_through_streams_that_wait),
-        CASE(other_waits_leave_it),
-        CASE(a_wait_within_a_queued_upload_leaves_it),
-        CASE(later_work_does_not_hide_it),
-        CASE(a_watcher_is_asked_until_its_work_is_complete),
+        CASE(every_wait_reports_it_once),  CASE(it_passes_through_streams_that_wait),
+        CASE(other_waits_leave_it),        CASE(a_wait_within_a_queued_upload_leaves_it),
+        CASE(later_work_does_not_hide_it), CASE(a_watcher_is_asked_until_its_work_is_complete),
     };
 
     return cmocka_run_group_tests(tests, NULL, finalize_and_balance);
