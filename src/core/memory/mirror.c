@@ -327,8 +327,13 @@ static davit_status release(void *host, davit_stream handle)
     dvt_memory_lock();
     const dvt_block *block = dvt_allocation_find(host);
     dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};
+    const bool foreign = !dvt_allocation_around(host);
     davit_status status = block ? dvt_hold_check(block) : DAVIT_ERROR_POINTER;
     dvt_memory_unlock();
+    if (!block && foreign && davit__mirror_twin(host))
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "Davit did not allocate %p: free its twin with davit_mirror_destroy",
+                           host);
     DVT_TRY(status);
     for (; span.device < dvt_device_count; span.device++)
         for (void *twin; (twin = take_any(&status, &span));)
