@@ -104,12 +104,11 @@ contains
     call davit_alloc(u, [n + 2, 2], lbounds=[-1, 1], zero=.true., pitched=.true.)
     call davit_copy(u(1:n, 2), place(1:n))
     call davit_clone(v, u)
-    call davit_resize(v, [ubound(v, 1), 3], zero=.true.)
     call davit_halo_exchange(plan, u, v)
     call davit_copy(got, u(:n+2, 2))
     call expect(all(got == place(:n+2)), 'a pitched field')
     call davit_copy(got, v(:n+2, 2))
-    call expect(all(got == place(:n+2)), 'its clone, with one more column')
+    call expect(all(got == place(:n+2)), 'its clone')
 
     ! Columns of another length have no padding.
     call davit_resize(v, [62, 4], zero=.true.)

@@ -170,6 +170,14 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 
+/* A block that the neighbours did not bear out must not count against the corrected call. */
+static davit_status conclude(dvt_halo *halo, davit_status status)
+{
+    if (halo && status == DAVIT_ERROR_MISMATCH)
+        memset(halo->told, 0, sizeof halo->told);
+    return status;
+}
+
 static davit_status exchange(davit_halo handle, const davit_view *fields, int count,
                              const davit_halo_exchange_options *options, davit_stream on,
                              bool whole)
@@ -179,7 +187,7 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
     if (!halo)
         return DAVIT_ERROR_HANDLE;
     const davit_status status = prepare(halo, fields, count, options, on);
-    return (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status);
+    return conclude(halo, (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
@@ -196,10 +204,15 @@ davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int cou
                     "halo=%p, count=%d, stream=%p", (void *)halo, count, (void *)stream);
 }
 
+static davit_status finish(dvt_halo *halo, davit_stream stream)
+{
+    return conclude(halo, dvt_front_finish(halo ? &halo->front : NULL, stream));
+}
+
 davit_status davit_halo_finish(davit_halo halo, davit_stream stream)
 {
-    return DVT_CALL(dvt_front_finish(davit__handle_get(&halo_class, halo), stream),
-                    "halo=%p, stream=%p", (void *)halo, (void *)stream);
+    return DVT_CALL(finish(davit__handle_get(&halo_class, halo), stream), "halo=%p, stream=%p",
+                    (void *)halo, (void *)stream);
 }
 
 static davit_status query(davit_transport_info *info, const dvt_halo *halo, const int *offset)
