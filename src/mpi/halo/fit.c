@@ -190,6 +190,7 @@ davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
             DVT_TRY(measure(&lines[field][axis], job, field, axis));
         }
     }
+    DVT_TRY(dvt_fields_check_apart(job->fields, job->count));
     for (int axis = 0; axis < job->halo->axes; axis++) {
         if (job->halo->site.block[axis] >= 0) {
             if (!job->options.shared)
@@ -199,7 +200,6 @@ davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
             DVT_TRY(check_earlier_blocks(&lines[0][axis], job, axis));
         }
     }
-    DVT_TRY(dvt_fields_check_apart(job->fields, job->count));
     for (int axis = 0; job->count > 0 && axis < job->halo->axes; axis++)
         if (is_crossed(job, axis))
             remember_block(&job->halo->told[axis], lines[0][axis].inner - lines[0][axis].shared);
