@@ -143,7 +143,7 @@ contains
     call expect_error(DAVIT_ERROR_SHAPE, 'davit_halo_query: offset has 2 elements, and needs 1')
 
     ! A fault on the first rank alone reaches its neighbours.
-    call davit_halo_exchange(plan, a, depth=[(1, i = 1, merge(2, 1, me == 0))], &
+    call davit_halo_exchange(plan, a(:n+2, :), depth=[(1, i = 1, merge(2, 1, me == 0))], &
                              stat=stat, errmsg=why)
     if (me == 0) then
       call expect_error(DAVIT_ERROR_SHAPE, 'depth has 2 elements, and needs 1')
