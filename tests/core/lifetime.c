@@ -28,6 +28,27 @@ TEST(an_array_is_refused_after_finalize)
     assert_error(davit_memset(old[DAVIT_MEMORY_HOST], 0, 4, NULL), DAVIT_ERROR_POINTER, "finalize");
 }
 
+TEST(a_held_mirror_stays_whole)
+{
+    void *host = NULL;
+    davit_view halves[2];
+
+    assert_ok(davit_mirror_alloc(&host, 2, sizeof(int), DAVIT_MEMORY_HOST, NULL, NULL));
+    halves[0] = VIEW(host, INT32, 2);
+    assert_ok(davit_mirror_find(&halves[1], &halves[0]));
+    for (int k = 0; k < 2; k++) {
+        dvt_hold *hold = davit__view_hold(&halves[k]);
+
+        assert_error(davit_mirror_free(host, NULL), DAVIT_ERROR_STATE, "open exchange");
+        if (k == 1)
+            assert_error(davit_mirror_destroy(&halves[0], NULL), DAVIT_ERROR_STATE,
+                         "open exchange");
+        davit__hold_release(hold);
+        assert_ok(davit_mirror_download(&halves[0], NULL));
+    }
+    assert_ok(davit_mirror_free(host, NULL));
+}
+
 TEST(a_held_allocation_is_not_freed)
 {
     void *u = ON_DEVICE(ones);
@@ -97,6 +118,28 @@ TEST(a_new_array_at_a_pinned_address_has_its_own_data)
     replace_a_pinned_array(0, 0, BYTES);
     assert_ok(davit_setting_set("COPY_PIN", NULL));
     assert_ok(davit_setting_set("COPY_CHUNK", NULL));
+}
+
+/* As realloc() grows a large array: by mremap(), and else by a copy. */
+static char *regrow(char *pages, size_t bytes, char *to)
+{
+    if (mremap(pages, bytes, bytes + 2 * dvt_page_bytes(), MREMAP_MAYMOVE | MREMAP_FIXED, to) ==
+        MAP_FAILED) {
+        memcpy(fresh_pages(to, bytes + 2 * dvt_page_bytes(), 0), pages, bytes);
+        munmap(pages, bytes);
+    }
+    return to;
+}
+
+TEST(a_pinned_array_that_is_reallocated_leaves_no_lock)
+{
+    const size_t page = dvt_page_bytes(), bytes = 4 * page;
+    char *arena = fresh_pages(NULL, 32 * page, 1), *first = arena + 4 * page;
+
+    assert_ok(davit_pin(first, bytes));
+    regrow(regrow(first, bytes, arena + 16 * page), bytes + 2 * page, arena + 2 * page);
+    assert_int_equal(kind_of(first), DAVIT_MEMORY_HOST);
+    munmap(arena, 32 * page);
 }
 
 TEST(locks_of_neighbours_and_of_the_program_stay)
@@ -181,8 +224,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_is_refused_after_finalize),
+        cmocka_unit_test(a_held_mirror_stays_whole),
         cmocka_unit_test(a_held_allocation_is_not_freed),
         cmocka_unit_test(a_new_array_at_a_pinned_address_has_its_own_data),
+        cmocka_unit_test(a_pinned_array_that_is_reallocated_leaves_no_lock),
         cmocka_unit_test(locks_of_neighbours_and_of_the_program_stay),
         cmocka_unit_test(a_low_limit_on_locked_memory_works_and_none_is_named),
         cmocka_unit_test(check_stops_a_use_of_the_old_pages),

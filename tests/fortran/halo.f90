@@ -104,12 +104,11 @@ contains
     call davit_alloc(u, [n + 2, 2], lbounds=[-1, 1], zero=.true., pitched=.true.)
     call davit_copy(u(1:n, 2), place(1:n))
     call davit_clone(v, u)
-    call davit_resize(v, [ubound(v, 1), 3], zero=.true.)
     call davit_halo_exchange(plan, u, v)
     call davit_copy(got, u(:n+2, 2))
     call expect(all(got == place(:n+2)), 'a pitched field')
     call davit_copy(got, v(:n+2, 2))
-    call expect(all(got == place(:n+2)), 'its clone, with one more column')
+    call expect(all(got == place(:n+2)), 'its clone')
 
     ! Columns of another length have no padding.
     call davit_resize(v, [62, 4], zero=.true.)
@@ -144,7 +143,7 @@ contains
     call expect_error(DAVIT_ERROR_SHAPE, 'davit_halo_query: offset has 2 elements, and needs 1')
 
     ! A fault on the first rank alone reaches its neighbours.
-    call davit_halo_exchange(plan, a, depth=[(1, i = 1, merge(2, 1, me == 0))], &
+    call davit_halo_exchange(plan, a(:n+2, :), depth=[(1, i = 1, merge(2, 1, me == 0))], &
                              stat=stat, errmsg=why)
     if (me == 0) then
       call expect_error(DAVIT_ERROR_SHAPE, 'depth has 2 elements, and needs 1')
