@@ -17,11 +17,11 @@ int davit__comm_size(davit_comm comm);
 int davit__halo_axes(davit_halo halo);
 
 /* A plan from Fortran's lists that were given no base, which its fields must then bear out. */
-void davit__gs_assume_base(davit_gs gs);
-bool davit__gs_base_assumed(davit_gs gs);
+void davit__gs_assume_base(davit_gs handle);
+bool davit__gs_base_assumed(davit_gs handle);
 
 /* The axes of a field, from `*first` up to `*end`, that hold the entries of a live plan. False if
  * the field does not fit. */
-bool davit__gs_entry_axes(int *first, int *end, davit_gs gs, const davit_view *field);
+bool davit__gs_entry_axes(int *first, int *end, davit_gs handle, const davit_view *field);
 
 #endif

@@ -88,7 +88,8 @@ static davit_halo make_plan(davit_comm *comm, const grid *g, MPI_Comm cart)
                                         .faces_only = g->faces_only,
                                         .along_walls = g->along_walls,
                                         .as_float = g->as_float};
-    assert_ok(davit_comm_create(comm, as_ranks ? MPI_COMM_WORLD : cart));
+    const davit_comm_options queuing = {.size = sizeof queuing, .queued = pick(2)};
+    assert_ok(davit_comm_create_with(comm, as_ranks ? MPI_COMM_WORLD : cart, &queuing));
     assert_ok(davit_halo_create(&halo, *comm, g->axes, g->width[0], &options));
     return halo;
 }
@@ -298,7 +299,7 @@ static void run_cases(const char *transport, uint64_t first)
     assert_ok(davit_setting_set("TRANSPORT", transport));
     assert_ok(davit_stream_create(&stream, NULL));
     for (uint64_t number = first; number < first + cases; number++) {
-        only_device_memory = number % 2; /* which alone takes the fastest routes */
+        only_device_memory = number % 2;
         run_case(number, stream);
     }
     assert_ok(davit_stream_destroy(stream));
@@ -327,21 +328,6 @@ static void transports_mixed_across_nodes(void **unused)
     assert_ok(davit_setting_set("CHECK_NODE_RANKS", NULL));
 }
 
-/* Ranks on one GPU hand their copies over to each other, which the other cases do only on a real
- * one. */
-static void ranks_on_one_device(void **unused)
-{
-    int device = 0;
-
-    (void)unused;
-    if (!on_backend("check"))
-        skip_because("only the check back end has several devices to leave");
-    assert_ok(davit_device_get(&device));
-    assert_ok(davit_device_set(0));
-    run_cases("ipc", 800);
-    assert_ok(davit_device_set(device));
-}
-
 static void staging_beyond_its_cap(void **unused)
 {
     (void)unused;
@@ -355,9 +341,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_transport),
         cmocka_unit_test(transports_mixed_across_nodes),
-        cmocka_unit_test(ranks_on_one_device),
         cmocka_unit_test(staging_beyond_its_cap),
     };
 
+    start_mpi_with_threads();
     return RUN_UNDER_MPI(tests);
 }

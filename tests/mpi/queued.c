@@ -2,7 +2,9 @@
  * with and without MPI's threads. */
 #include "tests/mpi/queued.h"
 
+#include "backend/check/check.h"
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 static atomic_int sends;

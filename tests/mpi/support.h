@@ -64,6 +64,14 @@ static inline int run_under_mpi(const struct CMUnitTest *tests, size_t count)
     return 0;
 }
 
+/* For tests that queue over every transport. */
+static inline void start_mpi_with_threads(void)
+{
+    int level = 0;
+
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+}
+
 #define RUN_UNDER_MPI(tests) run_under_mpi(tests, sizeof(tests) / sizeof *(tests))
 
 #endif

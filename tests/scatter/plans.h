@@ -40,14 +40,20 @@ static inline const char *the_last(void)
     return words;
 }
 
-static inline davit_comm comm_over(const char *transport)
+static inline davit_comm comm_with(const char *transport, bool queued)
 {
+    const davit_comm_options options = {.size = sizeof options, .queued = queued};
     davit_comm comm = NULL;
 
     assert_ok(davit_setting_set("TRANSPORT", transport));
-    assert_ok(davit_comm_create(&comm, MPI_COMM_WORLD));
+    assert_ok(davit_comm_create_with(&comm, MPI_COMM_WORLD, &options));
     assert_ok(davit_setting_set("TRANSPORT", NULL));
     return comm;
+}
+
+static inline davit_comm comm_over(const char *transport)
+{
+    return comm_with(transport, false);
 }
 
 /* Mostly on the device. Release it with davit_free(). */
@@ -69,17 +75,18 @@ static inline void cases_over(random_case *run, const char *transport, uint64_t 
     const char *seed = getenv("DAVIT_CHECK_SEED");
     /* Ranks that share a GPU take turns on it. */
     const int cases = on_gpu() ? 24 / world_size() + 1 : 60 / world_size() + 5;
-    davit_comm comm = comm_over(transport);
+    davit_comm comms[] = {comm_with(transport, false), comm_with(transport, true)};
     davit_stream stream = NULL;
 
     first += 1000 * (seed ? strtoull(seed, NULL, 10) : 0);
     assert_ok(davit_stream_create(&stream, NULL));
     for (int k = 0; k < cases; k++) {
         dice = (first + (uint64_t)k) << 24;
-        run(comm, roll(3) ? stream : NULL);
+        run(comms[k % 2], roll(3) ? stream : NULL);
     }
     assert_ok(davit_stream_destroy(stream));
-    assert_ok(davit_comm_destroy(comm));
+    assert_ok(davit_comm_destroy(comms[0]));
+    assert_ok(davit_comm_destroy(comms[1]));
 }
 
 /* These two are tests whose state points to a pointer to a random_case. */

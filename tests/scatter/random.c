@@ -286,5 +286,6 @@ int main(void)
         cmocka_unit_test_prestate(across_imitated_nodes, (void *)&run),
     };
 
+    start_mpi_with_threads();
     return RUN_UNDER_MPI(tests);
 }

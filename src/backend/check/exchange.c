@@ -4,7 +4,7 @@
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 
-/* The ports' addresses are the host's too, and a test of them must take no lock. */
+/* The ports' flags have the host's addresses, since a test of them must take no lock. */
 typedef struct half {
     dvt_exchange exchange;
     dvt_port ports[];
@@ -55,13 +55,20 @@ static void do_send(void *payload, int device)
     raise_flags(signals, *failed ? DVT_FLAG_SPOILT : signals->number, device);
 }
 
+static bool is_up(const uint64_t *flag, uint64_t number)
+{
+    return flag && __atomic_load_n(flag, __ATOMIC_ACQUIRE) >= number;
+}
+
 static bool has_arrived(const void *payload)
 {
     const half *work = payload;
+    const dvt_signals *signals = &work->exchange.signals;
 
-    for (int k = 0; k < work->exchange.signals.port_count; k++)
-        if (__atomic_load_n(work->ports[k].in.flag, __ATOMIC_ACQUIRE) <
-            work->exchange.signals.number)
+    for (const dvt_port *port = work->ports; port < work->ports + signals->port_count; port++)
+        if (!is_up(port->in.flag, signals->number) &&
+            !(is_up(port->near_in.flag, signals->number) &&
+              port->near_in.header->number == signals->number))
             return false;
     return true;
 }
@@ -73,7 +80,7 @@ static const dvt_envelope *header_of(const dvt_port *port, uint64_t number, int 
         const uint64_t *flag = reach(port->near_in.flag, sizeof *flag, device);
         const dvt_envelope *near = reach(port->near_in.header, sizeof *near, device);
 
-        if (__atomic_load_n(flag, __ATOMIC_ACQUIRE) >= number && near->number == number)
+        if (is_up(flag, number) && near->number == number)
             return near;
     }
     return reach(port->in.header, DVT_SLOT_BYTES, device);
@@ -119,8 +126,15 @@ static davit_status queue_half(const dvt_exchange *exchange, bool receiving, dvt
 
     half *payload = (half *)work->payload;
     payload->exchange = *exchange;
-    if (port_bytes > 0)
-        memcpy(payload->ports, exchange->ports, port_bytes);
+    for (int k = 0; receiving && k < exchange->signals.port_count; k++) {
+        const dvt_mailbox near = exchange->ports[k].near_in;
+
+        payload->ports[k] = exchange->ports[k];
+        if (near.flag)
+            payload->ports[k].near_in =
+                (dvt_mailbox){dvt_check_expose(near.flag, sizeof *near.flag),
+                              dvt_check_expose(near.header, sizeof *near.header)};
+    }
     work->ready = receiving ? has_arrived : NULL;
     work->order.signals = !receiving && !exchange->unattended;
     work->unattended = exchange->unattended && !receiving;

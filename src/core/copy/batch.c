@@ -96,7 +96,7 @@ davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
     if (batch->local_bytes == 0 || !batch->table || stream->queue.device != batch->device ||
         DVT_LOGS(COPY))
-        return dvt_stream_finish(davit__batch_run(batch, stream), stream, NULL);
+        return dvt_stream_await(davit__batch_run(batch, stream), stream);
     dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
                      batch->local_bytes);
     return dvt_table->move->complete_encoded(&batch->program, stream->queue);

@@ -325,8 +325,10 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
     if (call->comm->size == 1 && (status != DAVIT_SUCCESS || is_idle(call)))
         return status;
     DVT_TRY(dvt_tree_find(&r.tree, call->comm, queued));
-    if (r.tree->spoilt)
+    if (r.tree->spoilt || dvt_engine_is_spoilt(r.tree->levels->engine)) {
+        spoil(r.tree);
         return dvt_chain_failure(r.tree->levels->engine);
+    }
 
     const int64_t unit = (int64_t)r.tree->lanes * SEGMENT_UNIT;
     r.direct = r.tree->height == 0 && (small || r.tree->lanes == 1);

@@ -67,6 +67,8 @@ void dvt_engine_close(dvt_engine *engine)
     davit__quiet_begin();
     dvt_engine_drain(engine);
     dvt_engine_release_arrays(engine);
+    if (engine->started)
+        dvt_engine_collect(engine, NULL);
     pthread_mutex_lock(&engines->closing_lock);
     dvt_engines_lock(engines);
     while (*place != engine)

@@ -33,7 +33,8 @@ typedef struct ccl_channel {
     uint64_t carried;
     farewell said, heard;
     MPI_Request request;
-    bool cut; /* the present message will not come */
+    bool cut;        /* the present message will not come */
+    bool collecting; /* the host waits for it */
 } ccl_channel;
 
 enum { TAG_FAREWELL = 1 };
@@ -154,6 +155,7 @@ static davit_status add_to_group(ccl_channel *channel, void *stream)
     const dvt_channel *base = &channel->base;
     ccl_comm *state = state_of(base);
 
+    channel->collecting = false;
     if (channel->heard.flag && channel->carried >= channel->heard.carried) {
         cut(channel);
         return DAVIT_SUCCESS;
@@ -211,12 +213,13 @@ static davit_status collect(dvt_channel *first, dvt_stream *stream)
     if (stream)
         return davit__stream_follow(stream, aside);
     for (dvt_channel *base = first; base; base = base->next) {
-        const ccl_channel *channel = (ccl_channel *)base;
+        ccl_channel *channel = (ccl_channel *)base;
         const head *near = channel->device[DVT_RECEIVE];
         head *far = &channel->host[DVT_RECEIVE];
 
         if (channel->cut)
             continue;
+        channel->collecting = true;
         DVT_TRY(davit__memcpy_queue(far->slot, near->slot, sizeof far->slot, aside));
         DVT_TRY(davit__memcpy_queue(&far->flag, &near->flag, sizeof far->flag, aside));
     }
@@ -248,6 +251,16 @@ static davit_status trade_farewells(bool *busy, ccl_channel *channel, bool abort
     return DAVIT_SUCCESS;
 }
 
+/* A flag never comes from a stream that has failed. */
+static davit_status look_at_stream(const dvt_channel *channel)
+{
+    dvt_stream *aside = NULL;
+    bool idle = false;
+
+    DVT_TRY(find_aside(&aside, channel));
+    return davit__stream_query(&idle, aside);
+}
+
 static davit_status progress(bool *busy, dvt_channel *base)
 {
     ccl_channel *channel = (ccl_channel *)base;
@@ -262,8 +275,10 @@ static davit_status progress(bool *busy, dvt_channel *base)
         abort_native(state);
     if (!state->native || (channel->heard.flag && channel->said.flag))
         cut(channel);
+
+    const bool collecting = channel->collecting;
     pthread_mutex_unlock(&state->lock);
-    return status;
+    return status == DAVIT_SUCCESS && collecting && !channel->said.flag ? look_at_stream(base) : status;
 }
 
 /* A start that had no finish may still be on its way. */
