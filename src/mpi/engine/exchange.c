@@ -134,11 +134,12 @@ static davit_status take_over(dvt_engine *engine, davit_status status)
     engine->mode = DVT_HOST_SENDS;
     EACH_LINK (link, engine) {
         const uint64_t raised = dvt_flag_get(link->channel->out->flag);
+        bool busy = false;
 
         if (raised < link->queued && link->queued < link->number)
             return davit__fail(engine->failure, "%s", engine->cause); /* it has lost its place */
-        if (raised < link->number)
-            DVT_TRY(dvt_link_post(engine, link, true));
+        DVT_TRY(raised < link->number ? dvt_link_post(engine, link, true)
+                                      : dvt_channel_progress(&busy, link->channel));
     }
     return dvt_engine_carry(engine, DVT_CARRY_FROM_HOST);
 }
