@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 enum {
-    FULL_SIZE = 256, /* the --size that the targets are for */
+    FULL_SIZE = 256, /* the --size that the cases are described at */
     MAX_CASES = 48,
     MAX_POINTS = 24,
     LABEL_SIZE = 40,
@@ -17,17 +17,20 @@ enum {
 /* A rival is a second baseline, under the plain launcher. The faster of the two counts. */
 enum role { DAVIT, BASELINE, RIVAL, ROLES };
 
-/* A target gives one figure, and the others a list of points. */
-enum suite { TARGETS, SWEEPS, FOOTPRINT };
+/* A case gives one figure, and the others a list of points. */
+enum suite { CASES, SWEEPS, FOOTPRINT };
 
 /* What a case asks of the processes that run it. */
 enum setup {
-    ONE_PROCESS, /* no MPI */
-    ONE_CORE,    /* no MPI, and bound to one core */
-    NEW_PROCESS, /* no MPI, and no other task before it */
-    GPU_RANKS,   /* both sides under the plain launcher */
-    AWARE_RANKS, /* the baseline under the GPU-aware launcher */
-    HOST_RANKS   /* on the CPU, whatever the machine has */
+    ONE_PROCESS,    /* no MPI */
+    ONE_CORE,       /* no MPI, and bound to one core */
+    NEW_PROCESS,    /* no MPI, and no other task before it */
+    GPU_RANKS,      /* both sides under the plain launcher */
+    THREADED_RANKS, /* the same, with MPI_THREAD_MULTIPLE for Davit's progress thread */
+    AWARE_RANKS,    /* the baseline under the GPU-aware launcher */
+    BOTH_AWARE,     /* both sides under it */
+    ANY_RANKS,      /* the data is on the host, so any back end will do */
+    HOST_RANKS      /* on the CPU, whatever the machine has */
 };
 
 /* Two sides that run in the same processes can take turns within one timing loop. */
@@ -41,7 +44,6 @@ struct bench_case {
     enum setup setup;
     /* Each gives the seconds of one checked operation. NULL if this build lacks what it needs. */
     double (*measure[ROLES])(const struct side *side);
-    double must, goal;
     const char *baseline;
     enum suite suite;
     enum order order;
@@ -53,6 +55,23 @@ extern const int bench_case_count;
 static inline bool uses_mpi(enum setup setup)
 {
     return setup >= GPU_RANKS;
+}
+
+/* The processes that one side of a case runs in. Sides with the same answer can share them. */
+static inline enum setup processes_for(const struct bench_case *c, enum role role)
+{
+    switch (c->setup) {
+    case THREADED_RANKS:
+        return role == DAVIT ? THREADED_RANKS : GPU_RANKS;
+    case AWARE_RANKS:
+        return role == BASELINE ? AWARE_RANKS : GPU_RANKS;
+    case BOTH_AWARE:
+        return AWARE_RANKS;
+    case ANY_RANKS:
+        return GPU_RANKS;
+    default:
+        return c->setup;
+    }
 }
 
 struct options {
@@ -80,13 +99,14 @@ struct point {
 struct result {
     enum state state;
     double seconds;
-    int cores; /* that the first rank could run on */
+    double outcome; /* a number that both sides must arrive at, or 0 */
+    int cores;      /* that the first rank could run on */
     char note[NOTE_SIZE];
     int point_count;
     struct point points[MAX_POINTS];
 };
 
-/* A worker's line is this mark, then the task, state, seconds, cores and note. */
+/* A worker's line is this mark, then the task, state, seconds, outcome, cores and note. */
 #define RESULT_MARK "davit-bench-result "
 
 /* Before that come its points: this mark, the task, the value, and "unit;label". */
@@ -102,9 +122,10 @@ int worker_main(void);
 /* Prints the chosen cases from results[case * ROLES + role]. Returns whether none failed. */
 bool report_print(const struct result *results);
 
-/* Runs `argv` with no shell, and hands over each line of its output. Unless it exits with 0 within
- * `seconds`, returns false and says why. */
-bool process_run(char *const *argv, double seconds, void (*take_line)(const char *, void *),
+/* Runs `argv` with no shell, and hands over each line of its output. Unless it exits with 0,
+ * returns false and says why. It has `seconds` to end, which start again when `take_line` returns
+ * true. */
+bool process_run(char *const *argv, double seconds, bool (*take_line)(const char *, void *),
                  void *context, char why[NOTE_SIZE]);
 
 /* The number of cores that this process may run on. */

@@ -24,15 +24,14 @@ static const struct bench_case *case_of(int task)
 
 static enum setup setup_of(int task)
 {
-    const enum setup setup = case_of(task)->setup;
-    return setup == AWARE_RANKS && task % ROLES != BASELINE ? GPU_RANKS : setup;
+    return processes_for(case_of(task), (enum role)(task % ROLES));
 }
 
 static void show_progress(int task, const struct result *result)
 {
     fprintf(stderr, "  %-21s %-9s", case_of(task)->name,
             task % ROLES == DAVIT ? "Davit" : "baseline");
-    if (result->state == VERIFIED && case_of(task)->suite != TARGETS)
+    if (result->state == VERIFIED && case_of(task)->suite != CASES)
         fprintf(stderr, "%8d points  %s\n", result->point_count, result->note);
     else if (result->state == VERIFIED)
         fprintf(stderr, "%12.3f us  %s\n", 1e6 * result->seconds, result->note);
@@ -64,7 +63,8 @@ static void take_point(struct result *results, const char *text)
     snprintf(point->label, LABEL_SIZE, "%s", end + 1);
 }
 
-static void take_line(const char *line, void *context)
+/* Returns whether the line shows that the job has moved on. */
+static bool take_line(const char *line, void *context)
 {
     const struct job *job = context;
     const char *mark = strstr(line, RESULT_MARK); /* a launcher may put a tag before it */
@@ -74,16 +74,18 @@ static void take_line(const char *line, void *context)
     else if (!mark)
         fprintf(stderr, "%s\n", line);
     if (!mark)
-        return;
+        return point != NULL;
     char *rest;
     const long task = strtol(mark + strlen(RESULT_MARK), &rest, 10);
     const long state = strtol(rest, &rest, 10);
     if (task < 0 || task >= MAX_TASKS || state <= PENDING || state > FAILED ||
         job->results[task].state != PENDING)
-        return;
+        return false;
     job->results[task].seconds = strtod(rest, &rest);
+    job->results[task].outcome = strtod(rest, &rest);
     job->results[task].cores = (int)strtol(rest, &rest, 10);
     settle(job->results, (int)task, (enum state)state, rest + strspn(rest, " "));
+    return true;
 }
 
 /* Open MPI's versions differ in how they bind ranks and when they yield, which would tilt the

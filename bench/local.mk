@@ -21,7 +21,8 @@ bench_libs =
 if HAVE_MPI
 bench_libbench_la_SOURCES += bench/cases/halo.c bench/sides/davit_halo.c bench/sides/exchange.h \
     bench/sides/grid.c bench/sides/host_halo.c bench/cases/traffic.c bench/sides/traffic.h \
-    bench/sides/davit_traffic.c bench/sides/host_traffic.c
+    bench/sides/davit_traffic.c bench/sides/host_traffic.c bench/cases/step.c \
+    bench/sides/step.h bench/sides/davit_comm.c bench/sides/davit_comm.h bench/sides/davit_step.c
 bench_cppflags += -DBENCH_MPI $(MPI_CPPFLAGS)
 bench_objects += libdavit-mpi.la
 bench_libs += $(MPI_LIBS)
@@ -30,18 +31,23 @@ endif
 if HAVE_CUDA
 bench_libbench_la_SOURCES += bench/sides/native.c bench/sides/native.h
 bench_cppflags += $(CUDA_CPPFLAGS)
-bench_objects += bench/sides/native_kernels.o
+bench_objects += $(bench_kernels)
 bench_libs += $(CUDA_RUNTIME_LIBS)
 if HAVE_MPI
-bench_libbench_la_SOURCES += bench/sides/native_halo.c bench/sides/native_traffic.c
+bench_libbench_la_SOURCES += bench/sides/native_halo.c bench/sides/native_traffic.c \
+    bench/sides/native_step.c bench/sides/native_step.h
 endif
 endif
 
+bench_kernels = bench/sides/native_kernels.o bench/sides/native_step_kernels.o
+bench_nvcc = $(AM_V_GEN)$(MKDIR_P) bench/sides && $(nvcc_object) -o $@
 bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h config.h
-	$(AM_V_GEN)$(MKDIR_P) bench/sides && $(nvcc_object) \
-	    $(top_srcdir)/bench/sides/native_kernels.cu -o $@
-EXTRA_DIST += bench/render bench/sides/native_kernels.cu
-CLEANFILES += bench/sides/native_kernels.o
+	$(bench_nvcc) $(top_srcdir)/bench/sides/native_kernels.cu
+bench/sides/native_step_kernels.o: bench/sides/native_step_kernels.cu bench/sides/native.h \
+    bench/sides/native_step.h bench/sides/step.h config.h
+	$(bench_nvcc) $(top_srcdir)/bench/sides/native_step_kernels.cu
+EXTRA_DIST += bench/render bench/sides/native_kernels.cu bench/sides/native_step_kernels.cu
+CLEANFILES += $(bench_kernels)
 
 bench_davit_bench_SOURCES = bench/main.c
 bench_davit_bench_LDADD = $(bench_objects) $(davit_ldadd) $(bench_libs)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct options options = {.size = FULL_SIZE, .time_limit = 120};
+struct options options = {.size = FULL_SIZE, .time_limit = 20};
 
 static bool listing;
 
@@ -18,28 +18,27 @@ static const char help[] =
     "A CASE is a name or a pattern such as 'halo-*'; the default is every case.\n"
     "It starts its own ranks: do not run it under mpiexec.\n"
     "\n"
-    "  --sweep              run the sweeps over sizes instead, and show for each size\n"
-    "                       whether Davit loses at most 10% or 1 us\n"
+    "  --sweep              run the sweeps over sizes instead\n"
     "  --footprint          report start-up time and idle memory instead\n"
     "  --csv                print CSV instead of a table\n"
-    "  --list               list the cases with their baselines and targets\n"
+    "  --list               list the cases with their baselines\n"
     "  --davit-only         leave out the baselines; this also runs the GPU cases on\n"
     "                       the host and check back ends (see DAVIT_BACKEND)\n"
     "  --size N             the edge of a rank's block: even, 8 to 512 (default 256);\n"
-    "                       all sizes scale with it, and the targets hold only at 256\n"
+    "                       all sizes scale with it\n"
     "  --seconds S          how long to sample each side of a case (default 0.25),\n"
     "                       or of a size in a sweep (default 0.02)\n"
-    "  --time-limit S       stop a group of ranks after this long (default 120)\n"
+    "  --time-limit S       fail a side of a case after this long, and go on (default 20)\n"
     "  --mpiexec CMD        the launcher (default $MPIEXEC, or else mpiexec), which is\n"
     "                       followed by $MPIEXEC_FLAGS\n"
-    "  --aware-mpiexec CMD  the launcher of a GPU-aware MPI, for the baselines that need\n"
+    "  --aware-mpiexec CMD  the launcher of a GPU-aware MPI, for the cases that need\n"
     "                       one (default $AWARE_MPIEXEC, or else the plain launcher),\n"
     "                       which is followed by $AWARE_MPIEXEC_FLAGS\n"
     "  --help               print this text\n"
     "\n"
     "Launchers and their flags are split at blanks, with no shell.\n"
-    "Exit status: 0, also if a case is skipped or misses its target; 1 if a case fails\n"
-    "or gives a wrong result; 2 for a bad command line.\n";
+    "Exit status: 0, also if a case is skipped; 1 if a case fails or gives a wrong\n"
+    "result; 2 for a bad command line.\n";
 
 __attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...)
 {
@@ -113,12 +112,10 @@ static void choose(const char *pattern)
 
 static void list_cases(void)
 {
-    printf("%-21s %5s %6s %6s  %s\n", "case", "ranks", "must", "goal", "baseline");
+    printf("%-21s %5s  %s\n", "case", "ranks", "baseline");
     for (const struct bench_case *c = bench_cases; c < bench_cases + bench_case_count; c++)
-        if (c->suite == options.suite && c->suite == TARGETS)
-            printf("%-21s %5d %6g %6g  %s\n", c->name, c->ranks, c->must, c->goal, c->baseline);
-        else if (c->suite == options.suite)
-            printf("%-21s %5d %6s %6s  %s\n", c->name, c->ranks, "", "", c->baseline);
+        if (c->suite == options.suite)
+            printf("%-21s %5d  %s\n", c->name, c->ranks, c->baseline);
 }
 
 static void take_option(int letter, const char *value)

@@ -112,14 +112,10 @@ static void visit_device(const struct pattern *pattern, char *array, const struc
                          bool write)
 {
     const size_t total = pattern_bytes(pattern), step = row_bytes(pattern);
-    size_t most = total < PIECE_BYTES ? total : (PIECE_BYTES + step - 1) / step * step;
-    if (pattern->leaves_out)
-        most = step * (size_t)pattern->extent[1];
+    const size_t most = total < PIECE_BYTES ? total : (PIECE_BYTES + step - 1) / step * step;
     char *piece = side->alloc(PINNED, most);
     for (size_t offset = 0; offset < total; offset += most) {
         const size_t bytes = total - offset < most ? total - offset : most;
-        if (pattern->leaves_out && pattern->leaves_out(pattern, (int64_t)(offset / most)))
-            continue;
         if (write) {
             write_piece(pattern, piece, offset, bytes);
             side->copy(array + offset, piece, bytes, UPLOAD);

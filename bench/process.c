@@ -77,25 +77,29 @@ static int start(pid_t *child, int *output, char *const *argv)
     return error;
 }
 
-static void read_lines(int output, double deadline, void (*take_line)(const char *, void *),
-                       void *context)
+/* Returns the deadline as it stands at the end. */
+static double read_lines(int output, double seconds, bool (*take_line)(const char *, void *),
+                         void *context)
 {
     char line[2 * NOTE_SIZE], byte;
     size_t length = 0;
+    double deadline = process_clock() + seconds;
     while (process_clock() < deadline) {
         struct pollfd watched = {.fd = output, .events = POLLIN};
         if (poll(&watched, 1, 100) <= 0)
             continue;
         if (read(output, &byte, 1) != 1)
-            return;
+            break;
         if (byte == '\n') {
             line[length] = '\0';
-            take_line(line, context);
+            if (take_line(line, context))
+                deadline = process_clock() + seconds;
             length = 0;
         } else if (length + 1 < sizeof line) {
             line[length++] = byte;
         }
     }
+    return deadline;
 }
 
 static bool reap(int *status, pid_t child, double deadline)
@@ -119,10 +123,9 @@ static void stop(pid_t child)
     waitpid(child, &status, 0);
 }
 
-bool process_run(char *const *argv, double seconds, void (*take_line)(const char *, void *),
+bool process_run(char *const *argv, double seconds, bool (*take_line)(const char *, void *),
                  void *context, char why[NOTE_SIZE])
 {
-    const double deadline = process_clock() + seconds;
     pid_t child = -1;
     int output = -1, status = 0;
     signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, there would be no status to reap */
@@ -131,7 +134,7 @@ bool process_run(char *const *argv, double seconds, void (*take_line)(const char
         snprintf(why, NOTE_SIZE, "cannot start '%s': %s", argv[0], strerror(error));
         return false;
     }
-    read_lines(output, deadline, take_line, context);
+    const double deadline = read_lines(output, seconds, take_line, context);
     const bool ended = reap(&status, child, deadline);
     if (!ended) {
         stop(child);

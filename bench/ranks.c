@@ -10,11 +10,12 @@
 
 struct ranks ranks = {.count = 1, .node_count = 1};
 
-void ranks_start(void)
+void ranks_start(bool threaded)
 {
 #ifdef BENCH_MPI
     MPI_Comm node;
-    MPI_Init(NULL, NULL);
+    int level;
+    MPI_Init_thread(NULL, NULL, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
     ranks.mpi = true;
     MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks.count);
@@ -22,6 +23,8 @@ void ranks_start(void)
     MPI_Comm_rank(node, &ranks.node_rank);
     MPI_Comm_size(node, &ranks.node_count);
     MPI_Comm_free(&node);
+#else
+    (void)threaded;
 #endif
 }
 
@@ -61,7 +64,7 @@ double ranks_max(double value)
 
 /* The query is looked up at run time, because the launcher may bring another MPI library than the
  * one that we were linked with. Open MPI and MPICH 4 have it; Cray's MPI goes by a variable. */
-bool ranks_gpu_aware(void)
+static bool mpi_is_aware(void)
 {
     const void *symbol = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
     if (symbol) {
@@ -71,4 +74,12 @@ bool ranks_gpu_aware(void)
     }
     const char *enabled = getenv("MPICH_GPU_SUPPORT_ENABLED");
     return enabled && strcmp(enabled, "1") == 0;
+}
+
+bool ranks_gpu_aware(void)
+{
+    const bool aware = mpi_is_aware();
+    if (!aware)
+        note("this MPI is not GPU-aware (see --aware-mpiexec)");
+    return aware;
 }

@@ -1,13 +1,17 @@
 /* The results, as a table or as CSV. */
 #include "bench.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+/* The sides add up in different orders, and a solver's iterations magnify that. */
+static const double agreement = 1e-6;
 
 /* A case's cells, which are empty where there is no figure. */
 struct row {
     char us[2][32], ratio[32], note[4 * NOTE_SIZE];
-    const char *met, *status;
+    const char *status;
     bool failed;
 };
 
@@ -22,18 +26,17 @@ static void add_note(struct row *row, const char *prefix, const char *text)
 static void compare(struct row *row, const struct bench_case *c, const struct result *davit,
                     const struct result *baseline)
 {
-    if (davit->cores != baseline->cores) {
-        char text[NOTE_SIZE];
+    char text[NOTE_SIZE] = "";
+    if (davit->cores != baseline->cores)
         snprintf(text, sizeof text, "the launchers bind ranks differently: to %d and to %d cores",
                  davit->cores, baseline->cores);
-        add_note(row, "", text);
-        row->failed = true;
-    } else if (c->suite == TARGETS) {
-        const double ratio = baseline->seconds / davit->seconds;
-        snprintf(row->ratio, sizeof row->ratio, "%.3f", ratio);
-        if (options.size == FULL_SIZE)
-            row->met = ratio >= c->must ? "yes" : "no";
-    }
+    else if (!(fabs(davit->outcome - baseline->outcome) <= agreement * fabs(baseline->outcome)))
+        snprintf(text, sizeof text, "wrong result: Davit arrives at %.9g and the baseline at %.9g",
+                 davit->outcome, baseline->outcome);
+    else if (c->suite == CASES)
+        snprintf(row->ratio, sizeof row->ratio, "%.3f", baseline->seconds / davit->seconds);
+    add_note(row, "", text);
+    row->failed = row->failed || *text;
 }
 
 static const struct result *faster_baseline(const struct result sides[ROLES])
@@ -52,14 +55,14 @@ static void format_figure(char cell[32], double figure)
 static void make_row(struct row *row, const struct bench_case *c, const struct result sides[ROLES])
 {
     const struct result *shown[2] = {&sides[DAVIT], faster_baseline(sides)};
-    *row = (struct row){.met = "", .status = "skipped"};
+    *row = (struct row){.status = "skipped"};
     for (int role = 0; role < ROLES; role++) {
         row->failed = row->failed || sides[role].state == FAILED;
         if (role != RIVAL || sides[role].state == FAILED || shown[BASELINE] == &sides[role])
             add_note(row, role == DAVIT ? "" : "baseline: ", sides[role].note);
     }
     for (int role = DAVIT; role <= BASELINE; role++)
-        if (shown[role]->state == VERIFIED && c->suite == TARGETS)
+        if (shown[role]->state == VERIFIED && c->suite == CASES)
             format_figure(row->us[role], 1e6 * shown[role]->seconds);
     if (shown[DAVIT]->state == VERIFIED && shown[BASELINE]->state == VERIFIED)
         compare(row, c, shown[DAVIT], shown[BASELINE]);
@@ -87,29 +90,20 @@ static void print_note(const char *note)
     puts("\"");
 }
 
-static void print_target(const struct row *row, const struct bench_case *c)
+static void print_case(const struct row *row, const struct bench_case *c)
 {
-    printf(options.csv ? "%s,%d,%s,%s,%s,%g,%g,%s,%s,"
-                       : "%-19s %5d %11s %11s %10s %5g %6g %-3s %-10s ",
-           c->name, c->ranks, row->us[DAVIT], row->us[BASELINE], row->ratio, c->must, c->goal,
-           row->met, row->status);
+    printf(options.csv ? "%s,%d,%s,%s,%s,%s," : "%-19s %5d %11s %11s %10s %-10s ", c->name,
+           c->ranks, row->us[DAVIT], row->us[BASELINE], row->ratio, row->status);
     print_note(row->note);
 }
 
 static void print_point(const struct row *row, const struct bench_case *c,
                         const struct point *point, const char *note)
 {
-    printf(options.csv ? "%s,%d,%s,%s,%s,%s,%s,%s,%s,"
-                       : "%-21s %5d %-29s %11s %11s %-11s %8s %-3s %-10s ",
+    printf(options.csv ? "%s,%d,%s,%s,%s,%s,%s,%s," : "%-21s %5d %-29s %11s %11s %-11s %8s %-10s ",
            c->name, c->ranks, point->label, row->us[DAVIT], row->us[BASELINE], point->unit,
-           row->ratio, row->met, row->status);
+           row->ratio, row->status);
     print_note(note);
-}
-
-/* The sweeps' rule: Davit loses at most 10% or 1 us, whichever is more. */
-static bool keeps_up(double davit_us, double baseline_us)
-{
-    return davit_us <= 1.1 * baseline_us || davit_us <= baseline_us + 1;
 }
 
 /* A case with no figures gets one row, which says why. */
@@ -124,26 +118,21 @@ static void print_points(struct row *row, const struct bench_case *c,
         format_figure(row->us[DAVIT], davit->value);
         if (sides[BASELINE].state == VERIFIED)
             format_figure(row->us[BASELINE], baseline->value);
-        if (sides[BASELINE].state == VERIFIED && c->suite == SWEEPS) {
+        if (sides[BASELINE].state == VERIFIED && c->suite == SWEEPS)
             snprintf(row->ratio, sizeof row->ratio, "%.3f", baseline->value / davit->value);
-            row->met = keeps_up(davit->value, baseline->value) ? "yes" : "no";
-        }
         print_point(row, c, davit, i == 0 ? row->note : "");
     }
 }
 
 static void print_heading(void)
 {
-    if (options.suite == TARGETS)
-        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n"
-                           : "%-19s %5s %11s %11s %10s %5s %6s %-3s %-10s %s\n",
-               "case", "ranks", "davit_us", "baseline_us", "ratio", "must", "goal", "met", "status",
-               "note");
+    if (options.suite == CASES)
+        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s\n" : "%-19s %5s %11s %11s %10s %-10s %s\n",
+               "case", "ranks", "davit_us", "baseline_us", "ratio", "status", "note");
     else
-        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n"
-                           : "%-21s %5s %-29s %11s %11s %-11s %8s %-3s %-10s %s\n",
-               "case", "ranks", "point", "davit", "baseline", "unit", "ratio", "met", "status",
-               "note");
+        printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s,%s,%s\n"
+                           : "%-21s %5s %-29s %11s %11s %-11s %8s %-10s %s\n",
+               "case", "ranks", "point", "davit", "baseline", "unit", "ratio", "status", "note");
 }
 
 bool report_print(const struct result *results)
@@ -157,8 +146,8 @@ bool report_print(const struct result *results)
             continue;
         make_row(&row, c, results);
         passed = passed && !row.failed;
-        if (c->suite == TARGETS)
-            print_target(&row, c);
+        if (c->suite == CASES)
+            print_case(&row, c);
         else
             print_points(&row, c, results);
     }

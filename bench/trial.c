@@ -11,8 +11,19 @@ static const double batch_seconds = 1e-3;
 
 static const double turn_seconds = 1e-3;
 
+void nothing_queued(void)
+{
+}
+
+static double sampling_seconds(const struct trial *trial)
+{
+    return trial->brief ? options.seconds / 3 : options.seconds;
+}
+
 static double sample(const struct trial *trial, long batch)
 {
+    if (trial->prepare)
+        trial->prepare(trial->context);
     ranks_barrier();
     const double start = process_clock();
     for (long i = 0; i < batch; i++)
@@ -25,14 +36,14 @@ static double sample(const struct trial *trial, long batch)
 /* Lets modules load, pools fill and clocks rise. Returns the batch size. */
 static long warm_up(const struct trial *trial)
 {
-    long batch = 1;
-    sample(trial, batch);
+    long batch = trial->least_batch > 1 ? trial->least_batch : 1;
+    sample(trial, 1);
     for (double spent = 0;;) {
         const double seconds = sample(trial, batch);
         spent += seconds;
         if (trial->wait && seconds < batch_seconds)
             batch *= 2;
-        else if (spent >= options.seconds / 3)
+        else if (spent >= sampling_seconds(trial) / 3)
             return batch;
     }
 }
@@ -46,7 +57,7 @@ static int compare_seconds(const void *left, const void *right)
 struct series {
     long batch;
     size_t count;
-    double spent;
+    double spent, allowed;
     double samples[MAX_SAMPLES];
 };
 
@@ -54,7 +65,7 @@ struct series {
 static bool is_complete(const struct series *s)
 {
     return s->count >= MAX_SAMPLES - 1 ||
-           (s->count >= MIN_SAMPLES - 1 && s->spent >= options.seconds && s->count % 2 == 0);
+           (s->count >= MIN_SAMPLES - 1 && s->spent >= s->allowed && s->count % 2 == 0);
 }
 
 static void take_turn(struct series *s, const struct trial *trial)
@@ -83,6 +94,7 @@ void trial_measure_in_turns(double *seconds, const struct trial *trials, int cou
         all[i].batch = warm_up(&trials[i]);
         all[i].count = 0;
         all[i].spent = 0;
+        all[i].allowed = sampling_seconds(&trials[i]);
     }
     while (!is_complete(&all[0]) || !is_complete(&all[count - 1]))
         for (int i = 0; i < count; i++)

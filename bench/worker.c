@@ -8,7 +8,7 @@
 
 double task_began;
 const struct side *partner;
-static double partner_seconds;
+static double partner_seconds, running_outcome;
 static int running_task;
 static char running_note[NOTE_SIZE];
 
@@ -17,8 +17,8 @@ static void print_result(enum state state, double seconds)
     for (char *letter = running_note; *letter; letter++)
         if ((unsigned char)*letter < ' ')
             *letter = ' ';
-    printf(RESULT_MARK "%d %d %.9e %d %s\n", running_task, (int)state, seconds, process_cores(),
-           running_note);
+    printf(RESULT_MARK "%d %d %.9e %.17g %d %s\n", running_task, (int)state, seconds,
+           running_outcome, process_cores(), running_note);
     fflush(stdout);
 }
 
@@ -44,6 +44,11 @@ void note(const char *format, ...)
     va_end(args);
     if (!strstr(running_note, text)) /* a sweep makes its remarks at every size */
         snprintf(running_note + used, NOTE_SIZE - used, "%s%.*s", used ? ", " : "", length, text);
+}
+
+void outcome(double value)
+{
+    running_outcome = value;
 }
 
 static void print_point(int task, const char *label, double value, const char *unit)
@@ -74,16 +79,14 @@ void point_time(const char *label, double seconds)
 }
 
 /* The side that runs the task, or NULL with a note of why none can. */
-static const struct side *open_side(enum setup setup, enum role role)
+static const struct side *open_side(const struct bench_case *c, enum role role)
 {
     if (role == DAVIT)
-        return side_open_davit(setup == HOST_RANKS);
-    if (setup == HOST_RANKS)
+        return side_open_davit(c->setup);
+    if (c->setup == HOST_RANKS || c->setup == ANY_RANKS)
         return side_open_host();
-    if (setup == AWARE_RANKS && role == BASELINE && !ranks_gpu_aware()) {
-        note("this MPI is not GPU-aware (see --aware-mpiexec)");
+    if (processes_for(c, role) == AWARE_RANKS && !ranks_gpu_aware())
         return NULL;
-    }
 #if DAVIT_HAVE_CUDA
     return side_open_cuda();
 #else
@@ -96,7 +99,7 @@ static const struct side *open_side(enum setup setup, enum role role)
 static void open_partner(const struct bench_case *c)
 {
     const size_t noted = strlen(running_note);
-    partner = c->order == IN_TURNS && !options.davit_only ? open_side(c->setup, BASELINE) : NULL;
+    partner = c->order == IN_TURNS && !options.davit_only ? open_side(c, BASELINE) : NULL;
     running_note[noted] = '\0';
     if (ranks_max(partner ? 0 : 1) > 0 && partner)
         fail("another rank cannot run the baseline");
@@ -116,21 +119,22 @@ static void close_partner(void)
 static bool run_task(const struct bench_case *c, enum role role)
 {
     running_note[0] = '\0';
+    running_outcome = 0;
     task_began = process_clock();
-    const struct side *side = open_side(c->setup, role);
+    const struct side *side = open_side(c, role);
     const bool skip = ranks_max(side ? 0 : 1) > 0;
     if (skip && side)
         note("another rank cannot run it");
     if (!skip && role == DAVIT)
         open_partner(c);
-    const double seconds = skip ? 0 : c->measure[role](side);
+    const double seconds = skip ? NO_FIGURE : c->measure[role](side);
     if (side && side->close)
         side->close();
     ranks_barrier(); /* past it, every rank's check has passed */
     if (ranks.rank == 0)
-        print_result(skip ? SKIPPED : VERIFIED, seconds);
+        print_result(seconds < 0 ? SKIPPED : VERIFIED, seconds);
     if (!partner)
-        return !skip;
+        return seconds >= 0;
     close_partner();
     return false;
 }
@@ -157,7 +161,7 @@ int worker_main(void)
     if (c && c->setup == ONE_CORE && !process_bind_to_one_core())
         fail("cannot bind the process to one core");
     if (c && uses_mpi(c->setup))
-        ranks_start();
+        ranks_start(processes_for(c, (enum role)(running_task % ROLES)) == THREADED_RANKS);
     for (; c; c = next_task(&list)) {
         if (ranks.count != c->ranks || ranks.mpi != uses_mpi(c->setup))
             fail("the case needs %d ranks and has %d: is the launcher from another MPI?", c->ranks,

@@ -13,6 +13,12 @@ __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ..
 /* Adds a remark to the running task's result. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
+/* Gives the number that the running task has arrived at, and its case's other side must too. */
+void outcome(double value);
+
+/* What a case returns in place of its seconds if it cannot run here, after a note of why. */
+#define NO_FIGURE (-1.0)
+
 /* Adds a point to the running task's result. Every rank calls these, and the first is heard. */
 void point(const char *label, double value, const char *unit);
 void point_time(const char *label, double seconds);
@@ -28,17 +34,19 @@ struct ranks {
 };
 extern struct ranks ranks;
 
-void ranks_start(void);
+void ranks_start(bool threaded);
 void ranks_stop(void);
 _Noreturn void ranks_abort(void);
 void ranks_barrier(void);
 double ranks_max(double value);
 
-/* Whether the MPI that runs says that it takes CUDA pointers. When in doubt, no. */
+/* Whether the MPI that runs says that it takes CUDA pointers. When in doubt, no, with a note. */
 bool ranks_gpu_aware(void);
 
 /* An operation to time. Every function gets `context`. */
 struct trial {
+    /* If set, it comes before each sample, and is not timed. */
+    void (*prepare)(void *);
     void (*run)(void *);
     /* If set, `run` only queues, and a sample is a batch of runs and one wait. */
     void (*wait)(void);
@@ -47,7 +55,12 @@ struct trial {
     /* Fails the task unless the last run's result is right. */
     void (*check)(void *);
     void *context;
+    long least_batch;
+    bool brief; /* a run is many operations already, so a third of the time is enough */
 };
+
+/* The `wait` of runs that are complete on return, and too short to be timed one by one. */
+void nothing_queued(void);
 
 /* Collective. The median over samples of the slowest rank's seconds for one run. */
 double trial_measure(const struct trial *trial);
@@ -67,8 +80,6 @@ struct pattern {
     int64_t extent[3];
     size_t element_size;
     void (*make_row)(void *row, const struct pattern *pattern, int64_t j, int64_t k);
-    /* NULL, or it names planes of an array on the device to be neither written nor checked. */
-    bool (*leaves_out)(const struct pattern *pattern, int64_t k);
     /* For the patterns that pattern_strided() makes. */
     int64_t first, stride[3];
     const void *context; /* for others */

@@ -5,15 +5,20 @@
 
 #include "../worker.h"
 
+/* step.c */
+double case_step_queued(const struct side *side);
+double case_step_staged(const struct side *side);
+double case_step_blocking(const struct side *side);
+double case_step_by_hand(const struct side *side);
+double case_step_by_hand_staged(const struct side *side);
+
 /* halo.c */
 double case_halo_davit(const struct side *side);
 double case_halo_davit_staged(const struct side *side);
-double case_halo_sweeps_aware(const struct side *side);
-double case_halo_sweeps_staged(const struct side *side);
+double case_halo_davit_aware(const struct side *side);
 double case_halo_fused(const struct side *side);
+double case_halo_fused_staged(const struct side *side);
 double case_halo_subarrays(const struct side *side);
-double case_sweep_halo_davit(const struct side *side);
-double case_sweep_halo_fused(const struct side *side);
 
 /* traffic.c */
 double case_send_davit(const struct side *side);
@@ -23,6 +28,8 @@ double case_send_pinned(const struct side *side);
 double case_allreduce_davit(const struct side *side);
 double case_allreduce_aware(const struct side *side);
 double case_allreduce_staging(const struct side *side);
+double case_allreduce_small_davit(const struct side *side);
+double case_allreduce_small_mpi(const struct side *side);
 double case_transpose_davit(const struct side *side);
 double case_transpose_aware(const struct side *side);
 double case_gather_scatter_davit(const struct side *side);

@@ -168,6 +168,62 @@ static double measure_gather_scatter(const struct side *side, const struct metho
     return seconds;
 }
 
+/* A sum of one double in host memory. Its value changes from call to call. */
+
+struct small_sum {
+    const struct method *method;
+    struct load load;
+    double mine, total;
+    long calls;
+};
+
+static void run_small_sum(void *context)
+{
+    struct small_sum *s = context;
+    s->mine = (double)(++s->calls * (ranks.rank + 1));
+    s->method->run(&s->load);
+}
+
+static void check_small_sum(void *context)
+{
+    const struct small_sum *s = context;
+    const double right = (double)s->calls * ranks.count * (ranks.count + 1) / 2;
+    if (s->total != right)
+        fail("wrong result: the sum is %.17g and should be %.17g", s->total, right);
+}
+
+static double measure_small_sum(const struct method *method)
+{
+    const int count = partner ? 2 : 1;
+    struct small_sum sums[2] = {{.method = method}, {.method = &allreduce_mpi}};
+    struct trial trials[2];
+    double seconds[2] = {0};
+    for (int i = 0; i < count; i++) {
+        struct small_sum *s = &sums[i];
+        s->load = (struct load){.dst = &s->total, .src = &s->mine, .bytes = sizeof s->mine};
+        s->method->create(&s->load);
+        trials[i] = (struct trial){
+            .run = run_small_sum, .wait = nothing_queued, .check = check_small_sum, .context = s};
+    }
+    trial_measure_in_turns(seconds, trials, count);
+    for (int i = 0; i < count; i++)
+        sums[i].method->destroy();
+    partner_result(seconds[1]);
+    return seconds[0];
+}
+
+double case_allreduce_small_davit(const struct side *side)
+{
+    (void)side;
+    return measure_small_sum(&allreduce_davit_host);
+}
+
+double case_allreduce_small_mpi(const struct side *side)
+{
+    (void)side;
+    return measure_small_sum(&allreduce_mpi);
+}
+
 double case_send_davit(const struct side *side)
 {
     return measure_send(side, &send_davit, DEVICE);

@@ -1,57 +1,46 @@
 /* Davit's side of the halo cases. */
-#include "davit_side.h"
+#include "davit_comm.h"
 #include "exchange.h"
 
-#include <davit_mpi.h>
-
-static davit_comm comm;
 static davit_halo halo;
-static davit_view fields[MAX_FIELDS];
-static int field_count;
+static davit_view field;
+
+static void create_over(const struct grid *grid, davit_transport transport)
+{
+    const int64_t edge = grid->n + 2 * WIDTH;
+    TRY(davit_view_init(&field, grid->field, DAVIT_TYPE_DOUBLE, 3, (int64_t[]){edge, edge, edge}));
+    bench_comm_create(grid->comm, (struct comm_kind){.transport = transport, .queued = true});
+    TRY(davit_halo_create(&halo, bench_comm, 3, (int[]){WIDTH, WIDTH, WIDTH}, NULL));
+}
 
 static void create(const struct grid *grid)
 {
-    const int64_t edge = grid->n + 2 * WIDTH;
-    for (field_count = 0; field_count < grid->fields; field_count++)
-        TRY(davit_view_init(&fields[field_count], grid->field + field_count * edge * edge * edge,
-                            DAVIT_TYPE_DOUBLE, 3, (int64_t[]){edge, edge, edge}));
-    TRY(davit_comm_create(&comm, grid->comm));
-    TRY(davit_halo_create(&halo, comm, 3, (int[]){WIDTH, WIDTH, WIDTH}, NULL));
+    create_over(grid, DAVIT_TRANSPORT_NONE);
 }
 
 static void create_staged(const struct grid *grid)
 {
-    TRY(davit_setting_set("TRANSPORT", "staged"));
-    create(grid);
+    create_over(grid, DAVIT_TRANSPORT_STAGED);
+}
+
+static void create_aware(const struct grid *grid)
+{
+    create_over(grid, DAVIT_TRANSPORT_AWARE);
 }
 
 static void run(void)
 {
-    TRY(davit_halo_exchange(halo, fields, field_count, NULL, bench_stream));
-}
-
-/* Asked after the exchanges, in case one fell back. The first axis is split first. */
-static davit_transport transport_used(void)
-{
-    davit_transport_info way = {.size = sizeof way};
-    TRY(davit_halo_query(&way, halo, (int[]){1, 0, 0}));
-    return way.transport;
+    TRY(davit_halo_exchange(halo, &field, 1, NULL, bench_stream));
 }
 
 static void destroy(void)
 {
-    note("%s transport", davit_transport_name(transport_used()));
+    davit_transport_info way = {.size = sizeof way};
+    TRY(davit_halo_query(&way, halo, (int[]){1, 0, 0})); /* the first axis is split first */
     TRY(davit_halo_destroy(halo));
-    TRY(davit_comm_destroy(comm));
-}
-
-static void destroy_staged(void)
-{
-    if (transport_used() != DAVIT_TRANSPORT_STAGED)
-        fail("asked for the staged transport and got %s", davit_transport_name(transport_used()));
-    destroy();
-    TRY(davit_setting_set("TRANSPORT", NULL));
+    bench_comm_destroy(&way);
 }
 
 const struct exchange exchange_davit = {create, run, destroy};
-const struct exchange exchange_davit_staged = {create_staged, run, destroy_staged};
+const struct exchange exchange_davit_staged = {create_staged, run, destroy};
+const struct exchange exchange_davit_aware = {create_aware, run, destroy};

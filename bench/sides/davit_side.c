@@ -154,7 +154,7 @@ static void note_gpu(void)
         note("%d ranks share %d GPU%s", ranks.node_count, devices, devices > 1 ? "s" : "");
 }
 
-const struct side *side_open_davit(bool on_host)
+const struct side *side_open_davit(enum setup setup)
 {
     static const struct side side = {.alloc = alloc,
                                      .release = release,
@@ -173,14 +173,16 @@ const struct side *side_open_davit(bool on_host)
     static bool started;
     const char *backend;
     if (!started)
-        start_library(on_host);
+        start_library(setup == HOST_RANKS);
     started = true;
     TRY(davit_backend_name(&backend));
     const bool gpu = strcmp(backend, "host") != 0 && strcmp(backend, "check") != 0;
-    if (!gpu && !on_host && !options.davit_only) {
+    if (!gpu && setup != HOST_RANKS && setup != ANY_RANKS && !options.davit_only) {
         note("needs a GPU and the back end is %s (see --davit-only)", backend);
         return NULL;
     }
+    if (gpu && setup == BOTH_AWARE && !ranks_gpu_aware())
+        return NULL;
     note("%s", backend);
     if (gpu)
         note_gpu();

@@ -1,4 +1,4 @@
-/* What the files of Davit's side share. They use only the public interface. */
+/* What the files of Davit's side share. */
 #ifndef BENCH_DAVIT_SIDE_H
 #define BENCH_DAVIT_SIDE_H
 

@@ -1,10 +1,7 @@
 /* Davit's side of messages, sums, transposes and gather-scatters. */
-#include "davit_side.h"
+#include "davit_comm.h"
 #include "traffic.h"
 
-#include <davit_mpi.h>
-
-static davit_comm comm;
 static davit_transpose transpose;
 static davit_gs gs;
 static davit_view dst, src;
@@ -19,20 +16,13 @@ static davit_view line(void *data, davit_type type, size_t count)
 static void create(const struct load *load)
 {
     (void)load;
-    TRY(davit_comm_create(&comm, MPI_COMM_WORLD));
+    bench_comm_create(MPI_COMM_WORLD, (struct comm_kind){0});
 }
 
 static void create_staged(const struct load *load)
 {
-    TRY(davit_setting_set("TRANSPORT", "staged"));
-    create(load);
-    TRY(davit_setting_set("TRANSPORT", NULL));
-}
-
-static void destroy_noting(davit_transport transport)
-{
-    note("%s transport", davit_transport_name(transport));
-    TRY(davit_comm_destroy(comm));
+    (void)load;
+    bench_comm_create(MPI_COMM_WORLD, (struct comm_kind){.transport = DAVIT_TRANSPORT_STAGED});
 }
 
 /* Messages. */
@@ -44,32 +34,20 @@ static void run_send(const struct load *load)
     const davit_view data =
         line(ranks.rank == 0 ? load->src : load->dst, DAVIT_TYPE_UINT8, load->bytes);
     if (ranks.rank == 0)
-        TRY(davit_send(&data, 1, 0, comm, bench_stream));
+        TRY(davit_send(&data, 1, 0, bench_comm, bench_stream));
     else
-        TRY(davit_recv(&data, 0, 0, comm, &last, bench_stream));
+        TRY(davit_recv(&data, 0, 0, bench_comm, &last, bench_stream));
 }
 
 /* Only the receiver knows what the last message took. */
-static davit_transport last_transport(void)
-{
-    return (davit_transport)ranks_max(ranks.rank == 1 ? last.transport : 0);
-}
-
 static void destroy_send(void)
 {
-    destroy_noting(last_transport());
-}
-
-static void destroy_send_staged(void)
-{
-    const davit_transport transport = last_transport();
-    if (transport != DAVIT_TRANSPORT_STAGED)
-        fail("asked for the staged transport and got %s", davit_transport_name(transport));
-    destroy_noting(transport);
+    const davit_transport taken = (davit_transport)ranks_max(ranks.rank == 1 ? last.transport : 0);
+    bench_comm_destroy(&(davit_transport_info){.transport = taken});
 }
 
 const struct method send_davit = {create, run_send, destroy_send};
-const struct method send_davit_staged = {create_staged, run_send, destroy_send_staged};
+const struct method send_davit_staged = {create_staged, run_send, destroy_send};
 
 /* The sum. */
 
@@ -83,17 +61,25 @@ static void create_allreduce(const struct load *load)
 static void run_allreduce(const struct load *load)
 {
     (void)load;
-    TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, comm, bench_stream));
+    TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, bench_comm, bench_stream));
+}
+
+static void run_allreduce_host(const struct load *load)
+{
+    (void)load;
+    TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, bench_comm, NULL));
 }
 
 static void destroy_allreduce(void)
 {
     davit_transport_info way = {.size = sizeof way};
-    TRY(davit_comm_query(&way, comm, 1 - ranks.rank));
-    destroy_noting(way.transport);
+    TRY(davit_comm_query(&way, bench_comm, ranks.rank ^ 1));
+    bench_comm_destroy(&way);
 }
 
 const struct method allreduce_davit = {create_allreduce, run_allreduce, destroy_allreduce};
+const struct method allreduce_davit_host = {create_allreduce, run_allreduce_host,
+                                            destroy_allreduce};
 
 /* The transpose. */
 
@@ -106,7 +92,7 @@ static void create_transpose(const struct load *load)
     TRY(davit_box_init_pencil(&to, global, 1, (int[]){2, 2}, ranks.rank));
     TRY(davit_view_init(&src, load->src, DAVIT_TYPE_DOUBLE, 3, from.extent));
     TRY(davit_view_init(&dst, load->dst, DAVIT_TYPE_DOUBLE, 3, to.extent));
-    TRY(davit_transpose_create(&transpose, comm, &from, &to, NULL));
+    TRY(davit_transpose_create(&transpose, bench_comm, &from, &to, NULL));
 }
 
 static void run_transpose(const struct load *load)
@@ -120,7 +106,7 @@ static void destroy_transpose(void)
     davit_transport_info way = {.size = sizeof way};
     TRY(davit_transpose_query(&way, transpose, ranks.rank ^ 2));
     TRY(davit_transpose_destroy(transpose));
-    destroy_noting(way.transport);
+    bench_comm_destroy(&way);
 }
 
 const struct method transpose_davit = {create_transpose, run_transpose, destroy_transpose};
@@ -132,7 +118,7 @@ static void create_gather_scatter(const struct load *load)
     const davit_view ids = line((void *)load->ids, DAVIT_TYPE_INT64, (size_t)load->entries);
     create(load);
     dst = line(load->dst, DAVIT_TYPE_DOUBLE, (size_t)load->entries);
-    TRY(davit_gs_create(&gs, comm, &ids, NULL));
+    TRY(davit_gs_create(&gs, bench_comm, &ids, NULL));
 }
 
 static void run_gather_scatter(const struct load *load)
@@ -144,9 +130,9 @@ static void run_gather_scatter(const struct load *load)
 static void destroy_gather_scatter(void)
 {
     davit_transport_info way = {.size = sizeof way};
-    TRY(davit_gs_query(&way, gs, 1 - ranks.rank));
+    TRY(davit_gs_query(&way, gs, ranks.count > 1 ? 1 - ranks.rank : MPI_PROC_NULL));
     TRY(davit_gs_destroy(gs));
-    destroy_noting(way.transport);
+    bench_comm_destroy(&way);
 }
 
 const struct method gather_scatter_davit = {create_gather_scatter, run_gather_scatter,

@@ -8,27 +8,25 @@
 enum {
     WIDTH = 2,
     DIRECTIONS = 27, /* direction d points (d % 3 - 1, d / 3 % 3 - 1, d / 9 - 1) */
-    CENTRE = 13,
-    MAX_FIELDS = 5
+    CENTRE = 13
 };
 
 struct grid {
     MPI_Comm comm; /* Cartesian and periodic; its axis k is the field's, and axis 0 is fastest */
     int n;         /* the edge of a rank's block, without the ghosts; even */
-    int fields;    /* which follow each other in memory */
     double *field;
 };
 
-/* All three are collective, and one exchange exists at a time. After `run` the ghosts are there. */
+/* All three are collective, and one exchange exists at a time. After `run` the ghosts are there
+ * for the next work on the side's stream. */
 struct exchange {
     void (*create)(const struct grid *grid);
     void (*run)(void);
     void (*destroy)(void);
 };
 
-extern const struct exchange exchange_davit, exchange_davit_staged;
-extern const struct exchange exchange_sweeps_aware, exchange_sweeps_staged, exchange_fused;
-extern const struct exchange exchange_subarrays;
+extern const struct exchange exchange_davit, exchange_davit_staged, exchange_davit_aware;
+extern const struct exchange exchange_fused, exchange_fused_staged, exchange_subarrays;
 
 /* Geometry for the baselines. */
 

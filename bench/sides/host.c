@@ -22,8 +22,17 @@ static void copy(void *dst, const void *src, size_t bytes, enum direction direct
     memcpy(dst, src, bytes);
 }
 
+static void store(double *dst, double value)
+{
+    *dst = value;
+}
+
 const struct side *side_open_host(void)
 {
-    static const struct side side = {.alloc = alloc, .release = release, .copy = copy};
+    static const struct side side = {.alloc = alloc,
+                                     .release = release,
+                                     .copy = copy,
+                                     .queue_store = store,
+                                     .wait = nothing_queued};
     return &side;
 }

@@ -17,9 +17,7 @@ static void create(const struct grid *grid)
         const int direction = receive ? opposite(travel) : travel;
         const int peer = grid_neighbour(grid, direction);
         const struct box box = grid_box(grid, direction, receive);
-        MPI_Type_create_subarray(4, (int[]){edge, edge, edge, grid->fields},
-                                 (int[]){box.extent[0], box.extent[1], box.extent[2], grid->fields},
-                                 (int[]){box.first[0], box.first[1], box.first[2], 0},
+        MPI_Type_create_subarray(3, (int[]){edge, edge, edge}, box.extent, box.first,
                                  MPI_ORDER_FORTRAN, MPI_DOUBLE, &types[m]);
         MPI_Type_commit(&types[m]);
         if (receive)

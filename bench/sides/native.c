@@ -5,6 +5,7 @@
 cudaStream_t native_stream;
 static cudaMemPool_t pool; /* set by the first allocation from it */
 static struct cudaMemcpy3DParms section_copy;
+static struct pack_list section_pack;
 
 static const enum cudaMemcpyKind kinds[] = {[UPLOAD] = cudaMemcpyHostToDevice,
                                             [DOWNLOAD] = cudaMemcpyDeviceToHost,
@@ -53,8 +54,33 @@ static size_t device_bytes_used(void)
     return total_bytes - free_bytes;
 }
 
+struct pack_list pack_list_start(int nx, int ny)
+{
+    return (struct pack_list){.row = (unsigned)nx / 2, .plane = (unsigned)(nx / 2 * ny)};
+}
+
+void pack_list_add(struct pack_list *list, const int first[3], const int extent[3], double *packed)
+{
+    const unsigned b = list->count++;
+    list->box[b].packed = packed;
+    list->box[b].field_offset =
+        (unsigned)first[0] / 2 + (unsigned)first[1] * list->row + (unsigned)first[2] * list->plane;
+    list->box[b].nx = (unsigned)extent[0] / 2;
+    list->box[b].ny = (unsigned)extent[1];
+    list->box[b].size = (unsigned)(extent[0] * extent[1] * extent[2]) / 2;
+    list->first_block[b] = list->blocks;
+    list->blocks += (list->box[b].size + PACK_THREADS - 1) / PACK_THREADS;
+}
+
+/* A section is copied by the runtime from the host, and by a kernel on the device. */
 static void set_section(void *dst, void *src, const struct section *section)
 {
+    const int corner = (int)section->first;
+    const int64_t *extent = section->extent;
+    section_pack = pack_list_start((int)section->edge, (int)section->edge);
+    pack_list_add(&section_pack, (int[]){corner, corner, corner},
+                  (int[]){(int)extent[0], (int)extent[1], (int)extent[2]}, dst);
+
     const size_t edge = (size_t)section->edge, first = (size_t)section->first;
     const size_t width = (size_t)section->extent[0] * sizeof(double);
     const size_t height = (size_t)section->extent[1], pitch = edge * sizeof(double);
@@ -68,7 +94,10 @@ static void set_section(void *dst, void *src, const struct section *section)
 
 static void queue_section(void)
 {
-    CUDA(cudaMemcpy3DAsync(&section_copy, native_stream));
+    if (section_copy.kind == cudaMemcpyDeviceToDevice)
+        CUDA(native_pack(section_copy.srcPtr.ptr, &section_pack, native_stream));
+    else
+        CUDA(cudaMemcpy3DAsync(&section_copy, native_stream));
 }
 
 /* By default the pool gives its memory back at every wait, and is then much slower. */
@@ -103,19 +132,6 @@ static void queue_free(enum place place, void *memory)
 static void queue_copy(void *dst, const void *src, size_t bytes, enum direction direction)
 {
     CUDA(cudaMemcpyAsync(dst, src, bytes, kinds[direction], native_stream));
-}
-
-void pack_list_add(struct pack_list *list, const int first[3], const int extent[3], int offset)
-{
-    const unsigned b = list->count++;
-    list->box[b].field_offset =
-        (unsigned)first[0] / 2 + (unsigned)first[1] * list->row + (unsigned)first[2] * list->plane;
-    list->box[b].buffer_offset = (unsigned)offset / 2;
-    list->box[b].nx = (unsigned)extent[0] / 2;
-    list->box[b].ny = (unsigned)extent[1];
-    list->box[b].size = (unsigned)(extent[0] * extent[1] * extent[2]) / 2;
-    list->first_block[b] = list->blocks;
-    list->blocks += (list->box[b].size + PACK_THREADS - 1) / PACK_THREADS;
 }
 
 static void queue_empty(void)

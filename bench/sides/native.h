@@ -10,27 +10,25 @@ extern "C" {
 
 enum { PACK_THREADS = 256, PACK_BOXES = 26 };
 
-/* Boxes of a field, and where each lies in a buffer. Everything counts pairs of doubles, which
- * move as one 16-byte word, and each block of threads works on one box. */
+/* Boxes of a field, and where each lies when packed. Everything counts pairs of doubles, which move
+ * as one 16-byte word, and each block of threads works on one box. */
 struct pack_list {
-    unsigned row, plane;           /* the field's strides */
-    unsigned fields, field_stride; /* a box's fields follow each other in the buffer */
+    unsigned row, plane; /* the field's strides */
     unsigned count, blocks;
     unsigned first_block[PACK_BOXES];
     struct {
-        unsigned field_offset, buffer_offset;
-        unsigned nx, ny, size;
+        double *packed; /* in device or pinned memory */
+        unsigned field_offset, nx, ny, size;
     } box[PACK_BOXES];
 };
 
-/* Adds a box, counted in doubles, whose rows are whole, aligned pairs. */
-void pack_list_add(struct pack_list *list, const int first[3], const int extent[3], int offset);
+/* Both count doubles. The rows of the field and of its boxes are whole, aligned pairs. */
+struct pack_list pack_list_start(int nx, int ny);
+void pack_list_add(struct pack_list *list, const int first[3], const int extent[3], double *packed);
 
 /* Each queues one kernel, and returns the launch's error. */
-cudaError_t native_pack(double *buffer, double *field, const struct pack_list *list,
-                        cudaStream_t stream);
-cudaError_t native_unpack(double *buffer, double *field, const struct pack_list *list,
-                          cudaStream_t stream);
+cudaError_t native_pack(double *field, const struct pack_list *list, cudaStream_t stream);
+cudaError_t native_unpack(double *field, const struct pack_list *list, cudaStream_t stream);
 cudaError_t native_gather(double *dst, const double *src, const int *places, int count,
                           cudaStream_t stream);
 cudaError_t native_scatter_add(double *dst, const double *src, const int *places, int count,

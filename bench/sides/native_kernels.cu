@@ -1,23 +1,21 @@
 /* The baselines' kernels, launched the native way. */
 #include "native.h"
 
-template <bool pack>
-static __global__ void move_boxes(double2 *__restrict__ buffer, double2 *__restrict__ field,
-                                  const pack_list list)
+template <bool pack> static __global__ void move_boxes(double2 *field, const pack_list list)
 {
     unsigned b = 0;
+    if (list.count > 1) {
 #pragma unroll
-    for (unsigned other = 1; other < PACK_BOXES; other++)
-        b += other < list.count && blockIdx.x >= list.first_block[other];
-
+        for (unsigned other = 1; other < PACK_BOXES; other++)
+            b += other < list.count && blockIdx.x >= list.first_block[other];
+    }
     const unsigned at = (blockIdx.x - list.first_block[b]) * PACK_THREADS + threadIdx.x;
     if (at >= list.box[b].size)
         return;
     const unsigned nx = list.box[b].nx, ny = list.box[b].ny, row = at / nx;
-    double2 *packed = buffer + list.box[b].buffer_offset + blockIdx.y * list.box[b].size + at;
+    double2 *packed = reinterpret_cast<double2 *>(list.box[b].packed) + at;
     double2 *cell =
-        field + blockIdx.y * list.field_stride +
-        (list.box[b].field_offset + at % nx + row % ny * list.row + row / ny * list.plane);
+        field + (list.box[b].field_offset + at % nx + row % ny * list.row + row / ny * list.plane);
     if (pack)
         *packed = *cell;
     else
@@ -49,17 +47,17 @@ static __global__ void empty()
 {
 }
 
-cudaError_t native_pack(double *buffer, double *field, const pack_list *list, cudaStream_t stream)
+cudaError_t native_pack(double *field, const pack_list *list, cudaStream_t stream)
 {
-    move_boxes<true><<<dim3(list->blocks, list->fields), PACK_THREADS, 0, stream>>>(
-        reinterpret_cast<double2 *>(buffer), reinterpret_cast<double2 *>(field), *list);
+    move_boxes<true>
+        <<<list->blocks, PACK_THREADS, 0, stream>>>(reinterpret_cast<double2 *>(field), *list);
     return cudaGetLastError();
 }
 
-cudaError_t native_unpack(double *buffer, double *field, const pack_list *list, cudaStream_t stream)
+cudaError_t native_unpack(double *field, const pack_list *list, cudaStream_t stream)
 {
-    move_boxes<false><<<dim3(list->blocks, list->fields), PACK_THREADS, 0, stream>>>(
-        reinterpret_cast<double2 *>(buffer), reinterpret_cast<double2 *>(field), *list);
+    move_boxes<false>
+        <<<list->blocks, PACK_THREADS, 0, stream>>>(reinterpret_cast<double2 *>(field), *list);
     return cudaGetLastError();
 }
 

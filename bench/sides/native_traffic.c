@@ -63,30 +63,30 @@ static struct {
 
 static void create_transpose(const struct load *load)
 {
-    const unsigned n = (unsigned)load->half, cube = n * n * n;
-    const int me = ranks.rank / 2;
+    const int n = load->half, cube = n * n * n, me = ranks.rank / 2;
     MPI_Comm_split(MPI_COMM_WORLD, ranks.rank % 2, me, &turn.row);
-    CUDA(cudaMalloc((void **)&boxes, 4 * sizeof(double) * cube));
-    turn.inbox = 2 * (int)cube;
-    turn.pack = (struct pack_list){.row = n, .plane = n * n, .fields = 1};
-    turn.unpack = (struct pack_list){.row = n / 2, .plane = n * n, .fields = 1};
+    CUDA(cudaMalloc((void **)&boxes, 4 * sizeof(double) * (size_t)cube));
+    turn.inbox = 2 * cube;
+    turn.pack = pack_list_start(2 * n, n);
+    turn.unpack = pack_list_start(n, 2 * n);
     for (int peer = 0; peer < 2; peer++) {
-        const int extent[3] = {load->half, load->half, load->half};
-        turn.counts[peer] = peer == me ? 0 : (int)cube;
-        turn.offsets[peer] = peer * (int)cube;
-        pack_list_add(&turn.pack, (int[]){peer * load->half, 0, 0}, extent, turn.offsets[peer]);
-        pack_list_add(&turn.unpack, (int[]){0, peer * load->half, 0}, extent,
-                      turn.offsets[peer] + (peer == me ? 0 : turn.inbox));
+        const int extent[3] = {n, n, n};
+        turn.counts[peer] = peer == me ? 0 : cube;
+        turn.offsets[peer] = peer * cube;
+        double *packed = boxes + turn.offsets[peer];
+        pack_list_add(&turn.pack, (int[]){peer * n, 0, 0}, extent, packed);
+        pack_list_add(&turn.unpack, (int[]){0, peer * n, 0}, extent,
+                      packed + (peer == me ? 0 : turn.inbox));
     }
 }
 
 static void run_transpose(const struct load *load)
 {
-    CUDA(native_pack(boxes, load->src, &turn.pack, native_stream));
+    CUDA(native_pack(load->src, &turn.pack, native_stream));
     CUDA(cudaStreamSynchronize(native_stream));
     MPI_Alltoallv(boxes, turn.counts, turn.offsets, MPI_DOUBLE, boxes + turn.inbox, turn.counts,
                   turn.offsets, MPI_DOUBLE, turn.row);
-    CUDA(native_unpack(boxes, load->dst, &turn.unpack, native_stream));
+    CUDA(native_unpack(load->dst, &turn.unpack, native_stream));
     CUDA(cudaStreamSynchronize(native_stream));
 }
 

@@ -3,6 +3,8 @@
 #ifndef BENCH_SIDE_H
 #define BENCH_SIDE_H
 
+#include "../bench.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,10 +45,11 @@ struct side {
 };
 
 /* Each returns NULL, with a note of the reason, if it cannot run here. */
-const struct side *side_open_davit(bool on_host);
+const struct side *side_open_davit(enum setup setup);
 const struct side *side_open_cuda(void);
 
-/* Ordinary memory in the place of the device's. It has only alloc, release and copy. */
+/* Ordinary memory in the place of the device's. It has only alloc, release, copy, queue_store
+ * and wait. */
 const struct side *side_open_host(void);
 
 void side_finalize_davit(void);

@@ -28,7 +28,7 @@ struct method {
 
 /* From `src` of rank 0 to `dst` of rank 1. */
 extern const struct method send_davit, send_davit_staged, send_mpi, send_staging;
-extern const struct method allreduce_davit, allreduce_mpi, allreduce_staging;
+extern const struct method allreduce_davit, allreduce_davit_host, allreduce_mpi, allreduce_staging;
 extern const struct method transpose_davit, transpose_mpi;
 extern const struct method gather_scatter_davit, gather_scatter_mpi;
 
