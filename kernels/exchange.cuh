@@ -5,7 +5,15 @@
 #include "kernels/move.h"
 
 /* A flag in host memory takes a trip over the bus to read, so it is asked only now and then. */
-enum { DVT_NEAR_POLLS = 256 };
+enum { DVT_NEAR_POLLS = 64 };
+
+/* A kernel that was launched early must call this before it touches what earlier ones use. */
+DVT_INLINE void dvt_await_earlier_kernels(void)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
 
 /* What was written before the flag, by any device or host, is seen after this. */
 DVT_INLINE uint64_t dvt_flag_read(const uint64_t *flag)
@@ -102,17 +110,14 @@ DVT_INLINE void dvt_pack_await(const dvt_signals *signals, bool last)
     __syncthreads();
 }
 
-/* A header that a host wrote is not in the near mailbox, whose flag may have gone past it. */
-DVT_INLINE const dvt_envelope *dvt_port_await(const dvt_port *port, uint64_t number)
+/* NULL after tens of microseconds. A header that a host wrote is not in the near mailbox, whose
+ * flag may have gone past it. */
+DVT_INLINE const dvt_envelope *dvt_port_poll(const dvt_port *port, uint64_t number)
 {
-    for (;;) {
-        for (int poll = 0; port->near_in.flag && poll < DVT_NEAR_POLLS; poll++)
-            if (dvt_flag_read(port->near_in.flag) >= number &&
-                port->near_in.header->number == number)
-                return port->near_in.header;
-        if (dvt_flag_read(port->in.flag) >= number)
-            return port->in.header;
-    }
+    for (int poll = 0; port->near_in.flag && poll < DVT_NEAR_POLLS; poll++)
+        if (dvt_flag_read(port->near_in.flag) >= number && port->near_in.header->number == number)
+            return port->near_in.header;
+    return dvt_flag_read(port->in.flag) >= number ? port->in.header : NULL;
 }
 
 DVT_INLINE void dvt_fault_raise(const dvt_signals *signals, const dvt_port *port,
@@ -133,17 +138,42 @@ DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held
 
     for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
         const dvt_port *port = dvt_port_at(signals, held, k);
-        const dvt_envelope *header = dvt_port_await(port, signals->number);
+        const dvt_envelope *header = NULL;
 
-        if (!dvt_port_accepts(port, signals->number, header)) {
+        do
+            header = dvt_port_poll(port, signals->number);
+        while (!header && !signals->hopeful);
+        if (header && dvt_port_accepts(port, signals->number, header))
+            continue;
+        if (!signals->hopeful)
             dvt_fault_raise(signals, port, header);
-            good = false;
-        }
+        good = false;
     }
     good = __syncthreads_and(good);
     if (!good && signals->sticky)
         dvt_ports_raise(signals, held, DVT_FLAG_SPOILT);
     return good;
+}
+
+/* Follows the block's part of a hopeful unpack. */
+DVT_INLINE void dvt_outcome_tell(const dvt_signals *signals, bool good)
+{
+    const uint32_t gave_up = 1U << 16;
+    const uint32_t own = good ? 1 : 1 + gave_up;
+
+    __syncthreads();
+    if (threadIdx.x > 0)
+        return;
+    __threadfence_system();
+
+    const uint32_t ended = gridDim.x == 1 ? own : atomicAdd(&signals->tally->ended, own) + own;
+    if (ended % gave_up != gridDim.x)
+        return;
+    if (gridDim.x > 1) {
+        signals->tally->ended = 0;
+        __threadfence_system();
+    }
+    dvt_flag_raise(&signals->fault->outcome, 2 * signals->number + (ended < gave_up));
 }
 
 #endif

@@ -88,9 +88,12 @@ KERNEL(5) dvt_move_plain_kept(const dvt_kept_table table)
 KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
 {
     __shared__ uint64_t words[DVT_BRIEF_WORDS];
-    const bool skipped = is_skipped(table.skip);
 
     load_brief(words, table.words, table.count);
+    dvt_await_earlier_kernels();
+
+    const bool skipped = is_skipped(table.skip);
+
     __syncthreads();
     if (!skipped)
         run_table(table.head, words, true);
@@ -161,7 +164,6 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
     __shared__ dvt_port ports[DVT_HELD_PORTS];
     const dvt_signals *signals = &job->signals;
-    const bool spoilt = signals->sticky && *signals->failed;
 
     load_brief(pack, job->pack.words, job->pack.count);
     if (receives && job->fold.count > 0)
@@ -169,6 +171,10 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     else if (receives)
         load_brief(unpack, job->unpack.words, job->unpack.count);
     dvt_ports_hold(ports, signals);
+    dvt_await_earlier_kernels();
+
+    const bool spoilt = signals->sticky && *signals->failed;
+
     __syncthreads();
     if (job->sends) {
         if (blockIdx.x == 0)
@@ -180,14 +186,20 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
         if (receives)
             dvt_pack_await(signals, last);
     }
-    if (!receives || !dvt_flags_await(signals, ports) || spoilt)
+    if (!receives)
         return;
 
-    dvt_folding fold = job->fold;
-    fold.parts = (const char *const *)unpack;
-    run_brief(&job->unpack, unpack);
-    dvt_fold_thread(&fold, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
-                    (int64_t)gridDim.x * DVT_THREADS);
+    const bool good = dvt_flags_await(signals, ports) && !spoilt;
+    if (good) {
+        dvt_folding fold = job->fold;
+
+        fold.parts = (const char *const *)unpack;
+        run_brief(&job->unpack, unpack);
+        dvt_fold_thread(&fold, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
+                        (int64_t)gridDim.x * DVT_THREADS);
+    }
+    if (signals->hopeful)
+        dvt_outcome_tell(signals, good);
 }
 
 KERNEL(5) dvt_send(const dvt_exchange_launch job)

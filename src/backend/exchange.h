@@ -13,6 +13,7 @@
  *            `fold`. If not, it sets `failed`, and fills in the fault if that is clear.
  *
  * A send clears `failed`, unless that is sticky: it then packs nothing, and sends spoilt headers.
+ * A hopeful exchange sets only the fault's `outcome`, and may have unpacked a part if it gives up.
  * From the receive that fails on, sticky exchanges raise their flags to DVT_FLAG_SPOILT.
  */
 typedef struct dvt_exchange {
@@ -29,6 +30,8 @@ typedef struct dvt_exchange_ops {
     /* Whether a running kernel sees what other devices write to its device's ordinary memory. If
      * not, ports have no near mailboxes. */
     bool sees_peers;
+    /* Whether both halves fit one kernel, which a hopeful exchange needs. */
+    bool (*fuses)(const dvt_exchange *exchange);
     davit_status (*queue)(const dvt_exchange *exchange, dvt_queue queue);
 } dvt_exchange_ops;
 

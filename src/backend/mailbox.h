@@ -46,11 +46,14 @@ typedef struct dvt_tally {
     uint64_t sent;   /* the number of the last exchange whose pack is complete */
     uint32_t blocks; /* that have done their part of the present one */
     uint32_t failed; /* the last exchange's headers were not as expected */
+    uint32_t
+        ended; /* the blocks that have ended a hopeful one, and above them those that gave up */
 } dvt_tally;
 
 /* The first bad header that the host has not yet seen, in pinned memory. */
 typedef struct dvt_fault {
-    uint64_t raised; /* written last; the host clears it */
+    uint64_t raised;  /* written last; the host clears it */
+    uint64_t outcome; /* of a hopeful exchange: twice its number, and 1 more if all is unpacked */
     uint64_t number;
     dvt_port port;
     uint64_t slot[DVT_SLOT_BYTES / sizeof(uint64_t)];
@@ -64,7 +67,8 @@ typedef struct dvt_signals {
     dvt_fault *fault;
     uint64_t number;
     int32_t port_count;
-    int32_t sticky; /* a failure lasts, and spoils what is sent afterwards */
+    bool sticky;  /* a failure lasts, and spoils what is sent afterwards */
+    bool hopeful; /* the receive waits only a moment, and leaves any trouble to the host */
 } dvt_signals;
 
 DVT_INLINE dvt_envelope dvt_port_header(const dvt_port *port, uint64_t number, bool spoilt)
@@ -80,8 +84,9 @@ DVT_INLINE dvt_envelope dvt_port_header(const dvt_port *port, uint64_t number, b
 
 DVT_INLINE bool dvt_port_accepts(const dvt_port *port, uint64_t number, const dvt_envelope *header)
 {
-    return header->number == number && header->kind == DVT_HEADER_DATA &&
-           header->signature == port->expected;
+    /* Without branches, so that the loads cross the bus together. */
+    return ((header->number ^ number) | (header->kind ^ DVT_HEADER_DATA) |
+            (header->signature ^ port->expected)) == 0;
 }
 
 /* All but raising it. */

@@ -37,6 +37,7 @@ typedef struct dvt_launch {
     size_t parameter_bytes;
     const dvt_address *addresses; /* for a back end that translates them */
     size_t address_count;
+    bool early; /* one of the library's, which waits for the kernel before it by itself */
 } dvt_launch;
 
 typedef struct dvt_module_ops {

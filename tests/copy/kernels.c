@@ -100,6 +100,12 @@ davit_status dvt_gpu_kernel(void **kernel, const char *name, int device)
     return DAVIT_SUCCESS;
 }
 
+bool dvt_gpu_launches_early(int device)
+{
+    (void)device;
+    return false;
+}
+
 dvt_bell dvt_gpu_bell_take(int device)
 {
     (void)device;

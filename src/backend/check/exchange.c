@@ -112,6 +112,22 @@ static void do_receive(void *payload, int device)
         dvt_check_run_fold(&exchange->fold, device);
 }
 
+static void try_receive(void *payload, int device)
+{
+    const dvt_exchange *exchange = payload;
+    const dvt_signals *signals = &exchange->signals;
+    const dvt_port *ports = ports_of(signals, device);
+    dvt_fault *fault = reach(signals->fault, sizeof *fault, device);
+    bool good = has_arrived(payload);
+
+    for (const dvt_port *port = ports; port < ports + signals->port_count && good; port++)
+        good = dvt_port_accepts(port, signals->number, header_of(port, signals->number, device));
+    if (good)
+        dvt_check_run_program(&exchange->unpack, device);
+    dvt_watch_work_ended();
+    __atomic_store_n(&fault->outcome, 2 * signals->number + good, __ATOMIC_RELEASE);
+}
+
 static davit_status queue_half(const dvt_exchange *exchange, bool receiving, dvt_queue queue)
 {
     const size_t port_bytes =
@@ -135,8 +151,11 @@ static davit_status queue_half(const dvt_exchange *exchange, bool receiving, dvt
                 (dvt_mailbox){dvt_check_expose(near.flag, sizeof *near.flag),
                               dvt_check_expose(near.header, sizeof *near.header)};
     }
-    work->ready = receiving ? has_arrived : NULL;
-    work->order.signals = !receiving && !exchange->unattended;
+    if (receiving && exchange->signals.hopeful)
+        work->run = try_receive;
+    else if (receiving)
+        work->ready = has_arrived;
+    work->order.signals = !exchange->unattended;
     work->unattended = exchange->unattended && !receiving;
     return dvt_work_submit(work, queue, NULL, NULL);
 }
@@ -149,4 +168,10 @@ static davit_status queue_exchange(const dvt_exchange *exchange, dvt_queue queue
     return status || !exchange->receives ? status : queue_half(exchange, true, queue);
 }
 
-const dvt_exchange_ops dvt_check_exchange_ops = {.sees_peers = true, .queue = queue_exchange};
+static bool fuses(const dvt_exchange *exchange)
+{
+    return exchange->unpack.entries % 2 == 0; /* so that both answers are tried */
+}
+
+const dvt_exchange_ops dvt_check_exchange_ops = {
+    .sees_peers = true, .fuses = fuses, .queue = queue_exchange};

@@ -99,6 +99,11 @@ static davit_status receive(const dvt_exchange *exchange, dvt_exchange_launch jo
     return status || fold.count == 0 ? status : dvt_gpu_move_ops.fold(&fold, queue);
 }
 
+static bool fuses(const dvt_exchange *exchange)
+{
+    return is_short(&exchange->pack) && receives_in_one(exchange);
+}
+
 static davit_status queue_exchange(const dvt_exchange *exchange, dvt_queue queue)
 {
     dvt_exchange_launch job = {.signals = exchange->signals, .receives = true};
@@ -113,5 +118,5 @@ static davit_status queue_exchange(const dvt_exchange *exchange, dvt_queue queue
     return status || !exchange->receives ? status : receive(exchange, job, queue);
 }
 
-const dvt_exchange_ops dvt_gpu_exchange_ops = {.sees_peers = GPU_SEES_PEERS,
-                                               .queue = queue_exchange};
+const dvt_exchange_ops dvt_gpu_exchange_ops = {
+    .sees_peers = GPU_SEES_PEERS, .fuses = fuses, .queue = queue_exchange};

@@ -12,6 +12,9 @@ extern const dvt_services *dvt_gpu_core;
  * loaded once a device. `name` must be a string literal: repeated look-ups go by its address. */
 davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
 
+/* Whether the kernels of those that call dvt_await_earlier_kernels() can make use of it. */
+bool dvt_gpu_launches_early(int device);
+
 /* Queues one of those, on blocks of DVT_THREADS. */
 davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,
                             const void *parameters, size_t bytes, dvt_queue queue);

@@ -12,6 +12,7 @@ extern const size_t dvt_kernel_image_size;
 /* A hash table by the address of the name. Slots are only ever filled, so reading takes no lock. */
 typedef struct library {
     void *module;
+    bool early;
     unsigned filled;
     struct slot {
         _Atomic(const char *) name;
@@ -37,6 +38,27 @@ static bool find_slot(struct slot **slot, library *in, const char *name)
     }
 }
 
+static bool may_launch_early(void *module, int device)
+{
+#ifdef GPU_LAUNCHES_EARLY
+    void *kernel = NULL;
+
+    return dvt_gpu_module_ops.find_kernel(&kernel, module, "dvt_send", device) == DAVIT_SUCCESS &&
+           gpu_may_launch_early(kernel);
+#else
+    (void)module;
+    (void)device;
+    return false;
+#endif
+}
+
+bool dvt_gpu_launches_early(int device)
+{
+    const library *in = atomic_load_explicit(&libraries[device], memory_order_acquire);
+
+    return in && in->early;
+}
+
 static davit_status load_library(int device)
 {
     library *made = dvt_gpu_core->heap_alloc(1, sizeof *made);
@@ -48,11 +70,13 @@ static davit_status load_library(int device)
         "Davit's own kernels do not load (configure's " GPU_ARCH_OPTION " must cover the device)",
         device);
 
-    if (status == DAVIT_SUCCESS)
-        atomic_store(&libraries[device], made);
-    else
+    if (status != DAVIT_SUCCESS) {
         dvt_gpu_core->heap_free(made);
-    return status;
+        return status;
+    }
+    made->early = may_launch_early(made->module, device);
+    atomic_store(&libraries[device], made);
+    return DAVIT_SUCCESS;
 }
 
 static davit_status look_up(void **kernel, library *in, const char *name, int device)

@@ -113,6 +113,13 @@ static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_qu
 
     if (status != DAVIT_SUCCESS)
         return status;
+#ifdef GPU_LAUNCHES_EARLY
+    if (launch->early) {
+        GPU_TRY(queue.device,
+                gpu_launch_early(kernel, grid[0], block[0], queue.native, launch->parameters));
+        return DAVIT_SUCCESS;
+    }
+#endif
     GPU_TRY(queue.device, gpuModuleLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0],
                                                 block[1], block[2], (unsigned)launch->shared_bytes,
                                                 queue.native, NULL, bytes ? packed : NULL));

@@ -38,6 +38,33 @@ static inline gpu_error gpu_context_set(gpu_context context)
     return GPU_FROM_DRIVER(cuCtxSetCurrent(context));
 }
 
+#if CUDA_VERSION >= 12000
+#define GPU_LAUNCHES_EARLY
+
+/* Older code has no wait for earlier kernels, and older drivers cannot capture such a launch. */
+static inline bool gpu_may_launch_early(void *kernel)
+{
+    int driver = 0;
+    int code = 0;
+
+    return !getenv("X_NO_PDL") && cuDriverGetVersion(&driver) == CUDA_SUCCESS && driver >= 12030 &&
+           cuFuncGetAttribute(&code, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel) == CUDA_SUCCESS &&
+           code >= 90;
+}
+
+/* The kernel may start while the one before it ends: programmatic dependent launch. */
+static inline gpu_error gpu_launch_early(void *kernel, unsigned blocks, unsigned threads,
+                                         void *stream, const void *parameters)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig shape = {blocks, 1, 1, threads, 1, 1, 0, stream, &early, 1};
+    void *list[] = {(void *)parameters};
+
+    return GPU_FROM_DRIVER(cuLaunchKernelEx(&shape, kernel, list, NULL));
+}
+#endif
+
 /* A driver runs code from the toolkits of its own major version and of older ones. */
 static inline bool gpu_driver_suffices(int *found, int *needed)
 {

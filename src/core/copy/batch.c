@@ -227,9 +227,20 @@ static dvt_program program_of(const dvt_batch *batch)
     return batch->program;
 }
 
+static bool is_fusable(dvt_exchange exchange, const dvt_batch *pack, const dvt_batch *unpack)
+{
+    if (!pack || !unpack || !is_one_kernel(pack) || !is_one_kernel(unpack))
+        return false;
+    exchange.pack = pack->program;
+    exchange.unpack = unpack->program;
+    return dvt_table->exchange->fuses(&exchange);
+}
+
 davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
                                    const dvt_batch *unpack, dvt_stream *stream)
 {
+    if (exchange->signals.hopeful && !is_fusable(*exchange, pack, unpack))
+        exchange->signals.hopeful = exchange->receives = false;
     if (exchange->receives && unpack && !is_one_kernel(unpack))
         return davit__fail(DAVIT_ERROR_UNSUPPORTED,
                            "a kernel does not reach all that the queued call writes");

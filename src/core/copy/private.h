@@ -28,7 +28,8 @@ davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream 
 /* The same into a new buffer, for davit__buffer_free(). */
 davit_status davit__table_create(void **table, const void *data, size_t bytes, dvt_stream *stream);
 
-/* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL. */
+/* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL. A
+ * hopeful one that is too large for that only sends, and is changed to say so. */
 davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
                                    const dvt_batch *unpack, dvt_stream *stream);
 

@@ -58,7 +58,7 @@ davit_status dvt_engine_begin(dvt_engine *engine, davit_stream handle)
         return unfinished();
     engine->key_bytes = 0;
     engine->array_count = 0;
-    engine->on_device = engine->pageable = false;
+    engine->on_device = engine->managed = engine->pageable = false;
     engine->stream = NULL;
     /* A start that failed needs no finish, so that is made up for here. */
     if (engine->started && !engine->closing) {
@@ -132,6 +132,7 @@ static davit_status take_over(dvt_engine *engine, davit_status status)
     engine->pending = true;
     dvt_engine_note(engine, dvt_engine_drain(engine));
     engine->mode = DVT_HOST_SENDS;
+    engine->hopeful = false;
     EACH_LINK (link, engine) {
         const uint64_t raised = dvt_flag_get(link->channel->out->flag);
         bool busy = false;
@@ -144,13 +145,18 @@ static davit_status take_over(dvt_engine *engine, davit_status status)
     return dvt_engine_carry(engine, DVT_CARRY_FROM_HOST);
 }
 
+static uint64_t outcome(const dvt_engine *engine)
+{
+    return dvt_flag_get(&engine->head->fault->outcome);
+}
+
 /* Waits for the kernel that sends, and passes each message to its transport. */
 static davit_status await_pack(dvt_engine *engine)
 {
     bool idle = false;
 
     for (unsigned polls = 1;; polls++) {
-        bool all = true;
+        bool all = !engine->hopeful || outcome(engine) / 2 == engine->number;
 
         EACH_LINK (link, engine) {
             bool busy = false;
@@ -188,6 +194,21 @@ static dvt_mode choose_mode(const dvt_engine *engine)
             mode = DVT_HOST_WAITS;
     }
     return mode;
+}
+
+/* It spares a blocking exchange the second launch. The kernel gives up soon, since unlike the host
+ * it would hold up the process's other calls of the vendor's. */
+static bool may_hope(const dvt_engine *engine)
+{
+    if (engine->mode != DVT_HOST_WAITS || !engine->whole || engine->shares_device ||
+        engine->managed || engine->pageable || engine->chained || engine->stages.after ||
+        engine->current->combines)
+        return false;
+    EACH_LINK (link, engine) {
+        if (link->channel->transport->driver != DVT_DRIVER_STREAM || dvt_link_is_carried(link))
+            return false;
+    }
+    return true;
 }
 
 static bool is_warm(const dvt_engine *engine)
@@ -234,6 +255,7 @@ static davit_status enqueue(dvt_engine *engine, bool sends, bool receives)
         DVT_TRY(run_before(engine));
     DVT_TRY(
         davit__exchange_queue(&exchange, binding->pack, binding->delivery.batch, engine->stream));
+    engine->hopeful = exchange.signals.hopeful;
     return receives ? run_after(engine, exchange.signals.failed) : DAVIT_SUCCESS;
 }
 
@@ -241,7 +263,7 @@ static davit_status send_by_stream(dvt_engine *engine)
 {
     const bool receives = engine->whole && engine->mode == DVT_STREAM_WAITS;
     const bool carried = dvt_engine_is_carried(engine);
-    davit_status status = enqueue(engine, true, receives && !carried);
+    davit_status status = enqueue(engine, true, (receives && !carried) || engine->hopeful);
 
     if (status == DAVIT_SUCCESS && carried) {
         DVT_TRY(dvt_engine_carry(engine, receives ? DVT_CARRY_IN_LINE : DVT_CARRY_ASIDE));
@@ -349,6 +371,7 @@ static davit_status send(dvt_engine *engine, davit_status status, bool whole)
             engine->mode = DVT_HOST_SENDS;
     }
     engine->pending = true;
+    engine->hopeful = may_hope(engine);
     if (engine->link_count == 0 && dvt_engine_is_well(engine)) {
         dvt_engine_note(engine, send_to_self(engine));
         return DAVIT_SUCCESS;
@@ -381,6 +404,8 @@ static davit_status unpack(dvt_engine *engine)
 
     if (dvt_engine_is_spoilt(engine))
         return dvt_chain_failure(engine);
+    if (engine->hopeful && outcome(engine) % 2)
+        return DAVIT_SUCCESS;
     if (engine->warm) {
         DVT_TRY(dvt_binding_find(&binding, engine));
         return deliver(&binding->delivery, engine);

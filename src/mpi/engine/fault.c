@@ -84,7 +84,7 @@ davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine)
 
     DVT_TRY(provide_tally(engine, engine->stream));
     DVT_TRY(provide_tally(head, engine->stream));
-    if (!head->fault && engine->mode == DVT_STREAM_WAITS) {
+    if (!head->fault && (engine->mode == DVT_STREAM_WAITS || engine->hopeful)) {
         dvt_fault *fault = NULL;
 
         DVT_TRY(davit__buffer_alloc((void **)&fault, sizeof *fault, DAVIT_MEMORY_PINNED,
@@ -97,7 +97,8 @@ davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine)
                              .fault = head->fault,
                              .number = engine->number,
                              .port_count = (int32_t)engine->link_count,
-                             .sticky = engine->chained};
+                             .sticky = engine->chained,
+                             .hopeful = engine->hopeful};
     return DAVIT_SUCCESS;
 }
 

@@ -83,7 +83,7 @@ typedef struct dvt_link {
     struct dvt_buffered *buffered; /* the sends of chunks that are not known to be complete */
 
     /* The present exchange. */
-    uint64_t number; /* of its latest message */
+    uint64_t number;             /* of its latest message */
     uint64_t carried, collected; /* the last numbers that have had these steps, if they need them */
     bool sent;
     bool peer_takes_chunks; /* before it returns, so waiting for that is safe */
@@ -176,12 +176,13 @@ struct dvt_engine {
     dvt_stream *stream;
     dvt_array_use *arrays;
     size_t array_count, array_room;
-    bool on_device, pageable; /* some array is */
+    bool on_device, managed, pageable; /* some array is */
 
     /* The present exchange. */
     uint64_t number;
     dvt_mode mode;
     bool started, whole, warm;
+    bool hopeful; /* the kernel that sends also unpacks, if the neighbours are not far behind */
     davit_status failure; /* its first, on this rank */
     char cause[DVT_CAUSE_BYTES];
 
@@ -211,6 +212,7 @@ typedef struct dvt_engines {
     pthread_cond_t needed;
     atomic_int wanted; /* callers that wait for `lock`, to whom the thread gives way */
     atomic_bool running, sleeping;
+    atomic_bool napping; /* it sleeps, and will look again by itself */
     bool stopping;
 } dvt_engines;
 

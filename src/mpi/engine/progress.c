@@ -7,7 +7,7 @@
 
 /* Waking takes longer than a solver's step, so the thread stays for these turns with nothing to do.
  * Where it only reports, it looks in at intervals. */
-enum { IDLE_TURNS = 1000, REPORT_NANOSECONDS = 100000000 };
+enum { IDLE_TURNS = 20000, TURNS_A_YIELD = 64, REPORT_NANOSECONDS = 100000000 };
 
 typedef enum need { NEED_NOTHING, NEED_A_LOOK, NEED_DRIVING } need;
 
@@ -109,7 +109,9 @@ static void doze(dvt_engines *engines)
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec += (until.tv_nsec + REPORT_NANOSECONDS) / 1000000000;
         until.tv_nsec = (until.tv_nsec + REPORT_NANOSECONDS) % 1000000000;
+        engines->napping = true;
         pthread_cond_timedwait(&engines->needed, &engines->lock, &until);
+        engines->napping = false;
     }
     engines->sleeping = false;
 }
@@ -119,12 +121,14 @@ static void *run(void *argument)
     dvt_engines *engines = argument;
 
     pthread_mutex_lock(&engines->lock);
-    for (int idle = 0; !engines->stopping;) {
+    for (unsigned idle = 0, turn = 0; !engines->stopping;) {
         idle = serve_all(engines) == NEED_DRIVING ? 0 : idle + (idle < IDLE_TURNS);
         if (idle == IDLE_TURNS) {
             doze(engines);
             continue;
         }
+        if (++turn % TURNS_A_YIELD != 0 && engines->wanted == 0)
+            continue;
         pthread_mutex_unlock(&engines->lock);
         do
             sched_yield();
@@ -142,13 +146,17 @@ void dvt_engines_lock(dvt_engines *engines)
     engines->wanted--;
 }
 
-static bool needs_thread(const dvt_engine *engine)
+static need need_of(const dvt_engine *engine)
 {
+    need needed = davit__setting(DVT_SETTING_WAIT_REPORT) ? NEED_A_LOOK : NEED_NOTHING;
+
     EACH_LINK (link, engine) {
-        if (link->channel->transport->driver == DVT_DRIVER_THREAD || is_watched(engine, link->channel))
-            return true;
+        if (link->channel->transport->driver == DVT_DRIVER_THREAD)
+            return NEED_DRIVING;
+        if (is_watched(engine, link->channel))
+            needed = NEED_A_LOOK;
     }
-    return davit__setting(DVT_SETTING_WAIT_REPORT) != 0;
+    return needed;
 }
 
 davit_status dvt_progress_serve(dvt_engine *engine)
@@ -157,7 +165,8 @@ davit_status dvt_progress_serve(dvt_engine *engine)
     int error = 0;
 
     engine->awaited = engine->number;
-    if ((engines->running && !engines->sleeping) || !needs_thread(engine))
+    if ((engines->running && !engines->sleeping) ||
+        need_of(engine) <= (engines->napping ? NEED_A_LOOK : NEED_NOTHING))
         return DAVIT_SUCCESS;
     dvt_engines_lock(engines);
     if (!engines->running)

@@ -54,6 +54,7 @@ davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_vi
                            "%s is on device %d, but the plan was made on device %d", what,
                            place->device, engine->device);
     engine->on_device = engine->on_device || dvt_is_on_device(place->memory);
+    engine->managed = engine->managed || place->memory == DAVIT_MEMORY_MANAGED;
     engine->pageable = engine->pageable || place->memory == DAVIT_MEMORY_HOST;
     DVT_TRY(add_array(engine, view));
     return engine->handle ? DAVIT_SUCCESS : davit__view_follow(view, NULL);
