@@ -35,6 +35,13 @@ double case_transpose_aware(const struct side *side);
 double case_gather_scatter_davit(const struct side *side);
 double case_gather_scatter_aware(const struct side *side);
 
+/* mesh.c */
+double case_mesh_davit(const struct side *side);
+double case_mesh_loops(const struct side *side);
+
+/* kernel.c */
+double case_kernel_2d(const struct side *side);
+
 /* sweep.c */
 double case_sweep_upload(const struct side *side);
 double case_sweep_upload_queued(const struct side *side);

@@ -22,6 +22,27 @@ static const char kernel_source[] =
     "DAVIT_KERNEL(store, over(i), out(double, 1, dst), value(double, x))\n"
     "{ DAVIT_AT(dst, i) = x; }\n";
 
+#define QUOTE(...) #__VA_ARGS__
+#define EXPANDED(...) QUOTE(__VA_ARGS__)
+
+static const char stencil_source[] =
+    "#include <davit_kernel.h>\n"
+    "#define AT DAVIT_AT\n"
+    "#define IN(name) in(double, 2, name)\n"
+    "DAVIT_KERNEL(accelerate, over(i, j), IN(DENSITY), IN(VOLUME), IN(PRESSURE), IN(VISCOSITY),\n"
+    "             IN(X_AREA), IN(Y_AREA), IN(U_OLD), IN(V_OLD), out(double, 2, U_NEW),\n"
+    "             out(double, 2, V_NEW), value(double, dt))\n"
+    "{" EXPANDED(STENCIL_BODY) " AT(U_NEW, i, j) = u; AT(V_NEW, i, j) = v; }\n";
+
+static struct {
+    davit_module module;
+    davit_kernel kernel;
+    davit_range nodes;
+    double dt;
+    davit_view views[ARRAYS + 1];
+    davit_arg args[ARRAYS + 1];
+} stencil;
+
 static void *alloc(enum place place, size_t bytes)
 {
     void *memory;
@@ -71,6 +92,27 @@ static void set_section(void *dst, void *src, const struct section *section)
 static void queue_section(void)
 {
     TRY(davit_copy(&section_dst, &section_src, bench_stream));
+}
+
+static void set_stencil(const struct stencil *given)
+{
+    const int64_t n = given->n;
+    if (!stencil.module)
+        TRY(davit_module_create(&stencil.module, stencil_source, NULL));
+    TRY(davit_kernel_get(&stencil.kernel, stencil.module, "accelerate"));
+    stencil.nodes = (davit_range){2, {1, 1}, {n - 1, n - 1}};
+    stencil.dt = given->dt;
+    for (int a = 0; a < ARRAYS; a++)
+        TRY(davit_view_init(&stencil.views[a], given->array[a], DAVIT_TYPE_DOUBLE, 2,
+                            (int64_t[]){n + 1, n + 1}));
+    TRY(davit_view_init(&stencil.views[ARRAYS], &stencil.dt, DAVIT_TYPE_DOUBLE, 0, NULL));
+    for (int a = 0; a <= ARRAYS; a++)
+        stencil.args[a].view = &stencil.views[a];
+}
+
+static void queue_stencil(void)
+{
+    TRY(davit_launch(stencil.kernel, &stencil.nodes, stencil.args, ARRAYS + 1, bench_stream));
 }
 
 static void *queue_alloc(enum place place, size_t bytes)
@@ -162,10 +204,12 @@ const struct side *side_open_davit(enum setup setup)
                                      .poison = poison,
                                      .device_bytes_used = device_bytes_used,
                                      .set_section = set_section,
+                                     .set_stencil = set_stencil,
                                      .queue_alloc = queue_alloc,
                                      .queue_free = queue_free,
                                      .queue_copy = queue_copy,
                                      .queue_section = queue_section,
+                                     .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
                                      .wait = wait_for_stream,
@@ -187,6 +231,8 @@ const struct side *side_open_davit(enum setup setup)
     if (gpu)
         note_gpu();
     note("%d core%s", process_cores(), process_cores() > 1 ? "s" : "");
+    if (options.size != FULL_SIZE)
+        note("--size %d", options.size);
     TRY(davit_stream_create(&bench_stream, NULL));
     return &side;
 }
@@ -195,5 +241,7 @@ void side_finalize_davit(void)
 {
     if (module)
         TRY(davit_module_destroy(module));
+    if (stencil.module)
+        TRY(davit_module_destroy(stencil.module));
     TRY(davit_finalize());
 }

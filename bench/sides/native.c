@@ -6,6 +6,7 @@ cudaStream_t native_stream;
 static cudaMemPool_t pool; /* set by the first allocation from it */
 static struct cudaMemcpy3DParms section_copy;
 static struct pack_list section_pack;
+static struct stencil stencil;
 
 static const enum cudaMemcpyKind kinds[] = {[UPLOAD] = cudaMemcpyHostToDevice,
                                             [DOWNLOAD] = cudaMemcpyDeviceToHost,
@@ -100,6 +101,16 @@ static void queue_section(void)
         CUDA(cudaMemcpy3DAsync(&section_copy, native_stream));
 }
 
+static void set_stencil(const struct stencil *given)
+{
+    stencil = *given;
+}
+
+static void queue_stencil(void)
+{
+    CUDA(native_stencil(&stencil, native_stream));
+}
+
 /* By default the pool gives its memory back at every wait, and is then much slower. */
 static void keep_pool_memory(void)
 {
@@ -161,10 +172,12 @@ const struct side *side_open_cuda(void)
                                      .poison = poison,
                                      .device_bytes_used = device_bytes_used,
                                      .set_section = set_section,
+                                     .set_stencil = set_stencil,
                                      .queue_alloc = queue_alloc,
                                      .queue_free = queue_free,
                                      .queue_copy = queue_copy,
                                      .queue_section = queue_section,
+                                     .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
                                      .wait = wait_for_stream,

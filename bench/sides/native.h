@@ -2,6 +2,8 @@
 #ifndef BENCH_NATIVE_H
 #define BENCH_NATIVE_H
 
+#include "stencil.h"
+
 #include <cuda_runtime_api.h>
 
 #ifdef __cplusplus
@@ -33,6 +35,7 @@ cudaError_t native_gather(double *dst, const double *src, const int *places, int
                           cudaStream_t stream);
 cudaError_t native_scatter_add(double *dst, const double *src, const int *places, int count,
                                cudaStream_t stream);
+cudaError_t native_stencil(const struct stencil *arrays, cudaStream_t stream);
 cudaError_t native_store(double *dst, double value, cudaStream_t stream);
 cudaError_t native_empty(cudaStream_t stream);
 

@@ -38,6 +38,23 @@ static __global__ void scatter_add(double *__restrict__ dst, const double *__res
         dst[places[i]] += src[i];
 }
 
+enum { TILE_X = 64, TILE_Y = 4 };
+
+/* A node a thread, with 32-bit indices, and loads through the read-only cache. */
+static __global__ void accelerate(const stencil s)
+{
+    const int i = blockIdx.x * TILE_X + threadIdx.x + 1, j = blockIdx.y * TILE_Y + threadIdx.y + 1;
+    const int row = s.n + 1;
+    const double dt = s.dt;
+    if (i >= s.n || j >= s.n)
+        return;
+#define AT(name, x, y) __ldg(s.array[name] + ((x) + row * (y)))
+    STENCIL_BODY
+#undef AT
+    s.array[U_NEW][i + row * j] = u;
+    s.array[V_NEW][i + row * j] = v;
+}
+
 static __global__ void store(double *dst, double value)
 {
     *dst = value;
@@ -73,6 +90,13 @@ cudaError_t native_scatter_add(double *dst, const double *src, const int *places
 {
     scatter_add<<<(count - 1) / PACK_THREADS + 1, PACK_THREADS, 0, stream>>>(dst, src, places,
                                                                              count);
+    return cudaGetLastError();
+}
+
+cudaError_t native_stencil(const stencil *arrays, cudaStream_t stream)
+{
+    const dim3 blocks((arrays->n - 2) / TILE_X + 1, (arrays->n - 2) / TILE_Y + 1);
+    accelerate<<<blocks, dim3(TILE_X, TILE_Y), 0, stream>>>(*arrays);
     return cudaGetLastError();
 }
 

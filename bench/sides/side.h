@@ -4,6 +4,7 @@
 #define BENCH_SIDE_H
 
 #include "../bench.h"
+#include "stencil.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,12 +32,14 @@ struct side {
     void (*poison)(void *device, size_t bytes);
     size_t (*device_bytes_used)(void); /* by all processes */
     void (*set_section)(void *dst, void *src, const struct section *section);
+    void (*set_stencil)(const struct stencil *stencil);
 
     /* These go to the side's one non-blocking stream. */
     void *(*queue_alloc)(enum place place, size_t bytes);
     void (*queue_free)(enum place place, void *memory);
     void (*queue_copy)(void *dst, const void *src, size_t bytes, enum direction direction);
     void (*queue_section)(void);                    /* the one that was set last */
+    void (*queue_stencil)(void);                    /* likewise */
     void (*queue_empty)(void);                      /* a kernel that does nothing */
     void (*queue_store)(double *dst, double value); /* a kernel that stores a value */
     void (*wait)(void);

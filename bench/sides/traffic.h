@@ -13,7 +13,7 @@ struct load {
     /* A transpose's array has twice this edge. Rank r holds half r % 2 of z, and half r / 2 first
      * of y and then of x. Both of its arrays are contiguous in x. */
     int half;
-    /* A gather-scatter works in `dst`. Ids 0 to shared - 1 are on both ranks, and others on one. */
+    /* A gather-scatter works in `dst`. Of two ranks, both hold the ids 0 to shared - 1. */
     const int64_t *ids;
     int entries, shared;
 };
@@ -30,6 +30,6 @@ struct method {
 extern const struct method send_davit, send_davit_staged, send_mpi, send_staging;
 extern const struct method allreduce_davit, allreduce_davit_host, allreduce_mpi, allreduce_staging;
 extern const struct method transpose_davit, transpose_mpi;
-extern const struct method gather_scatter_davit, gather_scatter_mpi;
+extern const struct method gather_scatter_davit, gather_scatter_mpi, gather_scatter_loops;
 
 #endif

@@ -37,6 +37,12 @@ cd "$directory"
 echo 'exec sleep 60' >hangs
 echo 'exit 3' >fails
 echo 'exit 0' >does-nothing
+# It answers for both sides, whose tasks come last, and has them arrive at 1 and at $SECOND.
+cat >answers <<'END'
+for tasks; do :; done
+echo "davit-bench-result ${tasks%,*} 1 1e-6 1 2"
+echo "davit-bench-result ${tasks#*,} 1 3e-6 $SECOND 2"
+END
 export MPIEXEC_FLAGS=''
 
 expect 1 "cannot start './missing'" --mpiexec ./missing halo-host
@@ -44,3 +50,8 @@ expect 1 'stopped at the time limit' --mpiexec 'sh hangs' --time-limit 0.2 halo-
 expect 1 'exited with status 3' --mpiexec 'sh fails' halo-host
 expect 1 'ended without a result' --mpiexec 'sh does-nothing' halo-host
 expect 1 "\"cannot start './a\"\",b'" --csv --mpiexec './a",b' halo-host
+
+export SECOND=1.0000001
+expect 0 '3.000,verified' --csv --mpiexec 'sh answers' halo-host
+SECOND=1.001
+expect 1 'Davit arrives at 1 and the baseline at 1.001' --mpiexec 'sh answers' halo-host
