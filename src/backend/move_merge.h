@@ -13,6 +13,10 @@ enum {
     DVT_MEMBER_ROLES = 16
 };
 
+/* Groups are alike if they have the same number of members, with the same roles in the same order.
+ * All that have more than this many count as alike. */
+enum { DVT_ALIKE_MOST = 8 };
+
 /* For each group and component, combines the members that are read, first to last, and stores the
  * result in those that are written. No group touches what another writes. The buffer is contiguous,
  * with the components of a position side by side. */
@@ -21,6 +25,7 @@ typedef struct dvt_merging {
     char *buffer;
     const int64_t *firsts; /* where each group starts among the members, and where the last ends */
     const int64_t *members;
+    const int64_t *runs;  /* NULL, or for the CPU: where each run of alike groups ends */
     const uint32_t *skip; /* NULL, or a word that says to do nothing unless it is 0 */
     int64_t groups, member_count;
     int64_t entries, slots; /* the positions in the field and in the buffer */

@@ -147,6 +147,45 @@ static void every_copy_has_the_bits_of_the_sum_in_rank_order(void **unused)
     test_free(ranks);
 }
 
+/* More groups than the CPU takes in one batch, of 1 to 11 copies in a mixed order, all over a field
+ * that is longer than one stretch. No other rank holds these ids. */
+static void groups_of_every_size_have_the_bits_of_the_sum_in_entry_order(void **unused)
+{
+    enum { COUNT = 1 << 17, COMPONENTS = 2, SCRAMBLE = 40503 };
+    davit_comm comm = comm_over("auto");
+    davit_view field = doubles((int64_t)COMPONENTS * COUNT);
+    int64_t *ids = test_malloc(COUNT * sizeof *ids);
+    double(*values)[COUNT] = test_malloc(COMPONENTS * sizeof *values);
+    double(*sums)[COUNT] = test_calloc(COMPONENTS, sizeof *sums);
+    const davit_view all = line_of(ids, DAVIT_TYPE_INT64, COUNT);
+    const int64_t first = (int64_t)world_rank() * COUNT;
+    davit_gs gs = NULL;
+    (void)unused;
+
+    for (int64_t k = 0, id = first; k < COUNT; id++)
+        for (int copies = 1 + roll(11); copies > 0 && k < COUNT; copies--)
+            ids[k++ * SCRAMBLE % COUNT] = id;
+    for (int c = 0; c < COMPONENTS; c++)
+        for (int k = 0; k < COUNT; k++)
+            sums[c][ids[k] - first] += values[c][k] = rough(c, k);
+    assert_ok(
+        davit_view_init(&field, field.data, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){COUNT, COMPONENTS}));
+    assert_ok(davit_memcpy(field.data, values, COMPONENTS * sizeof *values, NULL));
+    assert_ok(davit_gs_create(&gs, comm, &all, NULL));
+    assert_ok(sum(gs, &field, false));
+    assert_ok(davit_memcpy(values, field.data, COMPONENTS * sizeof *values, NULL));
+    for (int c = 0; c < COMPONENTS; c++)
+        for (int k = 0; k < COUNT; k++)
+            assert_memory_equal(&values[c][k], &sums[c][ids[k] - first], sizeof(double));
+
+    assert_ok(davit_gs_destroy(gs));
+    assert_ok(davit_comm_destroy(comm));
+    assert_ok(davit_free(field.data, NULL));
+    test_free(sums);
+    test_free(values);
+    test_free(ids);
+}
+
 static void finish_reads_the_interior(void **unused)
 {
     ring r = ring_open("auto");
@@ -382,6 +421,7 @@ int main(void)
     workload work = {sweep_set_up, sweep_run, sweep_check};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_copy_has_the_bits_of_the_sum_in_rank_order),
+        cmocka_unit_test(groups_of_every_size_have_the_bits_of_the_sum_in_entry_order),
         cmocka_unit_test(finish_reads_the_interior),
         cmocka_unit_test(opaque_elements_are_replaced_whole),
         cmocka_unit_test(only_neighbours_have_a_transport),

@@ -14,7 +14,8 @@ enum { DVT_FLOWS = DAVIT_FLOW_BOTH + 1 };
 /* The groups of a merge. */
 typedef struct dvt_groups {
     dvt_records firsts, members;
-    dvt_buffer uploaded; /* both, once a field on the device has needed them */
+    dvt_records runs;    /* once a field on the CPU has needed them */
+    dvt_buffer uploaded; /* the first two, once a field on the device has needed them */
 } dvt_groups;
 
 typedef struct dvt_span {
