@@ -26,7 +26,8 @@ void bench_comm_destroy(const davit_transport_info *way)
         fail("asked for the %s transport and got %s", davit_transport_name(made.transport), name);
     if (made.looped && way->transport == DAVIT_TRANSPORT_LOCAL)
         fail("the data was not looped back");
-    note("%s transport", name);
+    if (way->transport != DAVIT_TRANSPORT_NONE)
+        note("%s transport", name);
     if (made.queued && !way->queued)
         note("not queued (%s)", way->obstacle);
     TRY(davit_comm_destroy(bench_comm));
