@@ -25,10 +25,9 @@ static void make_result_row(void *row, const struct pattern *pattern, int64_t j,
     memset(row, POISON, (size_t)(n + 1) * sizeof(double));
     for (int64_t i = 1; i < n && j > 0 && j < n; i++) {
 #define AT(array, x, y) pattern_value((x) + (n + 1) * ((y) + (n + 1) * (array)))
-        STENCIL_BODY
+        STENCIL_BODY;
 #undef AT
-            ((double *)row)
-            [i] = kernel->checked == U_NEW ? u : v;
+        ((double *)row)[i] = kernel->checked == U_NEW ? u : v;
     }
 }
 

@@ -32,7 +32,7 @@ static const char stencil_source[] =
     "DAVIT_KERNEL(accelerate, over(i, j), IN(DENSITY), IN(VOLUME), IN(PRESSURE), IN(VISCOSITY),\n"
     "             IN(X_AREA), IN(Y_AREA), IN(U_OLD), IN(V_OLD), out(double, 2, U_NEW),\n"
     "             out(double, 2, V_NEW), value(double, dt))\n"
-    "{" EXPANDED(STENCIL_BODY) " AT(U_NEW, i, j) = u; AT(V_NEW, i, j) = v; }\n";
+    "{" EXPANDED(STENCIL_BODY) "; AT(U_NEW, i, j) = u; AT(V_NEW, i, j) = v; }\n";
 
 static struct {
     davit_module module;

@@ -49,7 +49,7 @@ static __global__ void accelerate(const stencil s)
     if (i >= s.n || j >= s.n)
         return;
 #define AT(name, x, y) __ldg(s.array[name] + ((x) + row * (y)))
-    STENCIL_BODY
+    STENCIL_BODY;
 #undef AT
     s.array[U_NEW][i + row * j] = u;
     s.array[V_NEW][i + row * j] = v;

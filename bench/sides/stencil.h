@@ -27,7 +27,7 @@ struct stencil {
     const double ne = STENCIL_LOAD(0, 0);                                                      \
     const double u = AT(U_OLD, i, j) -                                                         \
                      kick * (AT(X_AREA, i, j) * (ne - nw) + AT(X_AREA, i, j - 1) * (se - sw)); \
-    const double v = AT(V_OLD, i, j) -                                                         \
-                     kick * (AT(Y_AREA, i, j) * (ne - se) + AT(Y_AREA, i - 1, j) * (nw - sw));
+    const double v =                                                                           \
+        AT(V_OLD, i, j) - kick * (AT(Y_AREA, i, j) * (ne - se) + AT(Y_AREA, i - 1, j) * (nw - sw))
 
 #endif
