@@ -19,6 +19,11 @@ static void create(const struct load *load)
     bench_comm_create(MPI_COMM_WORLD, (struct comm_kind){0});
 }
 
+static void create_queued(void)
+{
+    bench_comm_create(MPI_COMM_WORLD, (struct comm_kind){.queued = true});
+}
+
 static void create_staged(const struct load *load)
 {
     (void)load;
@@ -53,7 +58,7 @@ const struct method send_davit_staged = {create_staged, run_send, destroy_send};
 
 static void create_allreduce(const struct load *load)
 {
-    create(load);
+    create_queued();
     dst = line(load->dst, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
     src = line(load->src, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
 }
@@ -87,7 +92,7 @@ static void create_transpose(const struct load *load)
 {
     const int64_t edge = 2 * (int64_t)load->half, global[3] = {edge, edge, edge};
     davit_box from, to;
-    create(load);
+    create_queued();
     TRY(davit_box_init_pencil(&from, global, 0, (int[]){2, 2}, ranks.rank));
     TRY(davit_box_init_pencil(&to, global, 1, (int[]){2, 2}, ranks.rank));
     TRY(davit_view_init(&src, load->src, DAVIT_TYPE_DOUBLE, 3, from.extent));
@@ -116,7 +121,7 @@ const struct method transpose_davit = {create_transpose, run_transpose, destroy_
 static void create_gather_scatter(const struct load *load)
 {
     const davit_view ids = line((void *)load->ids, DAVIT_TYPE_INT64, (size_t)load->entries);
-    create(load);
+    create_queued();
     dst = line(load->dst, DAVIT_TYPE_DOUBLE, (size_t)load->entries);
     TRY(davit_gs_create(&gs, bench_comm, &ids, NULL));
 }
