@@ -28,6 +28,17 @@ DVT_INLINE uint64_t dvt_flag_read(const uint64_t *flag)
     return value;
 }
 
+/* For a block that counts itself, so that the last may fence for the whole system. NVIDIA's memory
+ * model makes that fence cover all that its thread has learnt of. */
+DVT_INLINE void dvt_fence_before_count(void)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    __threadfence();
+#else
+    __threadfence_system();
+#endif
+}
+
 /* Must follow a __threadfence_system(). */
 DVT_INLINE void dvt_flag_raise(uint64_t *flag, uint64_t value)
 {
@@ -82,7 +93,7 @@ DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held
     __syncthreads();
     if (threadIdx.x == 0) {
         if (gridDim.x > 1)
-            __threadfence_system();
+            dvt_fence_before_count();
         last = gridDim.x == 1 || atomicInc(&signals->tally->blocks, gridDim.x - 1) == gridDim.x - 1;
         if (last && !signals->sticky)
             *signals->failed = 0;
@@ -164,15 +175,13 @@ DVT_INLINE void dvt_outcome_tell(const dvt_signals *signals, bool good)
     __syncthreads();
     if (threadIdx.x > 0)
         return;
-    __threadfence_system();
+    dvt_fence_before_count();
 
     const uint32_t ended = gridDim.x == 1 ? own : atomicAdd(&signals->tally->ended, own) + own;
     if (ended % gave_up != gridDim.x)
         return;
-    if (gridDim.x > 1) {
-        signals->tally->ended = 0;
-        __threadfence_system();
-    }
+    signals->tally->ended = 0;
+    __threadfence_system();
     dvt_flag_raise(&signals->fault->outcome, 2 * signals->number + (ended < gave_up));
 }
 

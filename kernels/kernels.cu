@@ -56,10 +56,13 @@ DVT_INLINE void ring(dvt_bell bell)
     if (!bell.word)
         return;
     __syncthreads();
-    if (threadIdx.x == 0) {
+    if (threadIdx.x > 0)
+        return;
+    if (gridDim.x > 1)
+        dvt_fence_before_count();
+    if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1) {
         __threadfence_system();
-        if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1)
-            *(volatile uint32_t *)bell.word = 1;
+        *(volatile uint32_t *)bell.word = 1;
     }
 }
 

@@ -2,8 +2,11 @@
 #include "../sides/traffic.h"
 #include "cases.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LEAST_BATCH = 8 };
 
 struct traffic {
     const struct side *side;
@@ -12,6 +15,7 @@ struct traffic {
     struct load load;
     struct pattern source, result;
     bool in_place; /* the source is in `dst` */
+    bool batched;  /* the calls may be queued, and one wait follows several */
     bool one_way;  /* rank 0 has only the source, and rank 1 only the result */
 };
 
@@ -23,13 +27,15 @@ static const struct side *holder(const struct traffic *t)
 
 static void run(void *context)
 {
-    const struct traffic *t = context;
+    struct traffic *t = context;
     t->method->run(&t->load);
+    t->load.runs++;
 }
 
 static void reset(void *context)
 {
-    const struct traffic *t = context;
+    struct traffic *t = context;
+    t->load.runs = 0;
     if (t->one_way && ranks.rank == 0)
         return;
     if (t->in_place)
@@ -58,7 +64,12 @@ static double measure(struct traffic *t)
 
     t->method->create(load);
     const double seconds =
-        trial_measure(&(struct trial){.run = run, .reset = reset, .check = check, .context = t});
+        trial_measure(&(struct trial){.run = run,
+                                      .wait = t->batched ? t->side->wait : NULL,
+                                      .least_batch = t->batched ? LEAST_BATCH : 1,
+                                      .reset = reset,
+                                      .check = check,
+                                      .context = t});
     t->method->destroy();
 
     if (load->src != load->dst)
@@ -92,7 +103,8 @@ static void make_sum_row(void *row, const struct pattern *pattern, int64_t j, in
 static double measure_allreduce(const struct side *side, const struct method *method)
 {
     const int64_t n = options.size;
-    struct traffic t = {.side = side, .method = method, .source = pattern_contiguous(n / 2, n, n)};
+    struct traffic t = {
+        .side = side, .method = method, .source = pattern_contiguous(n / 2, n, n), .batched = true};
     t.source.first = ranks.rank * (n / 2 * n * n);
     t.result = t.source;
     t.result.make_row = make_sum_row;
@@ -106,6 +118,7 @@ static double measure_transpose(const struct side *side, const struct method *me
     return measure(&(struct traffic){
         .side = side,
         .method = method,
+        .batched = true,
         .load.half = options.size,
         .source = pattern_strided((int64_t[]){2 * n, n, n}, sizeof(double), across * stride[1] + up,
                                   stride),
@@ -125,13 +138,16 @@ static void make_entries(void *row, const struct pattern *pattern, int64_t j, in
         ((double *)row)[i] = entry_value(load, ranks.rank, load->ids[i]);
 }
 
+/* Each run after the first doubles the shared entries. */
 static void make_summed_entries(void *row, const struct pattern *pattern, int64_t j, int64_t k)
 {
     const struct load *load = pattern->context;
     make_entries(row, pattern, j, k);
     for (int i = 0; i < load->entries; i++)
         if (load->ids[i] < load->shared)
-            ((double *)row)[i] += entry_value(load, 1 - ranks.rank, load->ids[i]);
+            ((double *)row)[i] =
+                ldexp(((double *)row)[i] + entry_value(load, 1 - ranks.rank, load->ids[i]),
+                      load->runs - 1);
 }
 
 /* The shared ids and as many of the rank's own, in an order that differs between the ranks. */
@@ -156,7 +172,8 @@ static double measure_gather_scatter(const struct side *side, const struct metho
     struct traffic t = {.side = side,
                         .method = method,
                         .load = {.ids = ids, .entries = 2 * shared, .shared = shared},
-                        .in_place = true};
+                        .in_place = true,
+                        .batched = true};
     t.source = (struct pattern){.extent = {t.load.entries, 1, 1},
                                 .element_size = sizeof(double),
                                 .make_row = make_entries,

@@ -8,6 +8,7 @@
 
 /* What to move. The ranks are those of MPI_COMM_WORLD. */
 struct load {
+    int runs; /* since the data was last reset */
     void *dst, *src;
     size_t bytes; /* at most 1 GiB in a message */
     /* A transpose's array has twice this edge. Rank r holds half r % 2 of z, and half r / 2 first

@@ -21,13 +21,9 @@
 #ifndef DAVIT_KERNEL_H
 #define DAVIT_KERNEL_H
 
-#include "davit/kernel/hide.h"
-
 #include "davit/kernel/declare.h"
 
 #include "davit/kernel/common.h"
-
-#include "davit/kernel/unhide.h"
 
 /* Declares a kernel, whose body follows and runs once for each point of the launch's range, in any
  * order and at the same time. `return` ends one point. After over(i), over(i, j) or over(i, j, k),

@@ -117,8 +117,8 @@ static const struct accepted {
      "#ifndef max\n#define max(a, b) ((a) * (b))\n#endif\n"
      "#define sign(a) ((a) < 0 ? -1 : 1)\n#define mod(...) DAVIT_AT(u, __VA_ARGS__)\n"
      KERNEL "{ mod(0) = min(n, 1) + max(n, 2) + sign(x) + y0; }", 21},
-    {"#define N 1\n#define T 2\n#define A 3\n#define R 4\n#define a 5\n#define c 6\n#define p 7\n" DIALECT
-     KERNEL "{ " U " = max(N, T, A) + abs(R) + sqrt(a + 4) + mod(p, c); }", 11},
+    {"#define N 1\n#define T 2\n#define A 3\n#define R 4\n#define B 5\n#define c 6\n#define p 7\n" DIALECT
+     KERNEL "{ " U " = max(N, T, A) + abs(R) + sqrt(B + 4) + mod(p, c); }", 11},
     /* As Windows saves it. */
     {"\xef\xbb\xbf#include <davit_kernel.h>\r\n#include \"one/outer.h\"\r\n#include <same.h>\r\n"
      "#include \"one/../one/outer.h\"\r\n#include \"limits.h\"\r\n// caf\xe9\r\n"

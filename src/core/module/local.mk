@@ -8,8 +8,6 @@ dialect_parts = \
     src/include/davit/kernel/declare.h \
     src/include/davit/kernel/each.h \
     src/include/davit/kernel/functions.h \
-    src/include/davit/kernel/hide.h \
-    src/include/davit/kernel/unhide.h \
     src/include/davit/kernel/intrinsics.h \
     src/include/davit/kernel/loop.h \
     src/include/davit/kernel/names.h \

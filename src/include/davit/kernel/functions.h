@@ -13,8 +13,8 @@
 #if DAVIT_ON_GPU
 
 /* These have no `type` for what is not a number, which leaves a caller's own overloads alone. */
-template <class T> struct davit__real {};
-template <class T> struct davit__whole {};
+template <class T_> struct davit__real {};
+template <class T_> struct davit__whole {};
 template <> struct davit__real<float> { typedef float type; };
 template <> struct davit__real<double> { typedef double type; };
 #define DAVIT__WHOLE(T)                                         \
@@ -26,7 +26,7 @@ DAVIT__WHOLE(unsigned) DAVIT__WHOLE(unsigned long) DAVIT__WHOLE(unsigned long lo
 #define DAVIT__REAL2(A, B) decltype((DAVIT__REAL(A))0 + (DAVIT__REAL(B))0)
 #define DAVIT__IF_WHOLE(T) class = typename davit__whole<decltype(+T())>::type
 
-template <class T> DAVIT__MEMBER davit_index davit__integer(T n)
+template <class T_> DAVIT__MEMBER davit_index davit__integer(T_ n)
 {
     static_assert(decltype(+n)(0.5) == 0, DAVIT__NOT_INTEGER);
     return (davit_index)n;
@@ -34,7 +34,7 @@ template <class T> DAVIT__MEMBER davit_index davit__integer(T n)
 #define DAVIT__INTEGER(n) davit__integer(n)
 
 #if defined(DAVIT__RUN_TIME)
-template <class N, DAVIT__IF_WHOLE(N)> DAVIT__MEMBER float pow(float x, N n)
+template <class N_, DAVIT__IF_WHOLE(N_)> DAVIT__MEMBER float pow(float x, N_ n)
 {
     return powf(x, (float)n);
 }
@@ -43,21 +43,21 @@ template <class N, DAVIT__IF_WHOLE(N)> DAVIT__MEMBER float pow(float x, N n)
 /* The other compilers have these overloads. */
 #if defined(__CUDACC_RTC__)
 #define DAVIT__OVERLOAD1(f)                                                  \
-    template <class A, DAVIT__IF_WHOLE(A)> DAVIT__MEMBER auto f(A a) { return f((double)a); }
+    template <class A_, DAVIT__IF_WHOLE(A_)> DAVIT__MEMBER auto f(A_ a) { return f((double)a); }
 #define DAVIT__OVERLOAD2(f)                                                  \
-    template <class A, class B, class R = DAVIT__REAL2(A, B)>                \
-    DAVIT__MEMBER R f(A a, B b) { return f((R)a, (R)b); }
+    template <class A_, class B_, class R_ = DAVIT__REAL2(A_, B_)>                \
+    DAVIT__MEMBER R_ f(A_ a, B_ b) { return f((R_)a, (R_)b); }
 DAVIT__MATH1(DAVIT__OVERLOAD1)
 DAVIT__MATH2(DAVIT__OVERLOAD2)
 DAVIT__OVERLOAD1(ilogb) DAVIT__OVERLOAD1(lrint) DAVIT__OVERLOAD1(llrint) DAVIT__OVERLOAD1(lround)
 DAVIT__OVERLOAD1(llround) DAVIT__OVERLOAD1(isnan) DAVIT__OVERLOAD1(isinf)
 DAVIT__OVERLOAD1(isfinite) DAVIT__OVERLOAD1(signbit)
 
-template <class A, class B, class C, class R = decltype((DAVIT__REAL2(A, B))0 + (DAVIT__REAL(C))0)>
-DAVIT__MEMBER R fma(A a, B b, C c) { return fma((R)a, (R)b, (R)c); }
+template <class A_, class B_, class C_, class R_ = decltype((DAVIT__REAL2(A_, B_))0 + (DAVIT__REAL(C_))0)>
+DAVIT__MEMBER R_ fma(A_ a, B_ b, C_ c_) { return fma((R_)a, (R_)b, (R_)c_); }
 #define DAVIT__OVERLOAD_SCALING(f)                                           \
-    template <class A, class N, class R = DAVIT__REAL(A)>                    \
-    DAVIT__MEMBER R f(A a, N n) { return f((R)a, (int)davit__integer(n)); }
+    template <class A_, class N_, class R_ = DAVIT__REAL(A_)>                    \
+    DAVIT__MEMBER R_ f(A_ a, N_ n) { return f((R_)a, (int)davit__integer(n)); }
 DAVIT__OVERLOAD_SCALING(ldexp)
 DAVIT__OVERLOAD_SCALING(scalbn)
 #endif
@@ -73,7 +73,7 @@ DAVIT__OVERLOAD_SCALING(scalbn)
     _Static_assert(_Generic(name, float: 1, double: 1, default: DAVIT__IS_WHOLE(name)),           \
                    "this function takes a float, a double or an integer");
 #define DAVIT__AS_REAL(x) _Generic(x, float: 0.0F, default: 0.0)
-#define DAVIT__IN_PRECISION(name, like) _Generic(like, float: name##f, default: name)
+#define DAVIT__IN_PRECISION(name, like) _Generic(like, float: name##f_, default: name)
 
 #define DAVIT__INTEGER(n) __extension__({                                                         \
     const __auto_type davit__whole = +(n);                                                        \
@@ -92,8 +92,8 @@ DAVIT__OVERLOAD_SCALING(scalbn)
     (bool)__builtin_##name((__typeof__(DAVIT__AS_REAL(davit__a)))davit__a); })
 
 #if defined(DAVIT__RUN_TIME)
-#define DAVIT__PROTOTYPES1(name) double name(double); float name##f(float);
-#define DAVIT__PROTOTYPES2(name) double name(double, double); float name##f(float, float);
+#define DAVIT__PROTOTYPES1(name) double name(double); float name##f_(float);
+#define DAVIT__PROTOTYPES2(name) double name(double, double); float name##f_(float, float);
 DAVIT__MATH1(DAVIT__PROTOTYPES1)
 DAVIT__MATH2(DAVIT__PROTOTYPES2)
 double fma(double, double, double), frexp(double, int *), modf(double, double *);
@@ -180,7 +180,7 @@ long long llrint(double), llrintf(float), llround(double), llroundf(float);
     _Static_assert(_Generic(davit__z, float _Complex: 1, double _Complex: 1, default: 0),         \
                    #name "() takes a complex number");                                            \
     __builtin_choose_expr(sizeof davit__z == sizeof(float _Complex),                              \
-                          __builtin_##name##f(davit__z), __builtin_##name(davit__z)); })
+                          __builtin_##name##f_(davit__z), __builtin_##name(davit__z)); })
 #define creal(z) DAVIT__OF_COMPLEX(creal, z)
 #define cimag(z) DAVIT__OF_COMPLEX(cimag, z)
 #define conj(z) DAVIT__OF_COMPLEX(conj, z)

@@ -22,64 +22,64 @@
 #define DAVIT__PREFERRED
 #endif
 #define DAVIT__OF_TWO \
-    template <class A, class B, class = DAVIT__REAL2(A, B), class R = decltype(A() + B())> \
-    DAVIT__BOTH R
+    template <class A_, class B_, class = DAVIT__REAL2(A_, B_), class R_ = decltype(A_() + B_())> \
+    DAVIT__BOTH R_
 
-template <class T> DAVIT__BOTH T davit__abs(T a) { return a > 0 ? a : 0 - a; }
-template <class T> DAVIT__BOTH T davit__sign(T a, T b)
+template <class T_> DAVIT__BOTH T_ davit__abs(T_ a) { return a > 0 ? a : 0 - a; }
+template <class T_> DAVIT__BOTH T_ davit__sign(T_ a, T_ b)
 {
     return b > 0 || b == 0 ? davit__abs(a) : 0 - davit__abs(a);
 }
-template <class T> DAVIT__BOTH T davit__mod(T a, T p) { return a % p; }
+template <class T_> DAVIT__BOTH T_ davit__mod(T_ a, T_ p_) { return a % p_; }
 DAVIT__BOTH float davit__sign(float a, float b) { return copysignf(a, b); }
 DAVIT__BOTH double davit__sign(double a, double b) { return copysign(a, b); }
-DAVIT__BOTH float davit__mod(float a, float p) { return fmodf(a, p); }
-DAVIT__BOTH double davit__mod(double a, double p) { return fmod(a, p); }
-template <class T> DAVIT__BOTH davit_index davit__nint(T a) { return (davit_index)a; }
+DAVIT__BOTH float davit__mod(float a, float p_) { return fmodf(a, p_); }
+DAVIT__BOTH double davit__mod(double a, double p_) { return fmod(a, p_); }
+template <class T_> DAVIT__BOTH davit_index davit__nint(T_ a) { return (davit_index)a; }
 DAVIT__BOTH davit_index davit__nint(float a) { return llroundf(a); }
 DAVIT__BOTH davit_index davit__nint(double a) { return llround(a); }
 
-template <class A, class... More> struct davit__common { typedef A type; };
-template <class A, class B, class... More>
-struct davit__common<A, B, More...> : davit__common<decltype(A() + B()), More...> {};
+template <class A_, class... More_> struct davit__common { typedef A_ type; };
+template <class A_, class B_, class... More_>
+struct davit__common<A_, B_, More_...> : davit__common<decltype(A_() + B_()), More_...> {};
 #define DAVIT__OF_MANY(name)                                                                      \
-    template <class A, class B, class C, class... More, class = DAVIT__REAL2(A, C)>               \
-    DAVIT__BOTH typename davit__common<A, B, C, More...>::type name(A a, B b, C c, More... more)  \
-    { return name(name(a, b), c, more...); }
+    template <class A_, class B_, class C_, class... More_, class = DAVIT__REAL2(A_, C_)>               \
+    DAVIT__BOTH typename davit__common<A_, B_, C_, More_...>::type name(A_ a, B_ b, C_ c_, More_... more)  \
+    { return name(name(a, b), c_, more...); }
 
 #ifndef abs
-template <class T> DAVIT__MEMBER T abs(davit__complex<T> z) { return cabs(z); }
-template <class A, DAVIT__IF_WHOLE(A)> DAVIT__BOTH decltype(+A()) abs(A a) DAVIT__PREFERRED
+template <class T_> DAVIT__MEMBER T_ abs(davit__complex<T_> z) { return cabs(z); }
+template <class A_, DAVIT__IF_WHOLE(A_)> DAVIT__BOTH decltype(+A_()) abs(A_ a) DAVIT__PREFERRED
 {
     return davit__abs(+a);
 }
 #endif
 #ifndef nint
-template <class A, class = DAVIT__REAL(A)> DAVIT__BOTH davit_index nint(A a)
+template <class A_, class = DAVIT__REAL(A_)> DAVIT__BOTH davit_index nint(A_ a)
 {
     return davit__nint(a);
 }
 #endif
 #ifndef sign
-DAVIT__OF_TWO sign(A a, B b) { return davit__sign((R)a, (R)b); }
+DAVIT__OF_TWO sign(A_ a, B_ b) { return davit__sign((R_)a, (R_)b); }
 #endif
 #ifndef mod
-DAVIT__OF_TWO mod(A a, B p) { return davit__mod((R)a, (R)p); }
+DAVIT__OF_TWO mod(A_ a, B_ p_) { return davit__mod((R_)a, (R_)p_); }
 #endif
 #ifndef modulo
-DAVIT__OF_TWO modulo(A a, B p)
+DAVIT__OF_TWO modulo(A_ a, B_ p_)
 {
-    const R rest = davit__mod((R)a, (R)p);
+    const R_ rest = davit__mod((R_)a, (R_)p_);
 
-    return rest == 0 ? davit__sign(rest, (R)p) : (rest > 0) != (p > 0) ? rest + (R)p : rest;
+    return rest == 0 ? davit__sign(rest, (R_)p_) : (rest > 0) != (p_ > 0) ? rest + (R_)p_ : rest;
 }
 #endif
 #ifndef min
-DAVIT__OF_TWO min(A a, B b) DAVIT__PREFERRED { return (R)a < (R)b || b != b ? (R)a : (R)b; }
+DAVIT__OF_TWO min(A_ a, B_ b) DAVIT__PREFERRED { return (R_)a < (R_)b || b != b ? (R_)a : (R_)b; }
 DAVIT__OF_MANY(min)
 #endif
 #ifndef max
-DAVIT__OF_TWO max(A a, B b) DAVIT__PREFERRED { return (R)a > (R)b || b != b ? (R)a : (R)b; }
+DAVIT__OF_TWO max(A_ a, B_ b) DAVIT__PREFERRED { return (R_)a > (R_)b || b != b ? (R_)a : (R_)b; }
 DAVIT__OF_MANY(max)
 #endif
 
@@ -106,7 +106,7 @@ struct davit__taken { char davit__member; };
     (davit__common)(body); })
 
 #define DAVIT__BY_KIND(x, name, whole, ...) \
-    _Generic(x, float: __builtin_##name##f(__VA_ARGS__), double: __builtin_##name(__VA_ARGS__), \
+    _Generic(x, float: __builtin_##name##f_(__VA_ARGS__), double: __builtin_##name(__VA_ARGS__), \
              default: whole)
 #define DAVIT__AS_WHOLE(x) _Generic(x, float: 1, double: 1, float _Complex: 1, \
                                     double _Complex: 1, default: x)

@@ -17,82 +17,82 @@ typedef int davit_logical;
 #if DAVIT_ON_GPU
 
 /* clang-format off */
-template <class T> struct davit__complex {
-    typedef davit__complex Z;
-    T re, im;
+template <class T_> struct davit__complex {
+    typedef davit__complex Z_;
+    T_ re, im;
 
     davit__complex() = default;
-    __host__ __device__ constexpr davit__complex(T x, T y = 0) : re(x), im(y) {}
-    template <class U> DAVIT__MEMBER davit__complex(davit__complex<U> z) : re(z.re), im(z.im) {}
+    __host__ __device__ constexpr davit__complex(T_ x, T_ y = 0) : re(x), im(y) {}
+    template <class U_> DAVIT__MEMBER davit__complex(davit__complex<U_> z) : re(z.re), im(z.im) {}
 
-    template <class U> DAVIT__MEMBER Z &operator+=(U z) { return *this = *this + z; }
-    template <class U> DAVIT__MEMBER Z &operator-=(U z) { return *this = *this - z; }
-    template <class U> DAVIT__MEMBER Z &operator*=(U z) { return *this = *this * z; }
-    template <class U> DAVIT__MEMBER Z &operator/=(U z) { return *this = *this / z; }
-    DAVIT__MEMBER Z operator-() const { return Z(-re, -im); }
-    DAVIT__MEMBER Z operator+() const { return *this; }
+    template <class U_> DAVIT__MEMBER Z_ &operator+=(U_ z) { return *this = *this + z; }
+    template <class U_> DAVIT__MEMBER Z_ &operator-=(U_ z) { return *this = *this - z; }
+    template <class U_> DAVIT__MEMBER Z_ &operator*=(U_ z) { return *this = *this * z; }
+    template <class U_> DAVIT__MEMBER Z_ &operator/=(U_ z) { return *this = *this / z; }
+    DAVIT__MEMBER Z_ operator-() const { return Z_(-re, -im); }
+    DAVIT__MEMBER Z_ operator+() const { return *this; }
     DAVIT__MEMBER explicit operator bool() const { return re != 0 || im != 0; }
     DAVIT__MEMBER explicit operator float() const { return (float)re; }
     DAVIT__MEMBER explicit operator double() const { return (double)re; }
-    template <class N, class = decltype(N() % 2)>
-    DAVIT__MEMBER explicit operator N() const { return (N)re; }
+    template <class N_, class = decltype(N_() % 2)>
+    DAVIT__MEMBER explicit operator N_() const { return (N_)re; }
 
-    static DAVIT__MEMBER Z add(Z a, Z b) { return Z(a.re + b.re, a.im + b.im); }
-    static DAVIT__MEMBER Z add(Z a, T b) { return Z(a.re + b, a.im); }
-    static DAVIT__MEMBER Z add(T a, Z b) { return add(b, a); }
-    template <class A, class B> static DAVIT__MEMBER Z subtract(A a, B b) { return add(a, -b); }
-    static DAVIT__MEMBER Z multiply(Z a, T b) { return Z(a.re * b, a.im * b); }
-    static DAVIT__MEMBER Z multiply(T a, Z b) { return multiply(b, a); }
-    static DAVIT__MEMBER Z multiply(Z a, Z b)
+    static DAVIT__MEMBER Z_ add(Z_ a, Z_ b) { return Z_(a.re + b.re, a.im + b.im); }
+    static DAVIT__MEMBER Z_ add(Z_ a, T_ b) { return Z_(a.re + b, a.im); }
+    static DAVIT__MEMBER Z_ add(T_ a, Z_ b) { return add(b, a); }
+    template <class A_, class B_> static DAVIT__MEMBER Z_ subtract(A_ a, B_ b) { return add(a, -b); }
+    static DAVIT__MEMBER Z_ multiply(Z_ a, T_ b) { return Z_(a.re * b, a.im * b); }
+    static DAVIT__MEMBER Z_ multiply(T_ a, Z_ b) { return multiply(b, a); }
+    static DAVIT__MEMBER Z_ multiply(Z_ a, Z_ b)
     {
-        return Z(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+        return Z_(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
     }
-    static DAVIT__MEMBER Z divide(Z a, T b) { return Z(a.re / b, a.im / b); }
+    static DAVIT__MEMBER Z_ divide(Z_ a, T_ b) { return Z_(a.re / b, a.im / b); }
     /* Scales by the larger part of b, whose square may overflow. */
-    static DAVIT__MEMBER Z divide(Z a, Z b)
+    static DAVIT__MEMBER Z_ divide(Z_ a, Z_ b)
     {
         if (fabs(b.re) < fabs(b.im)) {
-            a = Z(a.im, -a.re);
-            b = Z(b.im, -b.re);
+            a = Z_(a.im, -a.re);
+            b = Z_(b.im, -b.re);
         }
-        const T ratio = b.im / b.re;
-        return divide(Z(a.re + a.im * ratio, a.im - a.re * ratio), b.re + b.im * ratio);
+        const T_ ratio = b.im / b.re;
+        return divide(Z_(a.re + a.im * ratio, a.im - a.re * ratio), b.re + b.im * ratio);
     }
-    static DAVIT__MEMBER bool equal(Z a, Z b) { return a.re == b.re && a.im == b.im; }
-    static DAVIT__MEMBER bool unequal(Z a, Z b) { return !equal(a, b); }
+    static DAVIT__MEMBER bool equal(Z_ a, Z_ b) { return a.re == b.re && a.im == b.im; }
+    static DAVIT__MEMBER bool unequal(Z_ a, Z_ b) { return !equal(a, b); }
 };
 
 /* As in C, the result has the wider precision of the two sides. */
-#define DAVIT__WIDER davit__complex<decltype(A() + B())>
+#define DAVIT__WIDER davit__complex<decltype(A_() + B_())>
 #define DAVIT__OPERATOR(result, sign, function)                             \
-    template <class A, class B, class W = DAVIT__WIDER>                     \
-    DAVIT__MEMBER result operator sign(davit__complex<A> a, davit__complex<B> b) \
-    { return W::function(W(a), W(b)); }                                     \
-    template <class A, class B, class W = DAVIT__WIDER, class R = decltype(A() + B()), \
-              class = decltype(R(B()) < 0)>                                 \
-    DAVIT__MEMBER result operator sign(davit__complex<A> a, B b)            \
-    { return W::function(W(a), R(b)); }                                     \
-    template <class A, class B, class W = DAVIT__WIDER, class R = decltype(A() + B()), \
-              class = decltype(R(A()) < 0)>                                 \
-    DAVIT__MEMBER result operator sign(A a, davit__complex<B> b)            \
-    { return W::function(R(a), W(b)); }
-DAVIT__OPERATOR(W, +, add)
-DAVIT__OPERATOR(W, -, subtract)
-DAVIT__OPERATOR(W, *, multiply)
-DAVIT__OPERATOR(W, /, divide)
+    template <class A_, class B_, class W_ = DAVIT__WIDER>                     \
+    DAVIT__MEMBER result operator sign(davit__complex<A_> a, davit__complex<B_> b) \
+    { return W_::function(W_(a), W_(b)); }                                     \
+    template <class A_, class B_, class W_ = DAVIT__WIDER, class R_ = decltype(A_() + B_()), \
+              class = decltype(R_(B_()) < 0)>                                 \
+    DAVIT__MEMBER result operator sign(davit__complex<A_> a, B_ b)            \
+    { return W_::function(W_(a), R_(b)); }                                     \
+    template <class A_, class B_, class W_ = DAVIT__WIDER, class R_ = decltype(A_() + B_()), \
+              class = decltype(R_(A_()) < 0)>                                 \
+    DAVIT__MEMBER result operator sign(A_ a, davit__complex<B_> b)            \
+    { return W_::function(R_(a), W_(b)); }
+DAVIT__OPERATOR(W_, +, add)
+DAVIT__OPERATOR(W_, -, subtract)
+DAVIT__OPERATOR(W_, *, multiply)
+DAVIT__OPERATOR(W_, /, divide)
 DAVIT__OPERATOR(bool, ==, equal)
 DAVIT__OPERATOR(bool, !=, unequal)
 
-template <class T> DAVIT__MEMBER T creal(davit__complex<T> z) { return z.re; }
-template <class T> DAVIT__MEMBER T cimag(davit__complex<T> z) { return z.im; }
-template <class T> DAVIT__MEMBER T cabs(davit__complex<T> z) { return hypot(z.re, z.im); }
-template <class T> DAVIT__MEMBER davit__complex<T> conj(davit__complex<T> z)
+template <class T_> DAVIT__MEMBER T_ creal(davit__complex<T_> z) { return z.re; }
+template <class T_> DAVIT__MEMBER T_ cimag(davit__complex<T_> z) { return z.im; }
+template <class T_> DAVIT__MEMBER T_ cabs(davit__complex<T_> z) { return hypot(z.re, z.im); }
+template <class T_> DAVIT__MEMBER davit__complex<T_> conj(davit__complex<T_> z)
 {
-    return davit__complex<T>(z.re, -z.im);
+    return davit__complex<T_>(z.re, -z.im);
 }
-template <class T> DAVIT__MEMBER davit__complex<T> cexp(davit__complex<T> z)
+template <class T_> DAVIT__MEMBER davit__complex<T_> cexp(davit__complex<T_> z)
 {
-    return davit__complex<T>(cos(z.im), sin(z.im)) * exp(z.re);
+    return davit__complex<T_>(cos(z.im), sin(z.im)) * exp(z.re);
 }
 
 typedef davit__complex<float> davit_complex_float;
@@ -100,16 +100,16 @@ typedef davit__complex<double> davit_complex_double;
 #define DAVIT_COMPLEXF(re, im) davit_complex_float(re, im)
 #define DAVIT_COMPLEX(re, im) davit_complex_double(re, im)
 
-template <class A, class B> DAVIT__MEMBER decltype(A() + B()) davit_min(A a, B b)
+template <class A_, class B_> DAVIT__MEMBER decltype(A_() + B_()) davit_min(A_ a, B_ b)
 {
     return a < b || a != a ? a : b;
 }
-template <class A, class B> DAVIT__MEMBER decltype(A() + B()) davit_max(A a, B b)
+template <class A_, class B_> DAVIT__MEMBER decltype(A_() + B_()) davit_max(A_ a, B_ b)
 {
     return a > b || a != a ? a : b;
 }
 
-template <class T> struct davit__type { enum { code = 0 }; };
+template <class T_> struct davit__type { enum { code = 0 }; };
 #define DAVIT__TYPE_ROW(type, number) \
     template <> struct davit__type<type> { enum { code = number }; };
 #define DAVIT__TYPE(type) davit__type<type>::code
