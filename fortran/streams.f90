@@ -5,9 +5,9 @@ module davit_streams_m
   private
   public :: davit_stream_create, davit_stream_adopt, davit_stream_destroy, davit_stream_native
   public :: davit_stream_sync, davit_stream_query, davit_stream_wait, davit_stream_call
-  public :: davit_callback
+  public :: davit_stream_set, davit_stream_get, davit_callback
 
-  ! Queues on the vendor's default stream. No stream, by contrast, also waits.
+  ! Queues on the vendor's default stream. No stream, given or current, also waits.
   type(davit_stream), parameter, public :: DAVIT_STREAM_DEFAULT = davit_stream(1_c_intptr_t)
 
   type, bind(C) :: c_stream_options
@@ -26,6 +26,7 @@ module davit_streams_m
 
   procedure(c_on_handle), bind(C, name="davit_stream_destroy") :: c_stream_destroy
   procedure(c_on_handle), bind(C, name="davit_stream_sync") :: c_stream_sync
+  procedure(c_on_handle), bind(C, name="davit_stream_set") :: c_stream_set
   procedure(c_native_of), bind(C, name="davit_stream_native") :: c_stream_native
   procedure(c_is_done), bind(C, name="davit_stream_query") :: c_stream_query
   procedure(c_on_two_handles), bind(C, name="davit_stream_wait") :: c_stream_wait
@@ -44,6 +45,12 @@ module davit_streams_m
       type(davit_stream), intent(inout) :: stream
       type(c_ptr), value, intent(in) :: native
     end function c_stream_adopt
+
+    integer(c_int) function c_stream_get(stream) bind(C, name="davit_stream_get")
+      import
+      implicit none (type, external)
+      type(davit_stream), intent(inout) :: stream
+    end function c_stream_get
 
     integer(c_int) function c_stream_call(stream, callback, data) bind(C, name="davit_stream_call")
       import
@@ -102,6 +109,23 @@ contains
 
     call destroy(c_stream_destroy, stream%handle, stat, errmsg)
   end subroutine davit_stream_destroy
+
+  ! Without a stream, or with a null one, the thread has no current stream any more.
+  subroutine davit_stream_set(stream, stat, errmsg)
+    type(davit_stream), intent(in), optional :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_set(handle_of(stream)), stat, errmsg)
+  end subroutine davit_stream_set
+
+  subroutine davit_stream_get(stream, stat, errmsg)
+    type(davit_stream), intent(inout) :: stream
+    integer(c_int), intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_stream_get(stream), stat, errmsg)
+  end subroutine davit_stream_get
 
   subroutine davit_stream_native(native, stream, stat, errmsg)
     type(c_ptr), intent(inout) :: native

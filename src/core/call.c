@@ -2,6 +2,8 @@
 #include "core/runtime.h"
 #include "core/trace/parts.h"
 
+_Thread_local dvt_thread dvt_this_thread;
+
 static _Thread_local davit_status start_failure;
 
 static bool is_watched(void)
@@ -11,6 +13,7 @@ static bool is_watched(void)
 
 bool davit__enter(void)
 {
+    dvt_this_thread.depth++;
     if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
         start_failure = dvt_start();
         if (start_failure != DAVIT_SUCCESS)
@@ -28,6 +31,7 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
+    dvt_this_thread.depth--;
     if (is_watched()) {
         va_list arguments;
 

@@ -10,6 +10,17 @@
 extern const dvt_backend *dvt_table;
 extern int dvt_device_count;
 
+typedef struct dvt_thread {
+    int depth;            /* of public calls */
+    davit_stream current; /* from davit_stream_set(); it may be stale */
+    unsigned current_run; /* of the library, when that was set */
+} dvt_thread;
+
+extern _Thread_local dvt_thread dvt_this_thread;
+
+/* As davit__handle_get(), but it sets no error line. */
+void *dvt_handle_peek(const dvt_class *class, const void *handle);
+
 /* Whether the thread is between davit__quiet_begin() and its end. */
 bool dvt_is_quiet(void);
 

@@ -164,8 +164,8 @@ static davit_status record(dvt_event *event, davit_stream handle)
 
 davit_status davit_event_record(davit_event event, davit_stream stream)
 {
-    return DVT_CALL(record(event_of(event), stream), "event=%p, stream=%p", (void *)event,
-                    (void *)stream);
+    return DVT_CALL(record(event_of(event), davit__stream_given(stream)), "event=%p, stream=%p",
+                    (void *)event, (void *)stream);
 }
 
 static davit_status wait_on_host(dvt_event *event)
@@ -206,8 +206,8 @@ static davit_status wait_on_stream(davit_stream handle, dvt_event *event)
 
 davit_status davit_stream_wait(davit_stream stream, davit_event event)
 {
-    return DVT_CALL(wait_on_stream(stream, event_of(event)), "stream=%p, event=%p", (void *)stream,
-                    (void *)event);
+    return DVT_CALL(wait_on_stream(davit__stream_given(stream), event_of(event)),
+                    "stream=%p, event=%p", (void *)stream, (void *)event);
 }
 
 static davit_status query(bool *done, dvt_event *event)
@@ -294,8 +294,8 @@ static davit_status tic(dvt_timer *timer, davit_stream stream)
 
 davit_status davit_timer_tic(davit_timer timer, davit_stream stream)
 {
-    return DVT_CALL(tic(davit__handle_get(&timer_class, timer), stream), "timer=%p, stream=%p",
-                    (void *)timer, (void *)stream);
+    return DVT_CALL(tic(davit__handle_get(&timer_class, timer), davit__stream_given(stream)),
+                    "timer=%p, stream=%p", (void *)timer, (void *)stream);
 }
 
 static davit_status toc(double *seconds, dvt_timer *timer, davit_stream stream)
@@ -310,6 +310,7 @@ static davit_status toc(double *seconds, dvt_timer *timer, davit_stream stream)
 
 davit_status davit_timer_toc(double *seconds, davit_timer timer, davit_stream stream)
 {
-    return DVT_CALL(toc(seconds, davit__handle_get(&timer_class, timer), stream),
-                    "timer=%p, stream=%p", (void *)timer, (void *)stream);
+    return DVT_CALL(
+        toc(seconds, davit__handle_get(&timer_class, timer), davit__stream_given(stream)),
+        "timer=%p, stream=%p", (void *)timer, (void *)stream);
 }

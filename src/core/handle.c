@@ -76,21 +76,29 @@ davit_status davit__handle_finish(void **handle, const dvt_class *class, void *o
     return status;
 }
 
-static slot *find(const dvt_class *class, const void *handle)
+static slot *slot_of(const void *handle)
 {
     const size_t index = (uintptr_t)handle & ((1U << INDEX_BITS) - 1);
     slot *chunk = chunks[index / CHUNK_SLOTS];
+
+    return handle && chunk && chunk[index % CHUNK_SLOTS].handle == (uintptr_t)handle
+               ? &chunk[index % CHUNK_SLOTS]
+               : NULL;
+}
+
+static slot *find(const dvt_class *class, const void *handle)
+{
+    slot *found = slot_of(handle);
 
     if (!handle) {
         davit__fail(DAVIT_ERROR_HANDLE, "the %s is null", class->name);
         return NULL;
     }
-    if (!chunk || chunk[index % CHUNK_SLOTS].handle != (uintptr_t)handle) {
+    if (!found) {
         davit__fail(DAVIT_ERROR_HANDLE, "the %s %p is stale: it was destroyed, or never created",
                     class->name, handle);
         return NULL;
     }
-    slot *found = &chunk[index % CHUNK_SLOTS];
     const dvt_class *actual = found->class;
     if (actual != class) {
         davit__fail(DAVIT_ERROR_HANDLE, "the %s %p is a handle of another kind: %s", class->name,
@@ -105,6 +113,13 @@ void *davit__handle_get(const dvt_class *class, const void *handle)
     slot *found = find(class, handle);
 
     return found ? found->object : NULL;
+}
+
+void *dvt_handle_peek(const dvt_class *class, const void *handle)
+{
+    const slot *found = slot_of(handle);
+
+    return found && found->class == class ? found->object : NULL;
 }
 
 static void *vacate(slot *used)

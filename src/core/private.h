@@ -111,6 +111,13 @@ davit_status davit__device_set_default(int device);
 
 typedef struct dvt_stream dvt_stream;
 
+/* What the stream argument of a public call means: NULL is the thread's current stream, if it has
+ * one. Each such call asks once, inside its DVT_CALL. In a nested call, NULL stays NULL. */
+davit_stream davit__stream_given(davit_stream handle);
+
+/* The same in place, for a call that no graph can hold. */
+davit_status davit__stream_given_now(davit_stream *handle);
+
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
 int davit__stream_device(const dvt_stream *stream);

@@ -3,6 +3,7 @@
 #include "core/trace.h"
 
 static dvt_stream defaults[DVT_MAX_DEVICES];
+static unsigned run; /* of the library */
 
 static void release(void *object)
 {
@@ -20,6 +21,7 @@ static const dvt_class stream_class = {"stream", release};
 
 void dvt_streams_reset(void)
 {
+    run++;
     for (int device = 0; device < dvt_device_count; device++) {
         defaults[device] = (dvt_stream){.queue = {NULL, device}};
         dvt_order_open(&defaults[device]);
@@ -50,6 +52,29 @@ static dvt_stream *named(davit_stream handle)
 {
     return handle == DAVIT_STREAM_DEFAULT ? dvt_stream_default(davit__device_current())
                                           : davit__handle_get(&stream_class, handle);
+}
+
+/* Whichever thread destroys a stream, that ends its being current. */
+static davit_stream current(const dvt_thread *self)
+{
+    davit_stream handle = self->current;
+
+    if (handle == DAVIT_STREAM_DEFAULT)
+        return self->current_run == run ? handle : NULL;
+    return handle && dvt_handle_peek(&stream_class, handle) ? handle : NULL;
+}
+
+davit_stream davit__stream_given(davit_stream handle)
+{
+    const dvt_thread *self = &dvt_this_thread;
+
+    return handle || self->depth > 1 ? handle : current(self);
+}
+
+davit_status davit__stream_given_now(davit_stream *handle)
+{
+    *handle = davit__stream_given(*handle);
+    return DAVIT_SUCCESS;
 }
 
 int davit__stream_device(const dvt_stream *stream)
@@ -215,6 +240,32 @@ davit_status davit_stream_destroy(davit_stream stream)
     return DVT_CALL(destroy(stream), "stream=%p", (void *)stream);
 }
 
+static davit_status set_current(davit_stream handle)
+{
+    if (handle && !named(handle))
+        return DAVIT_ERROR_HANDLE;
+    dvt_this_thread.current = handle;
+    dvt_this_thread.current_run = run;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_stream_set(davit_stream stream)
+{
+    return DVT_CALL(set_current(stream), "stream=%p", (void *)stream);
+}
+
+static davit_status get_current(davit_stream *stream)
+{
+    DVT_NEED(stream);
+    *stream = current(&dvt_this_thread);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_stream_get(davit_stream *stream)
+{
+    return DVT_CALL(get_current(stream), "%s", "");
+}
+
 static davit_status get_native(void **native, const dvt_stream *stream)
 {
     if (!stream)
@@ -275,5 +326,6 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)
 {
-    return DVT_CALL(call(stream, callback, data), "stream=%p, data=%p", (void *)stream, data);
+    return DVT_CALL(call(davit__stream_given(stream), callback, data), "stream=%p, data=%p",
+                    (void *)stream, data);
 }

@@ -11,7 +11,8 @@
  * - Arguments stay the caller's, and views, options, lists and texts are read during the call. A
  *   call waits for no device unless its comment or the next rule says so, though the vendor's
  *   runtime may when it allocates, pins or loads. None is collective.
- * - With a NULL stream, a call runs after earlier work on the vendor's default stream, and after
+ * - A NULL stream is the thread's current one, if davit_stream_set() has given it one.
+ * - Without a stream, a call runs after earlier work on the vendor's default stream, and after
  *   what Davit has queued on its arrays on any stream, whose errors it reports. It is complete on
  *   return. With a stream it is queued, and its buffers must outlive the wait.
  *   Pageable memory is the exception: it is never touched after the call returns.

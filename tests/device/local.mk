@@ -1,7 +1,7 @@
 ## Tests of devices and the GPU plugins; tests/local.mk says how to add one.
 noinst_HEADERS += tests/device/work.h
 c_tests += tests/device/device tests/device/stream tests/device/event tests/device/ordering
-c_tests += tests/device/deferred tests/device/following tests/device/threads
+c_tests += tests/device/current tests/device/deferred tests/device/following tests/device/threads
 
 c_tests += tests/device/sticky
 test_options += tests/device/sticky:backends=gpu

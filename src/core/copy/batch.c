@@ -276,6 +276,6 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
 davit_status davit_copy_batch(const davit_view *dst, const davit_view *src, int count,
                               davit_stream stream)
 {
-    return DVT_CALL(copy_batch(dst, src, count, stream), "count=%d, stream=%p", count,
-                    (void *)stream);
+    return DVT_CALL(copy_batch(dst, src, count, davit__stream_given(stream)), "count=%d, stream=%p",
+                    count, (void *)stream);
 }

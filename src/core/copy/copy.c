@@ -56,19 +56,20 @@ davit_status davit__copy_complete(const davit_view *dst, const davit_view *src, 
 
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream)
 {
-    return DVT_CALL(copy(dst, src, NULL, stream), "dst=%p, src=%p, stream=%p", dvt_view_data(dst),
-                    dvt_view_data(src), (void *)stream);
+    return DVT_CALL(copy(dst, src, NULL, davit__stream_given(stream)), "dst=%p, src=%p, stream=%p",
+                    dvt_view_data(dst), dvt_view_data(src), (void *)stream);
 }
 
 davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream)
 {
-    return DVT_CALL(copy(dst, src, &scale, stream), "dst=%p, src=%p, scale=%g, stream=%p",
-                    dvt_view_data(dst), dvt_view_data(src), scale, (void *)stream);
+    return DVT_CALL(copy(dst, src, &scale, davit__stream_given(stream)),
+                    "dst=%p, src=%p, scale=%g, stream=%p", dvt_view_data(dst), dvt_view_data(src),
+                    scale, (void *)stream);
 }
 
 davit_status davit_memcpy(void *dst, const void *src, size_t bytes, davit_stream stream)
 {
-    return DVT_CALL(copy_bytes(dst, src, bytes, stream), "dst=%p, src=%p, bytes=%zu, stream=%p",
-                    dst, src, bytes, (void *)stream);
+    return DVT_CALL(copy_bytes(dst, src, bytes, davit__stream_given(stream)),
+                    "dst=%p, src=%p, bytes=%zu, stream=%p", dst, src, bytes, (void *)stream);
 }

@@ -173,20 +173,21 @@ static davit_status fill_bytes(const davit_view *dst, unsigned char value, davit
 davit_status davit_fill(const davit_view *dst, const void *value, davit_type type,
                         davit_stream stream)
 {
-    return DVT_CALL(dvt_fill(dst, value, type, stream), "dst=%p, type=%s, stream=%p",
-                    dvt_view_data(dst), davit__type_name(type), (void *)stream);
+    return DVT_CALL(dvt_fill(dst, value, type, davit__stream_given(stream)),
+                    "dst=%p, type=%s, stream=%p", dvt_view_data(dst), davit__type_name(type),
+                    (void *)stream);
 }
 
 davit_status davit_fill_bytes(const davit_view *dst, unsigned char value, davit_stream stream)
 {
-    return DVT_CALL(fill_bytes(dst, value, stream), "dst=%p, value=%d, stream=%p",
-                    dvt_view_data(dst), value, (void *)stream);
+    return DVT_CALL(fill_bytes(dst, value, davit__stream_given(stream)),
+                    "dst=%p, value=%d, stream=%p", dvt_view_data(dst), value, (void *)stream);
 }
 
 davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_stream stream)
 {
     const davit_view view = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
 
-    return DVT_CALL(fill_bytes(&view, value, stream), "dst=%p, value=%d, bytes=%zu, stream=%p", dst,
-                    value, bytes, (void *)stream);
+    return DVT_CALL(fill_bytes(&view, value, davit__stream_given(stream)),
+                    "dst=%p, value=%d, bytes=%zu, stream=%p", dst, value, bytes, (void *)stream);
 }

@@ -210,10 +210,11 @@ static davit_status move_indexed(const davit_view *dst, const davit_view *src,
                   : run_blocking(&r, device, stream);
 }
 
-#define INDEXED_CALL(is_scatter)                                                                  \
-    DVT_CALL(move_indexed(dst, src, index,                                                        \
-                          (dvt_indexing){.base = base, .op = op, .scatter = is_scatter}, stream), \
-             "dst=%p, src=%p, index=%p, base=%" PRId64 ", op=%d, stream=%p", dvt_view_data(dst),  \
+#define INDEXED_CALL(is_scatter)                                                                 \
+    DVT_CALL(move_indexed(dst, src, index,                                                       \
+                          (dvt_indexing){.base = base, .op = op, .scatter = is_scatter},         \
+                          davit__stream_given(stream)),                                          \
+             "dst=%p, src=%p, index=%p, base=%" PRId64 ", op=%d, stream=%p", dvt_view_data(dst), \
              dvt_view_data(src), dvt_view_data(index), base, (int)op, (void *)stream)
 
 davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,

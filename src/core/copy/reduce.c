@@ -169,13 +169,15 @@ davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream)
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
                           davit_stream stream)
 {
-    return DVT_CALL(reduce(result, src, op, stream), "result=%p, src=%p, op=%d, stream=%p",
-                    dvt_view_data(result), dvt_view_data(src), (int)op, (void *)stream);
+    return DVT_CALL(reduce(result, src, op, davit__stream_given(stream)),
+                    "result=%p, src=%p, op=%d, stream=%p", dvt_view_data(result),
+                    dvt_view_data(src), (int)op, (void *)stream);
 }
 
 davit_status davit_dot(const davit_view *result, const davit_view *a, const davit_view *b,
                        davit_stream stream)
 {
-    return DVT_CALL(dot(result, a, b, stream), "result=%p, a=%p, b=%p, stream=%p",
-                    dvt_view_data(result), dvt_view_data(a), dvt_view_data(b), (void *)stream);
+    return DVT_CALL(dot(result, a, b, davit__stream_given(stream)),
+                    "result=%p, a=%p, b=%p, stream=%p", dvt_view_data(result), dvt_view_data(a),
+                    dvt_view_data(b), (void *)stream);
 }

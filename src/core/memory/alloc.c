@@ -65,7 +65,7 @@ static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, 
 
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream)
 {
-    return DVT_CALL(allocate(pointer, bytes, memory, NULL, stream),
+    return DVT_CALL(allocate(pointer, bytes, memory, NULL, dvt_alloc_stream(stream, memory)),
                     "bytes=%zu, memory=%d, stream=%p", bytes, (int)memory, (void *)stream);
 }
 
@@ -99,7 +99,8 @@ static davit_status release(void *pointer, davit_stream handle)
 
 davit_status davit_free(void *pointer, davit_stream stream)
 {
-    return DVT_CALL(release(pointer, stream), "pointer=%p, stream=%p", pointer, (void *)stream);
+    return DVT_CALL(release(pointer, davit__stream_given(stream)), "pointer=%p, stream=%p", pointer,
+                    (void *)stream);
 }
 
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream)
@@ -135,7 +136,8 @@ davit_status davit_alloc_array(void **pointer, size_t count, size_t element_size
                                davit_memory memory, const davit_alloc_options *options,
                                davit_stream stream)
 {
-    return DVT_CALL(allocate_array(pointer, count, element_size, memory, options, stream),
+    return DVT_CALL(allocate_array(pointer, count, element_size, memory, options,
+                                   dvt_alloc_stream(stream, memory)),
                     "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size,
                     (int)memory, (void *)stream);
 }

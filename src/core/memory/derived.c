@@ -22,7 +22,8 @@ davit_status davit_alloc_pitched(void **pointer, size_t *pitch, size_t row_bytes
                                  davit_memory memory, const davit_alloc_options *options,
                                  davit_stream stream)
 {
-    return DVT_CALL(allocate_pitched(pointer, pitch, row_bytes, rows, memory, options, stream),
+    return DVT_CALL(allocate_pitched(pointer, pitch, row_bytes, rows, memory, options,
+                                     dvt_alloc_stream(stream, memory)),
                     "row_bytes=%zu, rows=%zu, memory=%d, stream=%p", row_bytes, rows, (int)memory,
                     (void *)stream);
 }
@@ -75,8 +76,8 @@ static davit_status clone_allocation(void **copy, const void *pointer, davit_str
 
 davit_status davit_clone(void **copy, const void *pointer, davit_stream stream)
 {
-    return DVT_CALL(clone_allocation(copy, pointer, stream), "pointer=%p, stream=%p", pointer,
-                    (void *)stream);
+    return DVT_CALL(clone_allocation(copy, pointer, davit__stream_given(stream)),
+                    "pointer=%p, stream=%p", pointer, (void *)stream);
 }
 
 static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
@@ -98,5 +99,6 @@ static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
 
 davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream)
 {
-    return DVT_CALL(resize(pointer, bytes, stream), "bytes=%zu, stream=%p", bytes, (void *)stream);
+    return DVT_CALL(resize(pointer, bytes, davit__stream_given(stream)), "bytes=%zu, stream=%p",
+                    bytes, (void *)stream);
 }

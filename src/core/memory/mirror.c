@@ -179,8 +179,8 @@ static const void *data_of(const davit_view *view)
 davit_status davit_mirror_create(const davit_view *host, const davit_alloc_options *options,
                                  davit_stream stream)
 {
-    return DVT_CALL(create(host, options, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(create(host, options, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
 }
 
 static davit_status allocate(void **host, size_t count, size_t element_size, davit_memory memory,
@@ -207,9 +207,10 @@ static davit_status allocate(void **host, size_t count, size_t element_size, dav
 davit_status davit_mirror_alloc(void **host, size_t count, size_t element_size, davit_memory memory,
                                 const davit_alloc_options *options, davit_stream stream)
 {
-    return DVT_CALL(allocate(host, count, element_size, memory, options, stream),
-                    "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size,
-                    (int)memory, (void *)stream);
+    return DVT_CALL(
+        allocate(host, count, element_size, memory, options, davit__stream_given(stream)),
+        "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size, (int)memory,
+        (void *)stream);
 }
 
 static davit_status find(davit_view *twin, const davit_view *host)
@@ -263,14 +264,14 @@ static davit_status update(const davit_view *host, bool upward, davit_stream str
 
 davit_status davit_mirror_upload(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(update(host, true, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(update(host, true, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
 }
 
 davit_status davit_mirror_download(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(update(host, false, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(update(host, false, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
 }
 
 static davit_status destroy(const davit_view *host, davit_stream handle)
@@ -294,7 +295,8 @@ static davit_status destroy(const davit_view *host, davit_stream handle)
 
 davit_status davit_mirror_destroy(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(destroy(host, stream), "host=%p, stream=%p", data_of(host), (void *)stream);
+    return DVT_CALL(destroy(host, davit__stream_given(stream)), "host=%p, stream=%p", data_of(host),
+                    (void *)stream);
 }
 
 /* NULL if there is none, or if it is held, which sets `*status`. */
@@ -344,5 +346,6 @@ static davit_status release(void *host, davit_stream handle)
 
 davit_status davit_mirror_free(void *host, davit_stream stream)
 {
-    return DVT_CALL(release(host, stream), "host=%p, stream=%p", host, (void *)stream);
+    return DVT_CALL(release(host, davit__stream_given(stream)), "host=%p, stream=%p", host,
+                    (void *)stream);
 }

@@ -287,6 +287,12 @@ dvt_block *dvt_allocation_around(const void *address);
 /* alloc.c, without the lock. */
 
 davit_status dvt_size_check(size_t bytes);
+/* davit__stream_given() for an allocation. The host may touch its own kinds of memory at once, so
+ * only a stream that is named delays those. */
+static inline davit_stream dvt_alloc_stream(davit_stream handle, davit_memory memory)
+{
+    return handle || memory == DAVIT_MEMORY_DEVICE ? davit__stream_given(handle) : NULL;
+}
 /* Frees what a call that then failed with `status` had allocated. */
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
 

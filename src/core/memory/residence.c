@@ -157,6 +157,7 @@ static davit_status prefetch(const void *pointer, size_t bytes, davit_memory to,
 
 davit_status davit_prefetch(const void *pointer, size_t bytes, davit_memory to, davit_stream stream)
 {
-    return DVT_CALL(prefetch(pointer, bytes, to, stream), "pointer=%p, bytes=%zu, to=%d, stream=%p",
-                    pointer, bytes, (int)to, (void *)stream);
+    return DVT_CALL(prefetch(pointer, bytes, to, davit__stream_given(stream)),
+                    "pointer=%p, bytes=%zu, to=%d, stream=%p", pointer, bytes, (int)to,
+                    (void *)stream);
 }

@@ -185,7 +185,7 @@ static davit_status launch_range(davit_kernel kernel, const davit_range *range,
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_range(kernel, range, args, arg_count, stream),
+    return DVT_CALL(launch_range(kernel, range, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
                     (const void *)range, arg_count, (void *)stream);
 }
@@ -202,7 +202,7 @@ static davit_status launch_count(davit_kernel kernel, int64_t elements, const da
 davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
                                 int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_count(kernel, elements, args, arg_count, stream),
+    return DVT_CALL(launch_count(kernel, elements, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, elements=%" PRId64 ", arg_count=%d, stream=%p", (void *)kernel,
                     elements, arg_count, (void *)stream);
 }
@@ -221,7 +221,7 @@ davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
                                const davit_range *range, const davit_arg *args, int arg_count,
                                davit_stream stream)
 {
-    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, stream),
+    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, grid=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
                     (const void *)grid, (const void *)range, arg_count, (void *)stream);
 }

@@ -235,7 +235,7 @@ static davit_status write_part(davit_symbol symbol, int64_t first, const davit_v
 davit_status davit_symbol_write(davit_symbol symbol, int64_t first, const davit_view *src,
                                 davit_stream stream)
 {
-    return DVT_CALL(write_part(symbol, first, src, stream),
+    return DVT_CALL(write_part(symbol, first, src, davit__stream_given(stream)),
                     "symbol=%p, first=%" PRId64 ", src=%p, stream=%p", (void *)symbol, first,
                     (const void *)src, (void *)stream);
 }
@@ -257,7 +257,7 @@ static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_
 davit_status davit_symbol_read(const davit_view *dst, davit_symbol symbol, int64_t first,
                                davit_stream stream)
 {
-    return DVT_CALL(read_part(dst, symbol, first, stream),
+    return DVT_CALL(read_part(dst, symbol, first, davit__stream_given(stream)),
                     "dst=%p, symbol=%p, first=%" PRId64 ", stream=%p", (const void *)dst,
                     (void *)symbol, first, (void *)stream);
 }

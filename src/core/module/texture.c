@@ -192,8 +192,9 @@ static davit_status update(davit_texture handle, const davit_view *src, davit_st
 
 davit_status davit_texture_update(davit_texture texture, const davit_view *src, davit_stream stream)
 {
-    return DVT_CALL(update(texture, src, stream), "texture=%p, src=%p, stream=%p", (void *)texture,
-                    (const void *)src, (void *)stream);
+    return DVT_CALL(update(texture, src, davit__stream_given(stream)),
+                    "texture=%p, src=%p, stream=%p", (void *)texture, (const void *)src,
+                    (void *)stream);
 }
 
 static davit_status destroy(davit_texture handle)

@@ -20,7 +20,8 @@ typedef struct davit_event_handle *davit_event;
 /* A stopwatch that runs on the device. */
 typedef struct davit_timer_handle *davit_timer;
 
-/* Queues on the vendor's default stream of the current device. NULL, by contrast, also waits.
+/* Queues on the vendor's default stream of the current device. NULL, by contrast, is the thread's
+ * current stream, and without one it also waits.
  * Every call takes both, except that davit_stream_sync(), _query() and _native() refuse NULL, and
  * davit_stream_destroy() refuses both: DAVIT_ERROR_HANDLE. */
 #define DAVIT_STREAM_DEFAULT ((davit_stream)1)
@@ -51,6 +52,14 @@ davit_status davit_stream_adopt(davit_stream *stream, void *native);
 /* Waits for the stream's work, and releases the stream even if that work failed. */
 davit_status davit_stream_destroy(davit_stream stream);
 
+/* Makes `stream` the calling thread's current stream: from now on, its calls with a NULL stream are
+ * queued there. Only allocations of memory that the host reaches stay complete on return. NULL ends
+ * that, as does the stream's destruction on any thread. A new thread has no current stream. */
+davit_status davit_stream_set(davit_stream stream);
+
+/* The calling thread's current stream, or NULL. */
+davit_status davit_stream_get(davit_stream *stream);
+
 /* The stream's cudaStream_t or hipStream_t, for the vendor's calls. It stays Davit's. */
 davit_status davit_stream_native(void **native, davit_stream stream);
 
@@ -61,7 +70,7 @@ davit_status davit_stream_sync(davit_stream stream);
 davit_status davit_stream_query(bool *done, davit_stream stream);
 
 /* Makes the stream's later work wait for the event's latest record, which may be on another
- * device. The host waits only if the stream is NULL. */
+ * device. The host waits only if there is no stream. */
 davit_status davit_stream_wait(davit_stream stream, davit_event event);
 
 /* Queues a call of `callback(data)` on the host; later work waits for it. It may run on any
