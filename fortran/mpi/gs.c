@@ -29,7 +29,7 @@ static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
         return davit__fail(DAVIT_ERROR_SHAPE, "owned has %" PRId64 " elements, and needs %" PRId64,
                            found, count);
     DVT_TRY(davit_view_init(&line, bytes, DAVIT_TYPE_UINT8, 1, &count));
-    DVT_TRY(davit_copy(&line, &array.view, NULL));
+    DVT_TRY(DVT_CALL(davit_copy(&line, &array.view, NULL), "%s", "")); /* on no current stream */
     for (int64_t k = 0; k < count; k++)
         flags[k] = bytes[k] != 0;
     return DAVIT_SUCCESS;

@@ -75,6 +75,7 @@ davit_status dvt_front_close(dvt_front *front)
 
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle)
 {
+    DVT_TRY(davit__stream_given_now(&handle));
     return front ? dvt_engine_finish(front->engine, handle) : DAVIT_ERROR_HANDLE;
 }
 

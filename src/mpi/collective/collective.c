@@ -38,12 +38,14 @@ static bool is_queued(const dvt_comm *comm, const dvt_arguments *arguments)
            (arguments->kind == DVT_ALLREDUCE || arguments->kind == DVT_BROADCAST);
 }
 
-static davit_status run(davit_comm handle, const dvt_arguments *arguments)
+static davit_status run(davit_comm handle, const dvt_arguments *given)
 {
+    dvt_arguments resolved = *given, *arguments = &resolved;
     dvt_comm *comm = NULL;
     dvt_call call;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
+    DVT_TRY(davit__stream_given_now(&arguments->stream));
 
     davit_status status = DAVIT_SUCCESS;
     if (is_queued(comm, arguments)) {
@@ -56,12 +58,14 @@ static davit_status run(davit_comm handle, const dvt_arguments *arguments)
     return status;
 }
 
-static davit_status start(davit_request *request, davit_comm handle, const dvt_arguments *arguments)
+static davit_status start(davit_request *request, davit_comm handle, const dvt_arguments *given)
 {
+    dvt_arguments arguments = *given;
     dvt_comm *comm = NULL;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
-    return dvt_pending_start(request, comm, arguments);
+    DVT_TRY(davit__stream_given_now(&arguments.stream));
+    return dvt_pending_start(request, comm, &arguments);
 }
 
 static const void *data_of(const davit_view *view)

@@ -186,6 +186,7 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
 
     if (!halo)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__stream_given_now(&on));
     const davit_status status = prepare(halo, fields, count, options, on);
     return conclude(halo, (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
 }

@@ -82,6 +82,7 @@ static davit_status exchange(const half *out, const half *in, davit_comm comm,
     memset(&request, 0, offsetof(dvt_request, receive.header.body));
     request.receive.committed = true;
     DVT_TRY(find(&request.messenger, comm));
+    DVT_TRY(davit__stream_given_now(&stream));
     davit_status status = info ? davit__result_check(info) : DAVIT_SUCCESS;
     if (status == DAVIT_SUCCESS && in)
         status = start_receive(&request, in, stream);
@@ -154,6 +155,7 @@ static davit_status post(const half *out, const half *in, davit_comm comm, davit
     davit_request handle = NULL;
 
     DVT_TRY(find(&messenger, comm));
+    DVT_TRY(davit__stream_given_now(&stream));
     davit_status status = create(&handle, &made, messenger, request);
     if (status != DAVIT_SUCCESS)
         return fail_to_send(messenger, status, out);

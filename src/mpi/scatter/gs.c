@@ -129,6 +129,7 @@ static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, da
 {
     if (!gs)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__stream_given_now(&on));
 
     davit_status status = dvt_engine_begin(gs->front.engine, on);
     if (status == DAVIT_SUCCESS)

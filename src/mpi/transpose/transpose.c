@@ -92,6 +92,7 @@ static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
 {
     if (!plan)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__stream_given_now(&on));
     davit_status status = dvt_engine_begin(plan->front.engine, on);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
