@@ -5,6 +5,7 @@ module davit
   use davit_devices_m
   use davit_events_m
   use davit_fills_m
+  use davit_graphs_m
   use davit_handles_m
   use davit_indexed_i4_m
   use davit_indexed_i8_m

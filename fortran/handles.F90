@@ -18,6 +18,12 @@ module davit_timer_handle_m
 #undef HANDLE
 end module davit_timer_handle_m
 
+module davit_graph_handle_m
+#define HANDLE davit_graph
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_graph_handle_m
+
 module davit_module_handle_m
 #define HANDLE davit_module
 #include "fortran/handle.inc"
@@ -46,6 +52,7 @@ module davit_handles_m
   use davit_stream_handle_m
   use davit_event_handle_m
   use davit_timer_handle_m
+  use davit_graph_handle_m
   use davit_module_handle_m
   use davit_kernel_handle_m
   use davit_symbol_handle_m

@@ -141,6 +141,7 @@ typedef struct dvt_backend {
     const struct dvt_module_ops *module;     /* module.h */
     const struct dvt_texture_ops *texture;   /* texture.h; may be NULL */
     const struct dvt_exchange_ops *exchange; /* exchange.h; NULL if synchronous */
+    const struct dvt_graph_ops *graph;       /* graph.h; may be NULL */
     const dvt_watch_ops *watch;              /* may be NULL */
 } dvt_backend;
 

@@ -1,7 +1,7 @@
 ## The table between the core and the back ends, and what the back ends share.
 libcore_la_SOURCES += \
     src/backend/backend.h \
-    src/backend/exchange.h \
+    src/backend/exchange.h src/backend/graph.h \
     src/backend/mailbox.h \
     src/backend/module.h \
     src/backend/move.h \

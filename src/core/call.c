@@ -1,4 +1,5 @@
 /* The way into and out of every public function. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace/parts.h"
 
@@ -31,7 +32,11 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
-    dvt_this_thread.depth--;
+    dvt_thread *self = &dvt_this_thread;
+
+    if (self->recorded && self->depth == 1)
+        dvt_record_leave(status);
+    self->depth--;
     if (is_watched()) {
         va_list arguments;
 

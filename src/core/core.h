@@ -14,6 +14,10 @@ typedef struct dvt_thread {
     int depth;            /* of public calls */
     davit_stream current; /* from davit_stream_set(); it may be stale */
     unsigned current_run; /* of the library, when that was set */
+    /* Of graphs; graph/record.h has the scheme. */
+    dvt_stream *recorded;    /* the stream of the running call, if that is being recorded */
+    struct dvt_graph *graph; /* which it goes into; NULL for a capture of the vendor's */
+    bool began;              /* the thread may have a recording open */
 } dvt_thread;
 
 extern _Thread_local dvt_thread dvt_this_thread;
@@ -37,11 +41,23 @@ bool dvt_peer_enabled(int device, int peer);
 
 /* Where indexed copies leave an index that is out of range. Returning NULL does nothing. */
 typedef struct dvt_strays dvt_strays;
+davit_status dvt_strays_take(dvt_strays **strays, int device);
 void dvt_strays_return(dvt_strays *strays);
+/* Has the waits for the work just queued report what the words hold. */
+davit_status dvt_strays_watch(dvt_strays *strays, dvt_stream *stream);
+
+/* The allocations that recorded calls have made and freed again, which their graph still needs. */
+typedef struct dvt_keeper {
+    uint64_t number;
+    struct dvt_block *blocks;
+} dvt_keeper;
 
 struct dvt_stream {
     dvt_queue queue;
+    davit_stream handle;
     bool adopted;
+    atomic_bool exposed;               /* the program may capture it with the vendor's calls */
+    _Atomic(struct dvt_graph *) graph; /* that it records */
     /* Frees are numbered as they are queued, so that the pools learn from any wait. */
     atomic_uint_fast64_t frees_queued;
     atomic_uint_fast64_t frees_done;

@@ -1,4 +1,5 @@
 /* Devices, and which one each thread is on. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace.h"
 
@@ -83,9 +84,13 @@ davit_status dvt_device_sync(int device)
     for (int k = 0; k < dvt_device_count; k++) {
         if (!(devices >> k & 1))
             continue;
+        if (dvt_device_may_wait(k) != DAVIT_SUCCESS) {
+            status = DAVIT_ERROR_STATE;
+            continue;
+        }
         DVT_LOG(SYNC, "the host waits for device %d", k);
         const uint64_t time = dvt_order_tick();
-        const davit_status waited = dvt_table->device->sync(k);
+        const davit_status waited = dvt_device_sync_between_captures(k);
         dvt_order_device_done(k, time);
         if (waited != DAVIT_SUCCESS)
             status = waited;
@@ -117,8 +122,11 @@ davit_status davit_device_set(int device)
 
 static davit_status sync_current(void)
 {
+    DVT_TRY(dvt_recordings_forbid_wait(davit__device_current()));
+
     const davit_status status = dvt_device_sync(davit__device_current());
 
+    dvt_leases_collect(false);
     dvt_pools_settle();
     return status ? status : dvt_device_report(davit__device_current());
 }

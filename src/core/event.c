@@ -1,5 +1,5 @@
 /* Events, and the timer that is a pair of them. */
-#include "core/core.h"
+#include "core/graph/record.h"
 #include "core/trace.h"
 #include <pthread.h>
 
@@ -7,10 +7,19 @@ typedef struct dvt_event {
     void *native;
     int device;
     bool timing;
-    atomic_bool recorded; /* a pooled event may still carry its last user's record */
-    atomic_bool shared;   /* its native handle is out, so others may record it too */
-    pthread_mutex_t lock; /* until one of those two is set, `native` may be replaced under it */
-    dvt_point point;      /* of Davit's latest record, under the lock */
+    atomic_bool recorded;   /* a pooled event may still carry its last user's record */
+    atomic_bool shared;     /* its native handle is out, so others may record it too */
+    pthread_mutex_t lock;   /* until one of those two is set, `native` may be replaced under it */
+    dvt_point point;        /* of Davit's latest record, under the lock */
+    const dvt_class *class; /* of its own handle, or its timer's */
+    const void *handle;
+    /* Of graphs, under the lock. An event that only orders a graph's own streams is hidden in it,
+     * which saves each launch a cut and a record. */
+    dvt_cue cue;        /* its latest record, if that went into a recording */
+    bool cue_hidden;    /* that record has been hidden */
+    uint64_t public_in; /* a recording in which it must not be */
+    bool hidden;        /* its latest record is in a launch that hides it */
+    bool captured;      /* its latest record is in a capture of the vendor's */
 } dvt_event;
 
 typedef struct dvt_timer {
@@ -71,7 +80,8 @@ static davit_status create_event(davit_event *event, const davit_event_options *
         return DAVIT_ERROR_OUT_OF_MEMORY;
     void *handle = NULL;
     DVT_TRY(davit__handle_finish(&handle, &event_class, made, open_event(made, options.timing)));
-    *event = handle;
+    made->class = &event_class;
+    made->handle = *event = handle;
     return DAVIT_SUCCESS;
 }
 
@@ -132,8 +142,11 @@ static davit_status mark(dvt_event *event, const dvt_stream *stream)
     const dvt_point point = {stream, dvt_order_tick()};
     const davit_status status = dvt_table->event->record(event->native, stream->queue);
     if (status == DAVIT_SUCCESS) {
-        event->point = point;
+        event->captured = dvt_records(stream);
+        event->point = event->captured ? (dvt_point){NULL, 0} : point;
         event->recorded = true;
+        event->cue = (dvt_cue){0, 0};
+        event->hidden = false;
     }
     pthread_mutex_unlock(&event->lock);
     return status;
@@ -147,6 +160,142 @@ static dvt_point point_of(dvt_event *event)
     return point;
 }
 
+/* Refuses a wait for a record that is in a graph, and in no stream. */
+static davit_status check_real(dvt_event *event)
+{
+    pthread_mutex_lock(&event->lock);
+    const uint64_t recording = event->cue.recording;
+    const bool hidden = event->hidden;
+    const bool captured = event->captured;
+    pthread_mutex_unlock(&event->lock);
+    if (dvt_recording_is_open(recording))
+        return davit__fail(DAVIT_ERROR_STATE, "the event's latest record is in a graph that is "
+                                              "being recorded: wait after davit_graph_launch");
+    if (hidden || captured)
+        return davit__fail(DAVIT_ERROR_STATE,
+                           "the event's latest record is inside a %s: record an event after the "
+                           "launch, and wait for that",
+                           hidden ? "graph, whose own streams wait for it"
+                                  : "capture of the vendor's");
+    return DAVIT_SUCCESS;
+}
+
+static davit_status follow(dvt_event *event, dvt_stream *stream)
+{
+    DVT_TRY(check_real(event));
+    DVT_LOG(SYNC, "stream %p waits for event %p", stream->queue.native, event->native);
+    if (!is_marked(event))
+        return DAVIT_SUCCESS;
+
+    const dvt_point point = point_of(event);
+
+    DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
+    return dvt_stream_note_wait(stream, point, !event->shared);
+}
+
+/* An event's steps in a graph, which may outlive it. */
+
+typedef struct event_step {
+    const dvt_class *class;
+    const void *handle;
+    dvt_event *event;
+} event_step;
+
+static event_step *step_for(dvt_event *event)
+{
+    event_step *step = davit__heap_alloc(1, sizeof *step);
+
+    if (step)
+        *step = (event_step){event->class, event->handle, event};
+    return step;
+}
+
+static davit_status run_record(void *data, dvt_stream *stream)
+{
+    const event_step *step = data;
+
+    return dvt_handle_peek(step->class, step->handle) ? mark(step->event, stream) : DAVIT_SUCCESS;
+}
+
+static davit_status run_hide(void *data, dvt_stream *stream)
+{
+    const event_step *step = data;
+
+    (void)stream;
+    if (dvt_handle_peek(step->class, step->handle)) {
+        pthread_mutex_lock(&step->event->lock);
+        step->event->hidden = true;
+        pthread_mutex_unlock(&step->event->lock);
+    }
+    return DAVIT_SUCCESS;
+}
+
+static davit_status run_wait(void *data, dvt_stream *stream)
+{
+    return follow(((const event_step *)data)->event, stream);
+}
+
+static const dvt_step_class record_class = {.run = run_record, .release = davit__heap_free};
+static const dvt_step_class hide_class = {.run = run_hide, .release = davit__heap_free};
+static const dvt_step_class wait_class = {.run = run_wait, .release = davit__heap_free};
+
+static davit_status list_record(dvt_event *event, dvt_stream *stream)
+{
+    event_step *step = step_for(event);
+    dvt_cue cue;
+
+    if (!step)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    DVT_TRY(dvt_record_mark(&cue, stream, &record_class, step));
+    pthread_mutex_lock(&event->lock);
+    if (event->cue.recording == cue.recording && !event->cue_hidden)
+        event->public_in = cue.recording; /* else that record would pass for the latest */
+    event->cue = cue;
+    event->cue_hidden = false;
+    pthread_mutex_unlock(&event->lock);
+    return DAVIT_SUCCESS;
+}
+
+/* Each launch waits for what is then the event's latest record. */
+static davit_status list_wait(dvt_event *event, dvt_stream *stream)
+{
+    DVT_TRY(davit__graph_need(event->class, event->handle));
+
+    event_step *step = step_for(event);
+
+    if (!step)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    DVT_TRY(davit__graph_add(stream, &wait_class, step));
+    pthread_mutex_lock(&event->lock);
+    event->public_in = dvt_record_number();
+    pthread_mutex_unlock(&event->lock);
+    return DAVIT_SUCCESS;
+}
+
+/* Sets `*listed` if the event's latest record is in a recording that is open. */
+static davit_status wait_within(bool *listed, dvt_event *event, dvt_stream *stream)
+{
+    pthread_mutex_lock(&event->lock);
+    const dvt_cue cue = event->cue;
+    const bool hides = !event->timing && !event->shared && event->public_in != cue.recording;
+    pthread_mutex_unlock(&event->lock);
+    DVT_TRY(dvt_record_wait(listed, stream, cue, hides ? &hide_class : NULL));
+    if (*listed) {
+        pthread_mutex_lock(&event->lock);
+        event->cue_hidden = hides;
+        pthread_mutex_unlock(&event->lock);
+    }
+    return DAVIT_SUCCESS;
+}
+
+static bool is_captured(dvt_event *event)
+{
+    pthread_mutex_lock(&event->lock);
+    const bool captured = event->captured;
+    pthread_mutex_unlock(&event->lock);
+    return captured;
+}
+
 static davit_status record(dvt_event *event, davit_stream handle)
 {
     dvt_stream *stream = NULL;
@@ -158,7 +307,7 @@ static davit_status record(dvt_event *event, davit_stream handle)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "the stream is on device %d, but the event was made on device %d",
                            stream->queue.device, event->device);
-    DVT_TRY(mark(event, stream));
+    DVT_TRY(dvt_lists(stream) ? list_record(event, stream) : mark(event, stream));
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
 }
 
@@ -172,6 +321,7 @@ static davit_status wait_on_host(dvt_event *event)
 {
     if (!event)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_real(event));
     DVT_LOG(SYNC, "the host waits for event %p of device %d", event->native, event->device);
     if (!is_marked(event))
         return DAVIT_SUCCESS;
@@ -190,17 +340,26 @@ davit_status davit_event_sync(davit_event event)
 static davit_status wait_on_stream(davit_stream handle, dvt_event *event)
 {
     dvt_stream *stream = NULL;
+    bool listed = false;
 
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
-    DVT_LOG(SYNC, "stream %p waits for event %p", stream->queue.native, event->native);
-    if (is_marked(event)) {
-        const dvt_point point = point_of(event);
-
-        DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
-        DVT_TRY(dvt_stream_note_wait(stream, point, !event->shared));
+    if (handle)
+        DVT_TRY(wait_within(&listed, event, stream));
+    if (listed)
+        return DAVIT_SUCCESS;
+    if (dvt_lists(stream))
+        return list_wait(event, stream);
+    if (event->shared) /* the wait may take the stream into the program's capture */
+        dvt_stream_expose(stream);
+    if (stream->queue.native && (is_captured(event) || (event->shared && dvt_records(stream)))) {
+        dvt_stream_expose(stream);
+        return dvt_table->stream->wait(stream->queue, event->native);
     }
+    if (is_marked(event))
+        DVT_TRY(dvt_record_forbid("a wait for an event from outside it", NULL));
+    DVT_TRY(follow(event, stream));
     return dvt_stream_finish(DAVIT_SUCCESS, stream, handle);
 }
 
@@ -215,6 +374,7 @@ static davit_status query(bool *done, dvt_event *event)
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_NEED(done);
+    DVT_TRY(check_real(event));
 
     const dvt_point point = point_of(event);
     bool complete = true;
@@ -273,7 +433,8 @@ static davit_status create_timer(davit_timer *timer)
         status = open_event(&made->stop, true);
     void *handle = NULL;
     DVT_TRY(davit__handle_finish(&handle, &timer_class, made, status));
-    *timer = handle;
+    made->start.class = made->stop.class = &timer_class;
+    made->start.handle = made->stop.handle = *timer = handle;
     return DAVIT_SUCCESS;
 }
 
@@ -302,6 +463,7 @@ static davit_status toc(double *seconds, dvt_timer *timer, davit_stream stream)
 {
     if (!timer)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(dvt_record_forbid("a wait for the time", "record two events with timing"));
     if (!timer->start.recorded)
         return davit__fail(DAVIT_ERROR_STATE, "the timer was not started with davit_timer_tic");
     DVT_TRY(record(&timer->stop, stream));

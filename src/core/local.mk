@@ -30,6 +30,7 @@ libcore_la_SOURCES += \
     src/mpi/settings.def
 
 include src/core/copy/local.mk
+include src/core/graph/local.mk
 include src/core/memory/local.mk
 include src/core/module/local.mk
 include src/core/trace/local.mk

@@ -1,5 +1,5 @@
 /* The ranges that queued work uses, and following that work; order.h has the scheme. */
-#include "core/core.h"
+#include "core/graph/record.h"
 
 atomic_uint_fast64_t dvt_order_clock = 1;
 pthread_mutex_t dvt_order_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,19 +46,26 @@ static bool is_settled(const dvt_order *order)
     return order->last_use <= order->done && order->deferred_count == 0;
 }
 
-davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
+davit_status dvt_ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream)
 {
     dvt_order *order = &stream->order;
+    bool noted = true;
 
-    if (range.start == range.end)
-        return DAVIT_SUCCESS;
     pthread_mutex_lock(&dvt_order_lock);
     if (is_settled(order))
         dvt_ranges_clear(&order->uses);
     order->last_use = dvt_order_now();
-    const bool noted = dvt_ranges_add(&order->uses, range, order->last_use, order->done);
+    for (size_t k = 0; noted && k < count; k++)
+        noted = dvt_ranges_add(&order->uses, ranges[k], order->last_use, order->done);
     pthread_mutex_unlock(&dvt_order_lock);
     return noted ? DAVIT_SUCCESS : davit__stream_sync(stream);
+}
+
+davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
+{
+    if (range.start == range.end)
+        return DAVIT_SUCCESS;
+    return dvt_records(stream) ? dvt_record_use(range) : dvt_ranges_use(&range, 1, stream);
 }
 
 /* `stream` is NULL for the host. Work that is complete may still have an error to report. */
@@ -83,6 +90,8 @@ static davit_status follow(dvt_stream *stream, dvt_range range, const dvt_stream
 
     if (range.start == range.end)
         return DAVIT_SUCCESS;
+    if (!stream && dvt_this_thread.began)
+        DVT_TRY(dvt_recordings_avoid(range));
 
     const dvt_point birth = dvt_allocation_birth(range.start);
 
@@ -116,6 +125,11 @@ davit_status dvt_range_await(dvt_range range, const dvt_stream *own)
     return follow(NULL, range, own);
 }
 
+davit_status dvt_range_follow(dvt_range range, dvt_stream *stream)
+{
+    return follow(stream, range, stream);
+}
+
 davit_status davit__view_use(const davit_view *view, dvt_stream *stream)
 {
     return dvt_range_use(dvt_range_of_view(view), stream);
@@ -123,5 +137,5 @@ davit_status davit__view_use(const davit_view *view, dvt_stream *stream)
 
 davit_status davit__view_follow(const davit_view *view, dvt_stream *stream)
 {
-    return follow(stream, dvt_range_of_view(view), stream);
+    return dvt_range_follow(dvt_range_of_view(view), stream);
 }

@@ -115,12 +115,13 @@ typedef struct dvt_stream dvt_stream;
  * one. Each such call asks once, inside its DVT_CALL. In a nested call, NULL stays NULL. */
 davit_stream davit__stream_given(davit_stream handle);
 
-/* The same in place, for a call that no graph can hold. */
+/* The same in place, for a call that no graph can hold: it fails if the stream records. */
 davit_status davit__stream_given_now(davit_stream *handle);
 
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
 int davit__stream_device(const dvt_stream *stream);
+davit_stream davit__stream_handle(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
 /* The same right after a short copy that touches no managed memory; see backend.h. */
 davit_status davit__stream_sync_brief(dvt_stream *stream);
@@ -161,6 +162,43 @@ void davit__unwatch(const void *data);
 /* The public waits ask the watchers, but davit__stream_sync() and its kin do not, so that no error
  * is lost in the middle of a protocol. This asks for the work that they have found complete. */
 davit_status davit__stream_report(dvt_stream *stream);
+
+/* Graphs. */
+
+/* Whether the running public call is being recorded on this stream, as davit__stream_given() has
+ * found. Such a call queues nothing of its own there, and cannot wait for that stream. It holds a
+ * lock that other threads' recorded calls need. If it fails, what it has added is released. */
+bool davit__stream_records(const dvt_stream *stream);
+
+/* A step of the caller's. All of these run inside a public call, and one at a time for a graph. */
+typedef struct dvt_step_class {
+    /* The ordinary queued call, on the stream of the launch. It may wait or allocate. This is the
+     * step whenever it is not captured. */
+    davit_status (*run)(void *data, dvt_stream *stream);
+    /* Whether the step can be captured for this launch. It mixes into `*variant` all that its
+     * capture depends on. All probes of a graph come first, in order, and the first finds 0 there;
+     * if one says no, all such steps are run. They may be run all the same, or with no probe.
+     * NULL for a step that is never captured: that has no say in the others. */
+    bool (*probe)(void *data, dvt_stream *stream, uint64_t *variant);
+    /* Queues only the back end's work, on a private stream that is being captured, and changes no
+     * state. For a new variant, all of these follow the probes, and come before any other entry. */
+    davit_status (*capture)(void *data, dvt_stream *stream);
+    /* NULL, or the host's books for a captured step: in order, just before the launch of the back
+     * end's graph that holds it. It may queue work on the stream, which is that of the launch. */
+    davit_status (*launched)(void *data, dvt_stream *stream);
+    /* NULL, or it runs once no launch is left. */
+    void (*release)(void *data);
+} dvt_step_class;
+
+/* Adds a step for a call that is being recorded. It takes `data`, also when it fails, as it does in
+ * a capture that the program began. */
+davit_status davit__graph_add(dvt_stream *stream, const dvt_step_class *class, void *data);
+
+/* These name what a recorded call's steps use, and do nothing in other calls. A launch fails once
+ * the array has been freed, or the handle is stale. Calls without a stream follow the launches of a
+ * graph that uses their arrays. The view has been checked; pageable memory is refused. */
+davit_status davit__graph_use(const davit_view *view);
+davit_status davit__graph_need(const dvt_class *class, const void *handle);
 
 /* Memory. */
 

@@ -1,5 +1,6 @@
 /* Starting and stopping the library. */
 #include "core/runtime.h"
+#include "core/graph/record.h"
 #include "core/trace.h"
 #include <pthread.h>
 
@@ -71,6 +72,8 @@ static davit_status stop(void)
     if (status == DAVIT_SUCCESS)
         status = dvt_device_report(-1);
     davit__quiet_begin();
+    dvt_recordings_close();
+    dvt_leases_collect(true);
     dvt_handles_abandon();
     run_hooks();
     dvt_memory_close();

@@ -1,4 +1,5 @@
 /* Streams. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace.h"
 
@@ -23,7 +24,7 @@ void dvt_streams_reset(void)
 {
     run++;
     for (int device = 0; device < dvt_device_count; device++) {
-        defaults[device] = (dvt_stream){.queue = {NULL, device}};
+        defaults[device] = (dvt_stream){.queue = {NULL, device}, .handle = DAVIT_STREAM_DEFAULT};
         dvt_order_open(&defaults[device]);
     }
 }
@@ -68,13 +69,28 @@ davit_stream davit__stream_given(davit_stream handle)
 {
     const dvt_thread *self = &dvt_this_thread;
 
-    return handle || self->depth > 1 ? handle : current(self);
+    if (self->depth > 1)
+        return handle;
+    if (!handle && !(handle = current(self)))
+        return NULL;
+
+    dvt_stream *stream = handle == DAVIT_STREAM_DEFAULT ? &defaults[davit__device_current()]
+                                                        : dvt_handle_peek(&stream_class, handle);
+
+    if (stream && (stream->graph || stream->exposed))
+        dvt_record_enter(stream);
+    return handle;
 }
 
 davit_status davit__stream_given_now(davit_stream *handle)
 {
     *handle = davit__stream_given(*handle);
-    return DAVIT_SUCCESS;
+    return dvt_record_forbid("this call", NULL);
+}
+
+davit_stream davit__stream_handle(const dvt_stream *stream)
+{
+    return stream->handle;
 }
 
 int davit__stream_device(const dvt_stream *stream)
@@ -89,6 +105,8 @@ void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
 
 static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue queue))
 {
+    DVT_TRY(dvt_records(stream) ? dvt_record_forbid("a call that waits for the stream", NULL)
+                                : dvt_stream_may_wait(stream));
     DVT_LOG(SYNC, "the host waits for stream %p of device %d", stream->queue.native,
             stream->queue.device);
     const uint64_t frees = stream->frees_queued;
@@ -114,6 +132,8 @@ davit_status davit__stream_sync_brief(dvt_stream *stream)
 
 davit_status davit__stream_query(bool *done, dvt_stream *stream)
 {
+    DVT_TRY(dvt_stream_may_wait(stream));
+
     const uint64_t frees = stream->frees_queued;
     const uint64_t time = dvt_order_tick();
 
@@ -148,7 +168,7 @@ static davit_status sync_and_report(dvt_stream *stream)
 
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
 {
-    if (handle && !davit__setting(DVT_SETTING_BLOCKING))
+    if (handle && (!davit__setting(DVT_SETTING_BLOCKING) || dvt_records(stream)))
         return status;
     DVT_TRY(dvt_stream_await(status, stream));
     return davit__stream_report(stream);
@@ -160,6 +180,7 @@ davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other)
 
     if (stream == other)
         return DAVIT_SUCCESS;
+    DVT_TRY(dvt_stream_may_wait(other));
     DVT_LOG(SYNC, "stream %p waits for stream %p", stream->queue.native, other->queue.native);
     DVT_TRY(dvt_event_acquire(&event, false, other->queue.device));
     davit_status status = dvt_table->event->record(event, other->queue);
@@ -182,10 +203,12 @@ static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
     }
     stream->queue = queue;
     stream->adopted = adopted;
+    if (adopted)
+        dvt_stream_expose(stream);
     dvt_order_open(stream);
     DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
     dvt_device_use(queue.device);
-    *handle = made;
+    *handle = stream->handle = made;
     return DAVIT_SUCCESS;
 }
 
@@ -223,12 +246,27 @@ davit_status davit_stream_adopt(davit_stream *stream, void *native)
     return DVT_CALL(adopt(stream, native), "native=%p", native);
 }
 
+/* For the calls on a stream itself that would pass its recording by. */
+static davit_status check_unrecorded(const dvt_stream *stream, const char *what)
+{
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    if (stream->graph)
+        return davit__fail(DAVIT_ERROR_STATE,
+                           "the stream records a graph, which cannot hold %s: call "
+                           "davit_graph_end first",
+                           what);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status destroy(davit_stream handle)
 {
     if (handle == DAVIT_STREAM_DEFAULT)
         return davit__fail(DAVIT_ERROR_HANDLE, "the default stream cannot be destroyed");
-    dvt_stream *stream = davit__handle_take(&stream_class, handle);
-    if (!stream)
+    dvt_stream *stream = named(handle);
+    DVT_TRY(check_unrecorded(stream, "the end of its stream"));
+    DVT_TRY(dvt_stream_may_wait(stream));
+    if (!davit__handle_take(&stream_class, handle))
         return DAVIT_ERROR_HANDLE;
     const davit_status status = sync_and_report(stream);
     release(stream);
@@ -266,11 +304,11 @@ davit_status davit_stream_get(davit_stream *stream)
     return DVT_CALL(get_current(stream), "%s", "");
 }
 
-static davit_status get_native(void **native, const dvt_stream *stream)
+static davit_status get_native(void **native, dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "the vendor's own calls"));
     DVT_NEED(native);
+    dvt_stream_expose(stream);
     *native = stream->queue.native;
     return DAVIT_SUCCESS;
 }
@@ -282,8 +320,7 @@ davit_status davit_stream_native(void **native, davit_stream stream)
 
 static davit_status wait_for(dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "a wait"));
     const davit_status status = sync_and_report(stream);
     dvt_pools_settle();
     return status;
@@ -296,8 +333,7 @@ davit_status davit_stream_sync(davit_stream stream)
 
 static davit_status query(bool *done, dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "a query"));
     DVT_NEED(done);
 
     bool idle = false;
@@ -320,8 +356,7 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     DVT_NEED(callback);
-    return dvt_stream_finish(dvt_table->stream->call(stream->queue, callback, data), stream,
-                             handle);
+    return dvt_stream_finish(dvt_submit_call(callback, data, stream), stream, handle);
 }
 
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)

@@ -30,6 +30,7 @@
 
 #include "davit/copy.h"
 #include "davit/device.h"
+#include "davit/graph.h"
 #include "davit/memory.h"
 #include "davit/mirror.h"
 #include "davit/module.h"

@@ -3,6 +3,7 @@ include_HEADERS = src/include/davit.h src/include/davit_kernel.h
 pkginclude_HEADERS = \
     src/include/davit/copy.h \
     src/include/davit/device.h \
+    src/include/davit/graph.h \
     src/include/davit/memory.h \
     src/include/davit/mirror.h \
     src/include/davit/module.h \

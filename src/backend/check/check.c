@@ -4,6 +4,7 @@
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 #include "backend/exchange.h"
+#include "backend/graph.h"
 #include "backend/module.h"
 #include <stdatomic.h>
 #include <stdio.h>
@@ -70,7 +71,7 @@ static davit_status device_sync(int device)
     const davit_status status = dvt_check_enter("device_sync");
 
     dvt_queue_wait_device(device);
-    return status;
+    return status ? status : dvt_capture_check_wait(NULL, NULL, device);
 }
 
 static davit_status peer_possible(bool *possible, int device, int peer)
@@ -148,5 +149,6 @@ const dvt_backend dvt_check_backend = {
     .module = &dvt_check_module_ops,
     .move = &dvt_check_move_ops,
     .exchange = &dvt_check_exchange_ops,
+    .graph = &dvt_check_graph_ops,
     .watch = &dvt_check_watch_ops,
 };

@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
     src/backend/check/fault.c \
     src/backend/check/footprint.c \
     src/backend/check/footprint.h \
+    src/backend/check/graph.c \
     src/backend/check/history.c \
     src/backend/check/ipc.c \
     src/backend/check/memory.c \

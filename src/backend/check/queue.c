@@ -325,6 +325,10 @@ static void pursue_or_poll(bool *done, unsigned *polls, goal g)
 
 davit_status dvt_queue_wait(bool *done, dvt_queue queue)
 {
+    const davit_status status = dvt_capture_check_wait(&queue, NULL, -1);
+
+    if (status != DAVIT_SUCCESS)
+        return status;
     pthread_mutex_lock(&lock);
     stream *s = stream_of_queue(queue);
     if (s)
@@ -376,6 +380,7 @@ dvt_work *dvt_work_create(const char *what, void (*run)(void *payload, int devic
     if (!work)
         return NULL;
     work->run = run;
+    work->bytes = bytes;
     snprintf(work->what, sizeof work->what, "%s", what);
     if (payload)
         memcpy(work->payload, payload, bytes);
@@ -395,6 +400,11 @@ static void record(dvt_check_event *event, dvt_work *work, const stream *s)
 davit_status dvt_work_submit(dvt_work *work, dvt_queue queue, const dvt_check_event *awaited,
                              dvt_check_event *recorded)
 {
+    bool captured;
+    const davit_status status = dvt_capture_submit(&captured, work, queue, awaited, recorded);
+
+    if (captured)
+        return status;
     pthread_mutex_lock(&lock);
     stream *s = stream_of_queue(queue);
     if (s) {

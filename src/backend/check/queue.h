@@ -21,6 +21,8 @@ typedef struct dvt_check_event {
     double seconds;        /* when it ran */
     unsigned polls;
     dvt_clock *clock; /* what is before that record */
+    uint64_t capture; /* the number of the one that has the latest record instead; else 0 */
+    struct dvt_node *node;
 } dvt_check_event;
 
 typedef struct dvt_work {
@@ -34,6 +36,7 @@ typedef struct dvt_work {
     bool unattended;                        /* it runs even if nobody waits for it */
     dvt_precedence order;
     char what[DVT_WHAT_BYTES];
+    size_t bytes; /* of the payload */
     max_align_t payload[];
 } dvt_work;
 
@@ -46,6 +49,13 @@ dvt_work *dvt_work_create(const char *what, void (*run)(void *payload, int devic
  * for the latest record of `awaited`, and becomes that of `recorded`; both may be NULL. */
 davit_status dvt_work_submit(dvt_work *work, dvt_queue queue, const dvt_check_event *awaited,
                              dvt_check_event *recorded);
+
+/* graph.c. The first takes work that belongs in a capture, also on failure. The second ruins the
+ * capture that a wait of the host would meet; what it is not for is NULL or -1. */
+davit_status dvt_capture_submit(bool *taken, dvt_work *work, dvt_queue queue,
+                                const dvt_check_event *awaited, dvt_check_event *recorded);
+davit_status dvt_capture_check_wait(const dvt_queue *queue, const dvt_check_event *event,
+                                    int device);
 
 /* The name of the device's work that this thread is running, or NULL. */
 const char *dvt_work_running(void);

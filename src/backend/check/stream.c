@@ -118,7 +118,7 @@ static davit_status event_sync(void *event, int device)
 
     (void)device;
     dvt_queue_wait_event(NULL, event);
-    return status;
+    return status ? status : dvt_capture_check_wait(NULL, event, -1);
 }
 
 static davit_status event_query(bool *done, void *event, int device)
@@ -126,7 +126,7 @@ static davit_status event_query(bool *done, void *event, int device)
     (void)device;
     DVT_CHECK_ENTER("event_query");
     dvt_queue_wait_event(done, event);
-    return DAVIT_SUCCESS;
+    return dvt_capture_check_wait(NULL, event, -1);
 }
 
 static davit_status event_time(double *seconds, const dvt_check_event *event, int device)

@@ -78,6 +78,33 @@ static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *
     return hipSuccess;
 }
 
+/* HIP 5 calls its graphs a beta, and does not say that it captures a module's launch with packed
+ * parameters. Nor has 5.2 a way to tie memory to a graph. */
+typedef hipGraph_t gpu_graph;
+typedef hipGraphExec_t gpu_executable;
+typedef hipStreamCaptureMode gpu_capture_mode;
+#define GPU_API "hip"
+#define GPU_CAPTURES (HIP_VERSION_MAJOR >= 6)
+#define GPU_ATTACHES false
+#define GPU_CAPTURE_RELAXED hipStreamCaptureModeRelaxed
+#define gpu_capture_mode_swap hipThreadExchangeStreamCaptureMode
+#define gpu_capture_begin(stream) hipStreamBeginCapture(stream, GPU_CAPTURE_RELAXED)
+#define gpu_capture_end hipStreamEndCapture
+#define gpu_capture_attach(taken, release, data, stream) hipErrorNotSupported
+#define gpu_graph_instantiate(out, graph) hipGraphInstantiate(out, graph, NULL, NULL, 0)
+#define gpu_graph_launch hipGraphLaunch
+#define gpu_graph_destroy hipGraphDestroy
+#define gpu_executable_destroy hipGraphExecDestroy
+
+static inline gpu_error gpu_capture_query(bool *captured, hipStream_t stream)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    const gpu_error error = hipStreamIsCapturing(stream, &status);
+
+    *captured = status != hipStreamCaptureStatusNone;
+    return error;
+}
+
 #define RTC_NAME "hipRTC"
 #define RTC_UNFUSED "-ffp-contract=off"
 #define RTC_DIALECT "-Wno-c++11-narrowing" /* C converts in braces */

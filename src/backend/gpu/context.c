@@ -15,6 +15,7 @@ static struct slot {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int schedule;
+static atomic_bool relaxing;
 
 void dvt_gpu_contexts_open(void)
 {
@@ -27,6 +28,11 @@ void dvt_gpu_contexts_open(void)
 bool dvt_gpu_sleeps(void)
 {
     return schedule == SCHEDULE_SLEEP;
+}
+
+void dvt_gpu_relax(void)
+{
+    atomic_store_explicit(&relaxing, true, memory_order_relaxed);
 }
 
 static void make_current(dvt_gpu_call *call)
@@ -88,11 +94,17 @@ bool dvt_gpu_call_begin(dvt_gpu_call *call)
         attach(call);
     if (call->error == GPU_SUCCESS)
         make_current(call);
+    if (call->error == GPU_SUCCESS && atomic_load_explicit(&relaxing, memory_order_relaxed)) {
+        call->mode = GPU_CAPTURE_RELAXED;
+        call->relaxed = gpu_capture_mode_swap(&call->mode) == GPU_SUCCESS;
+    }
     return call->error == GPU_SUCCESS;
 }
 
 void dvt_gpu_call_end(const dvt_gpu_call *call)
 {
+    if (call->relaxed)
+        (void)gpu_capture_mode_swap(&(gpu_capture_mode){call->mode});
     if (call->error != GPU_SUCCESS)
         gpu_error_forget(call->error);
     if (call->restore)

@@ -93,6 +93,61 @@ static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *
     return GPU_FROM_DRIVER(error);
 }
 
+/* Captures and graphs. */
+typedef CUgraph gpu_graph;
+typedef CUgraphExec gpu_executable;
+typedef CUstreamCaptureMode gpu_capture_mode;
+#define GPU_API "cu"
+#define GPU_CAPTURES true
+#define GPU_ATTACHES true
+#define GPU_CAPTURE_RELAXED CU_STREAM_CAPTURE_MODE_RELAXED
+#define gpu_capture_mode_swap(mode) GPU_FROM_DRIVER(cuThreadExchangeStreamCaptureMode(mode))
+#define gpu_capture_begin(stream) GPU_FROM_DRIVER(cuStreamBeginCapture(stream, GPU_CAPTURE_RELAXED))
+#define gpu_capture_end(stream, graph) GPU_FROM_DRIVER(cuStreamEndCapture(stream, graph))
+#define gpu_graph_instantiate(out, graph) \
+    GPU_FROM_DRIVER(cuGraphInstantiateWithFlags(out, graph, 0))
+#define gpu_graph_launch(executable, stream) GPU_FROM_DRIVER(cuGraphLaunch(executable, stream))
+#define gpu_graph_destroy(graph) GPU_FROM_DRIVER(cuGraphDestroy(graph))
+#define gpu_executable_destroy(executable) GPU_FROM_DRIVER(cuGraphExecDestroy(executable))
+
+/* A capture that has been ruined counts too, until it is ended. */
+static inline gpu_error gpu_capture_query(bool *captured, CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult error = cuStreamIsCapturing(stream, &status);
+
+    *captured = status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return GPU_FROM_DRIVER(error);
+}
+
+#if CUDA_VERSION >= 13000
+#pragma weak \
+    cuStreamGetCaptureInfo_v3 /* so that an older driver still gets to say that it is one */
+#define GPU_CAPTURE_INFO_REST NULL, NULL, NULL
+#else
+#define GPU_CAPTURE_INFO_REST NULL, NULL
+#endif
+
+/* `*taken` says that the vendor will call `release`, which it may after a failure too. */
+static inline gpu_error gpu_capture_attach(bool *taken, CUhostFn release, void *data,
+                                           CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuuint64_t id = 0;
+    CUgraph graph = NULL;
+    CUuserObject object = NULL;
+    CUresult error = cuStreamGetCaptureInfo(stream, &status, &id, &graph, GPU_CAPTURE_INFO_REST);
+
+    if (error == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        error = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    if (error == CUDA_SUCCESS)
+        error = cuUserObjectCreate(&object, data, release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    *taken = error == CUDA_SUCCESS;
+    if (*taken && (error = cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)))
+        (void)cuUserObjectRelease(object, 1);
+    return GPU_FROM_DRIVER(error);
+}
+
 #define RTC_NAME "NVRTC"
 #define RTC_UNFUSED "--fmad=false"
 #define RTC_DIALECT "-default-device" /* a function needs no DAVIT_FUNCTION */

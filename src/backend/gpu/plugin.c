@@ -1,6 +1,7 @@
 /* The table of the CUDA and HIP plugins. */
 #include "backend/exchange.h"
 #include "backend/gpu/vendor.h"
+#include "backend/graph.h"
 #include "backend/move.h"
 #include "backend/texture.h"
 
@@ -65,6 +66,7 @@ __attribute__((visibility("default"))) const dvt_backend davit_plugin_v1 = {
     .event = &dvt_gpu_event_ops,
     .move = &dvt_gpu_move_ops,
     .exchange = &dvt_gpu_exchange_ops,
+    .graph = &dvt_gpu_graph_ops,
     .module = &dvt_gpu_module_ops,
     .texture = &dvt_gpu_texture_ops,
 };

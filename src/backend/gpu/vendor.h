@@ -22,6 +22,8 @@ typedef struct dvt_gpu_call {
     gpu_error error;
     bool restore; /* `previous` must become current again */
     gpu_context previous;
+    bool relaxed; /* the thread's capture mode must become `mode` again */
+    gpu_capture_mode mode;
 } dvt_gpu_call;
 
 /* The first makes the device current, or sets the error. The second leaves the thread's device and
@@ -61,6 +63,8 @@ void dvt_gpu_contexts_open(void);
 davit_status dvt_gpu_context(gpu_context *context, int device);
 davit_status dvt_gpu_select(int device);
 bool dvt_gpu_sleeps(void);
+/* The program captures. From now on, its captures do not forbid Davit to allocate or load. */
+void dvt_gpu_relax(void);
 
 /* device.c. The target is the architecture with its features. */
 #define GPU_TARGET_BYTES 64

@@ -74,7 +74,7 @@ static davit_status run_fused(const dvt_batch *batch, dvt_stream *stream)
     dvt_site site;
 
     DVT_TRY(dvt_site_open(&site, batch->device, stream));
-    return dvt_site_close(batch->table ? site.ops->run_encoded(&batch->program, site.stream->queue)
+    return dvt_site_close(batch->table ? dvt_submit_program(&batch->program, site.stream)
                                        : dvt_moves_queue(batch->moves, batch->fused, site.stream),
                           &site);
 }
@@ -245,8 +245,9 @@ davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack
 static davit_status perform(const dvt_batch *batch, dvt_stream *stream, davit_stream handle)
 {
     DVT_TRY(dvt_plans_check_apart(batch->plans, batch->count));
-    for (size_t k = 0; !handle && k < batch->count; k++)
-        DVT_TRY(dvt_plan_await(&batch->plans[k], stream));
+    for (size_t k = 0; k < batch->count; k++)
+        DVT_TRY(handle ? dvt_plan_admit(&batch->plans[k])
+                       : dvt_plan_await(&batch->plans[k], stream));
 
     davit_status status = davit__batch_run(batch, stream);
 

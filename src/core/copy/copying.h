@@ -4,7 +4,7 @@
 
 #include "core/copy/plan.h"
 #include "core/copy/private.h"
-#include "core/core.h"
+#include "core/graph/record.h"
 
 /* check.c: from a caller's views to a plan that lacks only its route. */
 
@@ -74,6 +74,12 @@ davit_status dvt_site_ready(const dvt_site *site);
 
 bool dvt_site_reaches(const dvt_site *site, const dvt_place *place);
 
+/* Whether its temporaries are. Those that a graph keeps never are. */
+static inline bool dvt_site_is_pageable(const dvt_site *site)
+{
+    return site->device == DVT_CPU && !dvt_records(site->stream);
+}
+
 /* A temporary at the site, for work on its stream. */
 davit_status dvt_site_alloc(void **buffer, int64_t bytes, const dvt_site *site);
 void dvt_site_free(void *buffer, const dvt_site *site);
@@ -81,6 +87,9 @@ void dvt_site_free(void *buffer, const dvt_site *site);
 /* run.c: carrying plans out. */
 
 dvt_situation dvt_situation_of(const dvt_stream *stream, bool blocking);
+
+/* Refuses a plan that the running call cannot record. */
+davit_status dvt_plan_admit(const dvt_plan *plan);
 
 /* Queues a plan on the stream. What it does with pageable memory is complete on return. */
 davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream);
@@ -125,8 +134,7 @@ davit_status dvt_plans_check_apart(const dvt_plan *plans, size_t count);
 
 /* stray.c */
 
-/* Words for one call, to be returned, or the stream's own. */
-davit_status dvt_strays_take(dvt_strays **strays, int device);
+/* The stream's own words, or those of the graph that it records. */
 davit_status dvt_strays_of(dvt_strays **strays, dvt_stream *stream);
 int64_t *dvt_strays_words(dvt_strays *strays);
 

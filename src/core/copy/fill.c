@@ -78,7 +78,9 @@ static davit_status broadcast_at(const dvt_site *site, const davit_view *dst, co
     const davit_view given = dvt_view_line(element, dst->type, dst->element_size, 1);
     const davit_view kept = dvt_view_line(buffer, dst->type, dst->element_size, 1);
     davit_view repeated = *dst;
-    davit_status status = davit__copy_queue(&kept, &given, site->stream);
+    davit_status status = dvt_records(site->stream)
+                              ? davit__upload(buffer, element, dst->element_size, site->stream)
+                              : davit__copy_queue(&kept, &given, site->stream);
 
     repeated.data = buffer;
     memset(repeated.stride, 0, sizeof repeated.stride);
@@ -128,6 +130,9 @@ static davit_status check_value(const davit_view *dst, const void *value, davit_
         return davit__fail(DAVIT_ERROR_POINTER,
                            "value %p is device memory, and must be on the host", value);
     if (operand.place.memory != DAVIT_MEMORY_HOST) { /* queued work may be writing it */
+        DVT_TRY(
+            dvt_record_forbid("a value in pinned or managed memory, which would be read only once",
+                              "use davit_copy, or an ordinary variable"));
         DVT_TRY(davit__view_follow(&view, NULL));
         if (!handle)
             DVT_TRY(davit__stream_sync(dvt_stream_default(davit__device_current())));

@@ -126,7 +126,7 @@ static davit_status run_job(dvt_indexing *job, const dvt_site *site)
     davit_status status = dvt_site_ready(site);
 
     if (status == DAVIT_SUCCESS)
-        status = site->ops->index(job, site->stream->queue);
+        status = dvt_submit_index(site->ops, job, site->stream);
     dvt_site_free(claims, site);
     return status;
 }
@@ -172,22 +172,20 @@ static davit_status run_blocking(request *r, int device, dvt_stream *stream)
     return status;
 }
 
-static davit_status ask_for_strays(void *strays)
-{
-    return dvt_strays_report(strays, true);
-}
-
 static davit_status run_queued(request *r, int device, dvt_stream *stream)
 {
     dvt_strays *strays;
 
+    for (int which = DST; which < LINES; which++)
+        if (!r->operand[which].empty)
+            DVT_TRY(dvt_record_admit(&r->operand[which].place));
     DVT_TRY(dvt_strays_of(&strays, stream));
     r->job.stray = dvt_strays_words(strays);
 
     davit_status status = run_request(r, device, stream);
 
     if (status == DAVIT_SUCCESS)
-        status = davit__stream_watch(stream, ask_for_strays, strays);
+        status = dvt_strays_watch(strays, stream);
     for (int which = LINES - 1; which >= DST; which--)
         status = dvt_operand_note(status, &r->operand[which], which == DST, stream);
     return status;

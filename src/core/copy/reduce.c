@@ -25,7 +25,7 @@ static davit_status reduce_at(const dvt_site *site, const davit_view *result, dv
     davit_status status = dvt_site_ready(site);
 
     if (status == DAVIT_SUCCESS)
-        status = site->ops->reduce(job, site->stream->queue);
+        status = dvt_submit_reduce(site->ops, job, site->stream);
     if (status == DAVIT_SUCCESS)
         status = davit__copy_queue(result, &total, site->stream);
     dvt_site_free(scratch, site);
@@ -73,6 +73,9 @@ static davit_status run(const davit_view *result, const dvt_operand *a, const dv
     if (a == b)
         job.terms.dst = NULL;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_TRY(dvt_record_admit(&a->place));
+    DVT_TRY(dvt_record_admit(&b->place));
+    DVT_TRY(dvt_record_admit(&total.place));
     if (!handle) {
         DVT_TRY(dvt_operand_await(a, stream));
         if (b != a)

@@ -17,6 +17,8 @@ davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream 
 {
     void *staged = NULL;
 
+    if (dvt_records(stream))
+        return dvt_upload_aside(dst, src, bytes, stream->queue.device);
     DVT_TRY(davit__buffer_alloc(&staged, bytes, DAVIT_MEMORY_PINNED, stream->queue.device, "table",
                                 NULL));
     memcpy(staged, src, bytes);
@@ -59,7 +61,7 @@ static davit_status queue_by_table(const dvt_move *moves, size_t count, size_t b
 
     program.table = table;
     if (status == DAVIT_SUCCESS)
-        status = dvt_table->move->run_encoded(&program, stream->queue);
+        status = dvt_submit_program(&program, stream);
     davit__buffer_free(table, stream);
     davit__heap_free(encoded);
     return status;
@@ -67,24 +69,19 @@ static davit_status queue_by_table(const dvt_move *moves, size_t count, size_t b
 
 davit_status dvt_moves_queue(const dvt_move *moves, size_t count, dvt_stream *stream)
 {
-    if (dvt_table->synchronous) {
-        dvt_crew_run(moves, count);
-        return DAVIT_SUCCESS;
-    }
-
-    const size_t bytes = dvt_table->move->measure(moves, count);
+    const size_t bytes = dvt_table->synchronous ? 0 : dvt_table->move->measure(moves, count);
 
     if (bytes > dvt_table->move->direct_bytes)
         return queue_by_table(moves, count, bytes, stream);
-    return dvt_table->move->run(moves, count, stream->queue);
+    return dvt_submit_moves(moves, count, stream);
 }
 
 davit_status dvt_move_queue(const dvt_move *move, dvt_stream *stream)
 {
     if (!dvt_move_is_contiguous(move))
         return dvt_moves_queue(move, 1, stream);
-    return dvt_table->memory->copy(move->dst, move->src,
-                                   (size_t)(move->axis[0].extent * move->dst_size), stream->queue);
+    return dvt_submit_copy(move->dst, move->src, (size_t)(move->axis[0].extent * move->dst_size),
+                           stream);
 }
 
 static davit_status route_and_run(dvt_plan *plan, dvt_stream *stream)
@@ -97,8 +94,8 @@ static davit_status route_and_run(dvt_plan *plan, dvt_stream *stream)
 
 static davit_status run_through_temporary(const dvt_plan *plan, const dvt_site *site)
 {
-    const dvt_place between = {.memory = site->device == DVT_CPU ? DAVIT_MEMORY_HOST
-                                                                 : DAVIT_MEMORY_DEVICE,
+    const dvt_place between = {.memory = dvt_site_is_pageable(site) ? DAVIT_MEMORY_HOST
+                                                                    : DAVIT_MEMORY_DEVICE,
                                .device = site->device};
     dvt_plan first = {.dst = between, .src = plan->src};
     dvt_plan second = {.dst = plan->dst, .src = between};
@@ -116,11 +113,24 @@ static davit_status run_through_temporary(const dvt_plan *plan, const dvt_site *
     return status;
 }
 
+/* In a graph, a short copy goes as a kernel, so that the kernels around it need not hand over to a
+ * copy engine. No kernel may write a symbol, which is memory that the pools do not know. */
+static bool stays_among_kernels(const dvt_plan *plan, const dvt_site *site)
+{
+    enum { SHORT_BYTES = 64 << 10 };
+
+    return dvt_records(site->stream) &&
+           plan->move.axis[0].extent * plan->move.dst_size <= SHORT_BYTES &&
+           dvt_site_reaches(site, &plan->dst) && dvt_site_reaches(site, &plan->src) &&
+           dvt_memory_known(plan->move.dst) != DAVIT_MEMORY_HOST;
+}
+
 static davit_status run_at(const dvt_plan *plan, const dvt_site *site)
 {
     switch (plan->route) {
     case DVT_ROUTE_VENDOR:
-        return dvt_move_queue(&plan->move, site->stream);
+        return stays_among_kernels(plan, site) ? dvt_moves_queue(&plan->move, 1, site->stream)
+                                               : dvt_move_queue(&plan->move, site->stream);
     case DVT_ROUTE_KERNEL:
         return dvt_moves_queue(&plan->move, 1, site->stream);
     case DVT_ROUTE_STAGED:
@@ -128,10 +138,20 @@ static davit_status run_at(const dvt_plan *plan, const dvt_site *site)
     case DVT_ROUTE_TEMPORARY:
         return run_through_temporary(plan, site);
     default:
+        if (dvt_table->synchronous)
+            return dvt_moves_queue(&plan->move, 1, site->stream);
         DVT_TRY(dvt_site_ready(site));
         dvt_crew_run(&plan->move, 1);
         return DAVIT_SUCCESS;
     }
+}
+
+davit_status dvt_plan_admit(const dvt_plan *plan)
+{
+    if (plan->move.rank == 0 || !dvt_this_thread.recorded)
+        return DAVIT_SUCCESS;
+    DVT_TRY(dvt_record_admit(&plan->dst));
+    return dvt_record_admit(&plan->src);
 }
 
 davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream)
@@ -139,6 +159,7 @@ davit_status dvt_plan_run(const dvt_plan *plan, dvt_stream *stream)
     int device = plan->device;
     dvt_site site;
 
+    DVT_TRY(dvt_plan_admit(plan));
     if (plan->route == DVT_ROUTE_NONE)
         return DAVIT_SUCCESS;
     if (plan->route == DVT_ROUTE_CPU)

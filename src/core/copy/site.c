@@ -4,7 +4,8 @@
 
 int dvt_site_of(const dvt_place *place, const dvt_stream *stream)
 {
-    if (dvt_table->synchronous || dvt_place_on_host(place))
+    /* A recorded call cannot wait for the stream, and its kernels reach pinned memory. */
+    if (dvt_table->synchronous || (dvt_place_on_host(place) && !dvt_records(stream)))
         return DVT_CPU;
     return place->memory == DAVIT_MEMORY_DEVICE ? place->device : stream->queue.device;
 }
@@ -15,6 +16,7 @@ davit_status dvt_site_open(dvt_site *site, int device, dvt_stream *origin)
                        device == DVT_CPU ? &dvt_host_move_ops : dvt_table->move};
     if (device == DVT_CPU || device == origin->queue.device)
         return DAVIT_SUCCESS;
+    DVT_TRY(dvt_record_forbid("work on another device", "record a graph for each device"));
     site->stream = dvt_stream_default(device);
     return davit__stream_follow(site->stream, origin);
 }
@@ -48,7 +50,7 @@ bool dvt_site_reaches(const dvt_site *site, const dvt_place *place)
 
 davit_status dvt_site_alloc(void **buffer, int64_t bytes, const dvt_site *site)
 {
-    const bool cpu = site->device == DVT_CPU;
+    const bool cpu = dvt_site_is_pageable(site);
 
     return davit__buffer_alloc(buffer, (size_t)bytes, cpu ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE,
                                site->stream->queue.device, "temporary of a copy",
@@ -57,5 +59,5 @@ davit_status dvt_site_alloc(void **buffer, int64_t bytes, const dvt_site *site)
 
 void dvt_site_free(void *buffer, const dvt_site *site)
 {
-    davit__buffer_free(buffer, site->device == DVT_CPU ? NULL : site->stream);
+    davit__buffer_free(buffer, dvt_site_is_pageable(site) ? NULL : site->stream);
 }

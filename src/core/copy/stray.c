@@ -67,6 +67,8 @@ davit_status dvt_strays_of(dvt_strays **strays, dvt_stream *stream)
 {
     dvt_strays *made = NULL;
 
+    if (dvt_records(stream))
+        return dvt_record_strays(strays);
     if ((*strays = stream->strays))
         return DAVIT_SUCCESS;
     DVT_TRY(dvt_strays_take(&made, stream->queue.device));
@@ -97,6 +99,16 @@ davit_status dvt_strays_report(dvt_strays *strays, bool queued)
                        " on, and was skipped",
                        queued ? call : "", (int64_t)words[DVT_STRAY_INDEX],
                        (int64_t)words[DVT_STRAY_EXTENT], (int64_t)words[DVT_STRAY_BASE]);
+}
+
+static davit_status ask(void *strays)
+{
+    return dvt_strays_report(strays, true);
+}
+
+davit_status dvt_strays_watch(dvt_strays *strays, dvt_stream *stream)
+{
+    return dvt_records(stream) ? DAVIT_SUCCESS : davit__stream_watch(stream, ask, strays);
 }
 
 void dvt_strays_close(void)

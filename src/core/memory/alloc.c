@@ -1,4 +1,5 @@
 /* Allocating, freeing and trimming: the calls. */
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 #include "core/runtime.h"
 #include "core/trace.h"
@@ -6,6 +7,8 @@
 static inline davit_status take(void **buffer, size_t bytes, davit_memory memory, int device,
                                 const char *label, dvt_stream *stream)
 {
+    if (dvt_records(stream))
+        return dvt_keeper_alloc(buffer, bytes, memory, device, label);
     dvt_memory_lock();
     const davit_status status = dvt_pool_alloc(buffer, bytes, memory, device, label, stream);
     dvt_memory_unlock();
@@ -27,7 +30,7 @@ void davit__buffer_free(void *buffer, dvt_stream *stream)
         return;
     dvt_memory_lock();
     dvt_block *block = dvt_live_find(buffer);
-    if (block) {
+    if (block && !(dvt_records(stream) && dvt_keeper_take(block))) {
         DVT_LOG(MEMORY, "freed %p", buffer);
         dvt_pool_detach(block);
         dvt_pool_return(block, stream);
@@ -79,10 +82,15 @@ static davit_status release(void *pointer, davit_stream handle)
                                    handle == DAVIT_STREAM_DEFAULT ? davit__device_current() : 0));
     if (!pointer)
         return DAVIT_SUCCESS;
+    if (!stream)
+        DVT_TRY(dvt_device_may_wait(-1));
     dvt_memory_lock();
     dvt_block *block = dvt_allocation_own(pointer);
     if (block && block->holds > 0) {
         status = dvt_hold_check(block);
+    } else if (block && dvt_records(stream)) {
+        if (!dvt_keeper_take(block))
+            status = dvt_record_forbid("the free of an array that it has not allocated", NULL);
     } else if (block) {
         DVT_LOG(MEMORY, "freed %p", pointer);
         dvt_pool_detach(block);

@@ -1,4 +1,5 @@
 /* Allocations that are built on plain ones: pitched, cloned and resized. */
+#include "core/graph/record.h"
 #include "core/memory/pitch.h"
 #include "core/memory/pool.h"
 #include <string.h>
@@ -87,6 +88,7 @@ static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
 
     DVT_NEED(pointer);
     DVT_NEED(*pointer);
+    DVT_TRY(dvt_record_forbid("a resize", NULL));
     if (handle)
         DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     else /* before the copy, so that it has all that the other streams wrote */

@@ -1,4 +1,5 @@
 /* Lanes: what was freed on each stream, and learning when it is everybody's. */
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 
 static uint64_t last_serial;
@@ -52,9 +53,11 @@ void dvt_pools_forget(dvt_stream *stream)
         davit__stream_drain(stream);
 }
 
+/* A stream that the program captures can be neither asked nor waited for. */
 static bool is_pending(const dvt_lane *lane)
 {
-    return lane->blocks > 0 && lane->stream->frees_done < lane->stream->frees_queued;
+    return lane->blocks > 0 && lane->stream->frees_done < lane->stream->frees_queued &&
+           !dvt_stream_is_captured(lane->stream);
 }
 
 /* Makes the blocks whose frees are known to be complete everybody's. */

@@ -2,6 +2,7 @@
 libcore_la_SOURCES += \
     src/core/memory/alloc.c \
     src/core/memory/bins.c \
+    src/core/memory/claim.c \
     src/core/memory/derived.c \
     src/core/memory/hold.c \
     src/core/memory/index.c \

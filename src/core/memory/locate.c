@@ -41,6 +41,10 @@ dvt_block *dvt_allocation_own(const void *address)
 {
     dvt_block *block = dvt_allocation_find(address);
 
+    if (block && block->kept) {
+        freed(address);
+        return NULL;
+    }
     if (!block || !block->mirrored)
         return block;
     davit__fail(DAVIT_ERROR_POINTER, "%p %s", address,

@@ -1,6 +1,7 @@
 /* Mirrors: host arrays and their device twins. A twin has the layout of its array, gaps included.
  */
 #include "core/memory/mirror.h"
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 #include <pthread.h>
 
@@ -143,6 +144,7 @@ static davit_status pair_up(const davit_view *host, const davit_alloc_options *o
     dvt_place place;
     void *twin = NULL;
 
+    DVT_TRY(dvt_record_forbid("the making of a mirror", NULL));
     DVT_TRY(span_of(&span, host));
     if (span.bytes == 0)
         return DAVIT_SUCCESS;
@@ -190,6 +192,7 @@ static davit_status allocate(void **host, size_t count, size_t element_size, dav
     void *made = NULL;
 
     DVT_NEED(host);
+    DVT_TRY(dvt_record_forbid("the making of a mirror", NULL));
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
@@ -274,6 +277,12 @@ davit_status davit_mirror_download(const davit_view *host, davit_stream stream)
                     data_of(host), (void *)stream);
 }
 
+/* What davit_free() would refuse, once the twin has left the table. */
+static davit_status check_end(davit_stream handle)
+{
+    return handle ? dvt_record_forbid("the end of a mirror", NULL) : dvt_device_may_wait(-1);
+}
+
 static davit_status destroy(const davit_view *host, davit_stream handle)
 {
     dvt_stream *stream = NULL;
@@ -281,6 +290,7 @@ static davit_status destroy(const davit_view *host, davit_stream handle)
     mirror *pair = NULL;
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_TRY(check_end(handle));
     DVT_TRY(span_of(&span, host));
     if (span.bytes == 0)
         return DAVIT_SUCCESS;
@@ -326,6 +336,7 @@ static davit_status release(void *host, davit_stream handle)
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (!host)
         return DAVIT_SUCCESS;
+    DVT_TRY(check_end(handle));
     dvt_memory_lock();
     const dvt_block *block = dvt_allocation_find(host);
     dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};

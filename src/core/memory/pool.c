@@ -58,6 +58,7 @@ static void forget_notes(dvt_block *block)
     block->bounds = NULL;
     block->label[0] = '\0';
     block->row_bytes = 0;
+    dvt_claims_forget(block);
     block->annotated = false;
 }
 

@@ -36,7 +36,7 @@ typedef struct dvt_lane dvt_lane;
 typedef struct dvt_block {
     char *address;           /* the user's, past the guard */
     struct dvt_block *chain; /* of the index */
-    struct dvt_block *next;  /* in a bin, on a shelf or in the quarantine */
+    struct dvt_block *next;  /* in a bin, on a shelf, in the quarantine or with a keeper */
     dvt_pool *pool;
     size_t span;
     size_t bytes;    /* as asked for */
@@ -44,7 +44,7 @@ typedef struct dvt_block {
     uint8_t tier, row, column;
     bool live;
     bool indexed;      /* from its allocation until it is merged */
-    bool annotated;    /* it has a label, bounds or padded rows */
+    bool annotated;    /* it has a label, bounds, padded rows, or to do with a graph */
     bool mirrored;     /* it is a twin or has one, so only the mirrors free it */
     dvt_point birth;   /* where its allocation was queued */
     size_t holds;      /* by open exchanges and requests */
@@ -57,6 +57,9 @@ typedef struct dvt_block {
     dvt_bounds *bounds;
     size_t row_bytes; /* without the padding, if it is pitched and has some; else 0 */
     size_t twins;     /* of the arrays in it */
+    uint64_t claim;   /* its number, once a graph uses it */
+    uint64_t maker;   /* the number of its keeper, if a recorded call allocated it */
+    bool kept;        /* such a call has freed it, so only that keeper still has it */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -295,6 +298,12 @@ static inline davit_stream dvt_alloc_stream(davit_stream handle, davit_memory me
 }
 /* Frees what a call that then failed with `status` had allocated. */
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
+
+/* claim.c */
+
+/* A recorded call's free: false unless its own recording has allocated the block. */
+bool dvt_keeper_take(dvt_block *block);
+void dvt_claims_forget(dvt_block *block);
 
 /* hold.c: refuses to free a block that is held. */
 davit_status dvt_hold_check(const dvt_block *block);

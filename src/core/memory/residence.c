@@ -1,4 +1,5 @@
 /* Where existing memory lives: pinning it in place, and moving managed memory ahead of its use. */
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 
 static davit_status list_range(dvt_slab *range)
@@ -147,8 +148,7 @@ static davit_status prefetch(const void *pointer, size_t bytes, davit_memory to,
     if (!handle)
         DVT_TRY(dvt_range_await(dvt_range_of(pointer, bytes), stream));
 
-    davit_status status =
-        dvt_table->memory->prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream->queue);
+    davit_status status = dvt_submit_prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream);
 
     if (handle && status == DAVIT_SUCCESS)
         status = dvt_range_use(dvt_range_of(pointer, bytes), stream);

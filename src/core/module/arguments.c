@@ -66,6 +66,7 @@ static davit_status pack_address(packer *all, size_t offset, const argument *arg
         dvt_place place;
 
         DVT_TRY(davit__locate(&place, start, (size_t)(arg->high - arg->low)));
+        DVT_TRY(dvt_record_admit(&place));
         DVT_TRY(admit(all, &place, start));
     }
     dvt_packed_address(all->packed, offset, arg->count ? arg->view->data : NULL,
@@ -157,6 +158,9 @@ static davit_status pack_array(packer *all, const argument *arg, const dvt_kerne
 static davit_status check_scalar(const packer *all, const argument *arg)
 {
     DVT_TRY(check_rank(arg, 0));
+    if (dvt_this_thread.recorded && dvt_memory_known(arg->view->data) != DAVIT_MEMORY_HOST)
+        return dvt_record_forbid("this scalar, which would be read only once",
+                                 "pass it as an array, or use an ordinary variable");
     if (dvt_table->synchronous)
         return DAVIT_SUCCESS;
     const davit_memory memory = dvt_memory_known(arg->view->data);
@@ -202,6 +206,7 @@ static davit_status pack_result(packer *all, const argument *arg, const davit__p
                            arg->count);
     DVT_TRY(check_elements(arg, parameter));
     DVT_TRY(davit__locate(&place, arg->view->data, parameter->size));
+    DVT_TRY(dvt_record_admit(&place));
     const bool pageable = place.memory == DAVIT_MEMORY_HOST && !dvt_table->synchronous;
 
     if (!pageable)

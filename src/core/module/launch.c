@@ -20,9 +20,9 @@ static davit_status queue(job *work, dvt_launch *launch, const davit__range *ran
     launch->parameter_bytes = work->packed.bytes;
     launch->addresses = work->packed.addresses;
     launch->address_count = work->packed.address_count;
-    return dvt_table->module->launch(fast ? work->kernel->entries[on.device].fast
-                                          : work->kernel->entries[on.device].any,
-                                     launch, on);
+    return dvt_submit_launch(fast ? work->kernel->entries[on.device].fast
+                                  : work->kernel->entries[on.device].any,
+                             launch, work->stream);
 }
 
 static davit_status queue_points(job *work)
@@ -168,6 +168,7 @@ static davit_status launch_named(davit_kernel handle, const davit_grid *grid,
 
     if (!kernel)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__graph_need(&dvt_kernel_class, handle));
     const davit_status status = run(kernel, grid, range, args, count, stream);
 
     return status == DAVIT_SUCCESS

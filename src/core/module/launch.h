@@ -2,6 +2,7 @@
 #ifndef DVT_LAUNCH_H
 #define DVT_LAUNCH_H
 
+#include "core/graph/record.h"
 #include "core/module/module.h"
 
 /* shape.c: pure functions. */

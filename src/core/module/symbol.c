@@ -166,6 +166,7 @@ static davit_status view_part(davit_view *part, davit_symbol handle, int64_t fir
 
     DVT_TRY(davit__view_check(&count, &low, &high, other, what));
     DVT_TRY(resolve(&symbol, handle, on->queue.device));
+    DVT_TRY(davit__graph_need(&symbol_class, handle));
     const bool typed = symbol->element_size != 0;
     const size_t size = typed ? symbol->element_size : other->element_size;
     const int64_t held = size ? (int64_t)(symbol->on[on->queue.device].bytes / size) : 0;
@@ -218,14 +219,14 @@ static davit_status write_part(davit_symbol symbol, int64_t first, const davit_v
 
     if (!stream)
         DVT_TRY(order(symbol, &part, on, true));
-    if (dvt_table->synchronous || bytes == 0)
+    if ((dvt_table->synchronous && !dvt_records(on)) || bytes == 0)
         return davit_copy(&part, src, stream);
     DVT_TRY(davit__buffer_alloc(&staged.data, bytes, DAVIT_MEMORY_DEVICE, on->queue.device,
                                 "symbol", stream ? on : NULL));
     davit_status status = davit_copy(&staged, src, stream);
 
     if (status == DAVIT_SUCCESS)
-        status = dvt_table->memory->copy(part.data, staged.data, bytes, on->queue);
+        status = dvt_submit_copy(part.data, staged.data, bytes, on);
     davit__buffer_free(staged.data, on);
     if (stream && status == DAVIT_SUCCESS)
         status = order(symbol, &part, on, false);
@@ -240,6 +241,22 @@ davit_status davit_symbol_write(davit_symbol symbol, int64_t first, const davit_
                     (const void *)src, (void *)stream);
 }
 
+/* On the CPU a symbol looks like an ordinary array, which a graph would refuse. */
+static davit_status read_staged(const davit_view *dst, const davit_view *part, dvt_stream *on)
+{
+    const size_t bytes = (size_t)part->extent[0] * part->element_size;
+    davit_view staged = *part;
+
+    DVT_TRY(davit__buffer_alloc(&staged.data, bytes, DAVIT_MEMORY_DEVICE, on->queue.device,
+                                "symbol", on));
+    davit_status status = dvt_submit_copy(staged.data, part->data, bytes, on);
+
+    if (status == DAVIT_SUCCESS)
+        status = davit_copy(dst, &staged, davit__stream_handle(on));
+    davit__buffer_free(staged.data, on);
+    return status;
+}
+
 static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_t first,
                               davit_stream stream)
 {
@@ -250,7 +267,8 @@ static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_
     DVT_TRY(view_part(&part, symbol, first, dst, "dst", on));
     if (!stream)
         DVT_TRY(order(symbol, &part, on, true));
-    DVT_TRY(davit_copy(dst, &part, stream));
+    DVT_TRY(dvt_table->synchronous && dvt_records(on) ? read_staged(dst, &part, on)
+                                                      : davit_copy(dst, &part, stream));
     return stream ? order(symbol, &part, on, false) : DAVIT_SUCCESS;
 }
 

@@ -115,8 +115,7 @@ static davit_status fill(const dvt_texture *texture, const davit_view *src, davi
     DVT_TRY(davit_copy(&texture->elements, src, handle));
     if (!texture->units.array)
         return DAVIT_SUCCESS;
-    davit_status status =
-        dvt_table->texture->upload(texture->units.array, &texture->data, stream->queue);
+    davit_status status = dvt_submit_texture(texture->units.array, &texture->data, stream);
 
     if (handle && status == DAVIT_SUCCESS)
         status = davit__view_use(&texture->elements, stream);
@@ -187,7 +186,10 @@ static davit_status update(davit_texture handle, const davit_view *src, davit_st
 {
     const dvt_texture *texture = davit__handle_get(&texture_class, handle);
 
-    return texture ? fill(texture, src, stream) : DAVIT_ERROR_HANDLE;
+    if (!texture)
+        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__graph_need(&texture_class, handle));
+    return fill(texture, src, stream);
 }
 
 davit_status davit_texture_update(davit_texture texture, const davit_view *src, davit_stream stream)
@@ -261,6 +263,7 @@ davit_status dvt_texture_bind(davit_texture_data *data, davit_texture handle, da
     if (!texture->buffer) /* the memory may have been freed */
         DVT_TRY(dvt_reach_check(own->data, (size_t)own->extent[0] * own->element_size,
                                 texture->device));
+    DVT_TRY(davit__graph_need(&texture_class, handle));
     *data = texture->data;
     return DAVIT_SUCCESS;
 }

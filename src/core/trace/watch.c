@@ -1,4 +1,5 @@
 /* What happens around a thread's outermost call: the trace, the timeline and DAVIT_BLOCKING. */
+#include "core/graph/record.h"
 #include "core/trace/parts.h"
 #include <stdio.h>
 
@@ -29,6 +30,11 @@ void dvt_watch_hide(void)
  * fails the next call that needs the device. */
 static void block(const char *call, davit_status status)
 {
+    davit__quiet_begin();
+    const bool captured = dvt_device_may_wait(-1) != DAVIT_SUCCESS;
+    davit__quiet_end();
+    if (captured)
+        return;
     if (status != DAVIT_SUCCESS) {
         davit__quiet_begin();
         (void)dvt_device_sync(-1);
