@@ -120,6 +120,7 @@ davit_status davit__stream_given_now(davit_stream *handle);
 
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
+void *davit__stream_native(const dvt_stream *stream);
 int davit__stream_device(const dvt_stream *stream);
 davit_stream davit__stream_handle(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);

@@ -93,6 +93,11 @@ davit_stream davit__stream_handle(const dvt_stream *stream)
     return stream->handle;
 }
 
+void *davit__stream_native(const dvt_stream *stream)
+{
+    return stream->queue.native;
+}
+
 int davit__stream_device(const dvt_stream *stream)
 {
     return stream->queue.device;
