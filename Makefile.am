@@ -129,5 +129,6 @@ include tests/collective/local.mk
 include tests/scatter/local.mk
 include tests/transpose/local.mk
 include tests/fortran/local.mk
+include tests/graph/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

@@ -251,12 +251,12 @@ davit_status davit_stream_adopt(davit_stream *stream, void *native)
     return DVT_CALL(adopt(stream, native), "native=%p", native);
 }
 
-/* For the calls on a stream itself that would pass its recording by. */
+/* For the program's calls on a stream itself, which would pass its recording by. */
 static davit_status check_unrecorded(const dvt_stream *stream, const char *what)
 {
     if (!stream)
         return DAVIT_ERROR_HANDLE;
-    if (stream->graph)
+    if (stream->graph && dvt_this_thread.depth == 1)
         return davit__fail(DAVIT_ERROR_STATE,
                            "the stream records a graph, which cannot hold %s: call "
                            "davit_graph_end first",

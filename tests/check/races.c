@@ -406,6 +406,36 @@ static void overlapped_steps_pass_in_flat_memory(void **state)
     assert_true(mallinfo2().uordblks < warm + 100000);
 }
 
+static bool forks_first;
+
+static void record_a_fork(void)
+{
+    davit_graph graph;
+
+    begin();
+    assert_ok(davit_graph_begin(a));
+    if (forks_first)
+        follow(b, a);
+    fill(section(u, 4, 1), a);
+    if (!forks_first)
+        follow(b, a);
+    fill(section(u + 3, 4, 1), b);
+    assert_ok(davit_graph_end(&graph, a));
+    assert_ok(davit_graph_launch(graph, b));
+    assert_ok(davit_graph_launch(graph, a));
+    assert_ok(davit_device_sync());
+}
+
+static void a_graph_keeps_the_races_of_its_streams(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 4; k++) {
+        assert_ok(davit_setting_set("GRAPHS", k < 2 ? "off" : "on"));
+        forks_first = k % 2;
+        assert_verdict(record_a_fork, forks_first ? "offset 24 of the allocation \"u\"" : NULL);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -413,6 +443,7 @@ int main(void)
         check_test(allocations_and_frees_need_order),
         check_test(order_may_pass_out_of_sight),
         check_test(random_programs_get_the_right_verdict),
+        check_test(a_graph_keeps_the_races_of_its_streams),
         check_test(overlapped_steps_pass_in_flat_memory),
     };
 

@@ -52,6 +52,10 @@ static void keep_first(davit_status *first, davit_status status)
 /* As a program would: each object is released once, whatever the status. */
 static void release(davit_status *status, job *j)
 {
+    if (j->recording)
+        keep_first(status, davit_graph_end(&j->graph, j->streams[0]));
+    if (j->graph)
+        keep_first(status, davit_graph_destroy(j->graph));
     if (j->imported)
         keep_first(status, davit_ipc_close(j->imported));
     if (j->exported)

@@ -374,6 +374,36 @@ static davit_status textures(job *j)
     return expect_ramp(j, v, 0, 2);
 }
 
+/* Each launch reverses and doubles the array, on a fork that a callback cuts in two. */
+static davit_status graphs(job *j)
+{
+    static int calls;
+    const double triple[3] = {1, 2, 3};
+    double *u, *v;
+
+    DVT_TRY(upload(j, &u));
+    DVT_TRY(take(j, &v, DAVIT_MEMORY_DEVICE, NULL));
+    DVT_TRY(davit_stream_create(&j->streams[1], NULL));
+    DVT_TRY(davit_event_create(&j->events[0], NULL));
+    DVT_TRY(davit_graph_begin(j->streams[0]));
+    j->recording = true;
+    DVT_TRY(davit_fill(&(davit_view){v, DAVIT_TYPE_OPAQUE, 1, 24, {2}, {24}}, triple,
+                       DAVIT_TYPE_OPAQUE, j->streams[0]));
+    DVT_TRY(davit_event_record(j->events[0], j->streams[0]));
+    DVT_TRY(davit_stream_wait(j->streams[1], j->events[0]));
+    DVT_TRY(davit_copy(DOUBLES(u), (davit_view[]){reversed(u)}, j->streams[1]));
+    DVT_TRY(davit_stream_call(j->streams[1], add_one, &calls));
+    DVT_TRY(davit_copy_scaled(DOUBLES(u), DOUBLES(u), 2, j->streams[1]));
+    j->recording = false;
+    DVT_TRY(davit_graph_end(&j->graph, j->streams[0]));
+    DVT_TRY(davit_graph_launch(j->graph, j->streams[0]));
+    DVT_TRY(davit_setting_set("GRAPHS", "off"));
+    const davit_status status = davit_graph_launch(j->graph, j->streams[0]);
+    assert_ok(davit_setting_set("GRAPHS", "on"));
+    DVT_TRY(status);
+    return expect_ramp(j, u, 0, 4);
+}
+
 /* Leaves objects and queued work to davit_finalize, which releases them even if it fails. */
 static davit_status finalizing(job *j)
 {
@@ -414,6 +444,7 @@ const stage stages[] = {
     STAGE(compiling),
     STAGE(kernels_and_symbols),
     STAGE(textures),
+    STAGE(graphs),
     STAGE(finalizing),
 };
 const size_t stage_count = sizeof stages / sizeof *stages;

@@ -13,6 +13,8 @@ typedef struct job {
     davit_stream streams[2];
     davit_event events[2];
     davit_timer timer;
+    davit_graph graph;
+    bool recording; /* on the first stream */
     davit_module module;
     davit_texture textures[2];
     void *buffers[JOB_BUFFERS];

@@ -105,6 +105,8 @@ davit_status davit_pin(void *pointer, size_t bytes)
 
 static davit_status unpin(void *pointer)
 {
+    DVT_TRY(dvt_device_may_wait(-1));
+
     const davit_status status = dvt_device_sync(-1);
 
     dvt_memory_lock();

@@ -1,5 +1,6 @@
 /* The life of a module. */
 #include "core/module/module.h"
+#include "core/graph/record.h"
 #include "core/module/file.h"
 #include "core/module/text.h"
 #include <ctype.h>
@@ -203,6 +204,8 @@ davit_status davit_module_load_code(davit_module *module, const void *code, size
 
 static davit_status destroy(davit_module handle)
 {
+    DVT_TRY(dvt_device_may_wait(-1));
+
     dvt_module *module = davit__handle_take(&dvt_module_class, handle);
     davit_status status = DAVIT_SUCCESS;
 

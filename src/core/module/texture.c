@@ -201,6 +201,8 @@ davit_status davit_texture_update(davit_texture texture, const davit_view *src, 
 
 static davit_status destroy(davit_texture handle)
 {
+    DVT_TRY(dvt_device_may_wait(-1));
+
     dvt_texture *texture = davit__handle_take(&texture_class, handle);
 
     if (!texture)
