@@ -1,6 +1,9 @@
 /* The way into and out of every public function. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace/parts.h"
+
+_Thread_local dvt_thread dvt_this_thread;
 
 static _Thread_local davit_status start_failure;
 
@@ -11,6 +14,7 @@ static bool is_watched(void)
 
 bool davit__enter(void)
 {
+    dvt_this_thread.depth++;
     if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
         start_failure = dvt_start();
         if (start_failure != DAVIT_SUCCESS)
@@ -28,6 +32,11 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
+    dvt_thread *self = &dvt_this_thread;
+
+    if (self->recorded && self->depth == 1)
+        dvt_record_leave(status);
+    self->depth--;
     if (is_watched()) {
         va_list arguments;
 

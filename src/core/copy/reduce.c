@@ -25,7 +25,7 @@ static davit_status reduce_at(const dvt_site *site, const davit_view *result, dv
     davit_status status = dvt_site_ready(site);
 
     if (status == DAVIT_SUCCESS)
-        status = site->ops->reduce(job, site->stream->queue);
+        status = dvt_submit_reduce(site->ops, job, site->stream);
     if (status == DAVIT_SUCCESS)
         status = davit__copy_queue(result, &total, site->stream);
     dvt_site_free(scratch, site);
@@ -73,6 +73,9 @@ static davit_status run(const davit_view *result, const dvt_operand *a, const dv
     if (a == b)
         job.terms.dst = NULL;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_TRY(dvt_record_admit(&a->place));
+    DVT_TRY(dvt_record_admit(&b->place));
+    DVT_TRY(dvt_record_admit(&total.place));
     if (!handle) {
         DVT_TRY(dvt_operand_await(a, stream));
         if (b != a)
@@ -169,13 +172,15 @@ davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream)
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
                           davit_stream stream)
 {
-    return DVT_CALL(reduce(result, src, op, stream), "result=%p, src=%p, op=%d, stream=%p",
-                    dvt_view_data(result), dvt_view_data(src), (int)op, (void *)stream);
+    return DVT_CALL(reduce(result, src, op, davit__stream_given(stream)),
+                    "result=%p, src=%p, op=%d, stream=%p", dvt_view_data(result),
+                    dvt_view_data(src), (int)op, (void *)stream);
 }
 
 davit_status davit_dot(const davit_view *result, const davit_view *a, const davit_view *b,
                        davit_stream stream)
 {
-    return DVT_CALL(dot(result, a, b, stream), "result=%p, a=%p, b=%p, stream=%p",
-                    dvt_view_data(result), dvt_view_data(a), dvt_view_data(b), (void *)stream);
+    return DVT_CALL(dot(result, a, b, davit__stream_given(stream)),
+                    "result=%p, a=%p, b=%p, stream=%p", dvt_view_data(result), dvt_view_data(a),
+                    dvt_view_data(b), (void *)stream);
 }

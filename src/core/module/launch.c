@@ -20,9 +20,9 @@ static davit_status queue(job *work, dvt_launch *launch, const davit__range *ran
     launch->parameter_bytes = work->packed.bytes;
     launch->addresses = work->packed.addresses;
     launch->address_count = work->packed.address_count;
-    return dvt_table->module->launch(fast ? work->kernel->entries[on.device].fast
-                                          : work->kernel->entries[on.device].any,
-                                     launch, on);
+    return dvt_submit_launch(fast ? work->kernel->entries[on.device].fast
+                                  : work->kernel->entries[on.device].any,
+                             launch, work->stream);
 }
 
 static davit_status queue_points(job *work)
@@ -168,6 +168,7 @@ static davit_status launch_named(davit_kernel handle, const davit_grid *grid,
 
     if (!kernel)
         return DAVIT_ERROR_HANDLE;
+    DVT_TRY(davit__graph_need(&dvt_kernel_class, handle));
     const davit_status status = run(kernel, grid, range, args, count, stream);
 
     return status == DAVIT_SUCCESS
@@ -185,7 +186,7 @@ static davit_status launch_range(davit_kernel kernel, const davit_range *range,
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_range(kernel, range, args, arg_count, stream),
+    return DVT_CALL(launch_range(kernel, range, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
                     (const void *)range, arg_count, (void *)stream);
 }
@@ -202,7 +203,7 @@ static davit_status launch_count(davit_kernel kernel, int64_t elements, const da
 davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
                                 int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_count(kernel, elements, args, arg_count, stream),
+    return DVT_CALL(launch_count(kernel, elements, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, elements=%" PRId64 ", arg_count=%d, stream=%p", (void *)kernel,
                     elements, arg_count, (void *)stream);
 }
@@ -221,7 +222,7 @@ davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
                                const davit_range *range, const davit_arg *args, int arg_count,
                                davit_stream stream)
 {
-    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, stream),
+    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, davit__stream_given(stream)),
                     "kernel=%p, grid=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
                     (const void *)grid, (const void *)range, arg_count, (void *)stream);
 }
