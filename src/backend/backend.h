@@ -10,6 +10,9 @@
 #define DVT_BACKEND_H
 
 #include "core/settings.h"
+
+/* Of the threads that Davit starts, by which the MPI layer tells them from the user's. */
+#define DVT_THREAD_NAME "davit-helper"
 #include "davit.h"
 
 /* A plugin must come from the same version of Davit as the core, and have the same table. */

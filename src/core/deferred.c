@@ -206,3 +206,84 @@ davit_status dvt_device_report(int device)
     pthread_mutex_unlock(&dvt_order_lock);
     return status;
 }
+
+/* Attending to work that other processes can hold up. */
+
+static davit_status (*_Atomic attendant)(const dvt_host_wait *wait);
+
+void davit__attendant_set(davit_status (*attend)(const dvt_host_wait *wait))
+{
+    attendant = attend;
+}
+
+/* Each step leads to an earlier time, so it ends. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool covers(dvt_point point, const dvt_stream *stream, const void *data)
+{
+    const dvt_stream *waited = stream_at(point);
+
+    for (size_t k = 0; waited && k < waited->order.deferred_count; k++) {
+        const deferred *entry = &waited->order.deferred[k];
+
+        if (entry->last > point.time)
+            continue;
+        if (entry->other ? entry->reaches < point.time &&
+                               covers((dvt_point){entry->other, entry->reaches}, stream, data)
+                         : waited == stream && entry->data == data)
+            return true;
+    }
+    return false;
+}
+
+bool davit__wait_covers(const dvt_host_wait *wait, const dvt_stream *stream, const void *data)
+{
+    pthread_mutex_lock(&dvt_order_lock);
+    const bool covered = covers((dvt_point){wait->stream, wait->time}, stream, data);
+    pthread_mutex_unlock(&dvt_order_lock);
+    return covered;
+}
+
+davit_status dvt_point_attend(dvt_point point, davit_status (*query)(bool *done, void *object),
+                              void *object)
+{
+    if (!attendant)
+        return DAVIT_SUCCESS;
+    pthread_mutex_lock(&dvt_order_lock);
+    const dvt_stream *stream = stream_at(point);
+    const bool watched = stream && stream->order.deferred_count > 0;
+    pthread_mutex_unlock(&dvt_order_lock);
+    return watched ? attendant(&(dvt_host_wait){point.stream, point.time, query, object})
+                   : DAVIT_SUCCESS;
+}
+
+static davit_status query_stream(bool *done, void *stream)
+{
+    return dvt_table->stream->query(done, ((dvt_stream *)stream)->queue);
+}
+
+davit_status dvt_stream_attend(dvt_stream *stream)
+{
+    if (!attendant || stream->order.deferred_count == 0)
+        return DAVIT_SUCCESS;
+    return attendant(&(dvt_host_wait){stream, dvt_order_now(), query_stream, stream});
+}
+
+davit_status dvt_device_attend(int device)
+{
+    davit_status status = DAVIT_SUCCESS;
+
+    if (!attendant)
+        return status;
+    pthread_mutex_lock(&dvt_order_lock);
+    for (dvt_stream *stream = dvt_order_streams; stream && !status; stream = stream->order.next) {
+        if (stream->queue.device != device)
+            continue;
+        stream->order.followers++;
+        pthread_mutex_unlock(&dvt_order_lock);
+        status = dvt_stream_attend(stream);
+        pthread_mutex_lock(&dvt_order_lock);
+        dvt_order_unfollow(&stream->order);
+    }
+    pthread_mutex_unlock(&dvt_order_lock);
+    return status;
+}

@@ -85,10 +85,11 @@ davit_status dvt_device_sync(int device)
             continue;
         DVT_LOG(SYNC, "the host waits for device %d", k);
         const uint64_t time = dvt_order_tick();
+        const davit_status attended = dvt_device_attend(k);
         const davit_status waited = dvt_table->device->sync(k);
         dvt_order_device_done(k, time);
-        if (waited != DAVIT_SUCCESS)
-            status = waited;
+        if (waited != DAVIT_SUCCESS || attended != DAVIT_SUCCESS)
+            status = waited ? waited : attended;
     }
     return status;
 }

@@ -168,6 +168,13 @@ davit_status davit_event_record(davit_event event, davit_stream stream)
                     (void *)stream);
 }
 
+static davit_status query_native(bool *done, void *object)
+{
+    const dvt_event *event = object;
+
+    return dvt_table->event->query(done, event->native, event->device);
+}
+
 static davit_status wait_on_host(dvt_event *event)
 {
     if (!event)
@@ -178,6 +185,8 @@ static davit_status wait_on_host(dvt_event *event)
 
     const dvt_point point = point_of(event);
 
+    if (!event->shared)
+        DVT_TRY(dvt_point_attend(point, query_native, event));
     DVT_TRY(dvt_table->event->sync(event->native, event->device));
     return dvt_point_report(point, !event->shared);
 }

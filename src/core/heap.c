@@ -63,10 +63,15 @@ char *davit__heap_text(const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-void davit__heap_free(void *memory)
+void davit__heap_disown(const void *memory)
 {
     if (memory)
         live--;
+}
+
+void davit__heap_free(void *memory)
+{
+    davit__heap_disown(memory);
     free(memory);
 }
 

@@ -31,6 +31,12 @@ void dvt_order_close(dvt_stream *stream)
     dvt_ranges_free(&stream->order.uses);
 }
 
+void dvt_order_unfollow(dvt_order *order)
+{
+    if (--order->followers == 0)
+        pthread_cond_broadcast(&follower_left);
+}
+
 void dvt_order_device_done(int device, uint64_t time)
 {
     pthread_mutex_lock(&dvt_order_lock);
@@ -104,8 +110,7 @@ static davit_status follow(dvt_stream *stream, dvt_range range, const dvt_stream
         pthread_mutex_unlock(&dvt_order_lock);
         status = follow_stream(stream, other, time <= done);
         pthread_mutex_lock(&dvt_order_lock);
-        if (--order->followers == 0)
-            pthread_cond_broadcast(&follower_left);
+        dvt_order_unfollow(order);
     }
     pthread_mutex_unlock(&dvt_order_lock);
     return status;

@@ -85,6 +85,15 @@ davit_status dvt_stream_note_wait(dvt_stream *stream, dvt_point point, bool sure
 davit_status dvt_point_report(dvt_point point, bool sure);
 davit_status dvt_device_report(int device);
 
+/* These come before the vendor's wait for a point, a stream or a device, and call the attendant. */
+davit_status dvt_point_attend(dvt_point point, davit_status (*query)(bool *done, void *object),
+                              void *object);
+davit_status dvt_stream_attend(dvt_stream *stream);
+davit_status dvt_device_attend(int device);
+
+/* Ends this thread's following of a stream. The caller holds the lock. */
+void dvt_order_unfollow(dvt_order *order);
+
 /* Forgets a stream that is about to go. The caller holds the lock. */
 void dvt_deferred_close(dvt_stream *stream);
 

@@ -68,6 +68,8 @@ void *davit__heap_alloc(size_t count, size_t size);
 void *davit__heap_resize(void *memory, size_t count, size_t size);
 char *davit__heap_text(const char *text);
 void davit__heap_free(void *memory);
+/* Stops counting memory that must outlive the library, and that free() then takes. */
+void davit__heap_disown(const void *memory);
 int64_t davit__heap_live(void);
 /* Fails the nth allocation from now, counted from 1, and all later ones if `lasting`; 0 ends it.
  * Returns how many were asked for since the previous call, if that one had an nth. */
@@ -150,6 +152,22 @@ davit_status davit__stream_watch(dvt_stream *stream, dvt_watcher ask, void *data
 /* Ends that on all streams, before `data` goes. An error that nobody has asked for is the caller's.
  */
 void davit__unwatch(const void *data);
+
+/* A wait of the host for a stream's work up to a time. */
+typedef struct dvt_host_wait {
+    const dvt_stream *stream;
+    uint64_t time;
+    davit_status (*query)(bool *done, void *object);
+    void *object;
+} dvt_host_wait;
+
+/* Has `attend` called before each wait of the vendor's for work that has watchers, so that it can
+ * do the waiting. Locks of the pools may be held. It is for work that other processes can hold up.
+ */
+void davit__attendant_set(davit_status (*attend)(const dvt_host_wait *wait));
+
+/* Whether the wait cannot end before the last work on `stream` that `data` watches. */
+bool davit__wait_covers(const dvt_host_wait *wait, const dvt_stream *stream, const void *data);
 
 /* The public waits ask the watchers, but davit__stream_sync() and its kin do not, so that no error
  * is lost in the middle of a protocol. This asks for the work that they have found complete. */

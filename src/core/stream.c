@@ -68,11 +68,12 @@ static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue q
             stream->queue.device);
     const uint64_t frees = stream->frees_queued;
     const uint64_t time = dvt_order_tick();
+    const davit_status attended = dvt_stream_attend(stream);
     const davit_status status = sync(stream->queue);
 
     dvt_raise(&stream->order.done, time);
     dvt_stream_reached(stream, frees);
-    return status;
+    return status ? status : attended;
 }
 
 davit_status davit__stream_sync(dvt_stream *stream)

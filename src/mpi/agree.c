@@ -1,60 +1,267 @@
-/* Coming to one verdict on every rank. */
-#include "mpi/comm.h"
+/* Coming to one verdict on every rank; agree.h has the scheme. */
+#include "mpi/collective/combine.h"
+#include "mpi/detector.h"
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
-typedef struct verdict {
-    davit_status status;
-    char cause[508];
-} verdict;
+enum { CAUSE_BYTES = 512 };
 
-static davit_status least_of(const dvt_comm *comm, int64_t *values, int count)
+/* The first two ranks that were found to differ. The first's call is the agreement's. */
+typedef struct dispute {
+    int term; /* or -1 for the call */
+    int ranks[2];
+    int64_t values[2];
+    char call[DVT_CALL_BYTES];
+} dispute;
+
+/* Merging. */
+
+static bool is_same_call(const dvt_agreement *a, const dvt_agreement *b)
 {
-    MPI_Request request = MPI_REQUEST_NULL;
-
-    DVT_TRY(DVT_MPI(MPI_Iallreduce, MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MIN, comm->mpi,
-                    &request));
-    return dvt_wait_all(comm, &request, 1, "a collective call", MPI_ANY_SOURCE);
+    return memcmp(a->call, b->call, sizeof a->call) == 0 && a->names == b->names &&
+           a->term_count == b->term_count;
 }
 
-static davit_status share_failure(const dvt_comm *comm, davit_status own, int culprit)
+static bool find_dispute(dvt_agreement *first, const dvt_agreement *next)
 {
-    verdict told = {own, ""};
+    int term = is_same_call(first, next) ? 0 : -1;
 
-    snprintf(told.cause, sizeof told.cause, "%s", davit__cause());
-    DVT_TRY(DVT_MPI(MPI_Bcast, &told, sizeof told, MPI_BYTE, culprit, comm->mpi));
-    if (own != DAVIT_SUCCESS)
-        return davit__fail(own, "on rank %d: %s", comm->rank, davit__cause());
-    return davit__fail(told.status, "on rank %d: %s", culprit, told.cause);
+    while (term >= 0 && term < first->term_count && first->words[term] == next->words[term])
+        term++;
+    if (term == first->term_count)
+        return false;
+
+    dispute found = {.term = term, .ranks = {first->rank, next->rank}};
+    if (term >= 0) {
+        found.values[0] = first->words[term];
+        found.values[1] = next->words[term];
+    }
+    memcpy(found.call, next->call, sizeof found.call);
+    memcpy(first->words, &found, sizeof found);
+    first->disputed = true;
+    return true;
 }
 
-static davit_status share_mismatch(const dvt_comm *comm, const dvt_term *term, int64_t least,
-                                   int64_t most)
+/* Adds the agreement of the ranks that come next. */
+static void merge(dvt_agreement *first, dvt_agreement *next)
 {
-    int64_t holders[] = {term->value == least ? comm->rank : comm->size,
-                         term->value == most ? comm->rank : comm->size};
+    const uint8_t flags = first->flags | next->flags;
 
-    DVT_TRY(least_of(comm, holders, 2));
-    return davit__fail(DAVIT_ERROR_MISMATCH,
-                       "the ranks disagree about %s: rank %" PRId64 " has %" PRId64
-                       ", and rank %" PRId64 " has %" PRId64,
-                       term->name, holders[0], least, holders[1], most);
+    if (!first->status && (next->status || (next->disputed && !first->disputed)))
+        *first = *next;
+    first->flags = flags;
+    if (first->status || first->disputed || find_dispute(first, next))
+        return;
+    first->balance += next->balance;
+    if (next->largest > first->largest)
+        first->largest = next->largest;
+    if (next->bytes > 0 && first->type != DAVIT_TYPE_OPAQUE) {
+        dvt_combine_bytes(dvt_agreement_data(first), dvt_agreement_data(next), next->bytes,
+                          first->type, first->op);
+    } else if (next->bytes > 0) { /* the terms agree, so all that the ranks send fits */
+        memcpy(dvt_agreement_data(first) + first->bytes, dvt_agreement_data(next), next->bytes);
+        first->bytes += next->bytes;
+    }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature
+static void merge_for_mpi(void *first, void *next, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int k = 0; k < *count; k++) {
+        dvt_agreement merged = ((dvt_agreement *)first)[k];
+
+        merge(&merged, (dvt_agreement *)next + k);
+        ((dvt_agreement *)next)[k] = merged;
+    }
+}
+
+static MPI_Datatype mpi_type;
+static MPI_Op mpi_op;
+static bool has_mpi_objects;
+
+static void make_mpi_objects(void)
+{
+    has_mpi_objects =
+        !MPI_Type_contiguous(sizeof(dvt_agreement) / sizeof(int64_t), MPI_INT64_T, &mpi_type) &&
+        !MPI_Type_commit(&mpi_type) && !MPI_Op_create(merge_for_mpi, false, &mpi_op) &&
+        !dvt_hook_mpi_finalize();
+}
+
+void dvt_agreements_end(void)
+{
+    if (has_mpi_objects) {
+        MPI_Type_free(&mpi_type);
+        MPI_Op_free(&mpi_op);
+    }
+    has_mpi_objects = false;
+}
+
+/* A blocking collective of MPI's could not be left if a rank never came. Among a few ranks, a
+ * gather takes one step where a non-blocking reduction takes up to six. */
+static int start(dvt_agreeing *agreeing, const dvt_comm *comm)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (dvt_agrees_in_rank_order(comm))
+        return MPI_Iallgather(&agreeing->own, sizeof agreeing->own, MPI_BYTE, agreeing->all,
+                              sizeof agreeing->own, MPI_BYTE, comm->mpi, &agreeing->request);
+    pthread_once(&once, make_mpi_objects);
+    return has_mpi_objects ? MPI_Iallreduce(&agreeing->own, agreeing->all, 1, mpi_type, mpi_op,
+                                            comm->mpi, &agreeing->request)
+                           : MPI_ERR_NO_MEM;
+}
+
+void dvt_agreeing_start(dvt_agreeing *agreeing, const dvt_agreement *own, davit_status status,
+                        const dvt_comm *comm)
+{
+    agreeing->own = *own;
+    agreeing->own.rank = comm->rank;
+    agreeing->own.status = (int32_t)status;
+    if (status != DAVIT_SUCCESS)
+        snprintf((char *)agreeing->own.words, sizeof own->words, "%s", davit__cause());
+    agreeing->number = comm->detector ? ++comm->detector->agreements : 0;
+    agreeing->request = MPI_REQUEST_NULL;
+    agreeing->code = MPI_SUCCESS;
+    if (comm->size == 1)
+        *agreeing->all = agreeing->own;
+    else
+        agreeing->code = start(agreeing, comm);
+}
+
+bool dvt_agreeing_test(dvt_agreeing *agreeing, const dvt_comm *comm)
+{
+    int done = 0;
+
+    if (agreeing->request == MPI_REQUEST_NULL || agreeing->code != MPI_SUCCESS)
+        return true;
+    agreeing->code = MPI_Test(&agreeing->request, &done, MPI_STATUS_IGNORE);
+    if (agreeing->code != MPI_SUCCESS)
+        return true;
+    for (int rank = 1; done && rank < comm->size && dvt_agrees_in_rank_order(comm); rank++)
+        merge(agreeing->all, &agreeing->all[rank]);
+    return done;
+}
+
+/* The verdict. */
+
+static void spell(char text[DVT_CALL_BYTES], const dvt_wording *wording, int term, int64_t value)
+{
+    const char *name = wording->spell ? wording->spell(term, value) : NULL;
+
+    if (name)
+        snprintf(text, DVT_CALL_BYTES, "%s", name);
+    else
+        snprintf(text, DVT_CALL_BYTES, "%" PRId64, value);
+}
+
+static davit_status explain(const dvt_agreement *all, const dvt_agreement *own,
+                            const dvt_wording *wording)
+{
+    char texts[2][DVT_CALL_BYTES];
+    dispute found;
+
+    memcpy(&found, all->words, sizeof found);
+    if (found.term >= 0 && !is_same_call(all, own)) { /* only other ranks know that term */
+        found = (dispute){.term = -1, .ranks = {all->rank, own->rank}};
+        memcpy(found.call, own->call, sizeof found.call);
+    }
+    if (found.term < 0)
+        return davit__fail(
+            DAVIT_ERROR_MISMATCH,
+            "the ranks disagree about the call: rank %d is in %s, and rank %d in %s%s",
+            found.ranks[0], all->call, found.ranks[1], found.call,
+            strcmp(all->call, found.call) == 0 ? " of another kind" : "");
+    spell(texts[0], wording, found.term, found.values[0]);
+    spell(texts[1], wording, found.term, found.values[1]);
+    return davit__fail(
+        DAVIT_ERROR_MISMATCH, "the ranks disagree about %s: rank %d has %s, and rank %d has %s",
+        wording->terms[found.term].name, found.ranks[0], texts[0], found.ranks[1], texts[1]);
+}
+
+davit_status dvt_agreeing_verdict(const dvt_agreeing *agreeing, const dvt_comm *comm,
+                                  const dvt_wording *wording)
+{
+    const dvt_agreement *failed = agreeing->own.status ? &agreeing->own : agreeing->all;
+
+    DVT_TRY(dvt_mpi_status(agreeing->code, "a collective call of MPI"));
+    if (agreeing->request != MPI_REQUEST_NULL)
+        return davit__fail(DAVIT_ERROR_MISMATCH, "%s", comm->detector->verdict);
+    if (failed->status)
+        return davit__fail((davit_status)failed->status, "on rank %" PRId32 ": %s", failed->rank,
+                           (const char *)failed->words);
+    return failed->disputed ? explain(failed, &agreeing->own, wording) : DAVIT_SUCCESS;
+}
+
+/* Blocking. */
+
+/* All ranks are in a blocking call, so there can be a second step for the whole cause. */
+static davit_status share_failure(const dvt_agreeing *agreeing, const dvt_comm *comm)
+{
+    const dvt_agreement *failed = agreeing->own.status ? &agreeing->own : agreeing->all;
+    char cause[CAUSE_BYTES] = "";
+
+    snprintf(cause, sizeof cause, "%s", davit__cause());
+    DVT_TRY(DVT_MPI(MPI_Bcast, cause, sizeof cause, MPI_BYTE, agreeing->all->rank, comm->mpi));
+    return davit__fail((davit_status)failed->status, "on rank %" PRId32 ": %s", failed->rank,
+                       agreeing->own.status ? davit__cause() : cause);
+}
+
+davit_status dvt_agreement_reach(dvt_agreement *agreement, davit_status status,
+                                 const dvt_comm *comm, const char *what, const dvt_wording *wording)
+{
+    dvt_agreeing borrowed;
+    dvt_agreeing *agreeing = comm->detector ? &comm->detector->agreeing : &borrowed;
+
+    DVT_TRY(dvt_comm_check(comm));
+    dvt_agreeing_start(agreeing, agreement, status, comm);
+    for (dvt_waiter waiter = {.comm = comm, .what = what}; !dvt_agreeing_test(agreeing, comm);)
+        if (dvt_waiter_turn(&waiter))
+            DVT_TRY(dvt_waiter_need_agreement(&waiter, agreeing->number));
+    if (agreeing->code == MPI_SUCCESS) {
+        *agreement = *agreeing->all;
+        if (agreement->flags & DVT_NONBLOCKING)
+            dvt_reduction_pass(comm);
+        else if (agreement->status)
+            return share_failure(agreeing, comm);
+    }
+    return dvt_agreeing_verdict(agreeing, comm, wording);
+}
+
+davit_status dvt_agree_in(const dvt_comm *comm, const char *call, davit_status status,
+                          const dvt_term *terms, int count)
+{
+    dvt_agreement agreement = {.term_count = (uint8_t)count};
+
+    snprintf(agreement.call, sizeof agreement.call, "%s", call);
+    for (int k = 0; k < count; k++) {
+        agreement.words[k] = terms[k].value;
+        for (const char *c = terms[k].name; *c; c++)
+            agreement.names = (uint16_t)(agreement.names * 31 + (unsigned char)*c);
+    }
+    return dvt_agreement_reach(&agreement, status, comm, call, &(dvt_wording){terms, NULL});
 }
 
 davit_status dvt_agree(const dvt_comm *comm, davit_status status, const dvt_term *terms, int count)
 {
-    /* The least of a complement is the complement of the greatest. */
-    int64_t least[1 + 2 * DVT_MOST_TERMS] = {status == DAVIT_SUCCESS ? comm->size : comm->rank};
+    return dvt_agree_in(comm, comm->detector ? "the making of a plan" : "a collective call", status,
+                        terms, count);
+}
 
-    for (int k = 0; k < count; k++) {
-        least[1 + 2 * k] = terms[k].value;
-        least[2 + 2 * k] = ~terms[k].value;
-    }
-    DVT_TRY(least_of(comm, least, 1 + 2 * count));
-    if (least[0] < comm->size)
-        return share_failure(comm, status, (int)least[0]);
-    for (int k = 0; k < count; k++)
-        if (least[1 + 2 * k] != ~least[2 + 2 * k])
-            return share_mismatch(comm, &terms[k], least[1 + 2 * k], ~least[2 + 2 * k]);
-    return status;
+davit_status dvt_agree_on_least(const dvt_comm *comm, int64_t *values, int count)
+{
+    dvt_agreement agreement = {.call = "a search for the least",
+                               .term_count = 1,
+                               .bytes = (uint8_t)((size_t)count * sizeof *values),
+                               .type = DAVIT_TYPE_INT64,
+                               .op = DAVIT_OP_MIN,
+                               .words = {count}};
+    const dvt_term term = {"the count", count};
+
+    memcpy(dvt_agreement_data(&agreement), values, agreement.bytes);
+    DVT_TRY(dvt_agreement_reach(&agreement, DAVIT_SUCCESS, comm, "a collective call",
+                                &(dvt_wording){&term, NULL}));
+    memcpy(values, dvt_agreement_data(&agreement), agreement.bytes);
+    return DAVIT_SUCCESS;
 }

@@ -9,6 +9,7 @@ bool dvt_mpi_running(void)
     int started = 0;
     int ended = 0;
 
+    dvt_thread_note();
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;
@@ -217,7 +218,7 @@ static davit_status open_parts(dvt_comm *comm)
         status = dvt_comm_enlist(comm);
     DVT_TRY(dvt_agree(comm, status, NULL, 0));
     DVT_TRY(dvt_agree(comm, dvt_messages_open(comm), NULL, 0));
-    return dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
+    return dvt_collectives_open(comm);
 }
 
 static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_comm_options *options,
@@ -288,9 +289,14 @@ static davit_status destroy(davit_comm handle)
         status = davit__fail(DAVIT_ERROR_STATE,
                              "%d plans or requests of the communicator are still alive",
                              (int)comm->users);
-    DVT_TRY(dvt_agree(comm, status, NULL, 0));
+
+    /* The ranks of a revoked communicator cannot meet, so each leaves when it comes. */
+    const bool together = !dvt_comm_is_revoked(comm);
+    DVT_TRY(together ? dvt_agree_in(comm, "davit_comm_destroy", status, NULL, 0) : status);
     davit__handle_take(&comm_class, handle);
-    return release(comm, true);
+    if (!together)
+        dvt_comm_leave(comm, true);
+    return release(comm, together);
 }
 
 davit_status davit_comm_destroy(davit_comm comm)

@@ -4,6 +4,7 @@
 
 #include "core/private.h"
 #include "davit_mpi.h"
+#include "mpi/wait.h"
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -45,7 +46,8 @@ typedef struct dvt_comm {
     bool aware;             /* every rank's MPI takes device pointers */
     atomic_int users;       /* the user's plans and requests that are alive */
     dvt_attachment attached[DVT_ATTACHMENTS];
-    struct dvt_comm *next; /* of the process */
+    struct dvt_detector *detector; /* detector.h; NULL in one that is borrowed, or half made */
+    struct dvt_comm *next;         /* of the process */
     bool left;
 } dvt_comm;
 
@@ -72,12 +74,8 @@ davit_status dvt_mpi_status(int code, const char *call);
  * on afterwards. It attaches its state even when it fails half way. */
 davit_status dvt_messages_open(dvt_comm *comm);
 
-/* The same for the collectives. */
+/* The same for the collectives and the search for deadlocks. It ends in an agreement. */
 davit_status dvt_collectives_open(dvt_comm *comm);
-
-/* Moves the non-blocking collectives of every communicator on. It waits for nothing, and leaves the
- * error line alone. */
-void dvt_collectives_advance(void);
 
 /* The same for the engines, which is not collective. */
 davit_status dvt_engines_open(dvt_comm *comm);
@@ -90,11 +88,18 @@ void dvt_engines_advance(const dvt_comm *comm);
 /* From here on, the end of Davit or of MPI makes the communicator leave. */
 davit_status dvt_comm_enlist(dvt_comm *comm);
 
+/* Has MPI_Finalize end the communicators. A repeat does nothing. */
+davit_status dvt_hook_mpi_finalize(void);
+
+/* The first of the process's, for a thread that is alone. */
+const dvt_comm *dvt_comms(void);
+
 /* dvt_engines_advance() for every communicator. */
 void dvt_comms_advance(void);
 
 /* Leaves, and waits until no rank needs this one. A rank that is not `together` with the others
- * first leaves all its communicators, since they may be waiting for it on any. */
+ * first leaves all its communicators, since they may be waiting for it on any, unless it has
+ * left this one before. */
 void dvt_comm_leave(dvt_comm *comm, bool together);
 
 /* transport/choose.c */
@@ -152,37 +157,10 @@ static inline size_t dvt_chunk_at(size_t offset, size_t bytes)
  * without memory, and MPI libraries mishandle truncation. */
 void *dvt_sink(void);
 
-/* wait.c */
+/* threads.c */
 
-/* MPI_Wtime() for any thread. */
-double dvt_seconds(void);
-
-/* A loop that polls for other ranks. */
-typedef struct dvt_waiter {
-    const dvt_comm *comm;
-    const char *what; /* such as "a halo exchange" */
-    bool queued;      /* it is a stream that waits */
-    unsigned turns;
-    double since;
-    double reported;
-} dvt_waiter;
-
-/* Call it after each poll that found nothing: it shares the core, and returns true when
- * DAVIT_WAIT_REPORT asks for a report. */
-bool dvt_waiter_turn(dvt_waiter *waiter);
-
-/* Only the last of those. It calls no MPI, and neither does the next. */
-bool dvt_waiter_is_due(dvt_waiter *waiter);
-
-/* Prints that this rank waits for `rank`; MPI_ANY_SOURCE stands for ranks unknown. */
-void dvt_waiter_report(const dvt_waiter *waiter, int rank);
-
-/* MPI_Testall, which also releases the requests up to the first that is not complete. */
-davit_status dvt_test_all(bool *done, MPI_Request *requests, int count);
-
-/* MPI_Waitall with such a loop. */
-davit_status dvt_wait_all(const dvt_comm *comm, MPI_Request *requests, int count, const char *what,
-                          int rank);
+/* Notes that this thread uses the MPI layer. */
+void dvt_thread_note(void);
 
 /* agree.c */
 
@@ -193,11 +171,20 @@ typedef struct dvt_term {
 
 enum { DVT_MOST_TERMS = 16 };
 
-/* Collective, with the same `count` on every rank. If any rank passes a failure, all return the
- * status and the cause of the lowest such rank, with its number; that rank's own come first. Else,
- * a term that differs between ranks is DAVIT_ERROR_MISMATCH everywhere. One allreduce on success.
- */
+/* Collective. If any rank passes a failure, all return the status and the cause of the lowest such
+ * rank, with its number; that rank's own come first. Else, a term that differs between ranks, or a
+ * rank that is in another call, is DAVIT_ERROR_MISMATCH everywhere. One MPI collective on success.
+ * A collective call must begin with it: only then may it use MPI's own. */
 davit_status dvt_agree(const dvt_comm *comm, davit_status status, const dvt_term *terms, int count);
+
+/* The same for a call that makes no plan. `call` is static text of up to 31 characters. */
+davit_status dvt_agree_in(const dvt_comm *comm, const char *call, davit_status status,
+                          const dvt_term *terms, int count);
+
+/* Collective. Leaves the least of all ranks' in each of up to DVT_MOST_TERMS values. */
+davit_status dvt_agree_on_least(const dvt_comm *comm, int64_t *values, int count);
+
+/* post.c */
 
 typedef struct dvt_letter {
     int rank;
@@ -213,7 +200,7 @@ davit_status dvt_post(const dvt_comm *comm, davit_status status, const dvt_lette
                       size_t count, davit_status (*take)(void *context, const dvt_letter *letter),
                       void *context);
 
-/* The tags of `mpi` below this one are dvt_post()'s; plans take theirs from here on. */
-enum { DVT_FIRST_PLAN_TAG = 2 };
+/* The tags of `mpi`. Plans take theirs from the last on. */
+enum { DVT_TAG_POST_LENGTH, DVT_TAG_POST_CHUNK, DVT_TAG_SEARCH, DVT_FIRST_PLAN_TAG };
 
 #endif

@@ -1,10 +1,15 @@
 /* The end of a rank's part in a communicator. No timer decides when its data and buffers may go: it
  * tells the others that it has ended, and stays until they have no more need of it. */
-#include "mpi/comm.h"
+#include "mpi/detector.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static dvt_comm *comms;
 static bool hooked;
+
+const dvt_comm *dvt_comms(void)
+{
+    return comms;
+}
 
 void dvt_comms_advance(void)
 {
@@ -15,8 +20,15 @@ void dvt_comms_advance(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void mark_ended(const dvt_comm *comm)
+{
+    if (comm->detector)
+        comm->detector->ended = true;
+}
+
 static void say_so(dvt_comm *comm)
 {
+    mark_ended(comm);
     for (const dvt_attachment *part = comm->attached;
          part < comm->attached + DVT_ATTACHMENTS && !comm->left; part++)
         if (part->state && part->leave)
@@ -50,6 +62,8 @@ static void linger(const dvt_comm *comm)
 /* At the end of Davit or of MPI, no other thread is in a call. */
 static void leave_all(void)
 {
+    for (const dvt_comm *comm = comms; comm; comm = comm->next)
+        mark_ended(comm);
     for (dvt_comm *comm = comms; comm; comm = comm->next)
         say_so(comm);
     for (const dvt_comm *comm = comms; comm; comm = comm->next)
@@ -63,7 +77,7 @@ void dvt_comm_leave(dvt_comm *comm, bool together)
     if (together) {
         say_so(comm);
         linger(comm);
-    } else if (dvt_mpi_running()) {
+    } else if (!comm->left && dvt_mpi_running()) {
         leave_all();
     }
     pthread_mutex_lock(&lock);
@@ -81,6 +95,8 @@ static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
     (void)value;
     (void)unused;
     leave_all();
+    dvt_detectors_close();
+    dvt_agreements_end();
     return MPI_Comm_free_keyval(&key);
 }
 
@@ -92,13 +108,20 @@ static davit_status hook(void)
     return DVT_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
 }
 
-davit_status dvt_comm_enlist(dvt_comm *comm)
+davit_status dvt_hook_mpi_finalize(void)
 {
     pthread_mutex_lock(&lock);
     const davit_status status = hooked ? DAVIT_SUCCESS : hook();
     hooked = status == DAVIT_SUCCESS;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+davit_status dvt_comm_enlist(dvt_comm *comm)
+{
+    pthread_mutex_lock(&lock);
     comm->next = comms;
     comms = comm;
     pthread_mutex_unlock(&lock);
-    return status;
+    return dvt_hook_mpi_finalize();
 }

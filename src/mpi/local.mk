@@ -1,8 +1,11 @@
 ## The MPI layer.
 libdavit_mpi_la_SOURCES += \
     src/mpi/agree.c \
+    src/mpi/agree.h \
     src/mpi/comm.c \
     src/mpi/comm.h \
+    src/mpi/deadlock.c \
+    src/mpi/detector.h \
     src/mpi/front.c \
     src/mpi/front.h \
     src/mpi/leave.c \
@@ -11,7 +14,9 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/records.c \
     src/mpi/select.c \
     src/mpi/staging.c \
-    src/mpi/wait.c
+    src/mpi/threads.c \
+    src/mpi/wait.c \
+    src/mpi/wait.h
 
 include src/mpi/collective/local.mk
 include src/mpi/engine/local.mk

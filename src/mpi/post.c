@@ -2,8 +2,6 @@
  * A letter is a message with its length, which announces it, and then its chunks. */
 #include "mpi/comm.h"
 
-enum { TAG_LENGTH, TAG_CHUNK };
-
 typedef struct office {
     const dvt_comm *comm;
     davit_status status; /* the first failure; letters are dropped from then on */
@@ -25,11 +23,11 @@ static davit_status send_all(MPI_Request *requests, const dvt_comm *comm, const 
 {
     for (const dvt_letter *letter = letters; letter < letters + count; letter++) {
         DVT_TRY(DVT_MPI(MPI_Issend, &letter->bytes, sizeof letter->bytes, MPI_BYTE, letter->rank,
-                        TAG_LENGTH, comm->mpi, requests++));
+                        DVT_TAG_POST_LENGTH, comm->mpi, requests++));
         for (size_t at = 0; at < letter->bytes; at += DVT_CHUNK_BYTES)
             DVT_TRY(DVT_MPI(MPI_Isend, (const char *)letter->data + at,
-                            (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank, TAG_CHUNK,
-                            comm->mpi, requests++));
+                            (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank,
+                            DVT_TAG_POST_CHUNK, comm->mpi, requests++));
     }
     return DAVIT_SUCCESS;
 }
@@ -38,8 +36,8 @@ static davit_status receive_chunks(char *data, const dvt_letter *letter, MPI_Com
 {
     for (size_t at = 0; at < letter->bytes; at += DVT_CHUNK_BYTES)
         DVT_TRY(DVT_MPI(MPI_Recv, data ? data + at : dvt_sink(),
-                        (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank, TAG_CHUNK,
-                        mpi, MPI_STATUS_IGNORE));
+                        (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank,
+                        DVT_TAG_POST_CHUNK, mpi, MPI_STATUS_IGNORE));
     return DAVIT_SUCCESS;
 }
 
@@ -51,12 +49,12 @@ static davit_status receive_one(office *post)
     char *data = NULL;
     int found = 0;
 
-    DVT_TRY(DVT_MPI(MPI_Iprobe, MPI_ANY_SOURCE, TAG_LENGTH, mpi, &found, &envelope));
+    DVT_TRY(DVT_MPI(MPI_Iprobe, MPI_ANY_SOURCE, DVT_TAG_POST_LENGTH, mpi, &found, &envelope));
     if (!found)
         return DAVIT_SUCCESS;
     letter.rank = envelope.MPI_SOURCE;
-    DVT_TRY(DVT_MPI(MPI_Recv, &letter.bytes, sizeof letter.bytes, MPI_BYTE, letter.rank, TAG_LENGTH,
-                    mpi, MPI_STATUS_IGNORE));
+    DVT_TRY(DVT_MPI(MPI_Recv, &letter.bytes, sizeof letter.bytes, MPI_BYTE, letter.rank,
+                    DVT_TAG_POST_LENGTH, mpi, MPI_STATUS_IGNORE));
     if (post->status == DAVIT_SUCCESS && !(data = davit__heap_alloc(letter.bytes, 1)))
         post->status = DAVIT_ERROR_OUT_OF_MEMORY;
     const davit_status status = receive_chunks(data, &letter, mpi);

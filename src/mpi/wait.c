@@ -1,5 +1,5 @@
 /* Waiting for other ranks, and saying so when it takes long. */
-#include "mpi/comm.h"
+#include "mpi/detector.h"
 #include <sched.h>
 #include <stdio.h>
 #include <time.h>
@@ -19,16 +19,18 @@ bool dvt_waiter_turn(dvt_waiter *waiter)
 {
     if (++waiter->turns < EAGER_TURNS || waiter->turns % TURNS_A_YIELD != 0)
         return false;
-    dvt_collectives_advance();
     dvt_comms_advance();
     sched_yield(); /* the rank that is waited for may need this core */
-    return dvt_waiter_is_due(waiter);
+    waiter->asking = false;
+    dvt_waiter_is_due(waiter);
+    return (dvt_search_is_due(waiter) && dvt_search_turn(waiter)) || waiter->reporting;
 }
 
 bool dvt_waiter_is_due(dvt_waiter *waiter)
 {
     const int64_t period = davit__setting(DVT_SETTING_WAIT_REPORT);
 
+    waiter->reporting = false;
     if (period == 0)
         return false;
 
@@ -38,13 +40,15 @@ bool dvt_waiter_is_due(dvt_waiter *waiter)
     if (now - waiter->reported < (double)period)
         return false;
     waiter->reported = now;
-    return true;
+    return waiter->reporting = true;
 }
 
 void dvt_waiter_report(const dvt_waiter *waiter, int rank)
 {
     char whom[32] = "other ranks";
 
+    if (!waiter->reporting)
+        return;
     if (rank != MPI_ANY_SOURCE)
         snprintf(whom, sizeof whom, "rank %d", rank);
     fprintf(stderr, "davit: %srank %d (%d in MPI_COMM_WORLD) has waited %.0f s for %s in %s\n",

@@ -232,6 +232,8 @@ static void leave_unattended(stream *s, const dvt_work *work)
 {
     if (!background.started && pthread_create(&background.thread, NULL, run_unattended, NULL) != 0)
         dvt_check_stop("no thread can be started for queued communication");
+    if (!background.started)
+        pthread_setname_np(background.thread, DVT_THREAD_NAME);
     background.started = true;
     want(s, work->number);
     if (background.unattended++ == 0)

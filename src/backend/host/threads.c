@@ -1,4 +1,5 @@
 /* The threads that run kernels on the CPU. They inherit the affinity mask, and sleep when idle. */
+#include "backend/backend.h"
 #include "backend/host/kernels.h"
 #include <fenv.h>
 #include <pthread.h>
@@ -121,7 +122,7 @@ static void start(void)
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     while (worker_count < wanted && worker_count < MOST_THREADS &&
            pthread_create(&workers[worker_count], NULL, serve, NULL) == 0)
-        worker_count++;
+        pthread_setname_np(workers[worker_count++], DVT_THREAD_NAME);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     started_in = getpid();
 }

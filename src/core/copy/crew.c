@@ -180,7 +180,7 @@ static void start_helpers(int wanted)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     while (crew.count < wanted &&
            pthread_create(&crew.helpers[crew.count], NULL, help, &crew.seats[crew.count]) == 0)
-        crew.count++;
+        pthread_setname_np(crew.helpers[crew.count++], DVT_THREAD_NAME);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -1,29 +1,30 @@
-/* From a call's arguments to its two cargoes and its ballot. */
-#include "mpi/collective/collective.h"
+/* From a call's arguments to its two payloads and its terms. */
+#include "mpi/collective/tree.h"
 #include <inttypes.h>
+#include <string.h>
 
-static davit_status open_whole(dvt_cargo *cargo, const davit_view *view, bool written, int peer,
+static davit_status open_whole(dvt_payload *payload, const davit_view *view, bool written, int peer,
                                const char *what)
 {
-    DVT_TRY(dvt_cargo_open(cargo, view, written, what));
-    cargo->peer = peer;
+    DVT_TRY(dvt_payload_open(payload, view, written, what));
+    payload->peer = peer;
     return DAVIT_SUCCESS;
 }
 
-/* A cargo with a block for each rank. */
-static davit_status open_blocks(dvt_cargo *cargo, const dvt_operand_list *given, bool varied,
+/* A payload with a block for each rank. */
+static davit_status open_blocks(dvt_payload *payload, const dvt_operand_list *given, bool varied,
                                 bool written, int ranks)
 {
     const char *what = written ? "dst" : "src";
 
-    DVT_TRY(dvt_cargo_open(cargo, given->view, written, what));
+    DVT_TRY(dvt_payload_open(payload, given->view, written, what));
     if (varied)
-        return dvt_cargo_list(cargo, ranks, given->counts, given->offsets, what);
-    if (cargo->total % ranks != 0)
+        return dvt_payload_list(payload, ranks, given->counts, given->offsets, what);
+    if (payload->total % ranks != 0)
         return davit__fail(DAVIT_ERROR_SHAPE,
                            "%s has %" PRId64 " elements, which make no %d equal blocks", what,
-                           cargo->total, ranks);
-    return dvt_cargo_split(cargo, ranks, cargo->total / ranks);
+                           payload->total, ranks);
+    return dvt_payload_split(payload, ranks, payload->total / ranks);
 }
 
 static davit_status read_broadcast(dvt_call *call, const dvt_arguments *given)
@@ -42,12 +43,12 @@ static davit_status read_reduction(dvt_call *call, const dvt_arguments *given)
                            "op is %d, and must be DAVIT_OP_SUM, _PRODUCT, _MIN, _MAX or _MAX_ABS",
                            (int)given->op);
     if (given->kind == DVT_ALLREDUCE || call->comm->rank == given->root)
-        DVT_TRY(dvt_cargo_open(&call->dst, given->dst.view, true, "dst"));
+        DVT_TRY(dvt_payload_open(&call->dst, given->dst.view, true, "dst"));
     if (call->dst.block_count && src == given->dst.view) {
         call->src = call->dst;
         call->src.written = false;
     } else {
-        DVT_TRY(dvt_cargo_open(&call->src, src, false, "src"));
+        DVT_TRY(dvt_payload_open(&call->src, src, false, "src"));
     }
     if (src->type == DAVIT_TYPE_OPAQUE)
         return davit__fail(DAVIT_ERROR_TYPE, "the data is opaque, and a reduction needs numbers");
@@ -95,7 +96,7 @@ static davit_status read_alltoall(dvt_call *call, const dvt_arguments *given)
                        false, ranks);
 }
 
-static davit_status read_cargoes(dvt_call *call, const dvt_arguments *given)
+static davit_status read_payloads(dvt_call *call, const dvt_arguments *given)
 {
     if (given->root < 0 || given->root >= call->comm->size)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "root is %d, but the ranks are 0 to %d",
@@ -116,12 +117,12 @@ static davit_status read_cargoes(dvt_call *call, const dvt_arguments *given)
     }
 }
 
-static int64_t count_of_each(const dvt_cargo *cargo)
+static int64_t count_of_each(const dvt_payload *payload)
 {
-    return cargo->blocks ? cargo->blocks[0].count : cargo->total;
+    return payload->blocks ? payload->blocks[0].count : payload->total;
 }
 
-static davit_status check_fit(const dvt_cargo *dst, const dvt_cargo *src, bool varied)
+static davit_status check_fit(const dvt_payload *dst, const dvt_payload *src, bool varied)
 {
     const davit_view *to = &dst->view;
     const davit_view *from = &src->view;
@@ -141,10 +142,10 @@ static davit_status check_fit(const dvt_cargo *dst, const dvt_cargo *src, bool v
     return DAVIT_SUCCESS;
 }
 
-/* The count of a cargo's block for a rank. A rank whose own block stays in place has none. */
-static int64_t count_for(const dvt_call *call, const dvt_cargo *cargo, int peer)
+/* The count of a payload's block for a rank. A rank whose own block stays in place has none. */
+static int64_t count_for(const dvt_call *call, const dvt_payload *payload, int peer)
 {
-    const dvt_rank_block *block = dvt_cargo_block(cargo, peer);
+    const dvt_rank_block *block = dvt_payload_block(payload, peer);
     const bool stays =
         peer == call->comm->rank && (!call->dst.block_count || !call->src.block_count);
 
@@ -169,93 +170,89 @@ static uint64_t hash_transfer(int sender, int receiver, int64_t count)
 /* The counts of a v form are checked by one sum, which costs no message of its own. */
 static void weigh_blocks(dvt_call *call)
 {
-    dvt_ballot *ballot = &call->ballot;
+    dvt_agreement *agreement = &call->agreement;
     const int rank = call->comm->rank;
 
     for (int peer = 0; peer < call->comm->size; peer++) {
         const int64_t sent = count_for(call, &call->src, peer);
         const int64_t expected = count_for(call, &call->dst, peer);
 
-        ballot->balance += hash_transfer(rank, peer, sent) - hash_transfer(peer, rank, expected);
-        if (sent * ballot->terms.element_size > ballot->largest)
-            ballot->largest = sent * ballot->terms.element_size;
+        agreement->balance += hash_transfer(rank, peer, sent) - hash_transfer(peer, rank, expected);
+        if (sent * call->terms.element_size > agreement->largest)
+            agreement->largest = sent * call->terms.element_size;
     }
+}
+
+static davit_status compare_counts(int64_t *counts, const dvt_call *call)
+{
+    const dvt_comm *comm = call->comm;
+
+    for (int peer = 0; peer < comm->size; peer++)
+        counts[peer] = count_for(call, &call->src, peer);
+    DVT_TRY(DVT_MPI(MPI_Alltoall, MPI_IN_PLACE, 1, MPI_INT64_T, counts, 1, MPI_INT64_T, comm->mpi));
+    for (int peer = 0; peer < comm->size; peer++)
+        if (counts[peer] != count_for(call, &call->dst, peer))
+            return davit__fail(DAVIT_ERROR_MISMATCH,
+                               "rank %d sends a count of %" PRId64 ", but rank %d expects %" PRId64,
+                               peer, counts[peer], comm->rank, count_for(call, &call->dst, peer));
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_call_explain(const dvt_call *call)
 {
-    const dvt_comm *comm = call->comm;
-    davit_status status = DAVIT_SUCCESS;
+    int64_t *counts = davit__heap_alloc((size_t)call->comm->size, sizeof *counts);
+    davit_status status =
+        dvt_agree(call->comm, counts ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, NULL, 0);
 
-    for (int shift = 0; shift < comm->size; shift++) {
-        const int dest = (comm->rank + shift) % comm->size;
-        const int source = (comm->rank - shift + comm->size) % comm->size;
-        const int64_t sent = count_for(call, &call->src, dest);
-        const int64_t expected = count_for(call, &call->dst, source);
-        int64_t coming = 0;
-
-        DVT_TRY(dvt_trade(&coming, sizeof coming, source, &sent, sizeof sent, dest, comm));
-        if (coming != expected && status == DAVIT_SUCCESS)
-            status =
-                davit__fail(DAVIT_ERROR_MISMATCH,
-                            "rank %d sends a count of %" PRId64 ", but rank %d expects %" PRId64,
-                            source, coming, comm->rank, expected);
-    }
-    return dvt_vote_on(comm, status);
-}
-
-bool dvt_call_is_small(const dvt_call *call)
-{
-    const dvt_terms *terms = &call->ballot.terms;
-    const int64_t ranks = call->comm->size;
-    int64_t blocks = terms->kind == DVT_ALLTOALL ? ranks * ranks : ranks;
-
-    if (terms->kind == DVT_BROADCAST || dvt_kind_reduces(terms->kind))
-        blocks = 1;
-    return !terms->varied && call->ballot.largest <= DVT_BALLOT_ROOM / blocks;
-}
-
-static davit_status fill_ballot(dvt_call *call)
-{
-    dvt_ballot *ballot = &call->ballot;
-
-    if (ballot->terms.varied)
-        weigh_blocks(call);
-    if (!dvt_call_is_small(call)) {
-        ballot->needs = dvt_call_needs(call);
-        return DAVIT_SUCCESS;
-    }
-    ballot->bytes = (uint32_t)dvt_cargo_bytes(&call->src);
-    DVT_TRY(dvt_cargo_copy_host(&call->src, ballot->data, &call->order));
-    dvt_combine_alone(ballot->data, &ballot->terms, call->comm);
-    return DAVIT_SUCCESS;
+    if (status == DAVIT_SUCCESS && counts)
+        status = dvt_agree(call->comm, compare_counts(counts, call), NULL, 0);
+    davit__heap_free(counts);
+    return status;
 }
 
 davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
 {
-    dvt_ballot *ballot = &call->ballot;
-
-    call->comm = comm;
-    call->order = (dvt_ordering){given->stream, NULL};
-    call->dst = (dvt_cargo){0};
-    call->src = (dvt_cargo){0};
-    dvt_ballot_begin(ballot, comm, DAVIT_SUCCESS);
-    DVT_TRY(read_cargoes(call, given));
+    *call = (dvt_call){.comm = comm, .order.handle = given->stream};
+    DVT_TRY(read_payloads(call, given));
     DVT_TRY(check_fit(&call->dst, &call->src, given->varied));
 
-    const dvt_cargo *cargo = call->src.block_count ? &call->src : &call->dst;
-    ballot->terms = (dvt_terms){.kind = (int32_t)given->kind,
-                                .varied = given->varied,
-                                .root = given->root,
-                                .op = (int32_t)given->op,
-                                .type = cargo->view.type,
-                                .element_size = (int64_t)cargo->view.element_size,
-                                .count = given->varied ? 0 : count_of_each(cargo)};
-    ballot->largest = ballot->terms.count * ballot->terms.element_size;
+    const dvt_payload *payload = call->src.block_count ? &call->src : &call->dst;
+    call->terms = (dvt_terms){.kind = given->kind,
+                              .varied = given->varied,
+                              .root = given->root,
+                              .op = given->op,
+                              .type = payload->view.type,
+                              .element_size = (int64_t)payload->view.element_size,
+                              .count = given->varied ? 0 : count_of_each(payload)};
+    call->agreement.largest = call->terms.count * call->terms.element_size;
     return davit__stream_find(&call->order.stream, given->stream, davit__device_current());
 }
 
-static davit_status open_call(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
+enum { QUEUED_CALLS, ROOT, OP, TYPE, ELEMENT_SIZE, COUNT, TERMS };
+
+static const char *spell(int term, int64_t value)
+{
+    static const char *const ops[] = {"DAVIT_OP_SUM", "DAVIT_OP_PRODUCT", "DAVIT_OP_MIN",
+                                      "DAVIT_OP_MAX", "DAVIT_OP_MAX_ABS"};
+
+    if (term == QUEUED_CALLS && value < 0)
+        return "one that has failed";
+    if (term == TYPE)
+        return davit__type_name((davit_type)value);
+    return term == OP ? ops[value] : NULL;
+}
+
+static const dvt_term names[TERMS] = {
+    {.name = "the number of collective calls that they have given a stream to queue on"},
+    {.name = "the root"},
+    {.name = "the operation"},
+    {.name = "the type"},
+    {.name = "the element size"},
+    {.name = "the count"}};
+
+const dvt_wording dvt_call_wording = {names, spell};
+
+davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
 {
     DVT_TRY(dvt_call_read(call, comm, given));
     if (!given->stream) {
@@ -264,19 +261,20 @@ static davit_status open_call(dvt_call *call, dvt_comm *comm, const dvt_argument
     }
     DVT_TRY(davit__stream_sync(call->order.stream));
     DVT_TRY(davit__stream_report(call->order.stream));
-    return fill_ballot(call);
-}
 
-void dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments)
-{
-    const davit_status status = open_call(call, comm, arguments);
-
-    if (status != DAVIT_SUCCESS)
-        dvt_ballot_begin(&call->ballot, comm, status);
+    const dvt_terms *terms = &call->terms;
+    const int64_t words[TERMS] = {dvt_tree_queued_calls(comm), terms->root, terms->op, terms->type,
+                                  terms->element_size,         terms->count};
+    memcpy(call->agreement.call, given->name, sizeof given->name);
+    memcpy(call->agreement.words, words, sizeof words);
+    call->agreement.term_count = TERMS;
+    if (terms->varied)
+        weigh_blocks(call);
+    return DAVIT_SUCCESS;
 }
 
 void dvt_call_close(dvt_call *call)
 {
-    dvt_cargo_close(&call->dst);
-    dvt_cargo_close(&call->src);
+    dvt_payload_close(&call->dst);
+    dvt_payload_close(&call->src);
 }

@@ -1,67 +1,143 @@
-/* The public calls, and the story that they share: read, vote, move. */
+/* The public calls, and the story that they share: read, agree, move. */
+#include "core/trace.h"
 #include "mpi/collective/tree.h"
 #include <string.h>
 
-/* The ballot holds the result of a reduction, or else all that the ranks sent, in their order. */
-static davit_status take_from_ballot(dvt_call *call)
+/* The engine links every pair of ranks. Across nodes and beyond this many, only an all-to-all has
+ * data for enough of them. */
+enum { MOST_LINKED_RANKS = 64 };
+
+/* Routes. All ranks come to the same answers. */
+
+static bool queues(const dvt_comm *comm, dvt_kind kind)
 {
-    const int kind = call->ballot.terms.kind;
-    const size_t block = (size_t)call->ballot.largest;
+    return comm->queued && comm->has_device && (kind == DVT_ALLREDUCE || kind == DVT_BROADCAST);
+}
+
+/* Whether the result must have the bits that the same call gets with a stream, from the tree. */
+static bool rounds_like_tree(const dvt_call *call)
+{
+    const dvt_terms *terms = &call->terms;
+
+    return queues(call->comm, terms->kind) && terms->kind == DVT_ALLREDUCE &&
+           terms->type >= DAVIT_TYPE_FLOAT && call->comm->size > 1 &&
+           (terms->op == DAVIT_OP_SUM || terms->op == DAVIT_OP_PRODUCT);
+}
+
+static bool is_small(const dvt_call *call)
+{
+    const dvt_terms *terms = &call->terms;
+    const int64_t ranks = call->comm->size;
+    int64_t blocks = terms->kind == DVT_ALLTOALL ? ranks * ranks : ranks;
+
+    /* The tree keeps a total of floats in a double. */
+    if (rounds_like_tree(call) &&
+        !(dvt_agrees_in_rank_order(call->comm) && terms->op == DAVIT_OP_SUM &&
+          (terms->type == DAVIT_TYPE_DOUBLE || terms->type == DAVIT_TYPE_COMPLEX_DOUBLE)))
+        return false;
+    if (terms->kind == DVT_BROADCAST || dvt_kind_reduces(terms->kind))
+        blocks = 1;
+    return !terms->varied && call->agreement.largest <= DVT_SMALL_BYTES / blocks;
+}
+
+static bool devices_pay(const dvt_call *call)
+{
+    return call->agreement.flags & DVT_NEEDS_DEVICE && call->agreement.largest >= DVT_ENGINE_BYTES;
+}
+
+static bool engine_pays(const dvt_call *call)
+{
+    const dvt_comm *comm = call->comm;
+    const dvt_kind kind = call->terms.kind;
+
+    if (dvt_kind_reduces(kind))
+        return devices_pay(call) || rounds_like_tree(call);
+    if (call->agreement.flags & DVT_NEEDS_64_BITS && kind != DVT_BROADCAST)
+        return true;
+    /* The root of a broadcast would put a copy for each rank on the network. */
+    return devices_pay(call) && (comm->node_size == comm->size || kind == DVT_ALLTOALL ||
+                                 (kind != DVT_BROADCAST && comm->size <= MOST_LINKED_RANKS));
+}
+
+/* Small data. */
+
+static davit_status give_small(dvt_call *call)
+{
+    dvt_agreement *agreement = &call->agreement;
+
+    agreement->bytes = (uint8_t)dvt_payload_bytes(&call->src);
+    agreement->type = dvt_kind_reduces(call->terms.kind) ? call->terms.type : DAVIT_TYPE_OPAQUE;
+    agreement->op = call->terms.op;
+    DVT_TRY(dvt_payload_copy_host(&call->src, dvt_agreement_data(agreement), &call->order));
+    dvt_combine_alone(dvt_agreement_data(agreement), call);
+    return DAVIT_SUCCESS;
+}
+
+/* The agreement holds the result of a reduction, or else all that the ranks sent, in their order.
+ */
+static davit_status take_small(dvt_call *call)
+{
+    const dvt_kind kind = call->terms.kind;
+    const size_t block = (size_t)call->agreement.largest;
     const size_t ranks = (size_t)call->comm->size;
     const size_t personal = kind == DVT_ALLTOALL ? ranks : kind == DVT_SCATTER;
-    char *data = call->ballot.data;
+    char *data = dvt_agreement_data(&call->agreement);
 
     for (size_t sender = 0; sender < personal; sender++)
         memmove(data + sender * block, data + (sender * ranks + (size_t)call->comm->rank) * block,
                 block);
-    return dvt_cargo_copy_host(&call->dst, data, &call->order);
+    return dvt_payload_copy_host(&call->dst, data, &call->order);
 }
 
-static davit_status carry_out(dvt_call *call)
-{
-    dvt_ballot *ballot = &call->ballot;
+/* The story. */
 
-    DVT_TRY(dvt_vote(ballot, call->comm));
-    if (ballot->balance != 0)
+static davit_status carry_out(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
+{
+    davit_status status = dvt_call_open(call, comm, given);
+    const bool small = status == DAVIT_SUCCESS && is_small(call);
+
+    if (small)
+        status = give_small(call);
+    else if (status == DAVIT_SUCCESS)
+        call->agreement.flags = dvt_call_needs(call);
+    DVT_TRY(dvt_agreement_reach(&call->agreement, status, comm, given->name, &dvt_call_wording));
+    if (call->agreement.balance != 0)
         return dvt_call_explain(call);
-    if (ballot->largest == 0)
+    if (call->agreement.largest == 0)
         return DAVIT_SUCCESS;
-    if (dvt_call_is_small(call))
-        return take_from_ballot(call);
-    return dvt_kind_reduces(ballot->terms.kind) ? dvt_call_reduce(call) : dvt_call_move(call);
+    if (small)
+        return take_small(call);
+
+    const bool by_engine = engine_pays(call);
+    DVT_LOG(MPI, "%s: %zu bytes out and %zu in, by %s", given->name, dvt_payload_bytes(&call->src),
+            dvt_payload_bytes(&call->dst), by_engine ? "each rank's transport" : "MPI on the host");
+    if (!by_engine)
+        return dvt_call_by_mpi(call);
+    return dvt_kind_reduces(given->kind) ? dvt_tree_run(call, DAVIT_SUCCESS, false)
+                                         : dvt_call_by_engine(call);
 }
 
-/* The same on all ranks, without a word between them. */
-static bool is_queued(const dvt_comm *comm, const dvt_arguments *arguments)
-{
-    return comm->queued && comm->has_device && arguments->stream &&
-           (arguments->kind == DVT_ALLREDUCE || arguments->kind == DVT_BROADCAST);
-}
-
-static davit_status run(davit_comm handle, const dvt_arguments *arguments)
+static davit_status run(davit_comm handle, const dvt_arguments *given)
 {
     dvt_comm *comm = NULL;
     dvt_call call;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
+    DVT_TRY(dvt_comm_check(comm));
 
-    davit_status status = DAVIT_SUCCESS;
-    if (is_queued(comm, arguments)) {
-        status = dvt_tree_run(&call, dvt_call_read(&call, comm, arguments), true);
-    } else {
-        dvt_call_open(&call, comm, arguments);
-        status = carry_out(&call);
-    }
+    const davit_status status = given->stream && queues(comm, given->kind)
+                                    ? dvt_tree_run(&call, dvt_call_read(&call, comm, given), true)
+                                    : carry_out(&call, comm, given);
     dvt_call_close(&call);
     return status;
 }
 
-static davit_status start(davit_request *request, davit_comm handle, const dvt_arguments *arguments)
+static davit_status start(davit_request *request, davit_comm handle, const dvt_arguments *given)
 {
     dvt_comm *comm = NULL;
 
     DVT_TRY(dvt_comm_find(&comm, handle));
-    return dvt_pending_start(request, comm, arguments);
+    return dvt_reduction_start(request, comm, given);
 }
 
 static const void *data_of(const davit_view *view)
@@ -76,8 +152,11 @@ static const void *data_of(const davit_view *view)
 
 davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_BROADCAST, .dst.view = data, .root = root, .stream = stream};
+    const dvt_arguments given = {.name = "davit_broadcast",
+                                 .kind = DVT_BROADCAST,
+                                 .dst.view = data,
+                                 .root = root,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -85,8 +164,12 @@ davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm, 
 davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit_op op,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_ALLREDUCE, .dst.view = dst, .src.view = src, .op = op, .stream = stream};
+    const dvt_arguments given = {.name = "davit_allreduce",
+                                 .kind = DVT_ALLREDUCE,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .op = op,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -94,8 +177,12 @@ davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit
 davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
                               davit_comm comm, davit_request *request, davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_ALLREDUCE, .dst.view = dst, .src.view = src, .op = op, .stream = stream};
+    const dvt_arguments given = {.name = "davit_iallreduce",
+                                 .kind = DVT_ALLREDUCE,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .op = op,
+                                 .stream = stream};
 
     return TRACED(start(request, comm, &given), given, comm);
 }
@@ -103,7 +190,8 @@ davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davi
 davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit_op op, int root,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.kind = DVT_REDUCE,
+    const dvt_arguments given = {.name = "davit_reduce_to",
+                                 .kind = DVT_REDUCE,
                                  .dst.view = dst,
                                  .src.view = src,
                                  .op = op,
@@ -116,8 +204,12 @@ davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit
 davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int root,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_GATHER, .dst.view = dst, .src.view = src, .root = root, .stream = stream};
+    const dvt_arguments given = {.name = "davit_gather_to",
+                                 .kind = DVT_GATHER,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .root = root,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -125,7 +217,8 @@ davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int r
 davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, int root, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.kind = DVT_GATHER,
+    const dvt_arguments given = {.name = "davit_gatherv_to",
+                                 .kind = DVT_GATHER,
                                  .varied = true,
                                  .dst = {dst, counts, offsets},
                                  .src.view = src,
@@ -138,8 +231,12 @@ davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, cons
 davit_status davit_scatter_from(const davit_view *dst, const davit_view *src, int root,
                                 davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_SCATTER, .dst.view = dst, .src.view = src, .root = root, .stream = stream};
+    const dvt_arguments given = {.name = "davit_scatter_from",
+                                 .kind = DVT_SCATTER,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .root = root,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -148,7 +245,8 @@ davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
                                  const int64_t *counts, const int64_t *offsets, int root,
                                  davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.kind = DVT_SCATTER,
+    const dvt_arguments given = {.name = "davit_scatterv_from",
+                                 .kind = DVT_SCATTER,
                                  .varied = true,
                                  .dst.view = dst,
                                  .src = {src, counts, offsets},
@@ -161,8 +259,11 @@ davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
 davit_status davit_allgather(const davit_view *dst, const davit_view *src, davit_comm comm,
                              davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_ALLGATHER, .dst.view = dst, .src.view = src, .stream = stream};
+    const dvt_arguments given = {.name = "davit_allgather",
+                                 .kind = DVT_ALLGATHER,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -170,7 +271,8 @@ davit_status davit_allgather(const davit_view *dst, const davit_view *src, davit
 davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.kind = DVT_ALLGATHER,
+    const dvt_arguments given = {.name = "davit_allgatherv",
+                                 .kind = DVT_ALLGATHER,
                                  .varied = true,
                                  .dst = {dst, counts, offsets},
                                  .src.view = src,
@@ -182,8 +284,11 @@ davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, cons
 davit_status davit_alltoall(const davit_view *dst, const davit_view *src, davit_comm comm,
                             davit_stream stream)
 {
-    const dvt_arguments given = {
-        .kind = DVT_ALLTOALL, .dst.view = dst, .src.view = src, .stream = stream};
+    const dvt_arguments given = {.name = "davit_alltoall",
+                                 .kind = DVT_ALLTOALL,
+                                 .dst.view = dst,
+                                 .src.view = src,
+                                 .stream = stream};
 
     return TRACED(run(comm, &given), given, comm);
 }
@@ -193,7 +298,8 @@ davit_status davit_alltoallv(const davit_view *dst, const int64_t *dst_counts,
                              const int64_t *src_counts, const int64_t *src_offsets, davit_comm comm,
                              davit_stream stream)
 {
-    const dvt_arguments given = {.kind = DVT_ALLTOALL,
+    const dvt_arguments given = {.name = "davit_alltoallv",
+                                 .kind = DVT_ALLTOALL,
                                  .varied = true,
                                  .dst = {dst, dst_counts, dst_offsets},
                                  .src = {src, src_counts, src_offsets},

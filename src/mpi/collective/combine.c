@@ -143,12 +143,12 @@ DVT_INLINE void combine_type(char *total, const char *other, int64_t count, int 
         combine_each(total, other, count, type, op);
 }
 
-void dvt_combine_into(void *total, const void *other, int64_t count, int type, int op)
+void dvt_combine_bytes(void *total, const void *other, size_t bytes, int type, int op)
 {
-    if (dvt_is_complex(type) && op == DAVIT_OP_SUM) {
+    if (dvt_is_complex(type) && op == DAVIT_OP_SUM)
         type = type == DAVIT_TYPE_COMPLEX_FLOAT ? DAVIT_TYPE_FLOAT : DAVIT_TYPE_DOUBLE;
-        count *= 2;
-    }
+
+    const int64_t count = (int64_t)bytes / dvt_number_size(type);
     if (type == DAVIT_TYPE_DOUBLE)
         combine_type(total, other, count, DAVIT_TYPE_DOUBLE, op);
     else if (type == DAVIT_TYPE_FLOAT)

@@ -1,10 +1,5 @@
-/* Two cargoes as one exchange of the engine. */
+/* Two payloads as one exchange of the engine. */
 #include "mpi/collective/collective.h"
-
-typedef struct job {
-    const dvt_group *group;
-    const dvt_cargo *dst, *src;
-} job;
 
 davit_stream dvt_engine_handle(const dvt_engine *engine, const dvt_ordering *order)
 {
@@ -15,91 +10,104 @@ davit_stream dvt_engine_handle(const dvt_engine *engine, const dvt_ordering *ord
 }
 
 /* The two ends of a link must list the same pieces, so each block has to be one. */
-static bool suits_engine(const dvt_cargo *cargo, const dvt_group *group)
+static bool suits_engine(const dvt_payload *payload, const dvt_engine *engine, int ranks)
 {
-    if (cargo->place.memory == DAVIT_MEMORY_DEVICE &&
-        cargo->place.device != dvt_engine_device(group->engine))
+    if (payload->place.memory == DAVIT_MEMORY_DEVICE &&
+        payload->place.device != dvt_engine_device(engine))
         return false;
-    for (int peer = 0; peer < group->size; peer++) {
-        const dvt_rank_block *block = dvt_cargo_block(cargo, peer);
+    for (int peer = 0; peer < ranks; peer++) {
+        const dvt_rank_block *block = dvt_payload_block(payload, peer);
         davit_view box;
 
         if (block && block->count > 0 &&
-            dvt_cargo_box(&box, cargo, block->first, block->count) < block->count)
+            dvt_payload_box(&box, payload, block->first, block->count) < block->count)
             return false;
     }
     return true;
 }
 
-/* Makes a cargo ready for the engine, and adds it to the key. */
-static davit_status add_cargo(const dvt_group *group, dvt_cargo *cargo, bool overlaps,
-                              const dvt_ordering *order)
+/* Makes a payload ready for the engine, and adds it to the key. */
+static davit_status add_payload(const dvt_call *call, dvt_payload *payload, bool overlaps)
 {
-    dvt_engine *engine = group->engine;
-    const int64_t head[] = {cargo->block_count, cargo->peer, cargo->only.first, cargo->total};
+    dvt_engine *engine = dvt_collectives_of(call->comm)->engine;
+    const int64_t head[] = {payload->block_count, payload->peer, payload->only.first,
+                            payload->total};
 
     DVT_TRY(dvt_key_add(engine, head, sizeof head));
-    if (dvt_cargo_bytes(cargo) == 0)
+    if (dvt_payload_bytes(payload) == 0)
         return DAVIT_SUCCESS;
-    if (overlaps || !suits_engine(cargo, group))
-        DVT_TRY(dvt_cargo_stage(
-            cargo, dvt_cargo_on_device(cargo) ? DAVIT_MEMORY_DEVICE : DAVIT_MEMORY_HOST,
-            dvt_engine_device(engine), order));
+    if (overlaps || !suits_engine(payload, engine, call->comm->size))
+        DVT_TRY(dvt_payload_stage(
+            payload, dvt_payload_on_device(payload) ? DAVIT_MEMORY_DEVICE : DAVIT_MEMORY_HOST,
+            dvt_engine_device(engine), &call->order));
 
-    const davit_view line = dvt_cargo_line(cargo, cargo->buffer.data, cargo->total);
+    const davit_view line = dvt_payload_line(payload, payload->buffer.data, payload->total);
     const int64_t staged = line.data != NULL;
     DVT_TRY(dvt_key_add(engine, &staged, sizeof staged));
-    DVT_TRY(
-        dvt_key_add_view(engine, staged ? &line : &cargo->view, cargo->written ? "dst" : "src"));
-    return dvt_key_add(engine, cargo->blocks,
-                       cargo->blocks ? (size_t)cargo->block_count * sizeof *cargo->blocks : 0);
+    DVT_TRY(dvt_key_add_view(engine, staged ? &line : &payload->view,
+                             payload->written ? "dst" : "src"));
+    return dvt_key_add(engine, payload->blocks,
+                       payload->blocks ? (size_t)payload->block_count * sizeof *payload->blocks
+                                       : 0);
 }
 
-static davit_status list_block(const dvt_group *group, const dvt_cargo *cargo, int peer)
+static davit_status list_block(dvt_engine *engine, const dvt_payload *payload, int peer)
 {
-    const dvt_rank_block *block = dvt_cargo_block(cargo, peer);
-    dvt_piece piece = {.rank = peer, .wire = cargo->view.type, .flat = true};
+    const dvt_rank_block *block = dvt_payload_block(payload, peer);
+    dvt_piece piece = {.rank = peer, .wire = payload->view.type, .flat = true};
 
     if (!block || block->count == 0)
         return DAVIT_SUCCESS;
-    if (cargo->buffer.data)
-        piece.view = dvt_cargo_line(
-            cargo, cargo->buffer.data + (size_t)block->at * cargo->view.element_size, block->count);
+    if (payload->buffer.data)
+        piece.view = dvt_payload_line(
+            payload, payload->buffer.data + (size_t)block->at * payload->view.element_size,
+            block->count);
     else
-        dvt_cargo_box(&piece.view, cargo, block->first, block->count);
-    return cargo->written ? dvt_engine_receive(group->engine, &piece)
-                          : dvt_engine_send(group->engine, &piece);
+        dvt_payload_box(&piece.view, payload, block->first, block->count);
+    return payload->written ? dvt_engine_receive(engine, &piece) : dvt_engine_send(engine, &piece);
 }
 
 static davit_status list(dvt_engine *engine, const void *context)
 {
-    const job *work = context;
-    const dvt_group *group = work->group;
+    const dvt_call *call = context;
 
-    (void)engine;
-    for (int peer = 0; peer < group->size; peer++) {
-        if (peer == group->own && !work->dst->block_count)
+    for (int peer = 0; peer < call->comm->size; peer++) {
+        if (peer == call->comm->rank && !call->dst.block_count)
             continue; /* this rank's own block stays where it is */
-        DVT_TRY(list_block(group, work->src, peer));
-        DVT_TRY(list_block(group, work->dst, peer));
+        DVT_TRY(list_block(engine, &call->src, peer));
+        DVT_TRY(list_block(engine, &call->dst, peer));
     }
     return DAVIT_SUCCESS;
 }
 
-static davit_status prepare(const dvt_group *group, dvt_cargo *dst, dvt_cargo *src,
-                            const dvt_ordering *order)
+static davit_status prepare(dvt_engine *engine, dvt_call *call)
 {
-    const job work = {group, dst, src};
-
-    DVT_TRY(dvt_engine_begin(group->engine, dvt_engine_handle(group->engine, order)));
-    DVT_TRY(add_cargo(group, src, dvt_cargoes_overlap(dst, src), order));
-    DVT_TRY(add_cargo(group, dst, false, order));
-    return dvt_engine_prepare(group->engine, list, &work);
+    DVT_TRY(dvt_engine_begin(engine, dvt_engine_handle(engine, &call->order)));
+    DVT_TRY(add_payload(call, &call->src, dvt_payloads_overlap(&call->dst, &call->src)));
+    DVT_TRY(add_payload(call, &call->dst, false));
+    return dvt_engine_prepare(engine, list, call);
 }
 
-davit_status dvt_group_exchange(const dvt_group *group, dvt_cargo *dst, dvt_cargo *src,
-                                const dvt_ordering *order)
+static davit_status make_engine(dvt_engine **engine, dvt_comm *comm)
 {
-    DVT_TRY(dvt_engine_run(group->engine, prepare(group, dst, src, order)));
-    return dvt_cargo_deliver(dst, order);
+    int *ranks = davit__heap_alloc((size_t)comm->size, sizeof *ranks);
+    const dvt_engine_options options = {
+        .what = "a collective call", .ranks = ranks, .count = (size_t)comm->size, .blocking = true};
+
+    for (int rank = 0; ranks && rank < comm->size; rank++)
+        ranks[rank] = rank;
+    const davit_status status = dvt_engine_create(
+        engine, comm, ranks ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, &options);
+    davit__heap_free(ranks);
+    return status;
+}
+
+davit_status dvt_call_by_engine(dvt_call *call)
+{
+    dvt_engine **engine = &dvt_collectives_of(call->comm)->engine;
+
+    if (!*engine)
+        DVT_TRY(make_engine(engine, call->comm));
+    DVT_TRY(dvt_engine_run(*engine, prepare(*engine, call)));
+    return dvt_payload_deliver(&call->dst, &call->order);
 }

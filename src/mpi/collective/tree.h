@@ -1,13 +1,13 @@
 /* Reductions and broadcasts as a fixed series of exchanges, so that they can be queued.
  *
- * The data is cut into one segment a lane. Lane n is the nth rank of each node, and there are as
- * many as the smallest node has ranks. Small data all goes to lane 0.
+ * The data is cut into one segment a leader. Leader n of a node is its nth rank, and each node has
+ * as many as the smallest has ranks. Small data all goes to leader 0.
  *
- *   in     Within each node, segment n goes to lane n, which folds the parts.
- *   up     In each lane, groups of DVT_RADIX nodes fold at their first, and so do groups of those.
+ *   in     Within each node, segment n goes to leader n, which folds the parts.
+ *   up     The nth leaders of DVT_RADIX nodes fold at their first, and so do groups of those.
  *          In the top group, all members fold.
  *   down   The firsts hand the result to their groups.
- *   out    Within each node, the lanes hand their segments to all ranks.
+ *   out    Within each node, the leaders hand their segments to all ranks.
  *
  * A broadcast takes the same steps: on the way up, the member above the root sends to its group.
  * Parts are folded in the order of their ranks, so every rank has the same bits. On one node, small
@@ -21,7 +21,7 @@
 
 enum { DVT_RADIX = 8, DVT_MOST_LEVELS = 12 };
 
-/* The ranks that this one meets in a step: its node on level 0, and else a group of its lane. */
+/* The ranks that this one meets in a step: its node on level 0, and else a group of leaders. */
 typedef struct dvt_level {
     dvt_engine *engine;
     int ranks[DVT_RADIX];
@@ -32,10 +32,11 @@ typedef struct dvt_level {
 } dvt_level;
 
 typedef struct dvt_tree {
-    int lanes;
+    int leaders;
     int *node_of; /* each rank's node; NULL if there is one */
     int height;   /* the levels above 0 */
     dvt_level levels[DVT_MOST_LEVELS];
+    int64_t calls;
     bool spoilt;
 } dvt_tree;
 
@@ -43,6 +44,10 @@ typedef struct dvt_tree {
 
 /* Collective the first time. */
 davit_status dvt_tree_find(dvt_tree **tree, dvt_comm *comm, bool queued);
+
+/* How many calls this rank has queued, or -1 if one has failed: ranks hear of that at different
+ * calls. Ranks whose counts differ would pair the wrong blocking calls. */
+int64_t dvt_tree_queued_calls(const dvt_comm *comm);
 
 /* Gives the error of its queued work, if nobody has had that. Takes NULL. */
 davit_status dvt_tree_destroy(dvt_tree *tree);

@@ -42,19 +42,20 @@ static davit_view line(const run *r, const char *data, int64_t count)
     return view;
 }
 
-static int64_t segment_start(const run *r, int lane)
+static int64_t segment_start(const run *r, int leader)
 {
-    return r->direct ? 0 : dvt_fewer(lane * r->segment, r->terms->count);
+    return r->direct ? 0 : dvt_fewer(leader * r->segment, r->terms->count);
 }
 
-static int64_t segment_count(const run *r, int lane)
+static int64_t segment_count(const run *r, int leader)
 {
-    return r->direct ? r->terms->count : segment_start(r, lane + 1) - segment_start(r, lane);
+    return r->direct ? r->terms->count : segment_start(r, leader + 1) - segment_start(r, leader);
 }
 
-static davit_view segment_of(const run *r, const char *data, int lane)
+static davit_view segment_of(const run *r, const char *data, int leader)
 {
-    return line(r, data + segment_start(r, lane) * r->terms->element_size, segment_count(r, lane));
+    return line(r, data + segment_start(r, leader) * r->terms->element_size,
+                segment_count(r, leader));
 }
 
 static davit_view own_segment(const run *r)
@@ -73,50 +74,50 @@ static davit_status borrow(char **data, void **borrowed, int64_t count, const ru
     return DAVIT_SUCCESS;
 }
 
-/* Whether kernels can take a cargo as it is. */
-static bool suits(const run *r, const dvt_cargo *cargo)
+/* Whether kernels can take a payload as it is. */
+static bool suits(const run *r, const dvt_payload *payload)
 {
-    const davit_view *view = &cargo->view;
-    const davit_memory memory = cargo->place.memory;
+    const davit_view *view = &payload->view;
+    const davit_memory memory = payload->place.memory;
 
     if (view->rank > 1 || view->stride[0] != (int64_t)view->element_size ||
         (reduces(r) && (uintptr_t)view->data % view->element_size != 0))
         return false;
     if (memory == DAVIT_MEMORY_DEVICE)
-        return cargo->place.device == davit__stream_device(r->stream);
+        return payload->place.device == davit__stream_device(r->stream);
     return memory != DAVIT_MEMORY_HOST || davit__backend()->synchronous;
 }
 
-static davit_status stand_in(char **data, void **borrowed, const dvt_cargo *cargo, bool filled,
+static davit_status stand_in(char **data, void **borrowed, const dvt_payload *payload, bool filled,
                              const run *r)
 {
-    DVT_TRY(borrow(data, borrowed, cargo->total, r));
+    DVT_TRY(borrow(data, borrowed, payload->total, r));
 
-    const davit_view copy = line(r, *data, cargo->total);
-    const bool pageable = cargo->place.memory == DAVIT_MEMORY_HOST;
+    const davit_view copy = line(r, *data, payload->total);
+    const bool pageable = payload->place.memory == DAVIT_MEMORY_HOST;
     if (!filled)
         return DAVIT_SUCCESS;
     if (pageable)
         DVT_TRY(davit__stream_sync(r->stream));
-    DVT_TRY(davit__copy_queue(&copy, &cargo->view, r->stream));
-    return pageable ? DAVIT_SUCCESS : davit__view_use(&cargo->view, r->stream);
+    DVT_TRY(davit__copy_queue(&copy, &payload->view, r->stream));
+    return pageable ? DAVIT_SUCCESS : davit__view_use(&payload->view, r->stream);
 }
 
 /* A queued copy into dst runs after a failure too, so it must then bring back what was there. */
 static davit_status place_operands(run *r)
 {
-    const dvt_cargo *dst = &r->call->dst;
-    const dvt_cargo *src = &r->call->src;
+    const dvt_payload *dst = &r->call->dst;
+    const dvt_payload *src = &r->call->src;
     const bool restores = r->queued && dst->place.memory != DAVIT_MEMORY_HOST;
 
-    if (dvt_cargo_bytes(dst) > 0 && suits(r, dst))
+    if (dvt_payload_bytes(dst) > 0 && suits(r, dst))
         r->dst = dst->view.data;
-    else if (dvt_cargo_bytes(dst) > 0)
+    else if (dvt_payload_bytes(dst) > 0)
         DVT_TRY(stand_in(&r->dst, &r->borrowed[0], dst, restores, r));
-    if (dvt_cargo_bytes(src) > 0 && suits(r, src) &&
-        (src->view.data == r->dst || !dvt_cargoes_overlap(dst, src)))
+    if (dvt_payload_bytes(src) > 0 && suits(r, src) &&
+        (src->view.data == r->dst || !dvt_payloads_overlap(dst, src)))
         r->src = src->view.data;
-    else if (dvt_cargo_bytes(src) > 0)
+    else if (dvt_payload_bytes(src) > 0)
         DVT_TRY(stand_in(&r->src, &r->borrowed[1], src, true, r));
     return r->direct ? DAVIT_SUCCESS
                      : borrow(&r->partial, &r->borrowed[2], own_segment(r).extent[0], r);
@@ -124,7 +125,7 @@ static davit_status place_operands(run *r)
 
 static davit_status deliver(const run *r)
 {
-    const dvt_cargo *dst = &r->call->dst;
+    const dvt_payload *dst = &r->call->dst;
     const davit_view copy = line(r, r->dst, dst->total);
     const bool waits = !r->queued || dst->place.memory == DAVIT_MEMORY_HOST ||
                        davit__setting(DVT_SETTING_BLOCKING);
@@ -190,7 +191,7 @@ static davit_status list(dvt_engine *engine, const void *context)
 
     if (reduces(r) && r->phase <= UP)
         dvt_engine_combine(engine, (davit_op)r->terms->op);
-    for (int k = 0; k < level->size && r->call->ballot.largest > 0; k++) {
+    for (int k = 0; k < level->size && r->call->agreement.largest > 0; k++) {
         dvt_piece piece = {.rank = ranks[k], .wire = (davit_type)r->terms->type};
 
         if (flows(r, level->own, k)) {
@@ -305,7 +306,7 @@ static bool is_idle(const dvt_call *call)
     return !call->dst.block_count ||
            (dst->data == src->data && dst->rank == 1 && src->rank == 1 &&
             dst->stride[0] == src->stride[0] && call->dst.place.memory != DAVIT_MEMORY_HOST &&
-            call->ballot.terms.op != DAVIT_OP_MAX_ABS);
+            call->terms.op != DAVIT_OP_MAX_ABS);
 }
 
 /* Ranks hear of a queued call's failure at different calls, and so cannot get back in step. */
@@ -318,9 +319,8 @@ static void spoil(dvt_tree *tree)
 
 davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
 {
-    run r = {
-        .call = call, .terms = &call->ballot.terms, .queued = queued, .handle = call->order.handle};
-    const bool small = call->ballot.largest < DVT_ENGINE_BYTES;
+    run r = {.call = call, .terms = &call->terms, .queued = queued, .handle = call->order.handle};
+    const bool small = call->agreement.largest < DVT_ENGINE_BYTES;
 
     if (call->comm->size == 1 && (status != DAVIT_SUCCESS || is_idle(call)))
         return status;
@@ -328,8 +328,10 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
     if (r.tree->spoilt)
         return dvt_chain_failure(r.tree->levels->engine);
 
-    const int64_t unit = (int64_t)r.tree->lanes * SEGMENT_UNIT;
-    r.direct = r.tree->height == 0 && (small || r.tree->lanes == 1);
+    r.tree->calls++;
+
+    const int64_t unit = (int64_t)r.tree->leaders * SEGMENT_UNIT;
+    r.direct = r.tree->height == 0 && (small || r.tree->leaders == 1);
     r.segment = small ? r.terms->count : (r.terms->count + unit - 1) / unit * SEGMENT_UNIT;
     status = take_steps(&r, status != DAVIT_SUCCESS ? status : open_run(&r));
     if (status == DAVIT_SUCCESS)

@@ -51,6 +51,7 @@ static davit_status say(dvt_control *control, dvt_engine *engine, dvt_link *link
             (may_wait(engine) ? DVT_WAITS : 0) | (engine->whole ? DVT_WHOLE : 0);
     }
     link->said = control->header;
+    link->posted = link->number;
     memcpy(out.header, control,
            link->said.kind == DVT_HEADER_CONTROL ? sizeof *control : sizeof link->said);
     dvt_flag_set(out.flag, link->number);

@@ -102,6 +102,7 @@ static davit_status leave_queued(dvt_engine *engine)
 
 /* Waiting on the host. */
 
+/* Each link is `ready` once the peer's message of its number has come, if not before. */
 static davit_status await(dvt_engine *engine,
                           davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *))
 {
@@ -113,7 +114,7 @@ static davit_status await(dvt_engine *engine,
             bool holds = false;
             DVT_TRY(ready(&holds, engine, link));
             if (!holds && report)
-                dvt_waiter_report(&waiter, link->rank);
+                DVT_TRY(dvt_waiter_need_link(&waiter, link->rank, engine->tag, link->number));
             all = all && holds;
         }
     }
@@ -146,7 +147,10 @@ static davit_status take_over(dvt_engine *engine, davit_status status)
 /* Waits for the kernel that sends, and passes each message to its transport. */
 static davit_status await_pack(dvt_engine *engine)
 {
+    dvt_waiter waiter = {.what = engine->what};
+    const dvt_host_wait wait = {.stream = engine->stream, .time = UINT64_MAX};
     bool idle = false;
+    bool searching = true;
 
     for (unsigned polls = 1;; polls++) {
         bool all = true;
@@ -164,8 +168,10 @@ static davit_status await_pack(dvt_engine *engine)
             polls % POLLS_A_QUERY == 0 ? davit__stream_query(&idle, engine->stream) : DAVIT_SUCCESS;
         if (status != DAVIT_SUCCESS)
             return take_over(engine, status);
-        if (polls % (8 * POLLS_A_QUERY) == 0)
-            sched_yield();
+        if (polls % (8 * POLLS_A_QUERY) != 0)
+            continue;
+        searching = searching && dvt_stall_turn(&waiter, &wait);
+        sched_yield();
     }
 }
 
@@ -233,6 +239,7 @@ static davit_status enqueue(dvt_engine *engine, bool sends, bool receives)
         DVT_TRY(run_before(engine));
     DVT_TRY(
         davit__exchange_queue(&exchange, binding->pack, binding->delivery.batch, engine->stream));
+    dvt_backlog_note(engine, sends, receives);
     return receives ? run_after(engine, exchange.signals.failed) : DAVIT_SUCCESS;
 }
 
@@ -427,7 +434,8 @@ static davit_status check_usable(dvt_engine *engine)
 {
     if (!dvt_mpi_running())
         return davit__fail(DAVIT_ERROR_MPI, "MPI has been finalized");
-    if (engine->breakage != DAVIT_SUCCESS) {
+    if (dvt_engine_break(engine, dvt_comm_check(engine->comm)) != DAVIT_SUCCESS ||
+        engine->breakage != DAVIT_SUCCESS) {
         dvt_engine_close(engine);
         return davit__fail(DAVIT_ERROR_STATE, "the plan has been given up after an error: %s",
                            engine->breakage_cause);

@@ -78,6 +78,7 @@ typedef struct dvt_link {
     bool closed;     /* this end has */
     bool ended;      /* and neither the peer nor MPI needs it any more */
     uint64_t queued; /* the number of the last message that a stream was to send */
+    uint64_t posted; /* and of the last that the host has */
 
     uint64_t chunks_sent, chunks_received;
     struct dvt_buffered *buffered; /* the sends of chunks that are not known to be complete */
@@ -150,6 +151,18 @@ typedef struct dvt_array_use {
     dvt_hold *hold;
 } dvt_array_use;
 
+/* How an engine's exchanges lie on its stream. The numbers are those of the last one that: */
+typedef struct dvt_backlog {
+    const dvt_stream *stream; /* which may be gone, and is only compared */
+    uint64_t expected;        /* has had its receive queued */
+    uint64_t moved;           /* has had a part on another stream */
+    uint64_t split;           /* was queued in halves */
+    uint64_t overlapped;      /* was sent while an exchange of the process was open */
+    uint64_t stalled;         /* `stall` has waited for */
+    bool open;
+    dvt_waiter stall;
+} dvt_backlog;
+
 struct dvt_engine {
     dvt_comm *comm;
     struct dvt_engine *next; /* of the communicator */
@@ -186,6 +199,7 @@ struct dvt_engine {
 
     /* Queued work. */
     bool pending; /* some may be on the stream of `handle` */
+    dvt_backlog backlog;
     dvt_tally *tally;
     _Atomic(dvt_fault *) fault;
     atomic_bool asked;             /* the fault is being reported, or a chain's has been */
@@ -323,6 +337,13 @@ davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, ui
 davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine);
 /* A dvt_watcher: the error that a chain's kernels have found, once. */
 davit_status dvt_fault_ask(void *head);
+
+/* stall.c */
+
+/* Notes that halves of the present exchange have been queued. */
+void dvt_backlog_note(dvt_engine *engine, bool sends, bool receives);
+/* dvt_waiter_turn() for a host that polls queued work. False if further turns would be in vain. */
+bool dvt_stall_turn(dvt_waiter *waiter, const dvt_host_wait *wait);
 
 /* progress.c */
 

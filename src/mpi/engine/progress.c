@@ -148,6 +148,8 @@ davit_status dvt_progress_serve(dvt_engine *engine)
     dvt_engines_lock(engines);
     if (!engines->running)
         error = pthread_create(&engines->thread, NULL, run, engines);
+    if (!engines->running && error == 0)
+        pthread_setname_np(engines->thread, DVT_THREAD_NAME);
     engines->running = error == 0;
     pthread_cond_signal(&engines->needed);
     pthread_mutex_unlock(&engines->lock);

@@ -28,6 +28,7 @@ const dvt_class dvt_request_class = {"request", abandon};
 typedef struct hold_up {
     dvt_waiter waiter;
     int rank;
+    const dvt_request *task;
 } hold_up;
 
 static bool poll_message(dvt_request *request, hold_up *cause)
@@ -67,6 +68,7 @@ static bool poll_task(dvt_request *request, hold_up *cause)
     cause->waiter.comm = messenger->comm;
     cause->waiter.what = request->kind->what;
     cause->rank = MPI_ANY_SOURCE;
+    cause->task = request;
     return false;
 }
 
@@ -211,10 +213,15 @@ static davit_status complete_all(bool *done, davit_request *requests, int count,
     for (int k = 0; wait && k < count; k++)
         if (requests[k] && request_of(requests[k])->receives)
             dvt_receive_settle(&request_of(requests[k])->receive);
-    while (!(*done = poll_all(requests, count, &cause)) && wait)
-        give_way(&cause);
-    if (!*done)
-        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
+    while (!(*done = poll_all(requests, count, &cause)) && wait) {
+        if (!dvt_waiter_turn(&cause.waiter))
+            continue;
+        if (cause.task)
+            cause.task->kind->name_needs(cause.task->task, &cause.waiter);
+        else
+            dvt_waiter_report(&cause.waiter, cause.rank);
+        cause.task = NULL;
+    }
     return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
 }
 
@@ -249,8 +256,6 @@ static davit_status complete_any(bool *done, int *index, davit_request *requests
     DVT_TRY(check_all(requests, count, info));
     while (!(*done = poll_any(index, requests, count, &cause)) && wait)
         give_way(&cause);
-    if (!*done)
-        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
     return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
 }
 

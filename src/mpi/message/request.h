@@ -8,6 +8,8 @@ typedef struct dvt_task_kind {
     const char *what; /* for dvt_waiter */
     /* Never waits. True once `finish` needs no other rank, and is then not called again. */
     bool (*poll)(void *task);
+    /* Tells the waiter what the task needs, where the wait cannot end without it. */
+    void (*name_needs)(void *task, dvt_waiter *waiter);
     /* Delivers and frees the task, also on failure. */
     davit_status (*finish)(void *task);
     /* From davit_finalize(). */

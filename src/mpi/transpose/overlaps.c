@@ -14,9 +14,6 @@ static const char *const names[DVT_SIDES] = {"from", "to"};
 /* The least first cell on each axis, and the complement of the greatest last one. */
 static davit_status find_bounds(int64_t *least, const dvt_transpose *plan)
 {
-    const dvt_comm *comm = plan->front.comm;
-    MPI_Request request = MPI_REQUEST_NULL;
-
     for (int k = 0; k < 6; k++) {
         least[k] = INT64_MAX;
         for (const davit_box *box = plan->boxes; box < plan->boxes + DVT_SIDES; box++) {
@@ -26,9 +23,7 @@ static davit_status find_bounds(int64_t *least, const dvt_transpose *plan)
                 least[k] = own;
         }
     }
-    DVT_TRY(
-        DVT_MPI(MPI_Iallreduce, MPI_IN_PLACE, least, 6, MPI_INT64_T, MPI_MIN, comm->mpi, &request));
-    return dvt_wait_all(comm, &request, 1, "the making of a plan", MPI_ANY_SOURCE);
+    return dvt_agree_on_least(plan->front.comm, least, 6);
 }
 
 /* Cuts the axes about equally often, so that pencils in any direction cross few districts. */
