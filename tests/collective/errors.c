@@ -171,10 +171,29 @@ static void disagree_about_reductions(davit_comm comm)
                  "the root: rank 0 has 0, and rank 1 has 1");
     assert_error(is_last() ? davit_broadcast(&good, 0, comm, NULL)
                            : davit_allreduce(&good, NULL, DAVIT_OP_SUM, comm, NULL),
-                 DAVIT_ERROR_MISMATCH, "has broadcast");
+                 DAVIT_ERROR_MISMATCH, "in davit_broadcast");
     assert_all_equal(&good, 1);
     assert_ok(davit_free(good.data, NULL));
     try_once(comm, 3, IALLREDUCE, LARGE, HOMES, NULL);
+}
+
+/* A non-blocking reduction's data is on its way before the ranks know. MPI reads messages as long
+ * as these straight from the sender's memory. */
+static void disagree_about_long_copies(davit_comm comm)
+{
+    enum { LONG = 1 << 20 };
+    const davit_view whole = doubles_in(DAVIT_MEMORY_HOST, LONG, 1);
+
+    for (int odd = 0; odd < world_size(); odd++) {
+        const davit_view own =
+            line_of(whole.data, DAVIT_TYPE_DOUBLE, world_rank() == odd ? SOME : LONG);
+
+        assert_error(sum_later(&own, NULL, DAVIT_OP_SUM, comm, NULL), DAVIT_ERROR_MISMATCH,
+                     "has 700");
+    }
+    assert_ok(sum_later(&whole, NULL, DAVIT_OP_SUM, comm, NULL));
+    assert_all_equal(&whole, world_size());
+    assert_ok(davit_free(whole.data, NULL));
 }
 
 static void disagree_about_blocks(davit_comm comm)
@@ -211,6 +230,7 @@ static void ranks_must_agree(void **state)
     (void)state;
     need_two_ranks();
     on_default_setup(disagree_about_reductions);
+    on_default_setup(disagree_about_long_copies);
     on_default_setup(disagree_about_blocks);
 }
 

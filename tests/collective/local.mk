@@ -1,6 +1,12 @@
 ## Tests of the collectives.
 EXTRA_DIST += tests/collective/array.h tests/collective/setups.h tests/collective/trial.h
 
+c_mpi_tests += tests/collective/deadlock
+tests_collective_deadlock_CPPFLAGS = $(mpi_cppflags)
+tests_collective_deadlock_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/deadlock:ranks=4
+test_options += tests/collective/deadlock:backends=check
+
 c_mpi_tests += tests/collective/errors
 tests_collective_errors_CPPFLAGS = $(mpi_cppflags)
 tests_collective_errors_LDADD = $(mpi_test_ldadd)

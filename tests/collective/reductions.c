@@ -67,6 +67,43 @@ ON_EACH_SETUP(every_rank_and_every_run_gets_the_same_bits)
     }
 }
 
+static void compare_with_queued(davit_type type, davit_op op, int64_t count, davit_memory memory,
+                                davit_comm comm)
+{
+    const davit_view numbers = awkward_numbers(DAVIT_MEMORY_HOST, count);
+    const davit_view room[] = {doubles_in(DAVIT_MEMORY_DEVICE, count, 0),
+                               doubles_in(memory, count, 0)};
+    void *results[2];
+
+    for (int k = 0; k < 2; k++) {
+        const davit_view data = line_of(room[k].data, type, count);
+
+        assert_ok(davit_convert(&data, &numbers, NULL));
+        assert_ok(davit_allreduce(&data, NULL, op, comm, k == 0 ? DAVIT_STREAM_DEFAULT : NULL));
+        results[k] = fetch(&room[k]);
+        assert_ok(davit_free(room[k].data, NULL));
+    }
+    assert_memory_equal(results[0], results[1], (size_t)count * sizeof(double));
+    free(results[0]);
+    free(results[1]);
+    assert_ok(davit_free(numbers.data, NULL));
+}
+
+ON_EACH_SETUP(a_stream_does_not_change_the_bits)
+{
+    const davit_comm_options options = {.size = sizeof options, .queued = true};
+
+    assert_ok(davit_comm_create_with(&comm, MPI_COMM_WORLD, &options));
+    for (int k = 0; k < COUNTS; k++) {
+        const int64_t count = k == 0 ? 16 : counts[k];
+
+        compare_with_queued(DAVIT_TYPE_DOUBLE, DAVIT_OP_SUM, count, DAVIT_MEMORY_HOST, comm);
+        compare_with_queued(DAVIT_TYPE_FLOAT, DAVIT_OP_SUM, count, DAVIT_MEMORY_DEVICE, comm);
+    }
+    compare_with_queued(DAVIT_TYPE_DOUBLE, DAVIT_OP_PRODUCT, 16, DAVIT_MEMORY_HOST, comm);
+    assert_ok(davit_comm_destroy(comm));
+}
+
 static int64_t bytes_copied(davit_direction direction)
 {
     davit_counter_info info = {.size = sizeof info};
@@ -299,9 +336,31 @@ static void wait_around(void (*meet)(davit_comm), int64_t count, davit_comm comm
 
 ON_ONE_SETUP(a_reduction_moves_on_in_other_calls)
 {
-    wait_around(plain_barrier, 128, comm);
+    wait_around(plain_barrier, FEW, comm);
+    wait_around(plain_barrier, 129, comm);
+    wait_around(plain_barrier, 1 << 17, comm);
     wait_around(empty_broadcast, MANY, comm);
     wait_around(message_from_rank_0, MANY, comm);
+}
+
+ON_ONE_SETUP(many_reductions_end_in_any_order)
+{
+    enum { COUNT = 100, EACH = 129 };
+    static double values[COUNT][EACH];
+    davit_request requests[COUNT];
+
+    for (int k = 0; k < COUNT; k++) {
+        const davit_view view = line_of(values[k], DAVIT_TYPE_DOUBLE, k % 2 ? EACH : 1);
+
+        values[k][0] = k;
+        assert_ok(davit_iallreduce(&view, NULL, DAVIT_OP_SUM, comm, &requests[k], NULL));
+    }
+    for (int step = 0; step < COUNT; step++) {
+        const int k = world_rank() % 2 ? step : COUNT - 1 - step;
+
+        assert_ok(davit_wait(requests[k], NULL));
+        assert_true(values[k][0] == k * world_size());
+    }
 }
 
 ON_ONE_SETUP(reductions_of_two_communicators_end_in_any_order)
@@ -374,6 +433,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rank_and_every_run_gets_the_same_bits),
+        cmocka_unit_test(a_stream_does_not_change_the_bits),
         cmocka_unit_test(large_device_data_stays_on_the_devices),
         cmocka_unit_test(nans_and_zeros_mean_the_same_at_every_size),
         cmocka_unit_test(vectors_follow_the_rules),
@@ -383,6 +443,7 @@ int main(void)
         cmocka_unit_test(one_rank_alone_may_work_in_place),
         cmocka_unit_test(any_root_may_work_in_place),
         cmocka_unit_test(a_reduction_moves_on_in_other_calls),
+        cmocka_unit_test(many_reductions_end_in_any_order),
         cmocka_unit_test(reductions_of_two_communicators_end_in_any_order),
         cmocka_unit_test(starting_waits_for_nobody_and_consumes_src),
         cmocka_unit_test(reductions_end_together_with_messages)};

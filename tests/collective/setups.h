@@ -113,7 +113,7 @@ static inline void assert_all_equal(const davit_view *doubles, double value)
     free(got);
 }
 
-/* Counts of doubles that travel in the vote, by MPI on the host, and by the engine. */
+/* Counts of doubles that travel in the agreement, by MPI on the host, and by the engine. */
 enum { FEW = 3, SOME = 700, MANY = 5000 };
 
 #endif

@@ -1,0 +1,324 @@
+/* Ranks that wait for each other, or for one that has ended, all get an error that names the cause.
+ * A rank that is only slow gets none. The last rank is the one that strays. */
+#include "tests/collective/setups.h"
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { LONG_ENOUGH = 700000 }; /* microseconds in which a deadlock would have been found */
+
+typedef struct job {
+    davit_comm comm;
+    davit_halo halos[2]; /* on a ring */
+    davit_view field, scalar;
+    davit_stream stream; /* NULL unless the communicator is queued */
+} job;
+
+static bool strays(void)
+{
+    return world_rank() + 1 == world_size();
+}
+
+static davit_status exchange(const job *j, int plan)
+{
+    return davit_halo_exchange(j->halos[plan], &j->field, 1, NULL, j->stream);
+}
+
+static davit_status sum(const job *j, davit_stream stream)
+{
+    return davit_allreduce(&j->scalar, NULL, DAVIT_OP_SUM, j->comm, stream);
+}
+
+/* All has been used once, and is warm. */
+static job open_job(bool queued, const char *transport)
+{
+    const davit_comm_options options = {.size = sizeof options, .queued = queued};
+    const int size = world_size();
+    const int ends[] = {(world_rank() + size - 1) % size, (world_rank() + 1) % size};
+    const davit_halo_options ring = {.size = sizeof ring, .neighbours = ends};
+    job j = {.field = doubles_in(DAVIT_MEMORY_DEVICE, 6, 1),
+             .scalar = doubles_in(DAVIT_MEMORY_DEVICE, 1, 0)};
+
+    assert_ok(davit_setting_set("TRANSPORT", transport));
+    assert_ok(davit_comm_create_with(&j.comm, MPI_COMM_WORLD, &options));
+    assert_ok(davit_setting_set("TRANSPORT", NULL));
+    if (queued)
+        assert_ok(davit_stream_create(&j.stream, NULL));
+    for (int k = 0; k < 2; k++) {
+        assert_ok(davit_halo_create(&j.halos[k], j.comm, 1, (const int[]){1}, &ring));
+        assert_ok(exchange(&j, k));
+    }
+    assert_ok(sum(&j, j.stream));
+    assert_ok(davit_device_sync());
+    return j;
+}
+
+/* Work that is still queued may have errors of its own. */
+static void close_job(const job *j)
+{
+    davit_halo_destroy(j->halos[0]);
+    davit_halo_destroy(j->halos[1]);
+    davit_comm_destroy(j->comm);
+    assert_error(sum(j, NULL), DAVIT_ERROR_HANDLE, "communicator");
+    if (j->stream)
+        assert_ok(davit_stream_destroy(j->stream));
+    assert_ok(davit_free(j->field.data, NULL));
+    assert_ok(davit_free(j->scalar.data, NULL));
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void assert_names(davit_status status, const char *first, const char *second)
+{
+    if (status != DAVIT_ERROR_MISMATCH || !strstr(davit_last_error(), first) ||
+        !strstr(davit_last_error(), second))
+        fail_msg("rank %d: %s is not about \"%s\" and \"%s\": %s", world_rank(),
+                 davit_status_name(status), first, second, davit_last_error());
+}
+
+static void need_queues(void)
+{
+    if (on_backend("host"))
+        skip_because("the host back end queues nothing");
+}
+
+static void a_rank_skips_a_sum_for_an_exchange(void **state)
+{
+    const job j = open_job(false, NULL);
+
+    (void)state;
+    assert_names(strays() ? exchange(&j, 0) : sum(&j, NULL), "in davit_allreduce",
+                 "in a halo exchange");
+    assert_error(sum(&j, NULL), DAVIT_ERROR_STATE, "ranks wait for each other");
+    assert_error(exchange(&j, 1), DAVIT_ERROR_STATE, "ranks wait for each other");
+    close_job(&j);
+}
+
+/* The ranks in between have begun the reduction, and wait for something else. */
+static void a_rank_skips_a_non_blocking_sum(void **state)
+{
+    const job j = open_job(false, NULL);
+    davit_request request = NULL;
+
+    (void)state;
+    if (!strays())
+        assert_ok(davit_iallreduce(&j.scalar, NULL, DAVIT_OP_SUM, j.comm, &request, NULL));
+    if (world_rank() > 0) {
+        davit_status status = exchange(&j, 0);
+
+        while (status == DAVIT_SUCCESS)
+            status = exchange(&j, 0);
+        assert_non_null(strstr(davit_last_error(), "ranks wait for each other"));
+    }
+    if (request)
+        assert_names(davit_wait(request, NULL), "wait for each other", "in a halo exchange");
+    close_job(&j);
+}
+
+static void a_cycle_runs_through_two_communicators(void **state)
+{
+    const job jobs[] = {open_job(false, NULL), open_job(false, NULL)};
+
+    (void)state;
+    assert_names(sum(&jobs[strays()], NULL), "wait for each other", "in davit_allreduce");
+    close_job(&jobs[0]);
+    close_job(&jobs[1]);
+}
+
+/* These meet in their agreement, and leave a communicator that works. */
+static void a_rank_skips_a_sum_for_another_collective_call(void **state)
+{
+    const job j = open_job(false, NULL);
+    davit_request request = NULL;
+    davit_comm bare = NULL;
+
+    (void)state;
+    assert_names(strays() ? davit_broadcast(&j.scalar, 0, j.comm, NULL) : sum(&j, NULL),
+                 "is in davit_allreduce", "in davit_broadcast");
+    if (strays())
+        assert_ok(davit_iallreduce(&j.scalar, NULL, DAVIT_OP_SUM, j.comm, &request, NULL));
+    assert_names(request ? davit_wait(request, NULL) : sum(&j, NULL), "is in davit_allreduce",
+                 "in davit_iallreduce");
+    assert_ok(sum(&j, NULL));
+    close_job(&j);
+
+    const davit_comm_options options = {.size = sizeof options, .queued = true};
+    const job k = {.scalar = doubles_in(DAVIT_MEMORY_DEVICE, 1, 1)};
+    assert_ok(davit_comm_create_with(&bare, MPI_COMM_WORLD, &options));
+    assert_names(strays() ? davit_comm_destroy(bare)
+                          : davit_allreduce(&k.scalar, NULL, DAVIT_OP_SUM, bare, NULL),
+                 "is in davit_allreduce", "in davit_comm_destroy");
+    if (!on_backend("host"))
+        assert_names(davit_allreduce(&k.scalar, NULL, DAVIT_OP_SUM, bare,
+                                     strays() ? DAVIT_STREAM_DEFAULT : NULL),
+                     "is in davit_allreduce", "with a stream");
+    assert_ok(davit_allreduce(&k.scalar, NULL, DAVIT_OP_SUM, bare, NULL));
+    assert_all_equal(&k.scalar, world_size());
+    assert_ok(davit_free(k.scalar.data, NULL));
+    assert_ok(davit_comm_destroy(bare));
+}
+
+static davit_status wait_for_stream(const job *j)
+{
+    return davit_stream_sync(j->stream);
+}
+
+static davit_status wait_for_device(const job *j)
+{
+    (void)j;
+    return davit_device_sync();
+}
+
+/* By an event, on a second stream. */
+static davit_status wait_at_a_remove(const job *j)
+{
+    davit_stream other = NULL;
+    davit_event event = NULL;
+
+    assert_ok(davit_stream_create(&other, NULL));
+    assert_ok(davit_event_create(&event, NULL));
+    assert_ok(davit_event_record(event, j->stream));
+    assert_ok(davit_stream_wait(other, event));
+    assert_ok(davit_event_record(event, other));
+
+    const davit_status status = davit_event_sync(event);
+    assert_ok(davit_event_destroy(event));
+    assert_ok(davit_stream_destroy(other));
+    return status;
+}
+
+static void one_rank_alone_gives_a_stream(void **state)
+{
+    static const char *const transports[] = {"ipc", "staged", "ipc"};
+    davit_status (*const waits[])(const job *) = {wait_for_stream, wait_for_device,
+                                                  wait_at_a_remove};
+
+    (void)state;
+    need_queues();
+    for (int k = 0; k < 3; k++) {
+        const job j = open_job(true, transports[k]);
+        davit_status status = sum(&j, strays() ? j.stream : NULL);
+
+        if (strays() && status == DAVIT_SUCCESS)
+            status = waits[k](&j);
+        assert_names(status, "in davit_allreduce", "in a collective call");
+        close_job(&j);
+    }
+}
+
+/* It never waits for its stream, so its next sum would meet the others' first. */
+static void a_queued_sum_is_not_taken_for_a_later_one(void **state)
+{
+    double value = 1;
+    const davit_view view = scalar_of(&value, DAVIT_TYPE_DOUBLE);
+
+    (void)state;
+    need_queues();
+
+    const job j = open_job(true, NULL);
+    if (strays())
+        assert_ok(sum(&j, j.stream));
+    assert_names(davit_allreduce(&view, NULL, DAVIT_OP_SUM, j.comm, NULL), "given a stream",
+                 "has 2");
+    assert_true(value == 1);
+    if (!strays())
+        assert_ok(sum(&j, j.stream));
+    assert_ok(davit_stream_sync(j.stream));
+    close_job(&j);
+}
+
+/* Every host has done its part, and only the streams are stuck. */
+static void streams_take_two_plans_in_different_orders(void **state)
+{
+    (void)state;
+    need_queues();
+    for (int staged = 0; staged < 2; staged++) {
+        const job j = open_job(true, staged ? "staged" : "ipc");
+        davit_status status = DAVIT_SUCCESS;
+
+        for (int k = 0; k < 2 * world_size() && status == DAVIT_SUCCESS; k++)
+            status = exchange(&j, (k + strays()) % 2);
+        assert_names(status ? status : davit_stream_sync(j.stream), "wait for each other",
+                     "in a halo exchange");
+        close_job(&j);
+    }
+}
+
+static void a_slow_rank_is_not_blamed(void **state)
+{
+    const job j = open_job(true, NULL);
+
+    (void)state;
+    if (strays())
+        usleep(LONG_ENOUGH);
+    for (int k = 0; k < 3; k++)
+        assert_ok(exchange(&j, k % 2));
+    assert_ok(davit_stream_sync(j.stream));
+    if (world_rank() == 0)
+        usleep(LONG_ENOUGH);
+    assert_ok(sum(&j, NULL));
+    close_job(&j);
+}
+
+static void *sum_late(void *j)
+{
+    usleep(2 * LONG_ENOUGH);
+    return (void *)(intptr_t)sum(j, NULL);
+}
+
+/* The thread has made no call by the time that the waits form a cycle. */
+static void a_rank_with_another_thread_is_not_blamed(void **state)
+{
+    int level = MPI_THREAD_SINGLE;
+    pthread_t thread;
+    void *status = NULL;
+
+    (void)state;
+    MPI_Query_thread(&level);
+    if (level != MPI_THREAD_MULTIPLE)
+        skip_because("MPI has no MPI_THREAD_MULTIPLE");
+
+    job j = open_job(false, NULL);
+    if (strays()) {
+        assert_int_equal(pthread_create(&thread, NULL, sum_late, &j), 0);
+        assert_ok(exchange(&j, 0));
+        pthread_join(thread, &status);
+        assert_null(status);
+    } else {
+        assert_ok(sum(&j, NULL));
+        assert_ok(exchange(&j, 0));
+    }
+    close_job(&j);
+}
+
+/* The program's teardown finalizes Davit, and then MPI. */
+static void a_rank_ends_a_step_early(void **state)
+{
+    const job j = open_job(false, NULL);
+    char ended[32];
+
+    (void)state;
+    assert_ok(davit_free(j.field.data, NULL));
+    snprintf(ended, sizeof ended, "rank %d has ended", world_size() - 1);
+    if (!strays())
+        assert_names(sum(&j, NULL), ended, "in davit_allreduce");
+    assert_ok(davit_free(j.scalar.data, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rank_skips_a_sum_for_an_exchange),
+        cmocka_unit_test(a_rank_skips_a_non_blocking_sum),
+        cmocka_unit_test(a_cycle_runs_through_two_communicators),
+        cmocka_unit_test(a_rank_skips_a_sum_for_another_collective_call),
+        cmocka_unit_test(one_rank_alone_gives_a_stream),
+        cmocka_unit_test(a_queued_sum_is_not_taken_for_a_later_one),
+        cmocka_unit_test(streams_take_two_plans_in_different_orders),
+        cmocka_unit_test(a_slow_rank_is_not_blamed),
+        cmocka_unit_test(a_rank_with_another_thread_is_not_blamed),
+        cmocka_unit_test(a_rank_ends_a_step_early)};
+    int level = 0;
+
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    return RUN_UNDER_MPI(tests);
+}
