@@ -78,7 +78,7 @@ static void compare_with_queued(davit_type type, davit_op op, int64_t count, dav
     for (int k = 0; k < 2; k++) {
         const davit_view data = line_of(room[k].data, type, count);
 
-        assert_ok(davit_convert(&data, &numbers, NULL));
+        assert_ok(davit_copy(&data, &numbers, NULL));
         assert_ok(davit_allreduce(&data, NULL, op, comm, k == 0 ? DAVIT_STREAM_DEFAULT : NULL));
         results[k] = fetch(&room[k]);
         assert_ok(davit_free(room[k].data, NULL));

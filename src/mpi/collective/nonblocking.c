@@ -94,9 +94,8 @@ static bool has_ended(MPI_Request *request)
     return done;
 }
 
-void dvt_reductions_reap(void)
+static void free_ended(void)
 {
-    pthread_mutex_lock(&orphans_lock);
     for (reduction **place = &orphans; *place;) {
         reduction *job = *place;
 
@@ -107,6 +106,20 @@ void dvt_reductions_reap(void)
         } else {
             place = &job->next;
         }
+    }
+}
+
+/* MPI libraries raise a request's error on MPI_COMM_WORLD, where it would end the job. */
+void dvt_reductions_reap(void)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+
+    pthread_mutex_lock(&orphans_lock);
+    if (orphans && MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler) == MPI_SUCCESS) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        free_ended();
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        MPI_Errhandler_free(&handler);
     }
     pthread_mutex_unlock(&orphans_lock);
 }
@@ -181,7 +194,7 @@ static void retire(void *task)
 
     davit__hold_release(job->hold);
     dvt_call_close(&job->call);
-    if (dvt_mpi_running() && !(has_ended(&job->agreeing.request) && has_ended(&job->request))) {
+    if (dvt_mpi_running() && (job->agreeing.request != MPI_REQUEST_NULL || job->request != MPI_REQUEST_NULL)) {
         davit__heap_disown(copy);
         davit__heap_disown(job);
         orphan(job);

@@ -129,7 +129,7 @@ void dvt_stalls_release(const dvt_comm *comm)
                 continue;
             if (dvt_flag_get(flag) < DVT_FLAG_SPOILT)
                 dvt_flag_set(flag, DVT_FLAG_SPOILT);
-            if (link->channel->transport->driver == DVT_DRIVER_THREAD)
+            if (link->channel->transport->driver != DVT_DRIVER_CALLER)
                 dvt_channel_progress(&busy, link->channel);
         }
         davit__quiet_end();

@@ -271,12 +271,13 @@ static davit_status progress(bool *busy, dvt_channel *base)
         return DAVIT_SUCCESS;
 
     const davit_status status = trade_farewells(busy, channel, !state->native);
-    if (channel->heard.flag && channel->carried > channel->heard.carried)
+    if ((channel->heard.flag && channel->carried > channel->heard.carried) ||
+        dvt_comm_is_revoked(base->comm))
         abort_native(state);
     if (!state->native || (channel->heard.flag && channel->said.flag))
         cut(channel);
 
-    const bool collecting = channel->collecting;
+    const bool collecting = channel->collecting && state->native;
     pthread_mutex_unlock(&state->lock);
     return status == DAVIT_SUCCESS && collecting && !channel->said.flag ? look_at_stream(base) : status;
 }
