@@ -210,9 +210,21 @@ davit_status dvt_call_explain(const dvt_call *call)
     return status;
 }
 
+/* Leaves out the view's lists, which take as long to clear as a scalar does to read. */
+static void clear(dvt_payload *payload)
+{
+    memset(&payload->view, 0, offsetof(davit_view, extent));
+    memset(&payload->place, 0, sizeof *payload - offsetof(dvt_payload, place));
+}
+
 davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
 {
-    *call = (dvt_call){.comm = comm, .order.handle = given->stream};
+    call->comm = comm;
+    call->order = (dvt_ordering){given->stream, NULL};
+    call->terms = (dvt_terms){0};
+    call->agreement = (dvt_agreement){0};
+    clear(&call->dst);
+    clear(&call->src);
     DVT_TRY(read_payloads(call, given));
     DVT_TRY(check_fit(&call->dst, &call->src, given->varied));
 
@@ -255,10 +267,10 @@ const dvt_wording dvt_call_wording = {names, spell};
 davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *given)
 {
     DVT_TRY(dvt_call_read(call, comm, given));
-    if (!given->stream) {
+    if (!given->stream)
         DVT_TRY(davit__view_follow(&call->dst.view, NULL));
+    if (!given->stream && (given->src.view || !call->dst.block_count)) /* else it lies in dst */
         DVT_TRY(davit__view_follow(&call->src.view, NULL));
-    }
     DVT_TRY(davit__stream_sync(call->order.stream));
     DVT_TRY(davit__stream_report(call->order.stream));
 

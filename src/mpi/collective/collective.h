@@ -67,7 +67,7 @@ typedef struct dvt_rank_block {
 
 enum { DVT_EVERYONE = -1 };
 
-/* All that a rank sends in a call, or all that it receives. A zeroed one is absent. */
+/* All that a rank sends in a call, or all that it receives. It may be absent. */
 typedef struct dvt_payload {
     davit_view view; /* with as few axes as can be, but at least one */
     dvt_place place;

@@ -289,5 +289,7 @@ davit_status dvt_reduction_start(davit_request *request, dvt_comm *comm,
     start_copy(job, type, comm);
     if (type != short_type)
         MPI_Type_free(&type);
+    /* Each step of MPI's costs as much as there are open collectives, so none is left to pile up. */
+    poll(job);
     return DAVIT_SUCCESS;
 }
