@@ -294,13 +294,18 @@ static davit_status destroy(davit_comm handle)
                              "%d plans or requests of the communicator are still alive",
                              (int)comm->users);
 
+    const davit_status agreed = dvt_comm_is_revoked(comm)
+                                    ? status
+                                    : dvt_agree_in(comm, "davit_comm_destroy", status, NULL, 0);
     /* The ranks of a revoked communicator cannot meet, so each leaves when it comes. */
     const bool together = !dvt_comm_is_revoked(comm);
-    DVT_TRY(together ? dvt_agree_in(comm, "davit_comm_destroy", status, NULL, 0) : status);
+    if (status != DAVIT_SUCCESS || (together && agreed != DAVIT_SUCCESS))
+        return agreed;
     davit__handle_take(&comm_class, handle);
     if (!together)
         dvt_comm_leave(comm, true);
-    return release(comm, together);
+    status = release(comm, together);
+    return status != DAVIT_SUCCESS ? status : agreed;
 }
 
 davit_status davit_comm_destroy(davit_comm comm)

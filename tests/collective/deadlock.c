@@ -191,10 +191,11 @@ static void one_rank_alone_gives_a_stream(void **state)
     static const char *const transports[] = {"ipc", "staged", "ipc", "ccl"};
     davit_status (*const waits[])(const job *) = {wait_for_stream, wait_for_device,
                                                   wait_at_a_remove, wait_for_stream};
+    const bool ccl = on_gpu() && getenv("DAVIT_TEST_CCL"); /* its imitation blocks the host */
 
     (void)state;
     need_queues();
-    for (int k = 0; k < (on_gpu() ? 3 : 4); k++) {
+    for (int k = 0; k < (ccl ? 4 : 3); k++) {
         const job j = open_job(true, transports[k]);
         davit_status status = sum(&j, strays() ? j.stream : NULL);
 
@@ -319,7 +320,6 @@ int main(void)
         cmocka_unit_test(a_rank_ends_a_step_early)};
     int level = 0;
 
-    setenv("DAVIT_CCL_LIBRARY", "tests/mpi/.libs/libccl_imitation.so", 1);
-    MPI_Init_thread(NULL, NULL, getenv("DAVIT_TEST_UNTHREADED") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     return RUN_UNDER_MPI(tests);
 }

@@ -4,9 +4,8 @@ EXTRA_DIST += tests/collective/array.h tests/collective/setups.h tests/collectiv
 c_mpi_tests += tests/collective/deadlock
 tests_collective_deadlock_CPPFLAGS = $(mpi_cppflags)
 tests_collective_deadlock_LDADD = $(mpi_test_ldadd)
-EXTRA_tests_collective_deadlock_DEPENDENCIES = tests/mpi/libccl_imitation.la
 test_options += tests/collective/deadlock:ranks=4
-test_options += tests/collective/deadlock:backends=check
+test_options += tests/collective/deadlock:backends=check,gpu
 
 c_mpi_tests += tests/collective/errors
 tests_collective_errors_CPPFLAGS = $(mpi_cppflags)

@@ -33,15 +33,15 @@ davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm,
 /* Combines `src` of all ranks, element by element, into `dst` on every rank, by any op but
  * DAVIT_OP_REPLACE. A NULL `src` means `dst`, in place. Every rank gets the same bits, and so does
  * every run with the same ranks on each node and the same kinds of memory. Integers wrap, and a NaN
- * gives NaN. Complex numbers have no minimum or maximum: DAVIT_ERROR_TYPE. */
+ * gives NaN. On a queued communicator, the bits are the same with and without a stream. Complex
+ * numbers have no minimum or maximum: DAVIT_ERROR_TYPE. */
 davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit_op op,
                              davit_comm comm, davit_stream stream);
 
 /* davit_allreduce() that waits for no other rank, and is matched only by itself. `src` is consumed
  * on return. End the request with davit_wait() or its like, which write `dst` and report the
- * errors; the memory of `dst` and the stream must last until then. Up to 1 KiB moves on in any MPI
- * call. More sets out only when each rank waits or tests in some Davit call, so a rank must not
- * block in a plain MPI call that needs another rank's wait to end.
+ * errors; the memory of `dst` and the stream must last until then. It moves on in any MPI
+ * call, as MPI_Iallreduce does.
  * Errors: if there can be no request, the call waits to tell the other ranks, and then fails. */
 davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
                               davit_comm comm, davit_request *request, davit_stream stream);
