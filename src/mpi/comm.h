@@ -22,7 +22,13 @@ typedef struct dvt_attachment {
 } dvt_attachment;
 
 /* In the order of their release. */
-enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACH_ENGINES, DVT_ATTACH_TRANSPORT, DVT_ATTACHMENTS };
+enum {
+    DVT_ATTACH_COLLECTIVES,
+    DVT_ATTACH_MESSAGES,
+    DVT_ATTACH_ENGINES,
+    DVT_ATTACH_TRANSPORT,
+    DVT_ATTACHMENTS
+};
 
 enum { DVT_SEND, DVT_RECEIVE, DVT_WAYS };
 

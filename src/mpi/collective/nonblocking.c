@@ -194,7 +194,8 @@ static void retire(void *task)
 
     davit__hold_release(job->hold);
     dvt_call_close(&job->call);
-    if (dvt_mpi_running() && (job->agreeing.request != MPI_REQUEST_NULL || job->request != MPI_REQUEST_NULL)) {
+    if (dvt_mpi_running() &&
+        (job->agreeing.request != MPI_REQUEST_NULL || job->request != MPI_REQUEST_NULL)) {
         davit__heap_disown(copy);
         davit__heap_disown(job);
         orphan(job);
@@ -289,7 +290,8 @@ davit_status dvt_reduction_start(davit_request *request, dvt_comm *comm,
     start_copy(job, type, comm);
     if (type != short_type)
         MPI_Type_free(&type);
-    /* Each step of MPI's costs as much as there are open collectives, so none is left to pile up. */
+    /* Each step of MPI's costs as much as there are open collectives, so none is left to pile up.
+     */
     poll(job);
     return DAVIT_SUCCESS;
 }

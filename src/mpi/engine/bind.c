@@ -88,14 +88,15 @@ static void offer(dvt_control *control, const dvt_engine *engine, dvt_link *link
 {
     const dvt_part *part = dvt_part_of(engine, link);
     const bool on_device = control->header.flags & DVT_ON_DEVICE;
-    const dvt_channel wanted = {.transport = transport_for(link, on_device),
-                                .comm = engine->comm,
-                                .rank = link->rank,
-                                .tag = engine->tag,
-                                .device = engine->device,
-                                .on_device = on_device,
-                                .room = {room_for(part->sends.bytes, link->channel, DVT_SEND),
-                                         room_for(part->receives.bytes, link->channel, DVT_RECEIVE)}};
+    const dvt_channel wanted = {
+        .transport = transport_for(link, on_device),
+        .comm = engine->comm,
+        .rank = link->rank,
+        .tag = engine->tag,
+        .device = engine->device,
+        .on_device = on_device,
+        .room = {room_for(part->sends.bytes, link->channel, DVT_SEND),
+                 room_for(part->receives.bytes, link->channel, DVT_RECEIVE)}};
 
     link->refusal[0] = '\0';
     refuse_if(dvt_channel_open(&link->draft, &control->endpoint, &wanted, engine->stream), link);

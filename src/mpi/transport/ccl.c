@@ -1,9 +1,10 @@
-/* Through NCCL or RCCL: the messages of an exchange are one group of sends and receives on a stream.
+/* Through NCCL or RCCL: the messages of an exchange are one group of sends and receives on a
+ * stream.
  *
- * Those have no tags, and both ends must know their length. So a message is always the whole buffer,
- * with its flag and header in front. An end closes through MPI, and says how many messages it has
- * carried. If the peer is already waiting for a later one, only aborting the library's communicator
- * frees its stream, and that ends all its channels. */
+ * Those have no tags, and both ends must know their length. So a message is always the whole
+ * buffer, with its flag and header in front. An end closes through MPI, and says how many messages
+ * it has carried. If the peer is already waiting for a later one, only aborting the library's
+ * communicator frees its stream, and that ends all its channels. */
 #include "core/copy/private.h"
 #include "mpi/transport/ccl_library.h"
 #include "mpi/transport/transport.h"
@@ -147,7 +148,8 @@ static davit_status find_aside(dvt_stream **aside, const dvt_channel *channel)
 static void cut(ccl_channel *channel)
 {
     channel->cut = true;
-    dvt_flag_set(channel->base.in->flag, channel->heard.flag ? channel->heard.flag : DVT_FLAG_CLOSED);
+    dvt_flag_set(channel->base.in->flag,
+                 channel->heard.flag ? channel->heard.flag : DVT_FLAG_CLOSED);
 }
 
 static davit_status add_to_group(ccl_channel *channel, void *stream)
@@ -279,7 +281,8 @@ static davit_status progress(bool *busy, dvt_channel *base)
 
     const bool collecting = channel->collecting && state->native;
     pthread_mutex_unlock(&state->lock);
-    return status == DAVIT_SUCCESS && collecting && !channel->said.flag ? look_at_stream(base) : status;
+    return status == DAVIT_SUCCESS && collecting && !channel->said.flag ? look_at_stream(base)
+                                                                        : status;
 }
 
 /* A start that had no finish may still be on its way. */
