@@ -95,6 +95,8 @@ DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held
         if (gridDim.x > 1)
             dvt_fence_before_count();
         last = gridDim.x == 1 || atomicInc(&signals->tally->blocks, gridDim.x - 1) == gridDim.x - 1;
+        if (last)
+            signals->tally->latest = signals->number;
         if (last && !signals->sticky)
             *signals->failed = 0;
     }

@@ -166,7 +166,8 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 {
     __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
     __shared__ dvt_port ports[DVT_HELD_PORTS];
-    const dvt_signals *signals = &job->signals;
+    dvt_signals own = job->signals;
+    const dvt_signals *signals = &own;
 
     load_brief(pack, job->pack.words, job->pack.count);
     if (receives && job->fold.count > 0)
@@ -178,6 +179,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 
     const bool spoilt = signals->sticky && *signals->failed;
 
+    own.number = dvt_signals_number(signals, signals->tally, job->sends);
     __syncthreads();
     if (job->sends) {
         if (blockIdx.x == 0)

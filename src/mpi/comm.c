@@ -10,6 +10,7 @@ bool dvt_mpi_running(void)
     int started = 0;
     int ended = 0;
 
+    dvt_thread_note();
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;
@@ -144,7 +145,8 @@ static davit_status check_no_fallback(const dvt_comm *comm, int device_rank)
 static davit_status survey(dvt_comm *comm, int *device_rank)
 {
     static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
-                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE, DAVIT_TRANSPORT_CCL};
+                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE,
+                                               DAVIT_TRANSPORT_CCL};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
     int *most_tag = NULL;
@@ -158,7 +160,8 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
                    name,
                    -name,
                    strcmp(backend->name, "host") != 0 ? comm->rank : comm->size,
-                   level == MPI_THREAD_MULTIPLE, dvt_ccl_applies()};
+                   level == MPI_THREAD_MULTIPLE,
+                   dvt_ccl_applies()};
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, sizeof least / sizeof *least, MPI_INT,
                     MPI_MIN, comm->mpi));
     *device_rank = least[4];
@@ -221,7 +224,7 @@ static davit_status open_parts(dvt_comm *comm)
     if (comm->forced != DAVIT_TRANSPORT_NONE)
         DVT_TRY(dvt_agree(comm, dvt_transport_attach(comm), NULL, 0));
     DVT_TRY(dvt_agree(comm, dvt_messages_open(comm), NULL, 0));
-    return dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
+    return dvt_collectives_open(comm);
 }
 
 static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_comm_options *options,
@@ -292,9 +295,19 @@ static davit_status destroy(davit_comm handle)
         status = davit__fail(DAVIT_ERROR_STATE,
                              "%d plans or requests of the communicator are still alive",
                              (int)comm->users);
-    DVT_TRY(dvt_agree(comm, status, NULL, 0));
+
+    const davit_status agreed = dvt_comm_is_revoked(comm)
+                                    ? status
+                                    : dvt_agree_in(comm, "davit_comm_destroy", status, NULL, 0);
+    /* The ranks of a revoked communicator cannot meet, so each leaves when it comes. */
+    const bool together = !dvt_comm_is_revoked(comm);
+    if (status != DAVIT_SUCCESS || (together && agreed != DAVIT_SUCCESS))
+        return agreed;
     davit__handle_take(&comm_class, handle);
-    return release(comm, true);
+    if (!together)
+        dvt_comm_leave(comm, true);
+    status = release(comm, together);
+    return status != DAVIT_SUCCESS ? status : agreed;
 }
 
 davit_status davit_comm_destroy(davit_comm comm)

@@ -194,6 +194,11 @@ davit_status dvt_record_use(dvt_range range)
     return DAVIT_SUCCESS;
 }
 
+bool davit__call_is_recorded(void)
+{
+    return dvt_this_thread.recorded != NULL;
+}
+
 davit_status davit__graph_use(const davit_view *view)
 {
     const dvt_range range = dvt_range_of_view(view);
@@ -309,17 +314,24 @@ bool dvt_recording_is_open(uint64_t number)
     return open;
 }
 
+davit_status davit__graph_mark(dvt_cue *cue, dvt_stream *stream)
+{
+    const dvt_graph *graph = dvt_this_thread.graph;
+
+    DVT_TRY(add((dvt_step){.kind = DVT_STEP_MARK}, stream));
+    *cue = (dvt_cue){graph->keeper.number, graph->steps.count - 1};
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_record_mark(dvt_cue *cue, dvt_stream *stream, const dvt_step_class *tell,
                              void *data)
 {
-    const dvt_graph *graph = dvt_this_thread.graph;
-    const davit_status status = add((dvt_step){.kind = DVT_STEP_MARK}, stream);
+    const davit_status status = davit__graph_mark(cue, stream);
 
     if (status != DAVIT_SUCCESS) {
         tell->release(data);
         return status;
     }
-    *cue = (dvt_cue){graph->keeper.number, graph->steps.count - 1};
     return davit__graph_add(stream, tell, data);
 }
 
@@ -373,6 +385,17 @@ davit_status dvt_record_wait(bool *open, dvt_stream *stream, dvt_cue cue,
     unlock_unless_held();
     *open = graph != NULL;
     return status;
+}
+
+bool davit__graph_holds(dvt_cue cue)
+{
+    return dvt_this_thread.graph && dvt_this_thread.graph->keeper.number == cue.recording;
+}
+
+davit_status davit__graph_follow(dvt_stream *stream, dvt_cue cue)
+{
+    return davit__graph_holds(cue) ? wait_in(dvt_this_thread.graph, stream, cue.step, NULL)
+                                   : DAVIT_SUCCESS;
 }
 
 /* The start and the end of a recording. */

@@ -14,6 +14,7 @@
 
 #include "backend/module.h"
 #include "backend/move.h"
+#include "backend/move_merge.h"
 #include "core/core.h"
 
 /* Whether the running call is recorded, on this stream. It takes NULL. */
@@ -56,12 +57,6 @@ dvt_keeper *dvt_record_keeper_now(void);
 /* The graph's words for an index that is out of range. */
 davit_status dvt_record_strays(dvt_strays **strays);
 
-/* A place among the steps of a recording. Zeros are none. */
-typedef struct dvt_cue {
-    uint64_t recording;
-    size_t step;
-} dvt_cue;
-
 /* The number of the running call's recording; numbers are never reused. */
 uint64_t dvt_record_number(void);
 bool dvt_recording_is_open(uint64_t number);
@@ -88,6 +83,7 @@ davit_status dvt_submit_program(const dvt_program *program, dvt_stream *stream);
 davit_status dvt_submit_index(const dvt_move_ops *ops, const dvt_indexing *job, dvt_stream *stream);
 davit_status dvt_submit_reduce(const dvt_move_ops *ops, const dvt_reduction *job,
                                dvt_stream *stream);
+davit_status dvt_submit_merge(const dvt_merging *job, dvt_stream *stream);
 davit_status dvt_submit_texture(void *array, const davit_texture_data *data, dvt_stream *stream);
 davit_status dvt_submit_prefetch(const void *address, size_t bytes, bool to_host,
                                  dvt_stream *stream);

@@ -145,6 +145,16 @@ davit_status dvt_submit_reduce(const dvt_move_ops *ops, const dvt_reduction *job
                              : ops->reduce(job, stream->queue);
 }
 
+static davit_status issue_merge(const void *job, dvt_queue queue)
+{
+    return dvt_table->move->merge(job, queue);
+}
+
+davit_status dvt_submit_merge(const dvt_merging *job, dvt_stream *stream)
+{
+    return submit(DVT_STEP_WORK, issue_merge, job, sizeof *job, stream);
+}
+
 typedef struct texture_job {
     void *array;
     davit_texture_data data;

@@ -78,6 +78,13 @@ static davit_status provide_tally(dvt_engine *engine, dvt_stream *stream)
                : davit__table_create((void **)&engine->tally, &fresh, sizeof fresh, stream);
 }
 
+davit_status dvt_failed_find(uint32_t **failed, dvt_engine *engine, dvt_stream *stream)
+{
+    DVT_TRY(provide_tally(engine->head, stream));
+    *failed = &engine->head->tally->failed;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine)
 {
     dvt_engine *head = engine->head;
@@ -106,7 +113,7 @@ bool dvt_engine_is_spoilt(const dvt_engine *engine)
 {
     const dvt_fault *fault = engine->head->fault;
 
-    return engine->chained && fault && dvt_flag_get(&fault->raised);
+    return engine->chained && (engine->head->aborted || (fault && dvt_flag_get(&fault->raised)));
 }
 
 davit_status dvt_fault_ask(void *head)

@@ -56,6 +56,8 @@ davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_vi
     engine->on_device = engine->on_device || dvt_is_on_device(place->memory);
     engine->managed = engine->managed || place->memory == DAVIT_MEMORY_MANAGED;
     engine->pageable = engine->pageable || place->memory == DAVIT_MEMORY_HOST;
+    if (davit__call_is_recorded())
+        return davit__graph_use(view);
     DVT_TRY(add_array(engine, view));
     return engine->handle ? DAVIT_SUCCESS : davit__view_follow(view, NULL);
 }
@@ -170,13 +172,13 @@ void dvt_engine_combine(dvt_engine *engine, davit_op op)
     engine->current->op = op;
 }
 
-void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine, dvt_stream *stream)
+void dvt_schedule_destroy(dvt_schedule *schedule, dvt_stream *stream)
 {
     if (!schedule)
         return;
     dvt_binding_clear(&schedule->bindings[0], stream);
     dvt_binding_clear(&schedule->bindings[1], stream);
-    for (size_t k = 0; k <= engine->link_count; k++) {
+    for (size_t k = 0; k <= schedule->link_count; k++) {
         davit__heap_free(schedule->parts[k].sends.at);
         davit__heap_free(schedule->parts[k].receives.at);
     }
@@ -220,6 +222,33 @@ static bool has_key(const dvt_schedule *schedule, const dvt_engine *engine, uint
            (engine->key_bytes == 0 || memcmp(schedule->key, engine->key, engine->key_bytes) == 0);
 }
 
+/* Lists a new schedule, in the place of another. */
+static davit_status make(dvt_schedule **place, dvt_stream *stream, dvt_engine *engine,
+                         davit_status (*list)(dvt_engine *engine, const void *context),
+                         const void *context)
+{
+    dvt_schedule *made = engine->current =
+        davit__heap_alloc(1, sizeof *made + (engine->link_count + 1) * sizeof(dvt_part));
+
+    if (!made)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    made->link_count = engine->link_count;
+
+    davit_status status = list(engine, context);
+    if (status == DAVIT_SUCCESS)
+        status = complete(made, engine);
+    if (status != DAVIT_SUCCESS) {
+        dvt_schedule_destroy(made, NULL);
+        engine->current = NULL;
+        return status;
+    }
+    made->key_hash = hash_key(engine);
+    made->used = ++engine->serial;
+    dvt_schedule_destroy(*place, stream);
+    *place = made;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_engine_prepare(dvt_engine *engine,
                                 davit_status (*list)(dvt_engine *engine, const void *context),
                                 const void *context)
@@ -227,6 +256,8 @@ davit_status dvt_engine_prepare(dvt_engine *engine,
     const uint64_t hash = hash_key(engine);
     dvt_schedule **oldest = engine->schedules;
 
+    if (davit__call_is_recorded())
+        return make(&engine->fresh, NULL, engine, list, context);
     for (dvt_schedule **at = oldest; at < engine->schedules + DVT_SCHEDULES && *oldest; at++) {
         if (*at && has_key(*at, engine, hash)) {
             engine->current = *at;
@@ -236,22 +267,5 @@ davit_status dvt_engine_prepare(dvt_engine *engine,
         if (!*at || (*at)->used < (*oldest)->used)
             oldest = at;
     }
-
-    dvt_schedule *made = engine->current =
-        davit__heap_alloc(1, sizeof *made + (engine->link_count + 1) * sizeof(dvt_part));
-    if (!made)
-        return DAVIT_ERROR_OUT_OF_MEMORY;
-    davit_status status = list(engine, context);
-    if (status == DAVIT_SUCCESS)
-        status = complete(made, engine);
-    if (status != DAVIT_SUCCESS) {
-        dvt_schedule_destroy(made, engine, NULL);
-        engine->current = NULL;
-        return status;
-    }
-    made->key_hash = hash;
-    made->used = ++engine->serial;
-    dvt_schedule_destroy(*oldest, engine, engine->stream);
-    *oldest = made;
-    return DAVIT_SUCCESS;
+    return make(oldest, engine->stream, engine, list, context);
 }

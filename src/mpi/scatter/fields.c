@@ -78,6 +78,15 @@ static bool aim(dvt_merging *job, const davit_view *view, axes entries, axes com
     return aligned >= job->unit;
 }
 
+/* The graph keeps what a recorded call frees. */
+static davit_status borrow(dvt_merging *job, size_t bytes, const dvt_engine *engine)
+{
+    DVT_TRY(davit__buffer_alloc((void **)&job->buffer, bytes, DAVIT_MEMORY_DEVICE,
+                                dvt_engine_device(engine), "MPI buffer", dvt_engine_stream(engine)));
+    davit__buffer_free(job->buffer, dvt_engine_stream(engine));
+    return DAVIT_SUCCESS;
+}
+
 static davit_status provide(dvt_gs_field *field, int64_t *slot_bytes, int64_t more,
                             dvt_engine *engine)
 {
@@ -89,6 +98,8 @@ static davit_status provide(dvt_gs_field *field, int64_t *slot_bytes, int64_t mo
         bytes > INT64_MAX - BUFFER_ALIGNMENT - more)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "a field's messages do not fit in 63 bits");
     *slot_bytes = (bytes / BUFFER_ALIGNMENT + 1) * BUFFER_ALIGNMENT;
+    if (davit__call_is_recorded())
+        return borrow(job, (size_t)(*slot_bytes + more), engine);
     if (buffer->bytes < (size_t)(*slot_bytes + more)) {
         DVT_TRY(dvt_engine_drain(engine));
         dvt_buffer_free(buffer);
@@ -165,7 +176,7 @@ static davit_status read_field(dvt_gs *gs, int k, const davit_view *view, davit_
     DVT_TRY(dvt_engine_use(&place, engine, view, "a field"));
     field->job.components = count / gs->entries;
     field->on_cpu = davit__backend()->synchronous ||
-                    (!dvt_is_on_device(place.memory) && !dvt_engine_may_queue(engine));
+                    (!dvt_is_on_device(place.memory) && !dvt_engine_may_queue(engine) && !davit__call_is_recorded());
     return place_field(field, entries, components, engine);
 }
 
@@ -260,7 +271,7 @@ davit_status dvt_gs_prepare(dvt_gs *gs, const davit_view *fields, int count, dav
 {
     dvt_engine *engine = gs->front.engine;
     const int pattern = gs->flows == 1 ? 0 : (int)flow;
-    const dvt_stages stages = {gather, scatter, gs, (uint64_t)op * DVT_FLOWS + (uint64_t)pattern};
+    const dvt_stages stages = {gather, scatter, gs, NULL, (uint64_t)op * DVT_FLOWS + (uint64_t)pattern};
 
     DVT_TRY(make_room(gs, count));
     gs->pattern = &gs->patterns[pattern];
