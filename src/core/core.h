@@ -31,6 +31,7 @@ void dvt_strays_return(dvt_strays *strays);
 struct dvt_stream {
     dvt_queue queue;
     bool adopted;
+    atomic_bool has_foreign_work; /* it may run, or wait for, work that Davit has not seen */
     /* Frees are numbered as they are queued, so that the pools learn from any wait. */
     atomic_uint_fast64_t frees_queued;
     atomic_uint_fast64_t frees_done;

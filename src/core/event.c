@@ -198,6 +198,7 @@ static davit_status wait_on_stream(davit_stream handle, dvt_event *event)
     if (is_marked(event)) {
         const dvt_point point = point_of(event);
 
+        stream->has_foreign_work = true;
         DVT_TRY(dvt_table->stream->wait(stream->queue, event->native));
         DVT_TRY(dvt_stream_note_wait(stream, point, !event->shared));
     }

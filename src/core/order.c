@@ -111,6 +111,21 @@ static davit_status follow(dvt_stream *stream, dvt_range range, const dvt_stream
     return status;
 }
 
+bool dvt_range_is_busy(dvt_range range)
+{
+    bool busy = false;
+
+    pthread_mutex_lock(&dvt_order_lock);
+    for (dvt_stream *stream = dvt_order_streams; stream && !busy; stream = stream->order.next) {
+        dvt_order *order = &stream->order;
+        const uint64_t done = order->done;
+
+        busy = order->last_use > done && dvt_ranges_meet(&order->uses, range, done) > done;
+    }
+    pthread_mutex_unlock(&dvt_order_lock);
+    return busy;
+}
+
 davit_status dvt_range_await(dvt_range range, const dvt_stream *own)
 {
     return follow(NULL, range, own);

@@ -74,6 +74,15 @@ davit_status dvt_range_use(dvt_range range, dvt_stream *stream);
  * `own`, on which the caller is about to queue and wait, and which may be NULL. */
 davit_status dvt_range_await(dvt_range range, const dvt_stream *own);
 
+/* Whether queued work that is not known to be complete uses the range. */
+bool dvt_range_is_busy(dvt_range range);
+
+/* Callbacks do not say what they use, so each notes this. */
+static inline dvt_range dvt_callback_token(void)
+{
+    return dvt_range_of(&dvt_order_clock, 1);
+}
+
 /* deferred.c. A report gives the first error that the work has kept, and leaves any other for the
  * next. Between davit__quiet_begin() and its end it gives none, since nobody would hear of it. */
 

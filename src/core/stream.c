@@ -21,7 +21,7 @@ static const dvt_class stream_class = {"stream", release};
 void dvt_streams_reset(void)
 {
     for (int device = 0; device < dvt_device_count; device++) {
-        defaults[device] = (dvt_stream){.queue = {NULL, device}};
+        defaults[device] = (dvt_stream){.queue = {NULL, device}, .has_foreign_work = true};
         dvt_order_open(&defaults[device]);
     }
 }
@@ -145,7 +145,7 @@ davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other)
 }
 
 /* Takes the queue over, also when it fails. */
-static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
+static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted, bool blocking)
 {
     dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
     void *made = NULL;
@@ -157,6 +157,7 @@ static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
     }
     stream->queue = queue;
     stream->adopted = adopted;
+    stream->has_foreign_work = adopted || blocking;
     dvt_order_open(stream);
     DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
     dvt_device_use(queue.device);
@@ -173,7 +174,7 @@ static davit_status create(davit_stream *stream, const davit_stream_options *giv
     DVT_TRY(davit__options_read(&options, sizeof options, given));
     DVT_TRY(
         dvt_table->stream->create(&queue.native, options.priority, options.blocking, queue.device));
-    return wrap(stream, queue, false);
+    return wrap(stream, queue, false, options.blocking);
 }
 
 davit_status davit_stream_create(davit_stream *stream, const davit_stream_options *options)
@@ -190,7 +191,7 @@ static davit_status adopt(davit_stream *stream, void *native)
     if ((uintptr_t)native == PER_THREAD)
         return davit__fail(DAVIT_ERROR_UNSUPPORTED,
                            "the per-thread default stream is another one in each thread");
-    return wrap(stream, (dvt_queue){native, davit__device_current()}, true);
+    return wrap(stream, (dvt_queue){native, davit__device_current()}, true, false);
 }
 
 davit_status davit_stream_adopt(davit_stream *stream, void *native)
@@ -215,11 +216,12 @@ davit_status davit_stream_destroy(davit_stream stream)
     return DVT_CALL(destroy(stream), "stream=%p", (void *)stream);
 }
 
-static davit_status get_native(void **native, const dvt_stream *stream)
+static davit_status get_native(void **native, dvt_stream *stream)
 {
     if (!stream)
         return DAVIT_ERROR_HANDLE;
     DVT_NEED(native);
+    stream->has_foreign_work = true;
     *native = stream->queue.native;
     return DAVIT_SUCCESS;
 }
@@ -269,8 +271,11 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     DVT_NEED(callback);
-    return dvt_stream_finish(dvt_table->stream->call(stream->queue, callback, data), stream,
-                             handle);
+    davit_status status = dvt_table->stream->call(stream->queue, callback, data);
+
+    if (status == DAVIT_SUCCESS)
+        status = dvt_range_use(dvt_callback_token(), stream);
+    return dvt_stream_finish(status, stream, handle);
 }
 
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)

@@ -32,7 +32,7 @@
  *   in(type, rank, name)       an array that is only read
  *   out(type, rank, name)      an array that is written
  *   inout(type, rank, name)    an array that is read and written
- *   value(type, name)          a scalar; a logical is a bool
+ *   value(type, name)          a scalar, from the host or from device memory; a logical is a bool
  *   sum(type, name)            a result that DAVIT_SUM() adds to
  *   minval(type, name)         a result that DAVIT_MINVAL() lowers
  *   maxval(type, name)         a result that DAVIT_MAXVAL() raises

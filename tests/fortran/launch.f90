@@ -103,6 +103,12 @@ contains
                       .false._c_bool, stream=stream)
     call davit_copy(got, y, stream)
     call expect(all(got == [10, -4, 30]), 'arrays, scalars and logicals')
+    call davit_launch(kernel('mix'), [3], y, x, mask, y(1), (0.0_real64, 1.0_real64), .true., &
+                      .false., stream=stream)
+    call davit_launch(kernel('mix'), [3], y, x, mask, y(3:3), (0.0_real64, 2.0_real64), .true., &
+                      .false., stream=stream)
+    call davit_copy(got, y, stream)
+    call expect(all(got == [30, 2, 90]), 'an element of device memory is a scalar')
     call davit_stream_destroy(stream)
     call davit_free(x)
     call davit_free(y)

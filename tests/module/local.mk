@@ -6,7 +6,7 @@ EXTRA_DIST += tests/module/kernels/dialect.cu tests/module/kernels/native.cu \
 c_tests += tests/module/cache tests/module/code tests/module/faults tests/module/launch \
     tests/module/misuse tests/module/reduce tests/module/source tests/module/symbol \
     tests/module/texture tests/module/threads tests/module/units
-c_tests += tests/module/arithmetic tests/module/dialect
+c_tests += tests/module/arithmetic tests/module/dialect tests/module/value
 tests_module_units_LDADD = $(unit_test_ldadd)
 test_options += tests/module/units:backends=host tests/module/faults:backends=check
 

@@ -108,9 +108,8 @@ static void scalars_out_of_range(void **state)
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
         refuse_scalar(*state, cases[k].k, cases[k].view, DAVIT_ERROR_TYPE, cases[k].words);
     refuse_scalar(*state, 1, &x, DAVIT_ERROR_SHAPE, "rank 1");
-    if (!on_backend("host"))
-        refuse_scalar(*state, 1, SCALAR((int *)x.data, INT32), DAVIT_ERROR_POINTER,
-                      "device memory");
+    refuse_scalar(*state, 1, SCALAR((int *)x.data, INT32), DAVIT_ERROR_TYPE,
+                  "int64 of 8. A scalar in device memory is not converted");
     download(numbers, &x);
 }
 

@@ -12,8 +12,9 @@ typedef struct argument {
 
 typedef struct packer {
     dvt_packed *packed;
+    dvt_stream *stream;
     int device;
-    dvt_stream *blocking; /* the default stream, in a call with no stream; else NULL */
+    bool blocking;
     size_t arrays;
     struct {
         uintptr_t start, end;
@@ -55,7 +56,7 @@ static davit_status admit(const packer *all, const dvt_place *place, const void 
 {
     DVT_TRY(check_place(place, address, all->device));
     if (all->blocking && place->memory == DAVIT_MEMORY_DEVICE && place->device != all->device)
-        return davit__stream_follow(all->blocking, dvt_stream_default(place->device));
+        return davit__stream_follow(all->stream, dvt_stream_default(place->device));
     return DAVIT_SUCCESS;
 }
 
@@ -153,23 +154,29 @@ static davit_status pack_array(packer *all, const argument *arg, const dvt_kerne
     return DAVIT_SUCCESS;
 }
 
-/* Only the pools are asked: the vendor would take longer for a few scalars than the launch does. */
 static davit_status check_scalar(const packer *all, const argument *arg)
 {
     DVT_TRY(check_rank(arg, 0));
-    if (dvt_table->synchronous)
-        return DAVIT_SUCCESS;
-    const davit_memory memory = dvt_memory_known(arg->view->data);
+    return dvt_value_await(arg->view, all->stream, all->blocking);
+}
 
-    if (memory == DAVIT_MEMORY_DEVICE)
-        return davit__fail(DAVIT_ERROR_POINTER,
-                           "a scalar is read on the host, but %p is device memory",
-                           arg->view->data);
-    if (memory != DAVIT_MEMORY_HOST)
-        DVT_TRY(davit__view_follow(arg->view, NULL));
-    /* Work on the default stream may still be writing it. */
-    return all->blocking && memory != DAVIT_MEMORY_HOST ? davit__stream_sync(all->blocking)
-                                                        : DAVIT_SUCCESS;
+static davit_status pack_value(packer *all, const argument *arg, const dvt_kernel *kernel, int k)
+{
+    const davit__parameter *parameter = &kernel->parameters[k];
+    const size_t field = kernel->offsets[k];
+    bool indirect;
+
+    if (arg->count != 1)
+        return davit__fail(DAVIT_ERROR_SHAPE,
+                           "it has rank %d and %" PRId64 " elements, but the kernel takes a scalar",
+                           arg->view->rank, arg->count);
+    DVT_TRY(dvt_value_choose(&indirect, arg->view, parameter, all->stream, all->blocking));
+    if (!indirect)
+        return dvt_scalar_convert(all->packed->parameters + dvt_value_offset(field, parameter),
+                                  arg->view, parameter);
+    DVT_TRY(check_elements(arg, parameter));
+    all->packed->indirect |= UINT64_C(1) << k;
+    return pack_address(all, field, arg);
 }
 
 static davit_status pack_texture(packer *all, const argument *arg,
@@ -221,9 +228,7 @@ static davit_status pack_declared(packer *all, const argument *arg, const dvt_ke
     case DAVIT__ROLE_OUT:
         return pack_array(all, arg, kernel, k);
     case DAVIT__ROLE_VALUE:
-        DVT_TRY(check_scalar(all, arg));
-        return dvt_scalar_convert(all->packed->parameters + kernel->offsets[k], arg->view,
-                                  parameter);
+        return pack_value(all, arg, kernel, k);
     case DAVIT__ROLE_TEXTURE:
         return pack_texture(all, arg, parameter, kernel->offsets[k]);
     default:
@@ -286,13 +291,15 @@ davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, co
         DVT_NEED(args);
     all.packed = packed;
     all.device = stream->queue.device;
-    all.blocking = blocking ? stream : NULL;
+    all.stream = stream;
+    all.blocking = blocking;
     all.arrays = 0;
     memset(packed->parameters, 0, kernel->bytes);
     packed->bytes = kernel->bytes;
     packed->address_count = 0;
     packed->result_count = 0;
     packed->fast = true;
+    packed->indirect = 0;
     for (int k = 0; k < count; k++) {
         const davit_status status = pack_one(&all, kernel, &args[k], k);
 

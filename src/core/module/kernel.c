@@ -5,19 +5,19 @@
 
 const dvt_class dvt_kernel_class = {"kernel", NULL};
 
-/* The bytes that a parameter takes in the kernel's struct. */
-static size_t field_bytes(const davit__parameter *parameter)
+/* Where a parameter that starts at `field` in the kernel's struct ends. */
+static size_t field_end(size_t field, const davit__parameter *parameter)
 {
     switch (parameter->role) {
     case DAVIT__ROLE_IN:
     case DAVIT__ROLE_OUT:
-        return parameter->rank * sizeof(davit__axis);
+        return field + parameter->rank * sizeof(davit__axis);
     case DAVIT__ROLE_VALUE:
-        return parameter->size;
+        return dvt_value_offset(field, parameter) + parameter->size;
     case DAVIT__ROLE_TEXTURE:
-        return sizeof(davit_texture_data);
+        return field + sizeof(davit_texture_data);
     default:
-        return 2 * sizeof(void *) + parameter->size;
+        return field + 2 * sizeof(void *) + parameter->size;
     }
 }
 
@@ -66,12 +66,10 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
         if (fault_of(parameter))
             return davit__fail(DAVIT_ERROR_COMPILE, "parameter %s of kernel \"%s\" %s",
                                parameter->name, kernel->member.name, fault_of(parameter));
-        const size_t alignment =
-            parameter->role == DAVIT__ROLE_VALUE ? parameter->alignment : sizeof(void *);
-
-        widest = alignment > widest ? alignment : widest;
-        kernel->offsets[k] = dvt_round_up(end, alignment);
-        end = kernel->offsets[k] + field_bytes(parameter);
+        if (parameter->role == DAVIT__ROLE_VALUE && parameter->alignment > widest)
+            widest = parameter->alignment;
+        kernel->offsets[k] = dvt_round_up(end, sizeof(void *));
+        end = field_end(kernel->offsets[k], parameter);
         arrays += is_array(parameter);
         kernel->dummies[k] = dummy_of(kernel, parameter);
         kernel->results += dvt_is_result(parameter);
@@ -81,39 +79,40 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
     if (signature->type != DAVIT__ABI || kernel->rank < 1 || kernel->rank > 3 ||
         kernel->bytes != signature->size || kernel->bytes > DAVIT__MAX_PARAMETER_BYTES)
         return davit__fail(DAVIT_ERROR_COMPILE,
-                           "kernel \"%s\" is from another version of davit_kernel.h",
+                           "kernel \"%s\" is from another version of davit_kernel.h: compile it "
+                           "again",
                            kernel->member.name);
     return DAVIT_SUCCESS;
 }
 
-static davit_status find_entry(void **entry, dvt_kernel *kernel, const char *suffix, int device)
+/* The caller holds the module's lock. */
+static davit_status find_entry(dvt_kernel *kernel, dvt_version version, int device)
 {
+    static const char *const suffixes[] = {"_davit_fast", "_davit_indirect", "_davit_any"};
     char name[DVT_ENTRY_BYTES];
-    void *loaded;
+    void *loaded, *entry;
 
-    (void)snprintf(name, sizeof name, "%s%s", kernel->member.name, kernel->rank ? suffix : "");
-    DVT_TRY(dvt_module_on(&loaded, kernel->member.module, device));
-    return dvt_table->module->find_kernel(entry, loaded, name, device);
-}
-
-static davit_status find_entries(dvt_kernel *kernel, int device)
-{
-    void *fast;
-
-    if (kernel->entries[device].fast)
+    if (kernel->entries[device][version])
         return DAVIT_SUCCESS;
-    DVT_TRY(find_entry(&fast, kernel, "_davit_fast", device));
-    DVT_TRY(find_entry(&kernel->entries[device].any, kernel, "_davit_any", device));
-    kernel->entries[device].fast = fast;
+    (void)snprintf(name, sizeof name, "%s%s", kernel->member.name,
+                   kernel->rank ? suffixes[version] : "");
+    DVT_TRY(dvt_module_on(&loaded, kernel->member.module, device));
+    DVT_TRY(dvt_table->module->find_kernel(&entry, loaded, name, device));
+    kernel->entries[device][version] = entry;
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_kernel_load(dvt_kernel *kernel, int device)
+davit_status dvt_kernel_entry(void **entry, dvt_kernel *kernel, dvt_version version, int device)
 {
+    if (version == DVT_INDIRECT && dvt_table->module->on_cpu)
+        version = DVT_FAST;
+    if ((*entry = kernel->entries[device][version]))
+        return DAVIT_SUCCESS;
     pthread_mutex_lock(&kernel->member.module->lock);
-    const davit_status status = find_entries(kernel, device);
+    const davit_status status = find_entry(kernel, version, device);
 
     pthread_mutex_unlock(&kernel->member.module->lock);
+    *entry = kernel->entries[device][version];
     return status;
 }
 
@@ -128,7 +127,7 @@ static davit_status fill(dvt_member *member)
                               "_davit_signature", device));
     if (count)
         DVT_TRY(lay_out(kernel, signature, count));
-    return find_entries(kernel, device);
+    return find_entry(kernel, DVT_FAST, device);
 }
 
 static davit_status get(davit_kernel *kernel, davit_module module, const char *name)

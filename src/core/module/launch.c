@@ -10,19 +10,20 @@ typedef struct job {
     dvt_packed packed;
 } job;
 
-static davit_status queue(job *work, dvt_launch *launch, const davit__range *range, bool fast)
+static davit_status queue(job *work, dvt_launch *launch, const davit__range *range,
+                          dvt_version version)
 {
     const dvt_queue on = work->stream->queue;
+    void *entry;
 
+    DVT_TRY(dvt_kernel_entry(&entry, work->kernel, version, on.device));
     if (work->kernel->rank)
         memcpy(work->packed.parameters, range, sizeof *range);
     launch->parameters = work->packed.parameters;
     launch->parameter_bytes = work->packed.bytes;
     launch->addresses = work->packed.addresses;
     launch->address_count = work->packed.address_count;
-    return dvt_table->module->launch(fast ? work->kernel->entries[on.device].fast
-                                          : work->kernel->entries[on.device].any,
-                                     launch, on);
+    return dvt_table->module->launch(entry, launch, on);
 }
 
 static davit_status queue_points(job *work)
@@ -34,7 +35,7 @@ static davit_status queue_points(job *work)
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);
-        DVT_TRY(queue(work, &launch, &part, work->packed.fast));
+        DVT_TRY(queue(work, &launch, &part, dvt_packed_version(&work->packed)));
     }
     return DAVIT_SUCCESS;
 }
@@ -55,7 +56,7 @@ static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int
                            result->pageable ? own : result->destination, 0, (int64_t)result->bytes);
     }
     DVT_TRY(queue_points(work));
-    DVT_TRY(queue(work, &combine, &(davit__range){.parts = parts ? parts : -1}, false));
+    DVT_TRY(queue(work, &combine, &(davit__range){.parts = parts ? parts : -1}, DVT_ANY));
     for (int k = 0; k < packed->result_count; k++)
         if (packed->results[k].pageable)
             DVT_TRY(dvt_table->memory->copy(packed->results[k].destination, scratch + k * bytes,
@@ -151,12 +152,8 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
 
     work.kernel = kernel;
     DVT_TRY(davit__stream_find(&work.stream, stream, davit__device_current()));
-    const int device = work.stream->queue.device;
-
     DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel->rank, dvt_table->module->on_cpu));
     DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
-    if (!kernel->entries[device].fast)
-        DVT_TRY(dvt_kernel_load(kernel, device));
     return perform(&work, args, count, stream);
 }
 

@@ -43,8 +43,14 @@ typedef struct dvt_packed {
     size_t address_count;
     dvt_result results[DAVIT__MAX_PARAMETERS];
     int result_count;
-    bool fast; /* the arrays suit the kernel's fast entry */
+    bool fast;         /* the arrays suit the kernel's fast entry */
+    uint64_t indirect; /* a bit for each value that the kernel reads from memory */
 } dvt_packed;
+
+static inline dvt_version dvt_packed_version(const dvt_packed *packed)
+{
+    return !packed->fast ? DVT_ANY : packed->indirect ? DVT_INDIRECT : DVT_FAST;
+}
 
 /* Checks the arguments, and lays out all but the range and the results' addresses. A call with
  * no stream is `blocking`, and comes after the default streams that may write its arguments. */
@@ -58,6 +64,15 @@ void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, 
 /* Fails unless kernels on `device` reach the bytes. */
 davit_status dvt_reach_check(const void *address, size_t bytes, int device);
 
+/* value.c: who reads a scalar. `blocking` is as above. */
+
+/* Makes a scalar ready for the host to read, or refuses it. */
+davit_status dvt_value_await(const davit_view *given, dvt_stream *stream, bool blocking);
+
+/* Does that, or else finds that the kernel must read it, and sets `*indirect`. */
+davit_status dvt_value_choose(bool *indirect, const davit_view *given,
+                              const davit__parameter *parameter, dvt_stream *stream, bool blocking);
+
 /* alias.c, for a declared kernel whose arguments have been checked. */
 
 typedef struct dvt_aliases {
@@ -65,7 +80,8 @@ typedef struct dvt_aliases {
     davit_view copies[DAVIT__MAX_PARAMETERS];
 } dvt_aliases;
 
-/* Sets a bit for each input that shares elements with an output, and refuses other overlaps. */
+/* Sets a bit for each input or indirect value that shares elements with an output, and refuses
+ * other overlaps. */
 davit_status dvt_aliases_find(uint64_t *inputs, const dvt_kernel *kernel, const davit_arg *args,
                               const dvt_packed *packed);
 
@@ -92,6 +108,9 @@ size_t dvt_logical_size(const davit__parameter *parameter);
 
 /* The error for a view of another type than the parameter's. */
 davit_status dvt_type_refuse(const davit_view *given, const davit__parameter *parameter);
+
+/* Whether a scalar needs no conversion. */
+bool dvt_scalar_is_exact(const davit_view *given, const davit__parameter *parameter);
 
 /* Converts as an assignment does, or fails if the value is out of the type's range. */
 davit_status dvt_scalar_convert(void *value, const davit_view *given,

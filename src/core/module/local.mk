@@ -49,7 +49,8 @@ libcore_la_SOURCES += \
     src/core/module/symbol.c \
     src/core/module/text.c \
     src/core/module/text.h \
-    src/core/module/texture.c
+    src/core/module/texture.c \
+    src/core/module/value.c
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)

@@ -32,6 +32,9 @@ typedef struct dvt_module {
     dvt_member *members;
 } dvt_module;
 
+/* The entries of a declared kernel, as davit/kernel/declare.h has them. A plain one is fast. */
+typedef enum dvt_version { DVT_FAST, DVT_INDIRECT, DVT_ANY, DVT_VERSIONS } dvt_version;
+
 typedef struct dvt_kernel {
     dvt_member member;
     int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
@@ -42,15 +45,18 @@ typedef struct dvt_kernel {
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];
     dvt_dummy dummies[DAVIT__MAX_PARAMETERS];
     size_t offsets[DAVIT__MAX_PARAMETERS];
-    struct {
-        _Atomic(void *) fast; /* stored last, so that it publishes the other */
-        void *any;
-    } entries[DVT_MAX_DEVICES];
+    _Atomic(void *) entries[DVT_MAX_DEVICES][DVT_VERSIONS]; /* NULL until they are needed */
 } dvt_kernel;
 
 static inline bool dvt_is_result(const davit__parameter *parameter)
 {
     return parameter->role >= DAVIT__ROLE_SUM && parameter->role <= DAVIT__ROLE_MAXVAL;
+}
+
+/* A value lies after its address. */
+static inline size_t dvt_value_offset(size_t field, const davit__parameter *parameter)
+{
+    return dvt_round_up(field + sizeof(void *), parameter->alignment);
 }
 
 /* module.c */
@@ -82,7 +88,7 @@ davit_status dvt_module_log_keep(char *text);
 
 /* kernel.c */
 extern const dvt_class dvt_kernel_class;
-davit_status dvt_kernel_load(dvt_kernel *kernel, int device);
+davit_status dvt_kernel_entry(void **entry, dvt_kernel *kernel, dvt_version version, int device);
 
 /* The text of davit_kernel.h. */
 extern const char dvt_dialect[];

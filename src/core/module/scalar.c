@@ -127,6 +127,13 @@ static bool put(number *n, int part, long double x, const davit__parameter *para
     return true;
 }
 
+bool dvt_scalar_is_exact(const davit_view *given, const davit__parameter *parameter)
+{
+    return given->element_size == parameter->size &&
+           (given->type == parameter->type ||
+            (given->type == DAVIT_TYPE_OPAQUE && parameter->type == DAVIT__TYPE_BOOL));
+}
+
 /* A real that is whole by chance, or a complex that is real, is more likely a misplaced argument.
  */
 static bool converts(const davit_view *given, int type)

@@ -40,8 +40,8 @@ typedef struct davit_grid {
     size_t shared_bytes; /* of dynamic shared memory, for each block */
 } davit_grid;
 
-/* An argument of a kernel. A scalar is a view of rank 0 of its value on the host; a logical is an
- * opaque scalar, and so is a davit_texture. A result is a view of one element, anywhere. */
+/* An argument of a kernel. A scalar or a result is a view of one element, anywhere; a logical is an
+ * opaque scalar, and so is a davit_texture. A plain kernel's scalars have rank 0, on the host. */
 typedef struct davit_arg {
     const davit_view *view;
     /* The index of the first element on each axis, unless the kernel declares lbounds() for the
@@ -87,11 +87,13 @@ davit_status davit_module_destroy(davit_module module);
 davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const char *name);
 
 /* Runs a kernel over a range, on the stream's device. The arguments are checked against the
- * kernel's parameters, and scalars are read before the call returns. Those are rounded as in an
- * assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A result in pageable memory
- * makes the call wait for it. A plain kernel gets at least one thread an index, the address of each
- * array's first element, and each scalar as it is. An input that overlaps an output in part is
- * copied first; two such outputs are DAVIT_ERROR_ARGUMENT.
+ * kernel's parameters. A scalar in pageable memory is read before the call returns. It is rounded
+ * as in an assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A scalar in device
+ * memory has its parameter's type, and is read when the kernel runs. So is one in pinned or managed
+ * memory, if queued work uses it or a callback is queued. A result in pageable memory makes the
+ * call wait for it. A plain kernel gets at least one thread an index, the address of each array's
+ * first element, and each scalar as it is. An input that overlaps an output in part is copied
+ * first; two such outputs are DAVIT_ERROR_ARGUMENT.
  * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
  * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,

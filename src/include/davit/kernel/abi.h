@@ -2,7 +2,7 @@
 #ifndef DAVIT_KERNEL_ABI_H
 #define DAVIT_KERNEL_ABI_H
 
-#define DAVIT__ABI 1
+#define DAVIT__ABI 2
 #define DAVIT__MAX_PARAMETERS 63
 #define DAVIT__MAX_PARAMETER_BYTES 4096
 #define DAVIT__MAX_THREADS 1024
@@ -36,7 +36,7 @@ typedef struct davit__parameter {
 /* A kernel takes one struct. It starts with the range, and goes on, for each parameter, with
  *
  *   an array      a davit__axis for each axis
- *   a value       itself
+ *   a value       the address to read it from or NULL, and itself
  *   a result      the address of each block's part, the result's address, and the starting value
  *   a texture     a davit_texture_data
  *

@@ -1,9 +1,12 @@
 /* What DAVIT_KERNEL() expands to. Part of davit_kernel.h.
  *
- * The body becomes an inline function of one point, and is compiled into two entries. The launch
- * takes NAME_davit_fast when every array is contiguous along its first axis and none that is
- * written overlaps another, so that entry alone has constant strides and restrict. NAME_davit_any
- * takes the rest. */
+ * The body becomes an inline function of one point, and is compiled into up to three entries:
+ *
+ *   NAME_davit_fast      has constant strides and restrict. It serves when every array is
+ *                        contiguous along its first axis, and none that is written overlaps
+ * another. NAME_davit_indirect  is the same, but may read its values from memory. That takes
+ * registers on a GPU. It is free on the CPU, where the fast entry does it. NAME_davit_any takes the
+ * rest. */
 #ifndef DAVIT_KERNEL_DECLARE_H
 #define DAVIT_KERNEL_DECLARE_H
 
@@ -23,28 +26,45 @@
          "", 0}                                                                                   \
         DAVIT__ALL(RECORD, __VA_ARGS__)})                                                         \
     DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__));                      \
-    DAVIT__ENTRY(name##_davit_fast, name##_davit_fields, RESTRICTED, __VA_ARGS__)                 \
+    DAVIT__VERSION_FAST(name, __VA_ARGS__)                                                        \
+    DAVIT__VERSION_INDIRECT(name, __VA_ARGS__)                                                    \
+    DAVIT__VERSION_ANY(name, __VA_ARGS__)                                                         \
+    DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__))
+
+#define DAVIT__DENSE(entry, name, values, ...)                                                    \
+    DAVIT__ENTRY(entry, name##_davit_fields, DAVIT__PHASE_RESTRICTED, __VA_ARGS__)                \
     {                                                                                             \
-        DAVIT__RUN(name, FAST, __VA_ARGS__)                                                       \
-    }                                                                                             \
-    DAVIT__ENTRY(name##_davit_any, name##_davit_fields, POINTERS, __VA_ARGS__)                    \
+        DAVIT__RUN(name, DAVIT__PHASE_FAST, values, __VA_ARGS__)                                  \
+    }
+#define DAVIT__VERSION_ANY(name, ...)                                                             \
+    DAVIT__ENTRY(name##_davit_any, name##_davit_fields, DAVIT__PHASE_POINTERS, __VA_ARGS__)       \
     {                                                                                             \
         if (DAVIT__IN.davit__over.parts) {                                                        \
             DAVIT__ALL(FINISH, __VA_ARGS__)                                                       \
         } else {                                                                                  \
-            DAVIT__RUN(name, ANY, __VA_ARGS__)                                                    \
+            DAVIT__RUN(name, DAVIT__PHASE_ANY, DAVIT__PHASE_FETCH, __VA_ARGS__)                   \
         }                                                                                         \
-    }                                                                                             \
-    DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__))
+    }
+#if DAVIT_ON_GPU
+#define DAVIT__VERSION_FAST(name, ...) \
+    DAVIT__DENSE(name##_davit_fast, name, DAVIT__PHASE_GIVEN, __VA_ARGS__)
+#define DAVIT__VERSION_INDIRECT(name, ...)                                                        \
+    DAVIT__SECOND(~ DAVIT__ALL(HAS_VALUE, __VA_ARGS__), DAVIT__NOTHING, ~)                        \
+        (name##_davit_indirect, name, DAVIT__PHASE_FETCH, __VA_ARGS__)
+#else
+#define DAVIT__VERSION_FAST(name, ...) \
+    DAVIT__DENSE(name##_davit_fast, name, DAVIT__PHASE_FETCH, __VA_ARGS__)
+#define DAVIT__VERSION_INDIRECT(...)
+#endif
 
 /* The arrays' addresses are parameters of their own, because only there does restrict count. */
 #if DAVIT_ON_GPU
 #define DAVIT__ENTRY(entry, fields, pointers, ...) \
-    extern "C" __global__ void entry(const fields davit__in DAVIT__ALL(pointers, __VA_ARGS__))
+    extern "C" __global__ void entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
 #else
 #define DAVIT__ENTRY(entry, fields, pointers, ...)                                                \
     static __attribute__((noinline)) void entry##_loop(                                           \
-        const fields *restrict, DAVIT__WHERE DAVIT__ALL(pointers, __VA_ARGS__));                  \
+        const fields *restrict, DAVIT__WHERE DAVIT__FOR(pointers, __VA_ARGS__));                  \
     void entry(const void *, DAVIT__WHERE);                                                       \
     void entry(const void *davit__given, DAVIT__WHERE)                                            \
     {                                                                                             \
@@ -53,7 +73,7 @@
                      DAVIT__ALL(ADDRESSES, __VA_ARGS__));                                         \
     }                                                                                             \
     static void entry##_loop(                                                                     \
-        const fields *restrict davit__in, DAVIT__WHERE DAVIT__ALL(pointers, __VA_ARGS__))
+        const fields *restrict davit__in, DAVIT__WHERE DAVIT__FOR(pointers, __VA_ARGS__))
 #endif
 
 /* The check back end defines this, to learn which point is running. */
@@ -61,9 +81,9 @@
 #define DAVIT__BEGIN_POINT(...)
 #endif
 
-#define DAVIT__RUN(name, locals, ...)                                                             \
+#define DAVIT__RUN(name, locals, values, ...)                                                     \
     DAVIT__ENTER(#name);                                                                          \
-    DAVIT__ALL(locals, __VA_ARGS__)                                                               \
+    DAVIT__FOR(locals, __VA_ARGS__) DAVIT__FOR(values, __VA_ARGS__)                               \
     { DAVIT__ALL(SCOPE, __VA_ARGS__) DAVIT__ALL(LBOUNDS, __VA_ARGS__) }                           \
     DAVIT__JOIN(DAVIT__LOOP, DAVIT__LOOP_RANK(__VA_ARGS__))                                       \
         DAVIT__BEGIN_POINT(DAVIT__JOIN(DAVIT__POINT, DAVIT__LOOP_RANK(__VA_ARGS__)))              \
@@ -74,7 +94,8 @@
 #define DAVIT__KERNEL_MUST_START_WITH_over(...) DAVIT__COUNT(__VA_ARGS__)
 
 /* Each parameter is of a kind, and each kind has a macro for each phase: DAVIT__KIND_PHASE. */
-#define DAVIT__ALL(phase, ...) DAVIT__EACH(DAVIT__ONE, DAVIT__PHASE_##phase, __VA_ARGS__)
+#define DAVIT__ALL(phase, ...) DAVIT__FOR(DAVIT__PHASE_##phase, __VA_ARGS__)
+#define DAVIT__FOR(phase, ...) DAVIT__EACH(DAVIT__ONE, phase, __VA_ARGS__)
 #define DAVIT__ONE(phase, n, parameter) DAVIT__ONE_(phase, DAVIT__IS_##parameter)
 #define DAVIT__ONE_(phase, ...) DAVIT__APPLY(phase, __VA_ARGS__)
 #define DAVIT__APPLY(phase, kind, ...) phase(kind)(__VA_ARGS__)
@@ -85,7 +106,6 @@
 #define DAVIT__PHASE_ACTUALS(kind) kind##_ACTUALS /* for the body */
 #define DAVIT__PHASE_FAST(kind) kind##_FAST       /* before the fast loop */
 #define DAVIT__PHASE_ANY(kind) kind##_ANY         /* before the other loop */
-#define DAVIT__PHASE_SCOPE(kind) kind##_SCOPE     /* what lbounds() may name */
 
 /* These phases concern one kind only. */
 #define DAVIT__PHASE_BYTES(kind) kind##_IF_ARRAY(DAVIT__FIELD_BYTES)
@@ -94,6 +114,10 @@
 #define DAVIT__PHASE_TAIL(kind) kind##_IF_ARRAY(DAVIT__FIELD_TAIL)
 #define DAVIT__PHASE_ADDRESSES(kind) kind##_IF_ARRAY(DAVIT__FIELD_ADDRESSES)
 #define DAVIT__PHASE_LBOUNDS(kind) kind##_IF_ARRAY(DAVIT__FIELD_LBOUNDS)
+#define DAVIT__PHASE_HAS_VALUE(kind) kind##_IF_VALUE(DAVIT__VALUE_FOUND)
+#define DAVIT__PHASE_GIVEN(kind) kind##_IF_VALUE(DAVIT__VALUE_GIVEN)
+#define DAVIT__PHASE_FETCH(kind) kind##_IF_VALUE(DAVIT__VALUE_FETCH)
+#define DAVIT__PHASE_SCOPE(kind) kind##_IF_VALUE(DAVIT__VALUE_SCOPE) /* what lbounds() may name */
 #define DAVIT__PHASE_STORE(kind) kind##_IF_RESULT(DAVIT__RESULT_STORE)
 #define DAVIT__PHASE_FINISH(kind) kind##_IF_RESULT(DAVIT__RESULT_FINISH)
 #define DAVIT__NOTHING(...)
@@ -104,9 +128,8 @@
 #define DAVIT__IS_out(T, rank, ...) \
     DAVIT__FIELD, DAVIT__ROLE_OUT, , T, rank, DAVIT__NAMED(__VA_ARGS__)
 #define DAVIT__IS_inout(...) DAVIT__IS_out(__VA_ARGS__)
-#define DAVIT__IS_value(T, name) DAVIT__VALUE, DAVIT__ROLE_VALUE, T, T, 0, name
-#define DAVIT__IS_texture(T, rank, name) \
-    DAVIT__VALUE, DAVIT__ROLE_TEXTURE, davit_texture_##T, T, rank, name
+#define DAVIT__IS_value(T, name) DAVIT__VALUE, T, name
+#define DAVIT__IS_texture(T, rank, name) DAVIT__TEXTURE, davit_texture_##T, T, rank, name
 #define DAVIT__IS_sum(T, name) DAVIT__RESULT, DAVIT__ROLE_SUM, DAVIT__ADD, T, name, name##_davit_sum
 #define DAVIT__IS_minval(T, name) \
     DAVIT__RESULT, DAVIT__ROLE_MINVAL, davit_min, T, name, name##_davit_minval
@@ -117,6 +140,7 @@
     {role, DAVIT__TYPE(T), rank, DAVIT__ALIGNOF(T), sizeof(T), text, declared}
 
 #define DAVIT__OVER_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__OVER_IF_VALUE(macro) DAVIT__NOTHING
 #define DAVIT__OVER_IF_RESULT(macro) DAVIT__NOTHING
 #define DAVIT__OVER_FIELDS(...) davit__range davit__over;
 #define DAVIT__OVER_RECORD(...)
@@ -124,7 +148,6 @@
 #define DAVIT__OVER_ACTUALS(rank, ...) DAVIT__POINT##rank
 #define DAVIT__OVER_FAST(...)
 #define DAVIT__OVER_ANY(...)
-#define DAVIT__OVER_SCOPE(...)
 #define DAVIT__INDICES1(i) const davit_index i DAVIT__UNUSED
 #define DAVIT__INDICES2(i, j) DAVIT__INDICES1(i), DAVIT__INDICES1(j)
 #define DAVIT__INDICES3(i, j, k) DAVIT__INDICES2(i, j), DAVIT__INDICES1(k)
@@ -133,6 +156,7 @@
 #define DAVIT__POINT3 davit__i, davit__j, davit__k
 
 #define DAVIT__FIELD_IF_ARRAY(macro) macro
+#define DAVIT__FIELD_IF_VALUE(macro) DAVIT__NOTHING
 #define DAVIT__FIELD_IF_RESULT(macro) DAVIT__NOTHING
 #define DAVIT__FIELD_FIELDS(role, q, T, rank, name, ...) DAVIT__LAYOUT(rank) name##_davit;
 #define DAVIT__FIELD_RECORD(role, q, T, rank, name, declared, ...) \
@@ -149,22 +173,38 @@
     name##_davit.axis[0].stride = sizeof(T);
 #define DAVIT__FIELD_ANY(role, q, T, rank, name, ...) \
     DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit;
-#define DAVIT__FIELD_SCOPE(...)
 #define DAVIT__FIELD_LBOUNDS(role, q, T, rank, name, declared, ...) \
     DAVIT__DECLARE##declared(rank, name, __VA_ARGS__)
 
 #define DAVIT__VALUE_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__VALUE_IF_VALUE(macro) macro
 #define DAVIT__VALUE_IF_RESULT(macro) DAVIT__NOTHING
-#define DAVIT__VALUE_FIELDS(role, held, T, rank, name) held name;
-#define DAVIT__VALUE_RECORD(role, held, T, rank, name) , DAVIT__DESCRIBE(role, T, rank, #name, 0)
-#define DAVIT__VALUE_DUMMIES(role, held, T, rank, name) , const held name DAVIT__UNUSED
-#define DAVIT__VALUE_ACTUALS(role, held, T, rank, name) , DAVIT__IN.name
+#define DAVIT__VALUE_FIELDS(T, name) T const *name##_davit_from; T name;
+#define DAVIT__VALUE_RECORD(T, name) , DAVIT__DESCRIBE(DAVIT__ROLE_VALUE, T, 0, #name, 0)
+#define DAVIT__VALUE_DUMMIES(T, name) , const T name DAVIT__UNUSED
+#define DAVIT__VALUE_ACTUALS(T, name) , name##_davit_value
 #define DAVIT__VALUE_FAST(...)
 #define DAVIT__VALUE_ANY(...)
-#define DAVIT__VALUE_SCOPE(role, held, T, rank, name) \
-    const held name DAVIT__UNUSED = DAVIT__IN.name;
+#define DAVIT__VALUE_FOUND(T, name) , DAVIT__DENSE
+#define DAVIT__VALUE_GIVEN(T, name) T const name##_davit_value = DAVIT__IN.name;
+#define DAVIT__VALUE_FETCH(T, name) \
+    T const name##_davit_value =    \
+        DAVIT__IN.name##_davit_from ? DAVIT__FETCH(DAVIT__IN.name##_davit_from) : DAVIT__IN.name;
+#define DAVIT__VALUE_SCOPE(T, name) const T name DAVIT__UNUSED = name##_davit_value;
+
+#define DAVIT__TEXTURE_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__TEXTURE_IF_VALUE(macro) DAVIT__NOTHING
+#define DAVIT__TEXTURE_IF_RESULT(macro) DAVIT__NOTHING
+#define DAVIT__TEXTURE_FIELDS(held, T, rank, name) held name;
+#define DAVIT__TEXTURE_RECORD(held, T, rank, name) \
+    , DAVIT__DESCRIBE(DAVIT__ROLE_TEXTURE, T, rank, #name, 0)
+#define DAVIT__TEXTURE_DUMMIES(held, T, rank, name) , const held name DAVIT__UNUSED
+#define DAVIT__TEXTURE_ACTUALS(held, T, rank, name) , DAVIT__IN.name
+#define DAVIT__TEXTURE_FAST(...)
+#define DAVIT__TEXTURE_ANY(...)
 
 #define DAVIT__RESULT_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__RESULT_IF_VALUE(macro) DAVIT__NOTHING
 #define DAVIT__RESULT_IF_RESULT(macro) macro
 #define DAVIT__RESULT_FIELDS(role, combine, T, name, own) T *own##_parts; T *name; T own;
 #define DAVIT__RESULT_RECORD(role, combine, T, name, own) , DAVIT__DESCRIBE(role, T, 0, #name, 0)
@@ -172,7 +212,6 @@
 #define DAVIT__RESULT_ACTUALS(role, combine, T, name, own) , &own
 #define DAVIT__RESULT_FAST(role, combine, T, name, own) T own = DAVIT__IN.own;
 #define DAVIT__RESULT_ANY DAVIT__RESULT_FAST
-#define DAVIT__RESULT_SCOPE(...)
 #define DAVIT__RESULT_STORE(role, combine, T, name, own) \
     DAVIT__GATHER(combine, T, own)                       \
     if (DAVIT__LANE == 0)                                \

@@ -6,6 +6,8 @@
 #define DAVIT__JOIN_(a, b) a##b
 
 #define DAVIT__FIRST(first, ...) first
+#define DAVIT__SECOND(...) DAVIT__SECOND_(__VA_ARGS__)
+#define DAVIT__SECOND_(first, second, ...) second
 
 #define DAVIT__COUNT(...)                                                                          \
     DAVIT__COUNT_(__VA_ARGS__, 64, 63, 62, 61, 60, 59, 58, 57, 56, 55, 54, 53, 52, 51, 50, 49, 48, \

@@ -24,6 +24,13 @@ DAVIT__INLINE davit_index davit__chunk_end(const davit__range *range, int axis, 
 
 #define DAVIT__IN davit__in
 
+/* Gives a copy: a choice between two addresses would move all parameters to local memory. */
+template <class T> DAVIT__MEMBER T davit__fetch_value(const T *__restrict__ from)
+{
+    return *from;
+}
+#define DAVIT__FETCH(from) davit__fetch_value(from)
+
 /* Threads lie side by side on every axis but the last. There each walks a chunk, which spreads the
  * cost of its addresses, and finds a stencil's last plane still in the cache. In one dimension the
  * chunk is a block's. Loops around the chunk's would double the registers, so a range that is too
@@ -75,6 +82,7 @@ static __device__ DAVIT__UNUSED void *davit__lanes()
 
 /* On the CPU a block is one call, and takes a chunk of every axis. */
 #define DAVIT__IN (*davit__in)
+#define DAVIT__FETCH(from) (*(from))
 #define DAVIT__WHERE const unsigned *davit__block, const unsigned *davit__grid DAVIT__UNUSED
 
 #define DAVIT__TILE(at, axis) DAVIT__CHUNK(at, axis, (davit_index)davit__block[axis], 0, 1)
