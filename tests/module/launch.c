@@ -78,6 +78,36 @@ static void one_array_may_be_passed_twice(void **state)
         assert_int_equal(host[i], 4 * i);
 }
 
+static void kernels_of_many_arrays_visit_each_point_once(void **state)
+{
+    enum { CELLS = 301 * 7 * 5 };
+    static const int64_t extents[3][3] = {{CELLS}, {301, 35}, {301, 7, 5}};
+    static int cells[CELLS];
+
+    for (int rank = 1; rank <= 3; rank++) {
+        const int64_t *n = extents[rank - 1];
+        const davit_view whole = view_of(cells, DAVIT_TYPE_INT32, rank, n);
+        const char name[] = {'h', 'e', 'a', 'v', 'y', (char)('0' + rank), 0};
+
+        for (int k = 0; k < CELLS; k++)
+            cells[k] = k + 1;
+        const davit_view y = upload(&whole), a = upload(&whole);
+
+        assert_ok(davit_launch(kernel_of(*state, name),
+                               &(davit_range){rank, {1, 1, 1}, {n[0] - 2, n[1] - 2, n[2] - 2}},
+                               ARGS(&y, &a, &a, &a), NULL));
+        download(cells, &y);
+        assert_ok(davit_free(a.data, NULL));
+        for (int k = 0; k < CELLS; k++) {
+            bool inside = true;
+
+            for (int64_t axis = 0, rest = k; axis < rank; rest /= n[axis++])
+                inside &= rest % n[axis] >= 1 && rest % n[axis] <= n[axis] - 2;
+            assert_int_equal(cells[k], (k + 1) * (1 + inside));
+        }
+    }
+}
+
 static void rank_seven_knows_its_bounds(void **state)
 {
     const int64_t lower[7] = {-5, 2, 3, 4, 5, 6, 7}, extent[7] = {3, 2, 1, 2, 1, 2, 2};
@@ -297,6 +327,7 @@ int main(void)
         cmocka_unit_test(stencil_has_the_same_bits_however_the_range_is_cut),
         cmocka_unit_test(sections_keep_their_strides_and_bounds),
         cmocka_unit_test(one_array_may_be_passed_twice),
+        cmocka_unit_test(kernels_of_many_arrays_visit_each_point_once),
         cmocka_unit_test(rank_seven_knows_its_bounds),
         cmocka_unit_test(scalars_are_converted_and_read_at_once),
         cmocka_unit_test(arrays_of_structs_and_logicals),

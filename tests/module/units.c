@@ -17,15 +17,18 @@ static int64_t reached(const dvt_shape *shape, const davit__range *part, unsigne
 }
 
 /* Returns the number of launches. */
-static int cover(const davit_range *range)
+static int cover(const davit_range *range, int arrays, int results)
 {
+    const dvt_kernel kernel = {.rank = range->rank, .arrays = arrays, .results = results};
     dvt_shape shape;
     davit__range part = {0};
     unsigned grid[3] = {0};
     int64_t at[3] = {0}, points = 0, blocks = 0, next[3];
     int launches = 0;
 
-    assert_ok(dvt_shape_choose(&shape, NULL, range, range->rank, false));
+    assert_ok(dvt_shape_choose(&shape, NULL, range, &kernel, false));
+    if (!DAVIT__WALKS(arrays, results))
+        assert_int_equal(shape.span[range->rank - 1], shape.threads[range->rank - 1]);
     assert_in_range(shape.threads[0] * shape.threads[1] * shape.threads[2], 1, 256);
     assert_in_range(shape.threads[2], 1, 64);
     memcpy(next, range->lower, sizeof next);
@@ -64,11 +67,11 @@ static void grids_tile_any_range_within_the_vendors_limits(void **state)
 
         if ((double)(a + 1) * (double)(b + 1) * (double)(c + 1) < 1e16)
             for (int rank = c ? 3 : 1 + (b != 0); rank <= 3; rank++)
-                cover(&(davit_range){rank, {-7}, {a - 7, b, c}});
+                cover(&(davit_range){rank, {-7}, {a - 7, b, c}}, 1 + n % 5, n % 4 == 0);
     }
-    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {512, 512, 512}}), 1);
-    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {64, 270000, 1}}), 2);
-    assert_true(cover(&(davit_range){1, {0}, {INT64_C(1) << 40}}) > 1);
+    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {512, 512, 512}}, 2, 0), 1);
+    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {64, 270000, 1}}, 2, 0), 2);
+    assert_true(cover(&(davit_range){1, {0}, {INT64_C(1) << 40}}, 2, 0) > 1);
 }
 
 static void ranks_share_cores(void **state)

@@ -54,7 +54,7 @@ static dvt_dummy dummy_of(const dvt_kernel *kernel, const davit__parameter *para
 /* Follows C's rules, as the compiler did; the sizes must then agree. */
 static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signature, size_t count)
 {
-    size_t end = sizeof(davit__range), widest = sizeof(void *), arrays = 0;
+    size_t end = sizeof(davit__range), widest = sizeof(void *);
 
     kernel->rank = signature->rank;
     kernel->count = (int)count - 1;
@@ -70,12 +70,12 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
             widest = parameter->alignment;
         kernel->offsets[k] = dvt_round_up(end, sizeof(void *));
         end = field_end(kernel->offsets[k], parameter);
-        arrays += is_array(parameter);
+        kernel->arrays += is_array(parameter);
         kernel->dummies[k] = dummy_of(kernel, parameter);
         kernel->results += dvt_is_result(parameter);
     }
     kernel->addresses = dvt_round_up(end, widest);
-    kernel->bytes = kernel->addresses + arrays * sizeof(void *);
+    kernel->bytes = kernel->addresses + (size_t)kernel->arrays * sizeof(void *);
     if (signature->type != DAVIT__ABI || kernel->rank < 1 || kernel->rank > 3 ||
         kernel->bytes != signature->size || kernel->bytes > DAVIT__MAX_PARAMETER_BYTES)
         return davit__fail(DAVIT_ERROR_COMPILE,

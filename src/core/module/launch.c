@@ -8,15 +8,15 @@ typedef struct job {
     dvt_stream *stream;
     dvt_shape shape;
     dvt_packed packed;
+    char *pinned; /* NULL, or where the kernel leaves the pageable results */
 } job;
 
-static davit_status queue(job *work, dvt_launch *launch, const davit__range *range,
-                          dvt_version version)
+static davit_status queue(job *work, dvt_launch *launch, const davit__range *range)
 {
     const dvt_queue on = work->stream->queue;
     void *entry;
 
-    DVT_TRY(dvt_kernel_entry(&entry, work->kernel, version, on.device));
+    DVT_TRY(dvt_kernel_entry(&entry, work->kernel, dvt_packed_version(&work->packed), on.device));
     if (work->kernel->rank)
         memcpy(work->packed.parameters, range, sizeof *range);
     launch->parameters = work->packed.parameters;
@@ -35,33 +35,35 @@ static davit_status queue_points(job *work)
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);
-        DVT_TRY(queue(work, &launch, &part, dvt_packed_version(&work->packed)));
+        DVT_TRY(queue(work, &launch, &part));
     }
     return DAVIT_SUCCESS;
 }
 
-/* Each result has `bytes` of the scratch memory: a slot for itself, and then its parts. */
+/* Each result has `bytes` of the scratch memory; davit/kernel/reduce.h says what for. */
 static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int64_t parts)
 {
+    static atomic_uint_fast64_t launches;
+    const bool on_cpu = dvt_table->module->on_cpu;
     dvt_packed *packed = &work->packed;
-    dvt_launch combine = {.grid = {1, 1, 1}, .block = {256, 1, 1}};
+    dvt_launch single = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
 
-    for (int k = 0; k < packed->result_count; k++) {
+    for (size_t k = 0; k < (size_t)packed->result_count; k++) {
         const dvt_result *result = &packed->results[k];
-        char *own = scratch + k * bytes;
 
-        dvt_packed_address(packed, result->offset, own + DVT_RESULT_BYTES, -DVT_RESULT_BYTES,
-                           bytes - DVT_RESULT_BYTES);
+        dvt_packed_address(packed, result->offset, scratch + k * (size_t)bytes, 0, bytes);
         dvt_packed_address(packed, result->offset + sizeof(void *),
-                           result->pageable ? own : result->destination, 0, (int64_t)result->bytes);
+                           result->pageable ? work->pinned + k * DVT_RESULT_BYTES
+                                            : result->destination,
+                           0, (int64_t)result->bytes);
     }
+    /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
+    work->shape.range.key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
+    work->shape.range.parts = parts;
     DVT_TRY(queue_points(work));
-    DVT_TRY(queue(work, &combine, &(davit__range){.parts = parts ? parts : -1}, DVT_ANY));
-    for (int k = 0; k < packed->result_count; k++)
-        if (packed->results[k].pageable)
-            DVT_TRY(dvt_table->memory->copy(packed->results[k].destination, scratch + k * bytes,
-                                            packed->results[k].bytes, work->stream->queue));
-    return DAVIT_SUCCESS;
+    if (on_cpu)
+        return queue(work, &single, &(davit__range){.first_part = parts, .parts = parts});
+    return parts ? DAVIT_SUCCESS : queue(work, &single, &(davit__range){.parts = 1});
 }
 
 /* A pageable result must be complete on return, so it takes the handle away. */
@@ -69,21 +71,41 @@ static davit_status reduce(job *work, davit_stream *handle)
 {
     const int64_t *blocks = work->shape.blocks;
     const int64_t parts = blocks[0] * blocks[1] * blocks[2];
+    const int64_t all_levels = parts + parts / (DAVIT__FAN_IN - 1) + 8;
+    const int count = work->packed.result_count, device = work->stream->queue.device;
     int64_t bytes, all;
     void *scratch;
 
-    if (__builtin_mul_overflow(parts + 1, DVT_RESULT_BYTES, &bytes) ||
-        __builtin_mul_overflow(bytes, work->packed.result_count, &all))
+    if (__builtin_mul_overflow(all_levels, 2 * DVT_RESULT_BYTES, &bytes) ||
+        __builtin_mul_overflow(bytes, count, &all))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "%" PRId64 " blocks are too many to reduce",
                            parts);
-    DVT_TRY(davit__buffer_alloc(&scratch, (size_t)all, DAVIT_MEMORY_DEVICE,
-                                work->stream->queue.device, "reduction", work->stream));
+    for (int k = 0; k < count && !work->pinned; k++)
+        if (work->packed.results[k].pageable) {
+            DVT_TRY(davit__buffer_alloc(&scratch, (size_t)count * DVT_RESULT_BYTES,
+                                        DAVIT_MEMORY_PINNED, device, "results", work->stream));
+            work->pinned = scratch;
+            *handle = NULL;
+        }
+    DVT_TRY(davit__buffer_alloc(&scratch, (size_t)all, DAVIT_MEMORY_DEVICE, device, "reduction",
+                                work->stream));
     const davit_status status = queue_reduction(work, scratch, bytes, parts);
 
     davit__buffer_free(scratch, work->stream);
-    for (int k = 0; k < work->packed.result_count; k++)
-        if (work->packed.results[k].pageable)
-            *handle = NULL;
+    return status;
+}
+
+/* After the wait. Pinned memory spares the vendor's copy, which takes longer than a small kernel.
+ */
+static davit_status deliver(davit_status status, const job *work)
+{
+    for (size_t k = 0; status == DAVIT_SUCCESS && k < (size_t)work->packed.result_count; k++) {
+        const dvt_result *result = &work->packed.results[k];
+
+        if (result->pageable)
+            memcpy(result->destination, work->pinned + k * DVT_RESULT_BYTES, result->bytes);
+    }
+    davit__buffer_free(work->pinned, work->stream);
     return status;
 }
 
@@ -142,7 +164,8 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
             status = davit__view_use(args[k].view, work->stream);
     if (handle && status == DAVIT_SUCCESS)
         status = order(work, false);
-    return dvt_stream_finish(status, work->stream, handle);
+    status = dvt_stream_finish(status, work->stream, handle);
+    return work->pinned ? deliver(status, work) : status;
 }
 
 static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_range *range,
@@ -151,8 +174,9 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
     job work; /* too large to zero */
 
     work.kernel = kernel;
+    work.pinned = NULL;
     DVT_TRY(davit__stream_find(&work.stream, stream, davit__device_current()));
-    DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel->rank, dvt_table->module->on_cpu));
+    DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel, dvt_table->module->on_cpu));
     DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
     return perform(&work, args, count, stream);
 }

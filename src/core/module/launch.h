@@ -16,9 +16,9 @@ typedef struct dvt_shape {
     size_t shared_bytes;
 } dvt_shape;
 
-/* `rank` is the kernel's, and 0 for a plain one. `grid` or `range` may be NULL. */
+/* `grid` or `range` may be NULL. */
 davit_status dvt_shape_choose(dvt_shape *shape, const davit_grid *grid, const davit_range *range,
-                              int rank, bool on_cpu);
+                              const dvt_kernel *kernel, bool on_cpu);
 
 /* The launch that starts with block `at`: its grid, and its part of the range. Moves `at` on, and
  * returns whether another follows. All three are kept between calls, and start zeroed. */
@@ -26,7 +26,7 @@ bool dvt_shape_cut(unsigned grid[3], davit__range *part, int64_t at[3], const dv
 
 /* arguments.c */
 
-/* The size of a result's slot in scratch memory, which holds any number. */
+/* The size of the largest result. */
 enum { DVT_RESULT_BYTES = 16 };
 
 typedef struct dvt_result {

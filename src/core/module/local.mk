@@ -12,6 +12,7 @@ dialect_parts = \
     src/include/davit/kernel/loop.h \
     src/include/davit/kernel/names.h \
     src/include/davit/kernel/numbers.h \
+    src/include/davit/kernel/reduce.h \
     src/include/davit/kernel/target.h \
     src/include/davit/kernel/texture.h \
     src/include/davit/kernel/texture_data.h

@@ -39,7 +39,7 @@ typedef struct dvt_kernel {
     dvt_member member;
     int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
     int count;
-    int results;
+    int arrays, results;
     size_t bytes;     /* of all its arguments */
     size_t addresses; /* where the arrays' addresses start */
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];

@@ -9,6 +9,7 @@ enum {
     GPU_ROW = 64, /* threads along the first axis, which leaves some to share a stencil's rows */
     GPU_WALK = 8, /* the most points that a thread takes */
     GPU_BLOCKS = 8192, /* enough that the last few waves do not matter */
+    GPU_PARTS = 2048,  /* fewer where each block has results to combine */
     GPU_NARROW = 32,   /* fewer threads side by side than this do not fill a memory transaction */
     CPU_TILE = 8192,   /* the fewest points that are worth waking a thread for */
     CPU_PLANE = 16384, /* a few planes of this many points stay in a core's cache */
@@ -129,16 +130,18 @@ static void choose_threads(dvt_shape *shape)
         count[2], (unsigned)dvt_least(GPU_THREADS / (threads[0] * threads[1]), MOST_THREADS_Z));
 }
 
-static void cut_for_gpu(dvt_shape *shape, int rank)
+static void cut_for_gpu(dvt_shape *shape, const dvt_kernel *kernel)
 {
-    const int last = rank - 1;
+    const int rank = kernel->rank, last = rank - 1;
+    const int64_t most = DAVIT__WALKS(kernel->arrays, kernel->results) ? GPU_WALK : 1;
+    const int64_t enough = kernel->results ? GPU_PARTS : GPU_BLOCKS;
     int64_t blocks = 1, beside = 1, walk = 1;
 
     for (int axis = 0; axis < rank; axis++) {
         blocks *= pieces(shape->range.count[axis], shape->threads[axis]);
         beside *= axis < last || rank == 1 ? shape->threads[axis] : 1;
     }
-    while (beside >= GPU_NARROW && walk < GPU_WALK && blocks >= 2 * walk * GPU_BLOCKS)
+    while (beside >= GPU_NARROW && walk < most && blocks >= 2 * walk * enough)
         walk *= 2;
     shape->span[last] *= walk;
     shape->range.chunk[last] = rank == 1 ? shape->span[last] : walk;
@@ -175,8 +178,9 @@ static davit_status count_blocks(dvt_shape *shape, bool plain)
 }
 
 davit_status dvt_shape_choose(dvt_shape *shape, const davit_grid *grid, const davit_range *range,
-                              int rank, bool on_cpu)
+                              const dvt_kernel *kernel, bool on_cpu)
 {
+    const int rank = kernel->rank;
     const bool shaped = grid && given(grid->threads);
     const int axes = rank ? rank : 3;
 
@@ -197,7 +201,7 @@ davit_status dvt_shape_choose(dvt_shape *shape, const davit_grid *grid, const da
     if (rank && on_cpu)
         cut_for_cpu(shape);
     else if (rank)
-        cut_for_gpu(shape, rank);
+        cut_for_gpu(shape, kernel);
     return count_blocks(shape, rank == 0);
 }
 

@@ -117,6 +117,17 @@ DAVIT_KERNEL(census3, over(i, j, k), sum(int64_t, points), sum(int64_t, indices)
     DAVIT_SUM(indices, i + 3 * j + 7 * k);
 }
 
+/* With so many arrays and no result, a GPU's thread takes one point. */
+#define HEAVY(name, indices, rank, ...)                                                  \
+    DAVIT_KERNEL(name, indices, inout(int, rank, y), in(int, rank, a), in(int, rank, b), \
+                 in(int, rank, c))                                                       \
+    {                                                                                    \
+        DAVIT_AT(y, __VA_ARGS__) += DAVIT_AT(a, __VA_ARGS__);                            \
+    }
+HEAVY(heavy1, over(i), 1, i)
+HEAVY(heavy2, over(i, j), 2, i, j)
+HEAVY(heavy3, over(i, j, k), 3, i, j, k)
+
 DAVIT_KERNEL(summary, over(i, j), in(double, 2, u), sum(double, total), minval(float, least),
              maxval(double, most), sum(davit_complex_double, both), minval(int16_t, row))
 {

@@ -7,6 +7,12 @@
 #define DAVIT__MAX_PARAMETER_BYTES 4096
 #define DAVIT__MAX_THREADS 1024
 
+/* Whether a thread of a GPU takes several points; loop.h says why. */
+#define DAVIT__WALKS(arrays, results) ((arrays) <= 3 || (results) > 0)
+
+/* So many parts of a result are combined by one block of a GPU. */
+#define DAVIT__FAN_IN 256
+
 /* Extends davit_type. */
 #define DAVIT__TYPE_BOOL 13
 
@@ -37,16 +43,17 @@ typedef struct davit__parameter {
  *
  *   an array      a davit__axis for each axis
  *   a value       the address to read it from or NULL, and itself
- *   a result      the address of each block's part, the result's address, and the starting value
+ *   a result      the address of its parts, the result's address, and the starting value
  *   a texture     a davit_texture_data
  *
  * After the struct comes the address of each array's first element. */
 typedef struct davit__range {
     long long lower[3];
     long long count[3];
-    long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
-    long long first_part; /* where this launch's blocks put their parts of each result */
-    long long parts;      /* if not 0, the launch only combines so many parts; -1 is none */
+    long long chunk[3];     /* how many indices are taken together; loop.h says by whom */
+    long long first_part;   /* the number of this launch's first block, among those of the range */
+    long long parts;        /* the blocks of the range; reduce.h says how their results meet */
+    unsigned long long key; /* on a GPU, it marks this launch's parts */
 } davit__range;
 
 typedef struct davit__axis {

@@ -12,13 +12,14 @@
 
 #include "array.h"
 #include "bounds.h"
-#include "loop.h"
+#include "reduce.h"
 #include "texture.h"
 
 /* clang-format off */
 #define DAVIT__KERNEL(name, ...)                                                                  \
     typedef struct { DAVIT__ALL(FIELDS, __VA_ARGS__) } name##_davit_fields;                       \
-    enum { name##_davit_bytes = sizeof(name##_davit_fields) DAVIT__ALL(BYTES, __VA_ARGS__) };     \
+    enum { name##_davit_bytes = sizeof(name##_davit_fields) +                                     \
+                                sizeof(void *) * (0 DAVIT__ALL(ARRAYS, __VA_ARGS__)) };           \
     DAVIT__ASSERT(name##_davit_bytes <= DAVIT__MAX_PARAMETER_BYTES,                               \
                   "the parameters of " #name " take more than 4096 bytes");                       \
     DAVIT__RECORD(davit__parameter name##_davit_signature[], {                                    \
@@ -39,11 +40,7 @@
 #define DAVIT__VERSION_ANY(name, ...)                                                             \
     DAVIT__ENTRY(name##_davit_any, name##_davit_fields, DAVIT__PHASE_POINTERS, __VA_ARGS__)       \
     {                                                                                             \
-        if (DAVIT__IN.davit__over.parts) {                                                        \
-            DAVIT__ALL(FINISH, __VA_ARGS__)                                                       \
-        } else {                                                                                  \
-            DAVIT__RUN(name, DAVIT__PHASE_ANY, DAVIT__PHASE_FETCH, __VA_ARGS__)                   \
-        }                                                                                         \
+        DAVIT__RUN(name, DAVIT__PHASE_ANY, DAVIT__PHASE_FETCH, __VA_ARGS__)                       \
     }
 #if DAVIT_ON_GPU
 #define DAVIT__VERSION_FAST(name, ...) \
@@ -61,7 +58,16 @@
 #if DAVIT_ON_GPU
 #define DAVIT__ENTRY(entry, fields, pointers, ...) \
     extern "C" __global__ void entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
+#define DAVIT__PROLOGUE(...)                                                                      \
+    constexpr bool davit__walks =                                                                 \
+        DAVIT__WALKS(0 DAVIT__ALL(ARRAYS, __VA_ARGS__), 0 DAVIT__ALL(RESULTS, __VA_ARGS__));
 #else
+#define DAVIT__PROLOGUE(...)                                                                      \
+    if (0 DAVIT__ALL(RESULTS, __VA_ARGS__) &&                                                     \
+        DAVIT__OVER_OF(first_part) == DAVIT__OVER_OF(parts)) {                                    \
+        DAVIT__ALL(FINISH, __VA_ARGS__)                                                           \
+        return;                                                                                   \
+    }
 #define DAVIT__ENTRY(entry, fields, pointers, ...)                                                \
     static __attribute__((noinline)) void entry##_loop(                                           \
         const fields *restrict, DAVIT__WHERE DAVIT__FOR(pointers, __VA_ARGS__));                  \
@@ -83,6 +89,7 @@
 
 #define DAVIT__RUN(name, locals, values, ...)                                                     \
     DAVIT__ENTER(#name);                                                                          \
+    DAVIT__PROLOGUE(__VA_ARGS__)                                                                  \
     DAVIT__FOR(locals, __VA_ARGS__) DAVIT__FOR(values, __VA_ARGS__)                               \
     { DAVIT__ALL(SCOPE, __VA_ARGS__) DAVIT__ALL(LBOUNDS, __VA_ARGS__) }                           \
     DAVIT__JOIN(DAVIT__LOOP, DAVIT__LOOP_RANK(__VA_ARGS__))                                       \
@@ -108,7 +115,7 @@
 #define DAVIT__PHASE_ANY(kind) kind##_ANY         /* before the other loop */
 
 /* These phases concern one kind only. */
-#define DAVIT__PHASE_BYTES(kind) kind##_IF_ARRAY(DAVIT__FIELD_BYTES)
+#define DAVIT__PHASE_ARRAYS(kind) kind##_IF_ARRAY(DAVIT__ONE_MORE)
 #define DAVIT__PHASE_POINTERS(kind) kind##_IF_ARRAY(DAVIT__FIELD_POINTERS)
 #define DAVIT__PHASE_RESTRICTED(kind) kind##_IF_ARRAY(DAVIT__FIELD_RESTRICTED)
 #define DAVIT__PHASE_TAIL(kind) kind##_IF_ARRAY(DAVIT__FIELD_TAIL)
@@ -118,9 +125,11 @@
 #define DAVIT__PHASE_GIVEN(kind) kind##_IF_VALUE(DAVIT__VALUE_GIVEN)
 #define DAVIT__PHASE_FETCH(kind) kind##_IF_VALUE(DAVIT__VALUE_FETCH)
 #define DAVIT__PHASE_SCOPE(kind) kind##_IF_VALUE(DAVIT__VALUE_SCOPE) /* what lbounds() may name */
+#define DAVIT__PHASE_RESULTS(kind) kind##_IF_RESULT(DAVIT__ONE_MORE)
 #define DAVIT__PHASE_STORE(kind) kind##_IF_RESULT(DAVIT__RESULT_STORE)
 #define DAVIT__PHASE_FINISH(kind) kind##_IF_RESULT(DAVIT__RESULT_FINISH)
 #define DAVIT__NOTHING(...)
+#define DAVIT__ONE_MORE(...) + 1
 
 #define DAVIT__IS_over(...) DAVIT__OVER, DAVIT__COUNT(__VA_ARGS__), __VA_ARGS__
 #define DAVIT__IS_in(T, rank, ...) \
@@ -165,7 +174,6 @@
 #define DAVIT__FIELD_ACTUALS(role, q, T, rank, name, ...) , name##_davit_data, name##_davit
 #define DAVIT__FIELD_RESTRICTED(role, q, T, rank, name, ...) , q T *__restrict__ name##_davit_data
 #define DAVIT__FIELD_POINTERS(role, q, T, rank, name, ...) , q T *name##_davit_data
-#define DAVIT__FIELD_BYTES(role, q, T, rank, name, ...) + sizeof(T *)
 #define DAVIT__FIELD_TAIL(role, q, T, rank, name, ...) q T *name;
 #define DAVIT__FIELD_ADDRESSES(role, q, T, rank, name, ...) , davit__all->name
 #define DAVIT__FIELD_FAST(role, q, T, rank, name, ...)         \
@@ -212,18 +220,6 @@
 #define DAVIT__RESULT_ACTUALS(role, combine, T, name, own) , &own
 #define DAVIT__RESULT_FAST(role, combine, T, name, own) T own = DAVIT__IN.own;
 #define DAVIT__RESULT_ANY DAVIT__RESULT_FAST
-#define DAVIT__RESULT_STORE(role, combine, T, name, own) \
-    DAVIT__GATHER(combine, T, own)                       \
-    if (DAVIT__LANE == 0)                                \
-        DAVIT__IN.own##_parts[DAVIT__IN.davit__over.first_part + DAVIT__BLOCK] = own;
-#define DAVIT__RESULT_FINISH(role, combine, T, name, own)                                    \
-    T own = DAVIT__IN.own;                                                                  \
-    for (davit_index davit__p = DAVIT__LANE; davit__p < DAVIT__IN.davit__over.parts;        \
-         davit__p += DAVIT__LANES)                                                           \
-        DAVIT__ACCUMULATE(combine, own, DAVIT__IN.own##_parts[davit__p]);                   \
-    DAVIT__GATHER(combine, T, own)                                                           \
-    if (DAVIT__LANE == 0)                                                                    \
-        *DAVIT__IN.name = own;
 
 #define DAVIT__SYMBOL(space, q, T, name)                                \
     DAVIT__RECORD(davit__parameter name##_davit_type,                   \

@@ -1,0 +1,159 @@
+/* How the blocks' parts of a result come together, in an order that depends on the grid alone.
+ * Part of davit_kernel.h. */
+#ifndef DAVIT_KERNEL_REDUCE_H
+#define DAVIT_KERNEL_REDUCE_H
+
+#include "loop.h"
+
+#define DAVIT__ADD(a, b) ((a) + (b))
+#define DAVIT__ACCUMULATE(combine, total, x) (void)(total = combine(total, x))
+
+/* clang-format off */
+#if DAVIT_ON_GPU
+
+/* The launch does it all. Of each DAVIT__FAN_IN blocks the last waits for the parts of the others,
+ * and goes on with their total to the next level. No block waits for one that starts after it.
+ *
+ * Each word of a part is stored twice: as it is, and xor the launch's key. A reader takes it once
+ * the two agree. If only one has arrived, they agree only where the other is right by chance; other
+ * data agrees once in 2^64. So it needs no fence, no counter and no memory that was cleared. The
+ * reader clears the pair, since a graph launches again with the same key. */
+typedef unsigned long long davit__word;
+
+template <class T> struct davit__part {
+    enum { words = (sizeof(T) + 7) / 8 };
+    volatile davit__word pairs[words][2];
+
+    DAVIT__MEMBER void post(T total, davit__word key)
+    {
+        davit__word bits[words] = {0};
+
+        memcpy(bits, &total, sizeof total);
+        for (int k = 0; k < words; k++) {
+            pairs[k][0] = bits[k];
+            pairs[k][1] = bits[k] ^ key;
+        }
+    }
+
+    DAVIT__MEMBER T take(davit__word key)
+    {
+        davit__word bits[words];
+        T total;
+
+        for (int k = 0; k < words; k++) {
+            do
+                bits[k] = pairs[k][0];
+            while ((bits[k] ^ pairs[k][1]) != key);
+            pairs[k][0] = 0;
+            pairs[k][1] = 0;
+        }
+        memcpy(&total, bits, sizeof total);
+        return total;
+    }
+};
+
+#define DAVIT__LANE (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))
+#define DAVIT__LANES (blockDim.x * blockDim.y * blockDim.z)
+
+/* A warp here is 32 threads, also where the hardware's has 64. */
+#if defined(__CUDACC__) || defined(__CUDACC_RTC__)
+#define DAVIT__SHUFFLE(word, by) __shfl_down_sync(~0U, word, by)
+#else
+#define DAVIT__SHUFFLE(word, by) __shfl_down(word, by, 32)
+#endif
+
+/* Leaves in a warp's first thread the total of its first `count`. */
+template <class T, class F> DAVIT__MEMBER T davit__warp_total(T total, F combine, unsigned count)
+{
+    for (unsigned by = 16; by; by /= 2) {
+        int bits[(sizeof(T) + 3) / 4] = {0};
+        T other;
+
+        memcpy(bits, &total, sizeof total);
+        for (int &word : bits)
+            word = DAVIT__SHUFFLE(word, by);
+        memcpy(&other, bits, sizeof other);
+        if (DAVIT__LANE % 32 + by < count)
+            total = combine(total, other);
+    }
+    return total;
+}
+
+/* One buffer serves all the results of a kernel, in turn. */
+static __device__ DAVIT__UNUSED void *davit__warps()
+{
+    __shared__ davit_complex_double warps[DAVIT__MAX_THREADS / 32];
+
+    return warps;
+}
+
+template <class T, class F> DAVIT__MEMBER T davit__block_total(T total, F combine)
+{
+    const unsigned lane = DAVIT__LANE, warps = (DAVIT__LANES + 31) / 32;
+    T *const shared = (T *)davit__warps();
+
+    total = davit__warp_total(total, combine, DAVIT__LANES - lane / 32 * 32);
+    __syncthreads();
+    if (lane % 32 == 0)
+        shared[lane / 32] = total;
+    __syncthreads();
+    return lane < 32 ? davit__warp_total(shared[lane < warps ? lane : 0], combine, warps) : total;
+}
+
+template <class T, class F>
+DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, F combine, void *scratch,
+                                 davit__word block, davit__word blocks, davit__word key)
+{
+    davit__part<T> *parts = (davit__part<T> *)scratch;
+
+    _Pragma("unroll 1") for (;;) {
+        const unsigned before = block % DAVIT__FAN_IN;
+
+        total = davit__block_total(total, combine);
+        if (blocks == 1)
+            break;
+        if (before < DAVIT__FAN_IN - 1 && block < blocks - 1) {
+            if (DAVIT__LANE == 0)
+                parts[block].post(total, key);
+            return;
+        }
+        if (DAVIT__LANE != 0)
+            total = neutral;
+        _Pragma("unroll 1") for (unsigned k = DAVIT__LANE; k < before; k += DAVIT__LANES)
+            total = combine(total, parts[block - before + k].take(key));
+        parts += blocks;
+        block /= DAVIT__FAN_IN;
+        blocks = (blocks + DAVIT__FAN_IN - 1) / DAVIT__FAN_IN;
+    }
+    if (DAVIT__LANE == 0)
+        *result = total;
+}
+
+#define DAVIT__COMBINER(combine)                                                                  \
+    struct davit__by_##combine {                                                                  \
+        template <class T> DAVIT__MEMBER T operator()(T a, T b) const { return (T)combine(a, b); } \
+    };
+DAVIT__COMBINER(DAVIT__ADD)
+DAVIT__COMBINER(davit_min)
+DAVIT__COMBINER(davit_max)
+
+#define DAVIT__RESULT_STORE(role, combine, T, name, own)                                          \
+    davit__reduce(DAVIT__IN.name, own, DAVIT__IN.own, davit__by_##combine(),                      \
+                  DAVIT__IN.own##_parts, DAVIT__OVER_OF(first_part) + DAVIT__BLOCK,               \
+                  DAVIT__OVER_OF(parts), DAVIT__OVER_OF(key));
+
+#else
+
+/* The blocks store their parts. One more call, as the block after the last, combines them. */
+#define DAVIT__RESULT_STORE(role, combine, T, name, own)                                          \
+    DAVIT__IN.own##_parts[DAVIT__OVER_OF(first_part) + DAVIT__BLOCK] = own;
+#define DAVIT__RESULT_FINISH(role, combine, T, name, own)                                         \
+    T own = DAVIT__IN.own;                                                                        \
+    for (davit_index davit__p = 0; davit__p < DAVIT__OVER_OF(parts); davit__p++)                  \
+        DAVIT__ACCUMULATE(combine, own, DAVIT__IN.own##_parts[davit__p]);                         \
+    *DAVIT__IN.name = own;
+
+#endif
+/* clang-format on */
+
+#endif
