@@ -16,6 +16,8 @@ typedef struct dvt_source {
     const char *dialect;              /* the text of <davit_kernel.h> */
     const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
     const char *const *include_paths; /* up to a NULL */
+    const char *selection; /* NULL, or directives that choose among the dialect's entries */
+    bool accepted;         /* it has been compiled before, with another selection */
     bool fuse;       /* if not, a * b + c must round twice, wherever a loop is unrolled or cut */
     bool in_dialect; /* it includes <davit_kernel.h>, and so must be fit for every back end */
     const dvt_header *headers;

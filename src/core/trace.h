@@ -28,6 +28,10 @@ extern atomic_uint davit__topics;
 
 void davit__log(dvt_topic topic, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* A line that nobody has asked for. Of the ranks of a job, only the first prints it. */
+void dvt_log_notice(const char *kind, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Counts copies by where their sides live, whatever their route. `bytes` are all those written. */
 void dvt_count_copies(davit_memory dst, davit_memory src, bool across_devices, size_t copies,
                       size_t bytes);

@@ -3,7 +3,8 @@
  * Rules that hold for every call, and that the comments on single calls do not repeat:
  *
  * - A call that can fail returns a davit_status and writes its outputs only on success.
- *   davit_last_error() then says why. The library never aborts, and prints only when asked to.
+ *   davit_last_error() then says why. The library never aborts, and prints only when asked to,
+ *   or to say that the cache of kernels cannot be written.
  * - Any call may return DAVIT_ERROR_ARGUMENT (a null pointer, a value out of range),
  *   DAVIT_ERROR_HANDLE (a null or destroyed handle), DAVIT_ERROR_OUT_OF_MEMORY,
  *   DAVIT_ERROR_RUNTIME (the vendor's runtime failed), and the errors of davit_init(), because

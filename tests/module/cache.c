@@ -151,23 +151,103 @@ static void damaged_entries_are_replaced(void **state)
     assert_int_equal(entries(entry), 1);
 }
 
-static void the_cache_is_private_or_unused(void **state)
+static void entries_are_private_also_in_a_group_s_directory(void **state)
 {
     char entry[PATH_MAX];
     struct stat facts;
 
     (void)state;
-    write_text("deep", "not a directory");
-    assert_true(compiles(NOISY("5"), NULL, 5));
-    assert_int_equal(unlink("deep"), 0);
     assert_true(compiles(NOISY("5"), NULL, 5));
     assert_int_equal(entries(entry), 1);
     assert_true(stat(entry, &facts) == 0 && (facts.st_mode & 077) == 0);
     assert_true(stat("deep/cache", &facts) == 0 && (facts.st_mode & 077) == 0);
     assert_int_equal(chmod("deep/cache", 0770), 0);
+    assert_true(compiles(NOISY("5"), NULL, 5)); /* anyone could have put that entry there */
+    assert_false(compiles(NOISY("5"), NULL, 5));
+
+    assert_int_equal(rename("deep", "gone") | mkdir("deep", 0700) | chmod("deep", 0770), 0);
     assert_true(compiles(NOISY("5"), NULL, 5));
-    assert_true(compiles(NOISY("6"), NULL, 6));
+    assert_false(compiles(NOISY("5"), NULL, 5));
+    assert_true(stat("deep/cache", &facts) == 0 && (facts.st_mode & 0777) == 0770);
     assert_int_equal(entries(entry), 1);
+    assert_true(stat(entry, &facts) == 0 && S_ISDIR(facts.st_mode) && (facts.st_mode & 077) == 0);
+}
+
+static void a_cache_that_cannot_be_used_says_so_once(void **state)
+{
+    char log[2048] = "";
+
+    (void)state;
+    assert_int_equal(setenv("OMPI_COMM_WORLD_RANK", "0", 1), 0);
+    assert_ok(davit_setting_set("LOG_FILE", "said"));
+    write_text("deep", "not a directory");
+    assert_true(compiles(NOISY("5"), NULL, 5));
+    assert_true(compiles(NOISY("5"), NULL, 5));
+    assert_ok(davit_finalize());
+    assert_ok(davit_setting_set("LOG_FILE", NULL));
+    assert_int_equal(unsetenv("OMPI_COMM_WORLD_RANK"), 0);
+    FILE *file = fopen("said.0.log", "r");
+
+    assert_true(file && fread(log, 1, sizeof log - 1, file) > 0 && fclose(file) == 0);
+    assert_non_null(strstr(log, "cache: off"));
+    assert_non_null(strstr(log, "\"deep/cache\": Not a directory"));
+    assert_ptr_equal(strchr(log, '\n'), strrchr(log, '\n'));
+}
+
+/* Gives the sum of kernel `k` of SUMS over two ones, `step` elements apart. */
+#define SUMS(head, term)                                                                \
+    DIALECT head "\n#define K(k) DAVIT_KERNEL(k, over(i), in(int, 1, a), sum(int, s)) " \
+                 "{ DAVIT_SUM(s, DAVIT_AT(a, i) * (" term ")); }\n"                     \
+                 "K(k0) K(k1) K(k2) K(k3) K(k4) K(k5)\n"
+static int sum_of(davit_module module, int k, int step)
+{
+    int ones[4] = {1, 1, 1, 1}, total = 0;
+    const davit_view a = upload(ARRAY(ones, INT32, 4));
+    davit_view part;
+
+    assert_ok(davit_view_slice(&part, &a, 0, 0, 2, step));
+    assert_ok(davit_launch_count(kernel_of(module, (char[]){'k', (char)('0' + k), 0}), 2,
+                                 ARGS(&part, SCALAR(&total, INT32)), NULL));
+    download(ones, &a);
+    return total;
+}
+
+static void a_version_is_compiled_when_needed_from_the_headers_of_the_start(void **state)
+{
+    static const size_t images[] = {2, 3, 4, 5, 5, 5};
+    char entry[PATH_MAX];
+    davit_module module;
+
+    (void)state;
+    write_text("sums.c", SUMS("#include \"n.h\"\n#include \"n.h\"", "n"));
+    write_text("n.h", "#pragma once\nconst int n = 3;\n");
+    assert_ok(davit_module_load(&module, "sums.c", NULL));
+    write_text("n.h", "#error it has changed\n");
+    assert_int_equal(sum_of(module, 0, 1) + sum_of(module, 5, 1), 12);
+    assert_int_equal(entries(entry), 1);
+    for (int k = 0; k < 6; k++) {
+        assert_int_equal(sum_of(module, k, 2) + sum_of(module, 0, 2), 12);
+        assert_int_equal(entries(entry), images[k]);
+    }
+    assert_ok(davit_module_destroy(module));
+}
+
+static void all_versions_share_a_source_s_variables(void **state)
+{
+    static const char *const sources[] = {
+        SUMS("const int one = 1; static int n;", "i ? 0 : (n += one)"),
+        SUMS("static int next(void) { static int n; return ++n; }", "i ? 0 : next()"),
+        SUMS("static const int v[] = {0, 1, 2}, *p = v;", "i ? 0 : *++p"),
+    };
+    davit_module module;
+
+    (void)state;
+    for (size_t k = 0; k < sizeof sources / sizeof *sources; k++) {
+        assert_ok(davit_module_create(&module, sources[k], NULL));
+        assert_int_equal(sum_of(module, 0, 1), 1);
+        assert_int_equal(sum_of(module, 0, 2), 2);
+        assert_ok(davit_module_destroy(module));
+    }
 }
 
 /* Makes the entries that are there seem an hour older. */
@@ -228,17 +308,21 @@ static void only_the_cache_s_own_files_are_removed(void **state)
     assert_int_equal(access(DIGEST, F_OK) | access("deep/cache/notes.davit", F_OK), 0);
 }
 
-static void many_ranks_start_at_once(void **state)
+static void of_many_ranks_that_start_at_once_one_compiles(void **state)
 {
     char entry[PATH_MAX], *const words[] = {self, (char[]){"rank"}, NULL};
     pid_t ranks[6];
+    int compilers = 0;
 
     (void)state;
     assert_true(compiles(NOISY("7"), NULL, 7)); /* which they all want to remove */
     for (int k = 0; k < 6; k++)
         assert_int_equal(posix_spawn(&ranks[k], self, NULL, NULL, words, environ), 0);
-    for (int k = 0, outcome; k < 6; k++)
-        assert_true(waitpid(ranks[k], &outcome, 0) == ranks[k] && outcome == 0);
+    for (int k = 0, outcome; k < 6; k++) {
+        assert_true(waitpid(ranks[k], &outcome, 0) == ranks[k] && WIFEXITED(outcome));
+        compilers += WEXITSTATUS(outcome);
+    }
+    assert_int_equal(compilers, 1);
     assert_int_equal(entries(entry), 1);
     assert_false(compiles(NOISY("8"), NULL, 8));
 }
@@ -253,17 +337,21 @@ int main(int argc, char **argv)
         sandboxed_test(c_s_own_headers_are_cached_until_a_file_takes_their_name),
         sandboxed_test(a_directive_may_be_continued),
         sandboxed_test(damaged_entries_are_replaced),
-        sandboxed_test(the_cache_is_private_or_unused),
+        sandboxed_test(entries_are_private_also_in_a_group_s_directory),
+        sandboxed_test(a_cache_that_cannot_be_used_says_so_once),
+        sandboxed_test(a_version_is_compiled_when_needed_from_the_headers_of_the_start),
+        sandboxed_test(all_versions_share_a_source_s_variables),
         sandboxed_test(the_entries_longest_unused_make_room),
         sandboxed_test(only_the_cache_s_own_files_are_removed),
-        sandboxed_test(many_ranks_start_at_once),
+        sandboxed_test(of_many_ranks_that_start_at_once_one_compiles),
     };
 
     assert_ok(davit_setting_set("CACHE_DIR", "deep/cache"));
     if (argc > 1) {
         assert_ok(davit_setting_set("CACHE_LIMIT", "0"));
-        compiles(NOISY("8"), NULL, 8);
-        return finalize_and_balance(NULL);
+        const bool compiled = compiles(NOISY("8"), NULL, 8);
+
+        return finalize_and_balance(NULL) + compiled;
     }
     assert_non_null(realpath(argv[0], self));
     return cmocka_run_group_tests(tests, NULL, finalize_and_balance);

@@ -9,6 +9,20 @@ static const char source[] =
             "DAVIT_KERNEL(total, over(i), texture(int, 1, t), sum(int, s))\n"
             "{ DAVIT_SUM(s, davit_fetch(t, i) + bias + ONE); }\n";
 
+/* Without variables, so that a strided launch needs a supplement. */
+static davit_status launch_a_later_version(void)
+{
+    davit_view every_other = {NULL, DAVIT_TYPE_INT32, 1, sizeof(int), {2}, {8}};
+    davit_module module;
+    davit_kernel kernel;
+
+    DVT_TRY(
+        davit_module_create(&module, DIALECT "DAVIT_KERNEL(k, over(i), in(int, 1, a)) {}", NULL));
+    DVT_TRY(davit_kernel_get(&kernel, module, "k"));
+    DVT_TRY(davit_alloc(&every_other.data, 16, DAVIT_MEMORY_DEVICE, NULL));
+    return davit_launch_count(kernel, 2, ARGS(&every_other), NULL);
+}
+
 /* Leaves what it makes to davit_finalize. */
 static davit_status work(int *total)
 {
@@ -28,6 +42,7 @@ static davit_status work(int *total)
     DVT_TRY(davit_launch_count(kernel, 2, ARGS(TEXTURE(texture), SCALAR(total, INT32)),
                                DAVIT_STREAM_DEFAULT));
     DVT_TRY(davit_texture_destroy(texture));
+    DVT_TRY(launch_a_later_version());
     return davit_module_destroy(module);
 }
 

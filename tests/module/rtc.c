@@ -25,13 +25,18 @@ davit_status dvt_gpu_target(char target[GPU_TARGET_BYTES], int device)
     return DAVIT_SUCCESS;
 }
 
+static struct {
+    bool has_variables, has_general_entry;
+} last;
+
 /* Whether the text compiles without a word to code that has the name `kept`, or is refused if that
  * is NULL. */
-static bool as_expected(const char *text, const char *kept)
+static bool selection_is_as_expected(const char *text, const char *selection, const char *kept)
 {
     const dvt_source source = {.name = "case.c",
                                .text = dvt_text_start(text),
                                .dialect = dvt_dialect,
+                               .selection = selection,
                                .include_paths = INCLUDE_PATHS};
     dvt_headers headers;
     void *image = NULL;
@@ -48,10 +53,29 @@ static bool as_expected(const char *text, const char *kept)
     if (!right)
         fprintf(stderr, "%.400s\n%s\n%.4000s\n", text, status ? "is refused" : "compiles",
                 log ? log : "");
+    last.has_variables = dvt_image_has_variables(image, bytes, &source, &headers);
+    last.has_general_entry = image && memmem(image, bytes, "_davit_any", strlen("_davit_any"));
     dvt_headers_free(&headers);
     davit__heap_free(image);
     davit__heap_free(log);
     return right;
+}
+
+static bool version_is_as_expected(const char *text, dvt_version version, const char *kernel,
+                                   const char *kept)
+{
+    dvt_text selection = {0};
+
+    dvt_selection_add(&selection, version, kernel);
+    const bool right = selection_is_as_expected(text, selection.data, kept);
+
+    davit__heap_free(selection.data);
+    return right;
+}
+
+static bool as_expected(const char *text, const char *kept)
+{
+    return version_is_as_expected(text, DVT_FAST, NULL, kept);
 }
 
 static void compile(const char *file, const char *kept)
@@ -60,7 +84,7 @@ static void compile(const char *file, const char *kept)
     size_t bytes;
 
     assert_ok(dvt_file_read(&text, &bytes, AT_FDCWD, kernels_path(path, file)));
-    assert_true(as_expected(text, kept));
+    assert_true(selection_is_as_expected(text, NULL, kept) && last.has_general_entry);
     davit__heap_free(text);
 }
 
@@ -82,6 +106,30 @@ static void a_plain_kernel_may_overload_a_taken_name(void **state)
                             "plain"));
 }
 
+#define USING(declaration, statement)                                                   \
+    DIALECT declaration                                                                 \
+        "\nDAVIT_KERNEL(k, over(i), in(int, 1, u), value(double, a), sum(double, s))\n" \
+        "{ " statement " }\nDAVIT_KERNEL(other, over(i)) {}\n"
+
+static void versions_come_apart_unless_there_are_variables(void **state)
+{
+    static const char plain[] = USING("static const double t[] = {1, 2}, c = 3;",
+                                      "printf(\"x\"); DAVIT_SUM(s, t[i] + c * sin(a));");
+    static const char *const kept[] = {
+        USING("int n;", "n++;"),
+        USING("static int n;", "DAVIT_SUM(s, n++);"),
+        USING("", "static int n; DAVIT_SUM(s, n++);"),
+        USING("__constant__ double c[2];", "DAVIT_SUM(s, c[i]);"),
+    };
+
+    (void)state;
+    assert_true(as_expected(plain, "other_davit_fast"));
+    assert_false(last.has_variables || last.has_general_entry);
+    assert_true(version_is_as_expected(plain, DVT_INDIRECT, "k", "k_davit_indirect"));
+    for (size_t k = 0; k < COUNT(kept); k++)
+        assert_true(as_expected(kept[k], "k_davit_fast") && last.has_variables);
+}
+
 static void the_list_holds(void **state)
 {
     int wrong = !as_expected(all_expressions(), "k_davit_fast");
@@ -101,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_dialect_compiles_and_keeps_its_records),
         cmocka_unit_test(a_plain_kernel_may_overload_a_taken_name),
+        cmocka_unit_test(versions_come_apart_unless_there_are_variables),
         sandboxed_test(the_list_holds),
     };
 

@@ -17,9 +17,9 @@
 
 /* Without contraction, vector and remainder loops round alike. -Bsymbolic keeps a module's names
  * from meeting the program's, and -z defs makes a missing function a compile error. */
-#define FLAGS                                                                              \
-    "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -Wl,-Bsymbolic -Wl,-z,defs " \
-    "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
+#define FLAGS                                                                        \
+    "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -pipe -Wl,-Bsymbolic " \
+    "-Wl,-z,defs -Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
 
 /* A GPU's run-time compiler has no system headers either. */
 #define DIALECT_FLAGS "-nostdinc -DDAVIT__RUN_TIME"
@@ -203,7 +203,7 @@ static int outcome_of(pid_t child)
 /* The run that makes the code, and beside it the one that portable.c reads. */
 typedef struct runs {
     command build;
-    command review; /* empty for a source that is not in the dialect */
+    command review; /* empty for a source that is not in the dialect, or has passed */
     command english;
 } runs;
 
@@ -294,7 +294,7 @@ static davit_status compile_in(void **image, size_t *bytes, char **log, const co
         return status;
     DVT_TRY(dvt_file_read(log, &log_bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-log")));
     DVT_TRY(status);
-    if (source->in_dialect)
+    if (both->review.count)
         DVT_TRY(review(log, scratch, source));
     DVT_TRY(
         dvt_file_read(&code, bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-image.so")));
@@ -316,7 +316,7 @@ davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt
     begin_command(&both.build, &cc, &scratch, source, flag);
     add(&both.build, "-o", dvt_scratch_path(path, &scratch, "davit-image.so"));
     add(&both.build, "-l", "m");
-    if (source->in_dialect) {
+    if (source->in_dialect && !source->accepted) {
         begin_command(&both.review, &cc, &scratch, source, flag);
         add_words(&both.review, dvt_portable_flags);
         add_environment(&both.english);

@@ -2,7 +2,8 @@
  * under a name of its own and then renamed, so processes need no lock to share the directory. */
 #include "core/module/cache.h"
 #include "core/module/file.h"
-#include "core/private.h"
+#include "core/trace.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,8 +12,6 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { NAME_BYTES = 2 * DVT_DIGEST_BYTES + sizeof DVT_CACHE_SUFFIX };
 
 static bool directory_path(char path[PATH_MAX])
 {
@@ -27,43 +26,108 @@ static bool directory_path(char path[PATH_MAX])
     return home && *home == '/' && snprintf(path, PATH_MAX, "%s/.cache/davit", home) < PATH_MAX;
 }
 
-static void make_directories(char *path)
+/* A directory that is made in a group's stays open to the group. */
+static void make_directory(const char *path, bool for_group)
 {
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
-    }
-    mkdir(path, 0700);
-}
-
-/* Entries are code that will run, so nobody else may be able to put one there. -1 is no cache. */
-static int open_directory(bool create)
-{
-    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    char path[PATH_MAX];
+    char above[PATH_MAX + 4];
     struct stat facts;
 
-    if (!directory_path(path))
-        return -1;
-    int directory = open(path, flags);
-
-    if (directory < 0 && create) {
-        make_directories(path);
-        directory = open(path, flags);
-    }
-    if (directory >= 0 && (fstat(directory, &facts) != 0 || facts.st_uid != geteuid() ||
-                           facts.st_mode & (S_IWGRP | S_IWOTH))) {
-        close(directory);
-        return -1;
-    }
-    return directory;
+    if (mkdir(path, 0700) != 0 || !for_group)
+        return;
+    (void)snprintf(above, sizeof above, "%s/..", path);
+    if (stat(above, &facts) == 0 && (facts.st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP)
+        chmod(path, S_IRWXU | (facts.st_mode & (S_ISGID | S_IRWXG)));
 }
 
-static void entry_name(char name[NAME_BYTES], const dvt_cache_key *key)
+static void make_directories(char *path)
+{
+    const bool chosen = *davit__setting_text(DVT_SETTING_CACHE_DIR);
+
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        make_directory(path, chosen);
+    }
+    make_directory(path, chosen);
+}
+
+static bool is_private(int directory)
+{
+    struct stat facts;
+
+    return fstat(directory, &facts) == 0 && facts.st_uid == geteuid() &&
+           !(facts.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static void say_off(const char *cause)
+{
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    char path[PATH_MAX] = "";
+
+    if (atomic_flag_test_and_set(&said))
+        return;
+    (void)directory_path(path);
+    dvt_log_notice("cache",
+                   "off, so every run compiles its kernels: \"%.800s\": %s. Name another "
+                   "directory in DAVIT_CACHE_DIR, or set DAVIT_CACHE=off",
+                   path, cause);
+}
+
+static int give_up(bool writing, const char *cause)
+{
+    if (writing)
+        say_off(cause);
+    return -1;
+}
+
+/* Entries are code that will run, so nobody else may be able to put one there. In a directory that
+ * others can write, each user has one of their own. -1 is no cache. */
+static int open_directory(bool writing)
+{
+    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    char path[PATH_MAX], own[32];
+
+    if (!directory_path(path))
+        return give_up(writing, "HOME is not set, or the path is too long");
+    int directory = open(path, flags);
+
+    if (directory < 0 && writing) {
+        make_directories(path);
+        directory = mkdir(path, 0700) == 0 || errno == EEXIST ? open(path, flags) : -1;
+    }
+    if (directory < 0 || is_private(directory))
+        return directory < 0 ? give_up(writing, strerror(errno)) : directory;
+    (void)snprintf(own, sizeof own, "user-%u", (unsigned)geteuid());
+    const int inner = !writing || mkdirat(directory, own, 0700) == 0 || errno == EEXIST
+                          ? openat(directory, own, flags | O_NOFOLLOW)
+                          : -1;
+    const int error = errno;
+
+    close(directory);
+    if (inner < 0 || is_private(inner))
+        return inner < 0 ? give_up(writing, strerror(error)) : inner;
+    close(inner);
+    return give_up(writing, "others can write even to this user's directory in it");
+}
+
+bool dvt_cache_is_usable(void)
+{
+    const int directory = open_directory(true);
+
+    if (directory < 0)
+        return false;
+    const bool writable = faccessat(directory, ".", W_OK, 0) == 0;
+
+    if (!writable)
+        say_off(strerror(errno));
+    close(directory);
+    return writable;
+}
+
+void dvt_cache_name(char name[DVT_CACHE_NAME_BYTES], const dvt_cache_key *key)
 {
     for (size_t k = 0; k < DVT_DIGEST_BYTES; k++)
         (void)snprintf(name + 2 * k, 3, "%02x", key->digest[k]);
-    memcpy(name + NAME_BYTES - sizeof DVT_CACHE_SUFFIX, DVT_CACHE_SUFFIX, sizeof DVT_CACHE_SUFFIX);
+    memcpy(name + 2 * (size_t)DVT_DIGEST_BYTES, DVT_CACHE_SUFFIX, sizeof DVT_CACHE_SUFFIX);
 }
 
 /* An entry's time is that of its last use. The ranks of one job need not all say so. */
@@ -91,12 +155,12 @@ bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key)
 {
     const int directory = open_directory(false);
     unsigned char digest[DVT_DIGEST_BYTES];
-    char name[NAME_BYTES], *entry = NULL;
+    char name[DVT_CACHE_NAME_BYTES], *entry = NULL;
     size_t size = 0;
 
     if (directory < 0)
         return false;
-    entry_name(name, key);
+    dvt_cache_name(name, key);
     davit__quiet_begin();
     const bool present = dvt_file_read(&entry, &size, directory, name) == DAVIT_SUCCESS;
 
@@ -124,14 +188,17 @@ static bool write_draft(int directory, const char *draft, const dvt_cache_key *k
     const int file = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     unsigned char digest[DVT_DIGEST_BYTES];
 
-    if (file < 0)
+    if (file < 0) {
+        say_off(strerror(errno));
         return false;
+    }
     seal(digest, key, image, bytes);
     const bool written =
         dvt_file_write(file, image, bytes) && dvt_file_write(file, digest, sizeof digest);
 
     if (close(file) == 0 && written)
         return true;
+    say_off(strerror(errno));
     unlinkat(directory, draft, 0);
     return false;
 }
@@ -139,16 +206,16 @@ static bool write_draft(int directory, const char *draft, const dvt_cache_key *k
 void dvt_cache_write(const dvt_cache_key *key, const void *image, size_t bytes)
 {
     const int directory = open_directory(true);
-    char name[NAME_BYTES], draft[DVT_CACHE_NAME_BYTES];
+    char name[DVT_CACHE_NAME_BYTES], draft[DVT_CACHE_NAME_BYTES];
     struct timespec now;
 
     if (directory < 0)
         return;
-    entry_name(name, key);
+    dvt_cache_name(name, key);
     clock_gettime(CLOCK_REALTIME, &now);
-    (void)snprintf(draft, sizeof draft, "%s.%ld.%ld", name, (long)getpid(), now.tv_nsec);
+    (void)snprintf(draft, sizeof draft, "%.80s.%ld.%ld", name, (long)getpid(), now.tv_nsec);
     if (write_draft(directory, draft, key, image, bytes)) {
-        /* Of the ranks that compile the same source, only the first few list the directory. */
+        /* Of the nodes that compile the same source, only the first few list the directory. */
         const bool first = faccessat(directory, name, F_OK, 0) != 0;
 
         if (renameat(directory, draft, directory, name) != 0)

@@ -18,6 +18,19 @@ typedef struct dvt_cache_key {
 bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const dvt_headers *headers,
                         const char *identity);
 
+void dvt_cache_name(char name[DVT_CACHE_NAME_BYTES], const dvt_cache_key *key);
+
+/* Whether entries can be written. If not, it says why, once. */
+bool dvt_cache_is_usable(void);
+
+/* Begins this process's turn to make an entry, or waits until another's has ended. */
+typedef struct dvt_cache_turn {
+    int file;
+    char path[32 + DVT_CACHE_NAME_BYTES];
+} dvt_cache_turn;
+void dvt_cache_turn_begin(dvt_cache_turn *turn, const dvt_cache_key *key);
+void dvt_cache_turn_end(const dvt_cache_turn *turn);
+
 /* False if there is no whole entry. `*image` comes from the heap. */
 bool dvt_cache_read(void **image, size_t *bytes, const dvt_cache_key *key);
 

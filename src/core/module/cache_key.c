@@ -38,19 +38,13 @@ bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const dvt_
 
     if (!davit__setting(DVT_SETTING_CACHE) || !headers->complete)
         return false;
-    /* These flags, or a file of flags, name headers that no source does. */
-    if (strstr(identity, " -include") || strstr(identity, " --include") ||
-        strstr(identity, " -imacros") || strstr(identity, " @"))
-        return false;
-    /* The compiler searches the directories of its flags first, and those are not surveyed. */
-    if (headers->file_count && (strstr(identity, " -I") || strstr(identity, " -iquote")))
-        return false;
     dvt_sha256_begin(&hash);
     add_text(&hash, DAVIT_VERSION_STRING);
     add_text(&hash, identity);
     add_text(&hash, source->fuse ? "fused" : "");
     add_text(&hash, source->name);
     add_text(&hash, source->dialect);
+    add_text(&hash, source->selection ? source->selection : "");
     add_text(&hash, source->text);
     add_list(&hash, source->defines);
     add_list(&hash, source->include_paths);

@@ -96,7 +96,7 @@ static davit_status find_entry(dvt_kernel *kernel, dvt_version version, int devi
         return DAVIT_SUCCESS;
     (void)snprintf(name, sizeof name, "%s%s", kernel->member.name,
                    kernel->rank ? suffixes[version] : "");
-    DVT_TRY(dvt_module_on(&loaded, kernel->member.module, device));
+    DVT_TRY(dvt_module_with(&loaded, kernel->member.module, kernel->member.name, version, device));
     DVT_TRY(dvt_table->module->find_kernel(&entry, loaded, name, device));
     kernel->entries[device][version] = entry;
     return DAVIT_SUCCESS;

@@ -28,6 +28,7 @@ libcore_la_SOURCES += \
     src/core/module/cache.h \
     src/core/module/cache_key.c \
     src/core/module/cache_limit.c \
+    src/core/module/cache_turn.c \
     src/core/module/file.c \
     src/core/module/file.h \
     src/core/module/headers.c \
@@ -51,7 +52,8 @@ libcore_la_SOURCES += \
     src/core/module/text.c \
     src/core/module/text.h \
     src/core/module/texture.c \
-    src/core/module/value.c
+    src/core/module/value.c \
+    src/core/module/variables.c
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)

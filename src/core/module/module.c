@@ -26,6 +26,12 @@ static void release(void *object)
         davit__heap_free(member);
     }
     davit__quiet_end();
+    for (dvt_supplement *more = module->supplements, *next; more; more = next) {
+        next = more->next;
+        dvt_table->module->unload(more->loaded, more->device);
+        davit__heap_free(more);
+    }
+    dvt_headers_free(&module->headers);
     for (int device = 0; device < dvt_device_count; device++)
         if (module->loaded[device])
             dvt_table->module->unload(module->loaded[device], device);
@@ -136,6 +142,8 @@ static davit_status finish(davit_module *handle, dvt_module *module, davit_statu
 {
     void *made;
 
+    if (status == DAVIT_SUCCESS && module->source.text)
+        status = dvt_headers_find(&module->headers, &module->source);
     if (status == DAVIT_SUCCESS)
         status = dvt_module_on(&made, module, davit__device_current());
     DVT_TRY(davit__handle_finish(&made, &dvt_module_class, module, status));

@@ -4,6 +4,7 @@
 
 #include "backend/module.h"
 #include "core/core.h"
+#include "core/module/headers.h"
 #include "davit/kernel/abi.h"
 #include <pthread.h>
 
@@ -22,18 +23,31 @@ typedef struct dvt_member {
     const char *name;
 } dvt_member;
 
+/* The entries of a declared kernel, as davit/kernel/declare.h has them. A plain one is fast. */
+typedef enum dvt_version { DVT_FAST, DVT_INDIRECT, DVT_ANY, DVT_VERSIONS } dvt_version;
+
+/* A further image of a module on one device, with a version that the first one lacks. */
+typedef struct dvt_supplement {
+    struct dvt_supplement *next;
+    void *loaded;
+    int device;
+    dvt_version version;
+    bool of_all_kernels;
+} dvt_supplement;
+
 typedef struct dvt_module {
     pthread_mutex_t lock; /* guards all that follows, and the filling in of members */
     dvt_source source;    /* a copy; `text` is NULL for a code object */
+    dvt_headers headers;  /* as they were when it was made */
     void *image;          /* what was last loaded */
     size_t image_bytes;
     char identity[DVT_IDENTITY_BYTES]; /* of the compiler that made it */
+    bool image_is_partial;             /* it has only the kernels' fast entries */
     void *loaded[DVT_MAX_DEVICES];
+    bool partial[DVT_MAX_DEVICES];
+    dvt_supplement *supplements;
     dvt_member *members;
 } dvt_module;
-
-/* The entries of a declared kernel, as davit/kernel/declare.h has them. A plain one is fast. */
-typedef enum dvt_version { DVT_FAST, DVT_INDIRECT, DVT_ANY, DVT_VERSIONS } dvt_version;
 
 typedef struct dvt_kernel {
     dvt_member member;
@@ -80,8 +94,14 @@ davit_status dvt_member_get(void **handle, davit_module module, const char *name
 davit_status dvt_member_record(davit__parameter *record, size_t *count, size_t most,
                                const dvt_member *member, const char *suffix, int device);
 
-/* build.c: makes sure of an image for the device, and loads it. */
+/* build.c. The caller holds the module's lock. */
+
+/* Makes sure of an image for the device, and loads it. */
 davit_status dvt_module_build(void **loaded, dvt_module *module, int device);
+
+/* The back end's module that has a version of a kernel, which is compiled if need be. */
+davit_status dvt_module_with(void **loaded, dvt_module *module, const char *kernel,
+                             dvt_version version, int device);
 
 /* log.c: makes the text, which may be NULL, the thread's log. Takes it also when it fails. */
 davit_status dvt_module_log_keep(char *text);

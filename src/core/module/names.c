@@ -5,6 +5,7 @@
 #include "davit/kernel/names.h"
 #include "core/module/prepare.h"
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #define WORD(name) #name " "
@@ -17,7 +18,7 @@ typedef struct token {
 } token;
 
 typedef struct scan {
-    dvt_text *out;
+    dvt_text *out, *listed;
     const char *at;
     int open;                            /* conditionals */
     size_t opened_at[MOST_CONDITIONALS]; /* in `out` */
@@ -169,6 +170,7 @@ typedef struct place {
     bool names_next;  /* the next brackets hold such names: an enum's, or a symbol's */
     bool initializer; /* names are used here, not defined */
     bool native;      /* CUDA, HIP or C++, which overloads a name on purpose */
+    bool constant;    /* it has said const, and declares no pointer */
 } place;
 
 static void advance(place *now, token word)
@@ -184,30 +186,72 @@ static void advance(place *now, token word)
         if (--now->depth == 0 && now->names_depth)
             *now = (place){0};
         if (now->depth == 0 && c == '}' && !now->initializer)
-            now->native = false;
+            now->native = now->constant = false;
     } else if (outermost && c == ';') {
         *now = (place){0};
     } else if (outermost && (c == '=' || c == ',')) {
         now->initializer = c == '=';
     } else if (now->depth == 0) {
+        if (!now->initializer)
+            now->constant = c != '*' && (now->constant || among(word, " const "));
         now->names_next |= among(word, " enum DAVIT_CONSTANT DAVIT_GLOBAL ");
         now->native |= among(word, " __device__ __global__ __host__ extern template using ");
     }
 }
 
+/* Calls `found` for each name that the text defines at file scope. */
+static void find_definitions(scan *in, void (*found)(scan *in, token name, const place *at))
+{
+    place now = {0};
+
+    for (token word = next_token(in), next; word.length; word = next) {
+        next = next_token(in);
+        if (now.depth == now.names_depth && !now.initializer && next.length &&
+            strchr("([{=,;)}", *next.text))
+            found(in, word, &now);
+        advance(&now, word);
+    }
+}
+
+static void free_if_taken(scan *in, token name, const place *at)
+{
+    if (!at->native && dvt_name_is_taken(name.text, name.length))
+        free_name(in, name, "#undef @\n#define @ @" DVT_OWN_SUFFIX "\n");
+}
+
 void dvt_names_free(dvt_text *directives, const char *text)
 {
     scan in = {.out = directives, .at = text};
-    place now = {0};
 
-    for (token word = next_token(&in), next; word.length; word = next) {
-        next = next_token(&in);
-        if (now.depth == now.names_depth && !now.initializer && !now.native && next.length &&
-            strchr("([{=,;)}", *next.text) && dvt_name_is_taken(word.text, word.length))
-            free_name(&in, word, "#undef @\n#define @ @" DVT_OWN_SUFFIX "\n");
-        advance(&now, word);
-    }
+    find_definitions(&in, free_if_taken);
     while (in.open)
         close_conditional(&in);
     dvt_text_add(directives, ""); /* ends it where it was cut */
+}
+
+static void list_name(scan *in, token name, const place *at)
+{
+    dvt_text_add(in->listed, at->constant && !at->native ? "+" : "-");
+    dvt_text_add_part(in->listed, name.text, name.length);
+    dvt_text_add(in->listed, " ");
+}
+
+void dvt_names_list(dvt_text *names, const char *text)
+{
+    dvt_text unused = {0};
+    scan in = {.out = &unused, .listed = names, .at = text};
+
+    find_definitions(&in, list_name);
+    davit__heap_free(unused.data);
+}
+
+bool dvt_name_is_constant(const dvt_text *names, const char *name)
+{
+    char word[256];
+
+    if (!names->data || names->failed ||
+        snprintf(word, sizeof word, "-%s ", name) >= (int)sizeof word || strstr(names->data, word))
+        return false;
+    *word = '+';
+    return strstr(names->data, word);
 }

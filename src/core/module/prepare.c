@@ -44,8 +44,9 @@ static void add_redirected(dvt_text *copy, const char *text, int from, const dvt
     dvt_text_add(copy, text);
 }
 
-/* NVRTC stumbles over a byte order mark, so it gets the headers from memory without theirs. A
- * header in memory has no directory, which is why each gets a name of its own. */
+/* Headers come from memory, so that a compiler sees just what the cache's key was made of, however
+ * much later it runs, and so that NVRTC does not stumble over a byte order mark. A header in memory
+ * has no directory, which is why each gets a name of its own. */
 static void copy_headers(prepared *made, const dvt_source *source, const dvt_headers *headers)
 {
     for (int k = 0; k < headers->file_count; k++)
@@ -68,9 +69,10 @@ static davit_status prepare(prepared *made, const dvt_source *source, const dvt_
     dvt_names_free(&made->dialect, source->text);
     for (int k = 0; k < headers->file_count; k++)
         dvt_names_free(&made->dialect, dvt_text_start(headers->files[k].text));
+    dvt_text_add(&made->dialect, source->selection ? source->selection : "");
     dvt_text_add(&made->dialect, "#endif\n");
 
-    if (any_marked(headers))
+    if (headers->complete || any_marked(headers))
         copy_headers(made, source, headers);
     else
         dvt_text_add(&made->text, source->text);
@@ -95,6 +97,21 @@ static davit_status check_encodings(const dvt_headers *headers)
             DVT_TRY(dvt_text_check(file->text, file->bytes, file->path));
     }
     return DAVIT_SUCCESS;
+}
+
+void dvt_selection_add(dvt_text *directives, dvt_version version, const char *kernel)
+{
+    static const char *const macros[DVT_VERSIONS] = {
+        "DAVIT__VERSION_FAST\n", "DAVIT__VERSION_INDIRECT\n", "DAVIT__VERSION_ANY\n"};
+
+    dvt_text_add(directives, "#undef DAVIT__ENTRIES\n#define DAVIT__ENTRIES");
+    if (kernel) {
+        dvt_text_add(directives, "(name, ...) DAVIT__IF_WANTED(name)(name, __VA_ARGS__)\n"
+                                 "#define DAVIT__WANT_");
+        dvt_text_add(directives, kernel);
+    }
+    dvt_text_add(directives, kernel ? " ~, " : " ");
+    dvt_text_add(directives, macros[version]);
 }
 
 davit_status dvt_prepare_and_compile(void **image, size_t *bytes, char **log,

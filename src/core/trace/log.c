@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { TEXT_BYTES = 2048, LINE_BYTES = 4096 };
 
@@ -42,15 +43,32 @@ static void write_line(const char *kind, const char *text)
     pthread_mutex_unlock(&lock);
 }
 
-void dvt_log_line(const char *kind, const char *format, ...)
+static __attribute__((format(printf, 2, 0))) void print_line(const char *kind, const char *format,
+                                                             va_list arguments)
 {
     char text[TEXT_BYTES];
+
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    write_line(kind, text);
+}
+
+void dvt_log_line(const char *kind, const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    print_line(kind, format, arguments);
     va_end(arguments);
-    write_line(kind, text);
+}
+
+void dvt_log_notice(const char *kind, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (process == 0 || process == getpid())
+        print_line(kind, format, arguments);
+    va_end(arguments);
 }
 
 void davit__log(dvt_topic topic, const char *format, ...)

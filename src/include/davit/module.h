@@ -58,7 +58,8 @@ typedef struct davit_symbol_info {
 
 /* Compiles source in the dialect of davit_kernel.h, or takes the result from the disk cache, and
  * loads it on the current device. Complete on return. Other devices load it when they first need
- * it. Release it with davit_module_destroy().
+ * it, and a launch with strided or overlapping arrays or device scalars may compile one more
+ * version of its kernel. Release it with davit_module_destroy().
  * Errors: DAVIT_ERROR_COMPILE, with the compiler's first error; DAVIT_ERROR_SYSTEM if the
  * compiler cannot be run. */
 davit_status davit_module_create(davit_module *module, const char *source,
@@ -95,7 +96,7 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
  * first element, and each scalar as it is. An input that overlaps an output in part is copied
  * first; two such outputs are DAVIT_ERROR_ARGUMENT.
  * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
- * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE. */
+ * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE; as davit_module_create() if it has to compile. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream);
 

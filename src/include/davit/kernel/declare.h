@@ -27,10 +27,14 @@
          "", 0}                                                                                   \
         DAVIT__ALL(RECORD, __VA_ARGS__)})                                                         \
     DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__));                      \
-    DAVIT__VERSION_FAST(name, __VA_ARGS__)                                                        \
-    DAVIT__VERSION_INDIRECT(name, __VA_ARGS__)                                                    \
-    DAVIT__VERSION_ANY(name, __VA_ARGS__)                                                         \
+    DAVIT__ENTRIES(name, __VA_ARGS__)                                                             \
     DAVIT__INLINE void name##_davit_point(DAVIT__ALL(DUMMIES, __VA_ARGS__))
+
+/* The library redefines this, to compile only the versions that it needs. */
+#define DAVIT__ENTRIES(...) \
+    DAVIT__VERSION_FAST(__VA_ARGS__) DAVIT__VERSION_INDIRECT(__VA_ARGS__) \
+    DAVIT__VERSION_ANY(__VA_ARGS__)
+#define DAVIT__IF_WANTED(name) DAVIT__SECOND(DAVIT__WANT_##name, DAVIT__NOTHING, ~)
 
 #define DAVIT__DENSE(entry, name, values, ...)                                                    \
     DAVIT__ENTRY(entry, name##_davit_fields, DAVIT__PHASE_RESTRICTED, __VA_ARGS__)                \
