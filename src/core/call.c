@@ -4,20 +4,15 @@
 
 static _Thread_local davit_status start_failure;
 
-static bool is_watched(void)
-{
-    return __builtin_expect(atomic_load_explicit(&dvt_watching, memory_order_relaxed), 0);
-}
-
-bool davit__enter(void)
+bool davit__enter(const char *call)
 {
     if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
         start_failure = dvt_start();
         if (start_failure != DAVIT_SUCCESS)
             return false;
     }
-    if (is_watched())
-        dvt_watch_enter();
+    if (dvt_is_watched())
+        dvt_watch_enter(call);
     return true;
 }
 
@@ -28,7 +23,7 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
-    if (is_watched()) {
+    if (dvt_is_watched()) {
         va_list arguments;
 
         va_start(arguments, format);

@@ -40,12 +40,12 @@ void davit__quiet_end(void);
  * the library, does the work, and puts the function's name before a failure's cause. The format
  * describes the inputs for the trace, and must be safe for bad arguments. Calls may nest. */
 #define DVT_CALL(work, ...) \
-    davit__leave(__func__, davit__enter() ? (work) : davit__start_failure(), __VA_ARGS__)
+    davit__leave(__func__, davit__enter(__func__) ? (work) : davit__start_failure(), __VA_ARGS__)
 
 /* The same for a function that needs no back end, and so starts none. */
 #define DVT_CALL_LIGHT(work) davit__blame(__func__, work)
 
-bool davit__enter(void);
+bool davit__enter(const char *call);
 davit_status davit__start_failure(void);
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

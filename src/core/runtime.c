@@ -71,6 +71,7 @@ static davit_status stop(void)
     if (status == DAVIT_SUCCESS)
         status = dvt_device_report(-1);
     davit__quiet_begin();
+    dvt_profile_close();
     dvt_handles_abandon();
     run_hooks();
     dvt_memory_close();

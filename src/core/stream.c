@@ -42,6 +42,8 @@ davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int de
 {
     *stream = !handle || handle == DAVIT_STREAM_DEFAULT ? dvt_stream_default(device)
                                                         : davit__handle_get(&stream_class, handle);
+    if (dvt_is_watched() && *stream)
+        dvt_profile_begin(*stream, false);
     return *stream ? DAVIT_SUCCESS : DAVIT_ERROR_HANDLE;
 }
 
@@ -128,6 +130,8 @@ static davit_status sync_and_report(dvt_stream *stream)
 
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
 {
+    if (dvt_is_watched())
+        dvt_profile_queued();
     if (handle && !davit__setting(DVT_SETTING_BLOCKING))
         return status;
     DVT_TRY(dvt_stream_await(status, stream));

@@ -2,7 +2,7 @@
 #ifndef DVT_TRACE_H
 #define DVT_TRACE_H
 
-#include "core/private.h"
+#include "core/trace/profile.h"
 #include <stdatomic.h>
 
 /* In the order of the words of DAVIT_LOG. */
@@ -35,6 +35,17 @@ void dvt_log_notice(const char *kind, const char *format, ...)
 /* Counts copies by where their sides live, whatever their route. `bytes` are all those written. */
 void dvt_count_copies(davit_memory dst, davit_memory src, bool across_devices, size_t copies,
                       size_t bytes);
+
+/* Adds bytes to the running call, if copying is what that is for. `kind` may be NULL. */
+void dvt_watch_copy(const char *kind, size_t bytes);
+
+/* For DAVIT_PROFILE, if dvt_is_watched(). The running call's work begins on the first stream that
+ * it names, or `again` after a long preparation. It ends with the call, or once all is queued. */
+void dvt_profile_begin(const dvt_stream *stream, bool again);
+void dvt_profile_queued(void);
+
+/* In davit_finalize(), once the devices are idle. */
+void dvt_profile_close(void);
 
 /* The last step of starting the library, and the last of stopping it. The second fails if part of
  * a file was lost. */

@@ -29,8 +29,9 @@ static inline int remove_entry(const char *path, const struct stat *file, int ki
 
 static inline int leave_directory(void **state)
 {
-    static const char *const names[] = {"TRACE",    "LOG",      "LOG_FILE",     "TIMELINE",
-                                        "BLOCKING", "COUNTERS", "SHOW_SETTINGS"};
+    static const char *const names[] = {"TRACE",         "LOG",      "LOG_FILE",
+                                        "TIMELINE",      "BLOCKING", "COUNTERS",
+                                        "SHOW_SETTINGS", "PROFILE",  "RANGES"};
 
     finalize_and_balance(state);
     for (size_t k = 0; k < sizeof names / sizeof *names; k++)

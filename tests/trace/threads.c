@@ -39,7 +39,7 @@ static void threads_share_the_files(void **state)
     assert_occurs(contents("out.7.log"), " call: davit_memcpy(", THREADS * ROUNDS);
     const char *text = contents("out.7.json");
 
-    assert_occurs(text, "\"name\":\"davit_memcpy\"", THREADS * ROUNDS);
+    assert_occurs(text, "\"name\":\"davit_memcpy host to host\"", THREADS * ROUNDS);
     assert_occurs(text, "},\n{\"ph\":\"B\"", THREADS * ROUNDS + 1);
     assert_occurs(text, "},\n{\"ph\":\"E\"", THREADS * ROUNDS + 1);
 }

@@ -256,7 +256,8 @@ static const davit__parameter *array_at(const dvt_points *kernel, size_t bytes_f
     for (size_t k = kernel->signature ? kernel->signature_count : 0; k-- > 1;) {
         const davit__parameter *parameter = &kernel->signature[k];
 
-        if ((parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT) &&
+        if ((parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_OUT ||
+             parameter->role == DAVIT__ROLE_INOUT) &&
             (bytes += sizeof(void *)) == bytes_from_end)
             return parameter;
     }

@@ -99,7 +99,12 @@ DAVIT__STUB(void *, __wrap_memset(void *__p, int __c, __SIZE_TYPE__ __n))
 DAVIT__ALIAS(__wrap_memcpy, __wrap_memmove) DAVIT__ALIAS(__tsan_memcpy, __wrap_memmove)
 DAVIT__ALIAS(__tsan_memmove, __wrap_memmove) DAVIT__ALIAS(__tsan_memset, __wrap_memset)
 
-/* The compiler leaves atomics to the run time altogether. */
+/* The compiler leaves atomics to the run time altogether. Few kernels have any, and optimising these
+ * stubs would take a third of a small module's time. */
+#ifndef __clang__
+#undef DAVIT__UNSEEN
+#define DAVIT__UNSEEN __no_sanitize_thread__, __optimize__("O0")
+#endif
 DAVIT__STUB(void, __tsan_atomic_signal_fence(int __m)) { (void)__m; }
 DAVIT__STUB(void, __tsan_atomic_thread_fence(int __m)) { DAVIT__TELL(fence, __m) }
 DAVIT__STUB(__UINT64_TYPE__, davit__atomically(volatile void *__p, __UINT64_TYPE__ __v, int __m,

@@ -248,6 +248,8 @@ void dvt_plan_report(const dvt_plan *plan)
 
     if (move->src)
         dvt_count_copies(plan->dst.memory, plan->src.memory, across, 1, bytes);
+    else
+        dvt_watch_copy(NULL, bytes);
     DVT_LOG(COPY, "%zu bytes from %s to %s memory, %s: rank %d, %" PRId64 "-byte %s", bytes,
             move->src ? kinds[plan->src.memory] : "a value",
             across ? "another device's" : kinds[plan->dst.memory], routes[plan->route], move->rank,

@@ -63,6 +63,10 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
 
         *parameter = signature[k + 1];
         parameter->name[sizeof parameter->name - 1] = '\0';
+        if (parameter->role == DAVIT__ROLE_INOUT) {
+            parameter->role = DAVIT__ROLE_OUT;
+            kernel->updated |= UINT64_C(1) << k;
+        }
         if (fault_of(parameter))
             return davit__fail(DAVIT_ERROR_COMPILE, "parameter %s of kernel \"%s\" %s",
                                parameter->name, kernel->member.name, fault_of(parameter));

@@ -1,5 +1,6 @@
 /* Launches. One without arrays, scalars or results takes no memory. */
 #include "core/module/launch.h"
+#include "core/trace.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,22 +9,19 @@ typedef struct job {
     dvt_stream *stream;
     dvt_shape shape;
     dvt_packed packed;
+    void *entry;
     char *pinned; /* NULL, or where the kernel leaves the pageable results */
 } job;
 
 static davit_status queue(job *work, dvt_launch *launch, const davit__range *range)
 {
-    const dvt_queue on = work->stream->queue;
-    void *entry;
-
-    DVT_TRY(dvt_kernel_entry(&entry, work->kernel, dvt_packed_version(&work->packed), on.device));
     if (work->kernel->rank)
         memcpy(work->packed.parameters, range, sizeof *range);
     launch->parameters = work->packed.parameters;
     launch->parameter_bytes = work->packed.bytes;
     launch->addresses = work->packed.addresses;
     launch->address_count = work->packed.address_count;
-    return dvt_table->module->launch(entry, launch, on);
+    return dvt_table->module->launch(work->entry, launch, work->stream->queue);
 }
 
 static davit_status queue_points(job *work)
@@ -136,6 +134,37 @@ static davit_status order(const job *work, bool blocking)
     return DAVIT_SUCCESS;
 }
 
+/* What the kernel moves if each point uses one element of each array. */
+static int64_t bytes_of(const job *work, const davit_arg *args)
+{
+    int64_t bytes = 0;
+
+    for (int k = 0; k < work->kernel->count; k++) {
+        const davit__parameter *parameter = &work->kernel->parameters[k];
+        int64_t count = 1;
+
+        if (parameter->role != DAVIT__ROLE_IN && parameter->role != DAVIT__ROLE_OUT)
+            continue;
+        for (int axis = 0; axis < parameter->rank; axis++)
+            count *= args[k].view->extent[axis];
+        bytes += (count < work->shape.points ? count : work->shape.points) * parameter->size *
+                 (work->kernel->updated >> k & 1 ? 2 : 1);
+    }
+    return bytes;
+}
+
+/* A compilation is no part of the kernel's time. */
+static davit_status find_entry(job *work, const davit_arg *args)
+{
+    DVT_TRY(dvt_kernel_entry(&work->entry, work->kernel, dvt_packed_version(&work->packed),
+                             work->stream->queue.device));
+    if (dvt_is_watched()) {
+        davit__watch_subject(NULL, bytes_of(work, args));
+        dvt_profile_begin(work->stream, true);
+    }
+    return DAVIT_SUCCESS;
+}
+
 static davit_status perform(job *work, const davit_arg *args, int count, davit_stream handle)
 {
     const dvt_kernel *kernel = work->kernel;
@@ -155,6 +184,8 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
 
     const size_t arrays = work->packed.address_count; /* a reduction adds its scratch memory */
 
+    if (status == DAVIT_SUCCESS)
+        status = find_entry(work, args);
     if (status == DAVIT_SUCCESS)
         status = kernel->results ? reduce(work, &handle) : queue_points(work);
     dvt_aliases_close(aliases, work->stream);
@@ -189,6 +220,8 @@ static davit_status launch_named(davit_kernel handle, const davit_grid *grid,
 
     if (!kernel)
         return DAVIT_ERROR_HANDLE;
+    if (dvt_is_watched())
+        davit__watch_subject(kernel->member.name, 0);
     const davit_status status = run(kernel, grid, range, args, count, stream);
 
     return status == DAVIT_SUCCESS
@@ -207,8 +240,8 @@ davit_status davit_launch(davit_kernel kernel, const davit_range *range, const d
                           int arg_count, davit_stream stream)
 {
     return DVT_CALL(launch_range(kernel, range, args, arg_count, stream),
-                    "kernel=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
-                    (const void *)range, arg_count, (void *)stream);
+                    "range=%p, arg_count=%d, stream=%p", (const void *)range, arg_count,
+                    (void *)stream);
 }
 
 static davit_status launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
@@ -224,8 +257,8 @@ davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const dav
                                 int arg_count, davit_stream stream)
 {
     return DVT_CALL(launch_count(kernel, elements, args, arg_count, stream),
-                    "kernel=%p, elements=%" PRId64 ", arg_count=%d, stream=%p", (void *)kernel,
-                    elements, arg_count, (void *)stream);
+                    "elements=%" PRId64 ", arg_count=%d, stream=%p", elements, arg_count,
+                    (void *)stream);
 }
 
 static davit_status launch_grid(davit_kernel kernel, const davit_grid *grid,
@@ -243,6 +276,6 @@ davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
                                davit_stream stream)
 {
     return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, stream),
-                    "kernel=%p, grid=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
-                    (const void *)grid, (const void *)range, arg_count, (void *)stream);
+                    "grid=%p, range=%p, arg_count=%d, stream=%p", (const void *)grid,
+                    (const void *)range, arg_count, (void *)stream);
 }

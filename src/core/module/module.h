@@ -54,6 +54,7 @@ typedef struct dvt_kernel {
     int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
     int count;
     int arrays, results;
+    uint64_t updated; /* a bit for each inout(), which otherwise counts as an out() */
     size_t bytes;     /* of all its arguments */
     size_t addresses; /* where the arrays' addresses start */
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];

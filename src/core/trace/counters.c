@@ -10,6 +10,9 @@ static struct counter {
     atomic_int_fast64_t bytes;
 } counters[DIRECTIONS];
 
+static const char *const names[DIRECTIONS] = {"host to host", "host to device", "device to host",
+                                              "device to device", "peer"};
+
 static davit_direction direction_of(davit_memory dst, davit_memory src, bool across_devices)
 {
     if (!dvt_is_on_device(src))
@@ -23,10 +26,12 @@ static davit_direction direction_of(davit_memory dst, davit_memory src, bool acr
 void dvt_count_copies(davit_memory dst, davit_memory src, bool across_devices, size_t copies,
                       size_t bytes)
 {
+    const davit_direction direction = direction_of(dst, src, across_devices);
+    struct counter *counter = &counters[direction];
+
+    dvt_watch_copy(names[direction], bytes);
     if (davit__setting(DVT_SETTING_COUNTERS) == COUNTERS_OFF)
         return;
-    struct counter *counter = &counters[direction_of(dst, src, across_devices)];
-
     atomic_fetch_add_explicit(&counter->copies, (int64_t)copies, memory_order_relaxed);
     atomic_fetch_add_explicit(&counter->bytes, (int64_t)bytes, memory_order_relaxed);
 }
@@ -41,9 +46,6 @@ void dvt_counters_clear(void)
 
 void dvt_counters_print(void)
 {
-    static const char *const names[DIRECTIONS] = {"host to host", "host to device",
-                                                  "device to host", "device to device", "peer"};
-
     if (davit__setting(DVT_SETTING_COUNTERS) != COUNTERS_PRINT)
         return;
     for (int k = 0; k < DIRECTIONS; k++)

@@ -61,13 +61,45 @@ void dvt_ranges_close(void);
 void dvt_counters_clear(void);
 void dvt_counters_print(void);
 
-/* watch.c: around each public call while dvt_watching is set. */
-extern atomic_bool dvt_watching;
-void dvt_watch_enter(void);
+/* watch.c: around each public call while dvt_is_watched(). */
+
+/* A thread's outermost call. */
+typedef struct dvt_watched {
+    const char *name;
+    char subject[96];
+    int64_t start, bytes;
+} dvt_watched;
+
+/* NULL outside a call. */
+const dvt_watched *dvt_watch_call(void);
+
+/* Whether calls are to be ranges in the vendor's profiler. */
+bool dvt_watch_has_profiler(void);
+extern atomic_bool dvt_calls_are_ranges;
+
+void dvt_watch_enter(const char *call);
 void dvt_watch_leave(const char *call, davit_status status, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
 
 /* Keeps the thread's present call out of the timeline. */
 void dvt_watch_hide(void);
+
+/* profile.c */
+
+void dvt_profile_open(void);
+void dvt_profile_leave(const dvt_watched *call, davit_status status);
+
+/* Puts the work that has ended into the table. */
+void dvt_profile_collect(void);
+
+/* Whether a call's work is its own copies and kernels, with no other rank's part in it. */
+bool dvt_call_is_local(const char *call);
+
+/* profile_table.c */
+
+void dvt_profile_add(const char *name, bool is_wait, int64_t bytes, int64_t nanoseconds);
+
+/* Prints the table and empties it, unless that is deferred. */
+void dvt_profile_report(void);
 
 #endif

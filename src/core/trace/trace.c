@@ -7,8 +7,8 @@ void dvt_trace_refresh(void)
 {
     davit__topics = (unsigned)davit__setting(DVT_SETTING_LOG);
     if (davit__setting(DVT_SETTING_TRACE) || davit__setting(DVT_SETTING_BLOCKING) ||
-        dvt_timeline_is_open())
-        dvt_watching = true;
+        davit__setting(DVT_SETTING_PROFILE) || dvt_timeline_is_open() || dvt_calls_are_ranges)
+        davit__watching = true;
 }
 
 static void show_settings(void)
@@ -42,6 +42,8 @@ davit_status dvt_trace_open(void)
     if (status != DAVIT_SUCCESS)
         return close_log(status);
     dvt_counters_clear();
+    dvt_profile_open();
+    dvt_calls_are_ranges = dvt_watch_has_profiler();
     dvt_trace_refresh();
     if (davit__setting(DVT_SETTING_SHOW_SETTINGS))
         show_settings();
@@ -52,7 +54,7 @@ davit_status dvt_trace_close(void)
 {
     dvt_ranges_close();
     dvt_counters_print();
-    dvt_watching = false;
+    davit__watching = dvt_calls_are_ranges = false;
     davit__topics = 0;
     return close_log(dvt_timeline_close());
 }

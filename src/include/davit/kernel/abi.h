@@ -24,7 +24,8 @@ enum davit__role {
     DAVIT__ROLE_SUM,
     DAVIT__ROLE_MINVAL,
     DAVIT__ROLE_MAXVAL,
-    DAVIT__ROLE_TEXTURE
+    DAVIT__ROLE_TEXTURE,
+    DAVIT__ROLE_INOUT
 };
 
 /* NAME_davit_signature is an array of these. The first describes over(), and holds the version in

@@ -140,7 +140,8 @@
     DAVIT__FIELD, DAVIT__ROLE_IN, const, T, rank, DAVIT__NAMED(__VA_ARGS__)
 #define DAVIT__IS_out(T, rank, ...) \
     DAVIT__FIELD, DAVIT__ROLE_OUT, , T, rank, DAVIT__NAMED(__VA_ARGS__)
-#define DAVIT__IS_inout(...) DAVIT__IS_out(__VA_ARGS__)
+#define DAVIT__IS_inout(T, rank, ...) \
+    DAVIT__FIELD, DAVIT__ROLE_INOUT, , T, rank, DAVIT__NAMED(__VA_ARGS__)
 #define DAVIT__IS_value(T, name) DAVIT__VALUE, T, name
 #define DAVIT__IS_texture(T, rank, name) DAVIT__TEXTURE, davit_texture_##T, T, rank, name
 #define DAVIT__IS_sum(T, name) DAVIT__RESULT, DAVIT__ROLE_SUM, DAVIT__ADD, T, name, name##_davit_sum
