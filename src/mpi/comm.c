@@ -248,6 +248,7 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_co
     if (status == DAVIT_SUCCESS && comm)
         status = open_parts(comm);
     if (status == DAVIT_SUCCESS && result) {
+        dvt_profile_join(comm);
         *result = handle;
         return DAVIT_SUCCESS;
     }

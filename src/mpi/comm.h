@@ -220,4 +220,8 @@ davit_status dvt_post(const dvt_comm *comm, davit_status status, const dvt_lette
 /* The tags of `mpi` below this one are dvt_post()'s; plans take theirs from here on. */
 enum { DVT_FIRST_PLAN_TAG = 2 };
 
+/* profile.c. The first is collective, for a new communicator. The second is for MPI_Finalize. */
+void dvt_profile_join(const dvt_comm *comm);
+void dvt_profile_gather(void);
+
 #endif

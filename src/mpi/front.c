@@ -44,10 +44,12 @@ davit_status dvt_front_add(dvt_front *front, int rank)
 davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *draft, size_t size,
                             const char *what)
 {
+    static atomic_int plans;
     /* All that can fail comes before the engine, whose making is the last agreement. */
     void *plan = davit__heap_alloc(1, size);
     void *made = plan ? davit__handle_create(class, plan) : NULL;
-    const dvt_engine_options options = {.what = what, .ranks = draft->ranks, .count = draft->count};
+    const dvt_engine_options options = {
+        .what = what, .plan = ++plans, .ranks = draft->ranks, .count = draft->count};
     const davit_status status = dvt_engine_create(
         &draft->engine, draft->comm, made ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, &options);
 

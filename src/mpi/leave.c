@@ -81,6 +81,7 @@ static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
     (void)value;
     (void)unused;
     leave_all();
+    dvt_profile_gather();
     return MPI_Comm_free_keyval(&key);
 }
 

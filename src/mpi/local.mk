@@ -8,6 +8,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/leave.c \
     src/mpi/post.c \
     src/mpi/private.h \
+    src/mpi/profile.c \
     src/mpi/records.c \
     src/mpi/select.c \
     src/mpi/staging.c \

@@ -140,12 +140,14 @@ static davit_status open_engine(dvt_engine **made, dvt_comm *comm, int tag,
         return DAVIT_ERROR_OUT_OF_MEMORY;
     engine->comm = comm;
     engine->what = options->what;
+    engine->plan = options->plan;
     engine->device = options->head ? options->head->device : davit__device_current();
     engine->tag = tag;
     engine->blocking = options->blocking;
     engine->chained = options->chained;
     engine->head = options->head ? options->head : engine;
-    engine->shares_device = comm->queued && comm->forced != DAVIT_TRANSPORT_CCL && dvt_node_shares_device(comm, engine->device);
+    engine->shares_device = comm->queued && comm->forced != DAVIT_TRANSPORT_CCL &&
+                            dvt_node_shares_device(comm, engine->device);
     engine->epoch = 1;
     return open_links(engine, options->ranks, options->count);
 }

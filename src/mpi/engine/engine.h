@@ -26,6 +26,7 @@ typedef struct dvt_piece {
 
 typedef struct dvt_engine_options {
     const char *what; /* static text such as "a halo exchange" */
+    int plan;         /* its number in traces, or 0 */
     /* They may repeat, and may hold this rank or MPI_PROC_NULL. The relation must be symmetric. */
     const int *ranks;
     size_t count;

@@ -6,6 +6,7 @@
 #include "core/trace.h"
 #include "mpi/engine/link.h"
 #include <sched.h>
+#include <stdio.h>
 
 /* A look at the stream costs as much as many at a flag, and is needed only to learn of a fault. */
 enum { POLLS_A_QUERY = 128 };
@@ -50,6 +51,20 @@ static davit_status change_stream(dvt_engine *engine, davit_stream handle)
     engine->handle = handle;
     engine->stream = stream;
     return DAVIT_SUCCESS;
+}
+
+/* Names the plan in traces, with the bytes that the schedule sends, unless that is NULL. */
+static void describe(const dvt_engine *engine, const dvt_schedule *schedule)
+{
+    char name[24];
+    size_t bytes = 0;
+
+    if (!dvt_is_watched())
+        return;
+    for (size_t k = 0; schedule && k <= engine->link_count; k++)
+        bytes += schedule->parts[k].sends.bytes;
+    (void)snprintf(name, sizeof name, "plan %d", engine->plan);
+    davit__watch_subject(engine->plan ? name : NULL, (int64_t)bytes);
 }
 
 davit_status dvt_engine_begin(dvt_engine *engine, davit_stream handle)
@@ -490,6 +505,7 @@ davit_status dvt_engine_start(dvt_engine *engine, davit_status status)
     DVT_TRY(check_usable(engine));
     if (dvt_engine_is_open(engine))
         return unfinished();
+    describe(engine, status == DAVIT_SUCCESS ? engine->current : NULL);
     DVT_TRY(end_step(engine, send(engine, status, false)));
     DVT_TRY(verdict(engine));
     for (size_t k = 0; k < engine->array_count; k++)
@@ -502,6 +518,7 @@ davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
     DVT_TRY(check_usable(engine));
     if (!engine->started)
         return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
+    describe(engine, NULL);
     DVT_TRY(change_stream(engine, handle));
     for (size_t k = 0; k < engine->array_count && !handle && dvt_engine_is_well(engine); k++)
         dvt_engine_note(engine, davit__view_follow(&engine->arrays[k].view, engine->stream));
@@ -517,6 +534,7 @@ davit_status dvt_engine_run(dvt_engine *engine, davit_status status)
     DVT_TRY(check_usable(engine));
     if (dvt_engine_is_open(engine))
         return unfinished();
+    describe(engine, status == DAVIT_SUCCESS ? engine->current : NULL);
     DVT_TRY(end_step(engine, send(engine, status, true)));
     if (engine->started)
         dvt_engine_finish_by_host(engine);

@@ -83,7 +83,7 @@ typedef struct dvt_link {
     struct dvt_buffered *buffered; /* the sends of chunks that are not known to be complete */
 
     /* The present exchange. */
-    uint64_t number; /* of its latest message */
+    uint64_t number;             /* of its latest message */
     uint64_t carried, collected; /* the last numbers that have had these steps, if they need them */
     bool sent;
     bool peer_takes_chunks; /* before it returns, so waiting for that is safe */
@@ -155,6 +155,7 @@ struct dvt_engine {
     dvt_comm *comm;
     struct dvt_engine *next; /* of the communicator */
     const char *what;
+    int plan;
     int device;
     int tag;
     bool blocking, chained;
