@@ -56,7 +56,7 @@ static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int
                            0, (int64_t)result->bytes);
     }
     /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
-    work->shape.range.key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
+    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
     work->shape.range.parts = parts;
     DVT_TRY(queue_points(work));
     if (on_cpu)

@@ -51,10 +51,10 @@ typedef struct davit__parameter {
 typedef struct davit__range {
     long long lower[3];
     long long count[3];
-    long long chunk[3];     /* how many indices are taken together; loop.h says by whom */
-    long long first_part;   /* the number of this launch's first block, among those of the range */
-    long long parts;        /* the blocks of the range; reduce.h says how their results meet */
-    unsigned long long key; /* on a GPU, it marks this launch's parts */
+    long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
+    long long first_part; /* the number of this launch's first block, among those of the range */
+    long long parts;      /* the blocks of the range; reduce.h says how their results meet */
+    unsigned long long davit__key; /* on a GPU, it marks this launch's parts */
 } davit__range;
 
 typedef struct davit__axis {

@@ -63,7 +63,7 @@ template <class T> struct davit__part {
 #endif
 
 /* Leaves in a warp's first thread the total of its first `count`. */
-template <class T, class F> DAVIT__MEMBER T davit__warp_total(T total, F combine, unsigned count)
+template <class T, class C> DAVIT__MEMBER T davit__warp_total(T total, C combine, unsigned count)
 {
     for (unsigned by = 16; by; by /= 2) {
         int bits[(sizeof(T) + 3) / 4] = {0};
@@ -87,7 +87,7 @@ static __device__ DAVIT__UNUSED void *davit__warps()
     return warps;
 }
 
-template <class T, class F> DAVIT__MEMBER T davit__block_total(T total, F combine)
+template <class T, class C> DAVIT__MEMBER T davit__block_total(T total, C combine)
 {
     const unsigned lane = DAVIT__LANE, warps = (DAVIT__LANES + 31) / 32;
     T *const shared = (T *)davit__warps();
@@ -100,8 +100,8 @@ template <class T, class F> DAVIT__MEMBER T davit__block_total(T total, F combin
     return lane < 32 ? davit__warp_total(shared[lane < warps ? lane : 0], combine, warps) : total;
 }
 
-template <class T, class F>
-DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, F combine, void *scratch,
+template <class T, class C>
+DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, C combine, void *scratch,
                                  davit__word block, davit__word blocks, davit__word key)
 {
     davit__part<T> *parts = (davit__part<T> *)scratch;
@@ -140,7 +140,7 @@ DAVIT__COMBINER(davit_max)
 #define DAVIT__RESULT_STORE(role, combine, T, name, own)                                          \
     davit__reduce(DAVIT__IN.name, own, DAVIT__IN.own, davit__by_##combine(),                      \
                   DAVIT__IN.own##_parts, DAVIT__OVER_OF(first_part) + DAVIT__BLOCK,               \
-                  DAVIT__OVER_OF(parts), DAVIT__OVER_OF(key));
+                  DAVIT__OVER_OF(parts), DAVIT__OVER_OF(davit__key));
 
 #else
 
