@@ -1,8 +1,10 @@
 /* Streams. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace.h"
 
 static dvt_stream defaults[DVT_MAX_DEVICES];
+static unsigned run; /* of the library */
 
 static void release(void *object)
 {
@@ -20,8 +22,10 @@ static const dvt_class stream_class = {"stream", release};
 
 void dvt_streams_reset(void)
 {
+    run++;
     for (int device = 0; device < dvt_device_count; device++) {
-        defaults[device] = (dvt_stream){.queue = {NULL, device}, .has_foreign_work = true};
+        defaults[device] = (dvt_stream){
+            .queue = {NULL, device}, .handle = DAVIT_STREAM_DEFAULT, .has_foreign_work = true};
         dvt_order_open(&defaults[device]);
     }
 }
@@ -54,6 +58,44 @@ static dvt_stream *named(davit_stream handle)
                                           : davit__handle_get(&stream_class, handle);
 }
 
+/* Whichever thread destroys a stream, that ends its being current. */
+static davit_stream current(const dvt_thread *self)
+{
+    davit_stream handle = self->current;
+
+    if (handle == DAVIT_STREAM_DEFAULT)
+        return self->current_run == run ? handle : NULL;
+    return handle && dvt_handle_peek(&stream_class, handle) ? handle : NULL;
+}
+
+davit_stream davit__stream_given(davit_stream handle)
+{
+    const dvt_thread *self = &dvt_this_thread;
+
+    if (self->depth > 1)
+        return handle;
+    if (!handle && !(handle = current(self)))
+        return NULL;
+
+    dvt_stream *stream = handle == DAVIT_STREAM_DEFAULT ? &defaults[davit__device_current()]
+                                                        : dvt_handle_peek(&stream_class, handle);
+
+    if (stream && (stream->graph || stream->exposed))
+        dvt_record_enter(stream);
+    return handle;
+}
+
+davit_status davit__stream_given_now(davit_stream *handle)
+{
+    *handle = davit__stream_given(*handle);
+    return dvt_record_forbid("this call", NULL);
+}
+
+davit_stream davit__stream_handle(const dvt_stream *stream)
+{
+    return stream->handle;
+}
+
 void *davit__stream_native(const dvt_stream *stream)
 {
     return stream->queue.native;
@@ -71,6 +113,8 @@ void dvt_stream_reached(dvt_stream *stream, uint64_t frees)
 
 static davit_status sync_by(dvt_stream *stream, davit_status (*sync)(dvt_queue queue))
 {
+    DVT_TRY(dvt_records(stream) ? dvt_record_forbid("a call that waits for the stream", NULL)
+                                : dvt_stream_may_wait(stream));
     DVT_LOG(SYNC, "the host waits for stream %p of device %d", stream->queue.native,
             stream->queue.device);
     const uint64_t frees = stream->frees_queued;
@@ -96,6 +140,8 @@ davit_status davit__stream_sync_brief(dvt_stream *stream)
 
 davit_status davit__stream_query(bool *done, dvt_stream *stream)
 {
+    DVT_TRY(dvt_stream_may_wait(stream));
+
     const uint64_t frees = stream->frees_queued;
     const uint64_t time = dvt_order_tick();
 
@@ -132,7 +178,7 @@ davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_st
 {
     if (dvt_is_watched())
         dvt_profile_queued();
-    if (handle && !davit__setting(DVT_SETTING_BLOCKING))
+    if (handle && (!davit__setting(DVT_SETTING_BLOCKING) || dvt_records(stream)))
         return status;
     DVT_TRY(dvt_stream_await(status, stream));
     return davit__stream_report(stream);
@@ -144,6 +190,7 @@ davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other)
 
     if (stream == other)
         return DAVIT_SUCCESS;
+    DVT_TRY(dvt_stream_may_wait(other));
     DVT_LOG(SYNC, "stream %p waits for stream %p", stream->queue.native, other->queue.native);
     DVT_TRY(dvt_event_acquire(&event, false, other->queue.device));
     davit_status status = dvt_table->event->record(event, other->queue);
@@ -167,10 +214,12 @@ static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted, bo
     stream->queue = queue;
     stream->adopted = adopted;
     stream->has_foreign_work = adopted || blocking;
+    if (adopted)
+        dvt_stream_expose(stream);
     dvt_order_open(stream);
     DVT_TRY(davit__handle_finish(&made, &stream_class, stream, DAVIT_SUCCESS));
     dvt_device_use(queue.device);
-    *handle = made;
+    *handle = stream->handle = made;
     return DAVIT_SUCCESS;
 }
 
@@ -208,12 +257,27 @@ davit_status davit_stream_adopt(davit_stream *stream, void *native)
     return DVT_CALL(adopt(stream, native), "native=%p", native);
 }
 
+/* For the program's calls on a stream itself, which would pass its recording by. */
+static davit_status check_unrecorded(const dvt_stream *stream, const char *what)
+{
+    if (!stream)
+        return DAVIT_ERROR_HANDLE;
+    if (stream->graph && dvt_this_thread.depth == 1)
+        return davit__fail(DAVIT_ERROR_STATE,
+                           "the stream records a graph, which cannot hold %s: call "
+                           "davit_graph_end first",
+                           what);
+    return DAVIT_SUCCESS;
+}
+
 static davit_status destroy(davit_stream handle)
 {
     if (handle == DAVIT_STREAM_DEFAULT)
         return davit__fail(DAVIT_ERROR_HANDLE, "the default stream cannot be destroyed");
-    dvt_stream *stream = davit__handle_take(&stream_class, handle);
-    if (!stream)
+    dvt_stream *stream = named(handle);
+    DVT_TRY(check_unrecorded(stream, "the end of its stream"));
+    DVT_TRY(dvt_stream_may_wait(stream));
+    if (!davit__handle_take(&stream_class, handle))
         return DAVIT_ERROR_HANDLE;
     const davit_status status = sync_and_report(stream);
     release(stream);
@@ -225,12 +289,38 @@ davit_status davit_stream_destroy(davit_stream stream)
     return DVT_CALL(destroy(stream), "stream=%p", (void *)stream);
 }
 
+static davit_status set_current(davit_stream handle)
+{
+    if (handle && !named(handle))
+        return DAVIT_ERROR_HANDLE;
+    dvt_this_thread.current = handle;
+    dvt_this_thread.current_run = run;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_stream_set(davit_stream stream)
+{
+    return DVT_CALL(set_current(stream), "stream=%p", (void *)stream);
+}
+
+static davit_status get_current(davit_stream *stream)
+{
+    DVT_NEED(stream);
+    *stream = current(&dvt_this_thread);
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_stream_get(davit_stream *stream)
+{
+    return DVT_CALL(get_current(stream), "%s", "");
+}
+
 static davit_status get_native(void **native, dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "the vendor's own calls"));
     DVT_NEED(native);
     stream->has_foreign_work = true;
+    dvt_stream_expose(stream);
     *native = stream->queue.native;
     return DAVIT_SUCCESS;
 }
@@ -242,8 +332,7 @@ davit_status davit_stream_native(void **native, davit_stream stream)
 
 static davit_status wait_for(dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "a wait"));
     const davit_status status = sync_and_report(stream);
     dvt_pools_settle();
     return status;
@@ -256,8 +345,7 @@ davit_status davit_stream_sync(davit_stream stream)
 
 static davit_status query(bool *done, dvt_stream *stream)
 {
-    if (!stream)
-        return DAVIT_ERROR_HANDLE;
+    DVT_TRY(check_unrecorded(stream, "a query"));
     DVT_NEED(done);
 
     bool idle = false;
@@ -280,7 +368,7 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     DVT_NEED(callback);
-    davit_status status = dvt_table->stream->call(stream->queue, callback, data);
+    davit_status status = dvt_submit_call(callback, data, stream);
 
     if (status == DAVIT_SUCCESS)
         status = dvt_range_use(dvt_callback_token(), stream);
@@ -289,5 +377,6 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)
 {
-    return DVT_CALL(call(stream, callback, data), "stream=%p, data=%p", (void *)stream, data);
+    return DVT_CALL(call(davit__stream_given(stream), callback, data), "stream=%p, data=%p",
+                    (void *)stream, data);
 }

@@ -188,6 +188,31 @@ static void the_vendors_own_memory_is_a_scalar_too(void **state)
     vendor->free(a, DAVIT_MEMORY_DEVICE, 0);
 }
 
+static void a_graph_reads_its_scalars_at_each_launch(void **state)
+{
+    const davit_view device = upload(ARRAY(&(double){0}, DOUBLE, 1));
+    double *a = pinned(-1);
+    davit_graph graph;
+
+    (void)state;
+    assert_ok(davit_graph_begin(stream));
+    assert_ok(davit_launch_count(count, N, ARGS(SCALAR(a, DOUBLE), &device), stream));
+    queue_add(&device, stream);
+    queue_add(SCALAR((double *)y.data, DOUBLE), stream);
+    assert_error(davit_launch_count(count, N, ARGS(SCALAR((float *)a, FLOAT), &device), stream),
+                 DAVIT_ERROR_STATE, "read only once");
+    assert_ok(davit_graph_end(&graph, stream));
+    for (int k = 1; k <= 2; k++) {
+        *a = k;
+        assert_ok(davit_graph_launch(graph, NULL));
+    }
+    assert_ok(davit_free(a, NULL));
+    assert_error(davit_graph_launch(graph, NULL), DAVIT_ERROR_POINTER, NULL);
+    assert_ok(davit_graph_destroy(graph));
+    assert_all_are(2 * (2 * N + 2 * N));
+    assert_ok(davit_free(device.data, NULL));
+}
+
 #define value_test(name) cmocka_unit_test_setup(name, open_case)
 
 int main(void)
@@ -201,6 +226,7 @@ int main(void)
         value_test(foreign_work_may_write_a_pinned_scalar),
         value_test(a_pinned_scalar_of_another_type_is_converted),
         value_test(calls_without_a_stream_follow_the_scalar),
+        value_test(a_graph_reads_its_scalars_at_each_launch),
         value_test(the_vendors_own_memory_is_a_scalar_too),
     };
 

@@ -68,6 +68,27 @@ static void the_table_has_the_work_and_the_waits(void **state)
     assert_true(row_of(waits, "memset").calls == 0);
 }
 
+static void a_graph_counts_when_it_is_launched(void **state)
+{
+    davit_graph graph;
+
+    (void)state;
+    assert_ok(davit_setting_set("PROFILE", "on"));
+    prepare();
+    davit_stream stream = new_stream();
+
+    assert_ok(davit_graph_begin(stream));
+    launch(N / 100, stream);
+    assert_ok(davit_graph_end(&graph, stream));
+    for (int k = 0; k < 3; k++)
+        assert_ok(davit_graph_launch(graph, stream));
+
+    const char *text = printed_by(finalize);
+
+    assert_true(row_of(text, "graph_launch graph 1").calls == 3);
+    assert_occurs(text, "axpy", 0);
+}
+
 static void nothing_is_printed_unasked(void **state)
 {
     (void)state;
@@ -141,9 +162,9 @@ static void calls_nest_in_the_program_s_ranges(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TRACED(the_table_has_the_work_and_the_waits), TRACED(nothing_is_printed_unasked),
-        TRACED(rows_beyond_the_limit_share_one),      TRACED(traces_and_timelines_name_the_kernel),
-        TRACED(calls_nest_in_the_program_s_ranges),
+        TRACED(the_table_has_the_work_and_the_waits), TRACED(a_graph_counts_when_it_is_launched),
+        TRACED(nothing_is_printed_unasked),           TRACED(rows_beyond_the_limit_share_one),
+        TRACED(traces_and_timelines_name_the_kernel), TRACED(calls_nest_in_the_program_s_ranges),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

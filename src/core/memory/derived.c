@@ -1,4 +1,5 @@
 /* Allocations that are built on plain ones: pitched, cloned and resized. */
+#include "core/graph/record.h"
 #include "core/memory/pitch.h"
 #include "core/memory/pool.h"
 #include <string.h>
@@ -22,7 +23,8 @@ davit_status davit_alloc_pitched(void **pointer, size_t *pitch, size_t row_bytes
                                  davit_memory memory, const davit_alloc_options *options,
                                  davit_stream stream)
 {
-    return DVT_CALL(allocate_pitched(pointer, pitch, row_bytes, rows, memory, options, stream),
+    return DVT_CALL(allocate_pitched(pointer, pitch, row_bytes, rows, memory, options,
+                                     dvt_alloc_stream(stream, memory)),
                     "row_bytes=%zu, rows=%zu, memory=%d, stream=%p", row_bytes, rows, (int)memory,
                     (void *)stream);
 }
@@ -75,8 +77,8 @@ static davit_status clone_allocation(void **copy, const void *pointer, davit_str
 
 davit_status davit_clone(void **copy, const void *pointer, davit_stream stream)
 {
-    return DVT_CALL(clone_allocation(copy, pointer, stream), "pointer=%p, stream=%p", pointer,
-                    (void *)stream);
+    return DVT_CALL(clone_allocation(copy, pointer, davit__stream_given(stream)),
+                    "pointer=%p, stream=%p", pointer, (void *)stream);
 }
 
 static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
@@ -86,6 +88,7 @@ static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
 
     DVT_NEED(pointer);
     DVT_NEED(*pointer);
+    DVT_TRY(dvt_record_forbid("a resize", NULL));
     if (handle)
         DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     else /* before the copy, so that it has all that the other streams wrote */
@@ -98,5 +101,6 @@ static davit_status resize(void **pointer, size_t bytes, davit_stream handle)
 
 davit_status davit_resize(void **pointer, size_t bytes, davit_stream stream)
 {
-    return DVT_CALL(resize(pointer, bytes, stream), "bytes=%zu, stream=%p", bytes, (void *)stream);
+    return DVT_CALL(resize(pointer, bytes, davit__stream_given(stream)), "bytes=%zu, stream=%p",
+                    bytes, (void *)stream);
 }

@@ -67,6 +67,7 @@ static davit_status pack_address(packer *all, size_t offset, const argument *arg
         dvt_place place;
 
         DVT_TRY(davit__locate(&place, start, (size_t)(arg->high - arg->low)));
+        DVT_TRY(dvt_record_admit(&place));
         DVT_TRY(admit(all, &place, start));
     }
     dvt_packed_address(all->packed, offset, arg->count ? arg->view->data : NULL,
@@ -209,6 +210,7 @@ static davit_status pack_result(packer *all, const argument *arg, const davit__p
                            arg->count);
     DVT_TRY(check_elements(arg, parameter));
     DVT_TRY(davit__locate(&place, arg->view->data, parameter->size));
+    DVT_TRY(dvt_record_admit(&place));
     const bool pageable = place.memory == DAVIT_MEMORY_HOST && !dvt_table->synchronous;
 
     if (!pageable)

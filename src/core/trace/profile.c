@@ -134,7 +134,8 @@ void dvt_profile_begin(const dvt_stream *stream, bool again)
     const dvt_watched *call = dvt_watch_call();
     bool recorded;
 
-    if (!is_open || !call || (running && !again) || !has_work(call->name))
+    if (!is_open || !call || (running && !again) || dvt_this_thread.recorded ||
+        !has_work(call->name))
         return;
     if (!running && !(running = make_span(stream->queue)))
         return;
@@ -161,7 +162,8 @@ static bool keep(span *item, const dvt_watched *call, davit_status status)
         return false;
     }
     name_call(item->name, sizeof item->name, call);
-    item->bytes = call->bytes;
+    /* Of a graph, only the steps that the host takes would count. */
+    item->bytes = strcmp(call->name, "davit_graph_launch") == 0 ? 0 : call->bytes;
     pthread_mutex_lock(&lock);
     item->next = pending;
     pending = item;

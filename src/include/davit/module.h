@@ -91,7 +91,7 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
  * kernel's parameters. A scalar in pageable memory is read before the call returns. It is rounded
  * as in an assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A scalar in device
  * memory has its parameter's type, and is read when the kernel runs. So is one in pinned or managed
- * memory, if queued work uses it or a callback is queued. A result in pageable memory makes the
+ * memory, in a graph, if queued work uses it or a callback is queued. A result in pageable memory makes the
  * call wait for it. A plain kernel gets at least one thread an index, the address of each array's
  * first element, and each scalar as it is. An input that overlaps an output in part is copied
  * first; two such outputs are DAVIT_ERROR_ARGUMENT.
