@@ -7,12 +7,7 @@ _Thread_local dvt_thread dvt_this_thread;
 
 static _Thread_local davit_status start_failure;
 
-static bool is_watched(void)
-{
-    return __builtin_expect(atomic_load_explicit(&dvt_watching, memory_order_relaxed), 0);
-}
-
-bool davit__enter(void)
+bool davit__enter(const char *call)
 {
     dvt_this_thread.depth++;
     if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
@@ -20,8 +15,8 @@ bool davit__enter(void)
         if (start_failure != DAVIT_SUCCESS)
             return false;
     }
-    if (is_watched())
-        dvt_watch_enter();
+    if (dvt_is_watched())
+        dvt_watch_enter(call);
     return true;
 }
 
@@ -37,7 +32,7 @@ davit_status davit__leave(const char *call, davit_status status, const char *for
     if (self->recorded && self->depth == 1)
         dvt_record_leave(status);
     self->depth--;
-    if (is_watched()) {
+    if (dvt_is_watched()) {
         va_list arguments;
 
         va_start(arguments, format);

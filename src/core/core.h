@@ -56,6 +56,7 @@ struct dvt_stream {
     dvt_queue queue;
     davit_stream handle;
     bool adopted;
+    atomic_bool has_foreign_work;      /* it may run, or wait for, work that Davit has not seen */
     atomic_bool exposed;               /* the program may capture it with the vendor's calls */
     _Atomic(struct dvt_graph *) graph; /* that it records */
     /* Frees are numbered as they are queued, so that the pools learn from any wait. */

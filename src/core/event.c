@@ -354,6 +354,7 @@ static davit_status wait_on_stream(davit_stream handle, dvt_event *event)
     if (!event)
         return DAVIT_ERROR_HANDLE;
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    stream->has_foreign_work = true;
     if (handle)
         DVT_TRY(wait_within(&listed, event, stream));
     if (listed)

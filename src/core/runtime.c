@@ -72,6 +72,7 @@ static davit_status stop(void)
     if (status == DAVIT_SUCCESS)
         status = dvt_device_report(-1);
     davit__quiet_begin();
+    dvt_profile_close();
     dvt_recordings_close();
     dvt_leases_collect(true);
     dvt_handles_abandon();

@@ -24,7 +24,8 @@ void dvt_streams_reset(void)
 {
     run++;
     for (int device = 0; device < dvt_device_count; device++) {
-        defaults[device] = (dvt_stream){.queue = {NULL, device}, .handle = DAVIT_STREAM_DEFAULT};
+        defaults[device] = (dvt_stream){
+            .queue = {NULL, device}, .handle = DAVIT_STREAM_DEFAULT, .has_foreign_work = true};
         dvt_order_open(&defaults[device]);
     }
 }
@@ -45,6 +46,8 @@ davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int de
 {
     *stream = !handle || handle == DAVIT_STREAM_DEFAULT ? dvt_stream_default(device)
                                                         : davit__handle_get(&stream_class, handle);
+    if (dvt_is_watched() && *stream)
+        dvt_profile_begin(*stream, false);
     return *stream ? DAVIT_SUCCESS : DAVIT_ERROR_HANDLE;
 }
 
@@ -174,6 +177,8 @@ static davit_status sync_and_report(dvt_stream *stream)
 
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle)
 {
+    if (dvt_is_watched())
+        dvt_profile_queued();
     if (handle && (!davit__setting(DVT_SETTING_BLOCKING) || dvt_records(stream)))
         return status;
     DVT_TRY(dvt_stream_await(status, stream));
@@ -197,7 +202,7 @@ davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other)
 }
 
 /* Takes the queue over, also when it fails. */
-static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
+static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted, bool blocking)
 {
     dvt_stream *stream = davit__heap_alloc(1, sizeof *stream);
     void *made = NULL;
@@ -209,6 +214,7 @@ static davit_status wrap(davit_stream *handle, dvt_queue queue, bool adopted)
     }
     stream->queue = queue;
     stream->adopted = adopted;
+    stream->has_foreign_work = adopted || blocking;
     if (adopted)
         dvt_stream_expose(stream);
     dvt_order_open(stream);
@@ -227,7 +233,7 @@ static davit_status create(davit_stream *stream, const davit_stream_options *giv
     DVT_TRY(davit__options_read(&options, sizeof options, given));
     DVT_TRY(
         dvt_table->stream->create(&queue.native, options.priority, options.blocking, queue.device));
-    return wrap(stream, queue, false);
+    return wrap(stream, queue, false, options.blocking);
 }
 
 davit_status davit_stream_create(davit_stream *stream, const davit_stream_options *options)
@@ -244,7 +250,7 @@ static davit_status adopt(davit_stream *stream, void *native)
     if ((uintptr_t)native == PER_THREAD)
         return davit__fail(DAVIT_ERROR_UNSUPPORTED,
                            "the per-thread default stream is another one in each thread");
-    return wrap(stream, (dvt_queue){native, davit__device_current()}, true);
+    return wrap(stream, (dvt_queue){native, davit__device_current()}, true, false);
 }
 
 davit_status davit_stream_adopt(davit_stream *stream, void *native)
@@ -314,6 +320,7 @@ static davit_status get_native(void **native, dvt_stream *stream)
 {
     DVT_TRY(check_unrecorded(stream, "the vendor's own calls"));
     DVT_NEED(native);
+    stream->has_foreign_work = true;
     dvt_stream_expose(stream);
     *native = stream->queue.native;
     return DAVIT_SUCCESS;
@@ -362,7 +369,11 @@ static davit_status call(davit_stream handle, davit_callback callback, void *dat
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     DVT_NEED(callback);
-    return dvt_stream_finish(dvt_submit_call(callback, data, stream), stream, handle);
+    davit_status status = dvt_submit_call(callback, data, stream);
+
+    if (status == DAVIT_SUCCESS)
+        status = dvt_range_use(dvt_callback_token(), stream);
+    return dvt_stream_finish(status, stream, handle);
 }
 
 davit_status davit_stream_call(davit_stream stream, davit_callback callback, void *data)

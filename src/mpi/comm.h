@@ -213,4 +213,8 @@ davit_status dvt_post(const dvt_comm *comm, davit_status status, const dvt_lette
 /* The tags of `mpi`. Plans take theirs from the last on. */
 enum { DVT_TAG_POST_LENGTH, DVT_TAG_POST_CHUNK, DVT_TAG_SEARCH, DVT_FIRST_PLAN_TAG };
 
+/* profile.c. The first is collective, for a new communicator. The second is for MPI_Finalize. */
+void dvt_profile_join(const dvt_comm *comm);
+void dvt_profile_gather(void);
+
 #endif

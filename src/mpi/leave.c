@@ -95,6 +95,7 @@ static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
     (void)value;
     (void)unused;
     leave_all();
+    dvt_profile_gather();
     dvt_detectors_close();
     dvt_agreements_end();
     return MPI_Comm_free_keyval(&key);

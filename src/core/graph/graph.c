@@ -1,5 +1,8 @@
 /* Graphs: the calls, and what keeps a launch safe. */
 #include "core/graph/graph.h"
+#include "core/trace.h"
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 void dvt_graph_release(void *object)
@@ -198,6 +201,12 @@ static davit_status launch(dvt_graph *graph, davit_stream handle)
 
     if (!graph)
         return DAVIT_ERROR_HANDLE;
+    if (dvt_is_watched()) {
+        char name[32];
+
+        (void)snprintf(name, sizeof name, "graph %" PRIu64, graph->keeper.number);
+        davit__watch_subject(name, 0);
+    }
     DVT_TRY(dvt_record_forbid("the launch of a graph", "record that graph's calls instead"));
     DVT_TRY(davit__stream_find(
         &stream, handle, handle == DAVIT_STREAM_DEFAULT ? davit__device_current() : graph->device));

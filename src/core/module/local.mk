@@ -12,6 +12,7 @@ dialect_parts = \
     src/include/davit/kernel/loop.h \
     src/include/davit/kernel/names.h \
     src/include/davit/kernel/numbers.h \
+    src/include/davit/kernel/reduce.h \
     src/include/davit/kernel/target.h \
     src/include/davit/kernel/texture.h \
     src/include/davit/kernel/texture_data.h
@@ -27,6 +28,7 @@ libcore_la_SOURCES += \
     src/core/module/cache.h \
     src/core/module/cache_key.c \
     src/core/module/cache_limit.c \
+    src/core/module/cache_turn.c \
     src/core/module/file.c \
     src/core/module/file.h \
     src/core/module/headers.c \
@@ -49,7 +51,9 @@ libcore_la_SOURCES += \
     src/core/module/symbol.c \
     src/core/module/text.c \
     src/core/module/text.h \
-    src/core/module/texture.c
+    src/core/module/texture.c \
+    src/core/module/value.c \
+    src/core/module/variables.c
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)

@@ -140,6 +140,7 @@ static davit_status open_engine(dvt_engine **made, dvt_comm *comm, int tag,
         return DAVIT_ERROR_OUT_OF_MEMORY;
     engine->comm = comm;
     engine->what = options->what;
+    engine->plan = options->plan;
     engine->device = options->head ? options->head->device : davit__device_current();
     engine->tag = tag;
     engine->blocking = options->blocking;

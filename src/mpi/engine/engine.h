@@ -8,7 +8,8 @@
  * An exchange is: dvt_engine_begin(), dvt_key_add() and dvt_key_add_view() for all that shapes the
  * pieces, dvt_engine_prepare(), and then dvt_engine_run() or start and finish. The pieces are
  * listed only for a key that is new, so a warm exchange plans and allocates nothing. A caller that
- * fails on the way must still call run or start, with its status, to tell the neighbours.
+ * fails on the way must still call run or start, with its status, to tell the neighbours. On a
+ * stream that records a graph, the same calls add steps to that.
  */
 #ifndef DVT_MPI_ENGINE_H
 #define DVT_MPI_ENGINE_H
@@ -26,6 +27,7 @@ typedef struct dvt_piece {
 
 typedef struct dvt_engine_options {
     const char *what; /* static text such as "a halo exchange" */
+    int plan;         /* its number in traces, or 0 */
     /* They may repeat, and may hold this rank or MPI_PROC_NULL. The relation must be symmetric. */
     const int *ranks;
     size_t count;

@@ -169,6 +169,7 @@ struct dvt_engine {
     dvt_comm *comm;
     struct dvt_engine *next; /* of the communicator */
     const char *what;
+    int plan;
     int device;
     int tag;
     bool blocking, chained;
