@@ -46,6 +46,27 @@ static bool is_settled(const dvt_order *order)
     return order->last_use <= order->done && order->deferred_count == 0;
 }
 
+bool davit__streams_idle(void)
+{
+    bool idle = true;
+
+    davit__quiet_begin();
+    pthread_mutex_lock(&dvt_order_lock);
+    for (dvt_stream *stream = dvt_order_streams; stream && idle; stream = stream->order.next) {
+        if (is_settled(&stream->order))
+            continue;
+        stream->order.followers++;
+        pthread_mutex_unlock(&dvt_order_lock);
+        idle = davit__stream_query(&idle, stream) == DAVIT_SUCCESS && idle;
+        pthread_mutex_lock(&dvt_order_lock);
+        if (--stream->order.followers == 0)
+            pthread_cond_broadcast(&follower_left);
+    }
+    pthread_mutex_unlock(&dvt_order_lock);
+    davit__quiet_end();
+    return idle;
+}
+
 davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
 {
     dvt_order *order = &stream->order;
