@@ -49,9 +49,7 @@ static davit_status close_comm(dvt_comm *comm, bool together)
             status = released;
     }
     dvt_node_close(comm);
-    /* Freeing is collective, so a lone rank leaves these to MPI_Finalize. */
-    if (together && comm->node_mpi != MPI_COMM_NULL)
-        MPI_Comm_free(&comm->node_mpi);
+    /* Freeing is collective, so a lone rank leaves it to MPI_Finalize. */
     if (together && comm->mpi != MPI_COMM_NULL)
         MPI_Comm_free(&comm->mpi);
     davit__heap_free(comm->node_members);
@@ -90,7 +88,7 @@ davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm)
 {
     int between = 0;
 
-    *comm = (dvt_comm){.mpi = mpi_comm, .node_mpi = MPI_COMM_NULL};
+    *comm = (dvt_comm){.mpi = mpi_comm};
     DVT_TRY(check_running());
     if (mpi_comm == MPI_COMM_NULL)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL");
@@ -110,20 +108,19 @@ davit_status dvt_start_together(MPI_Comm mpi_comm)
     return dvt_agree(&lent, davit_init(), NULL, 0);
 }
 
-davit_status dvt_comm_split_by_node(dvt_comm *comm)
+davit_status dvt_comm_split_by_node(MPI_Comm *node, dvt_comm *comm)
 {
     const dvt_backend *backend = davit__backend();
     MPI_Comm machine = MPI_COMM_NULL;
 
     DVT_TRY(DVT_MPI(MPI_Comm_split_type, comm->mpi, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL,
                     &machine));
-    const davit_status status =
-        DVT_MPI(MPI_Comm_split, machine, backend->node ? backend->node(comm->world_rank) : 0, 0,
-                &comm->node_mpi);
+    const davit_status status = DVT_MPI(
+        MPI_Comm_split, machine, backend->node ? backend->node(comm->world_rank) : 0, 0, node);
     MPI_Comm_free(&machine);
     DVT_TRY(status);
-    DVT_TRY(DVT_MPI(MPI_Comm_rank, comm->node_mpi, &comm->node_rank));
-    return DVT_MPI(MPI_Comm_size, comm->node_mpi, &comm->node_size);
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, *node, &comm->node_rank));
+    return DVT_MPI(MPI_Comm_size, *node, &comm->node_size);
 }
 
 /* One rank on the CPU sets the pace of all, so it must have been asked for. `device_rank` is a
@@ -174,12 +171,12 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
 }
 
 /* The steps that need no memory of Davit's, and that every rank therefore gets through. */
-static davit_status duplicate(dvt_comm *comm, int *device_rank, MPI_Comm mpi_comm)
+static davit_status duplicate(dvt_comm *comm, MPI_Comm *node, int *device_rank, MPI_Comm mpi_comm)
 {
     comm->mpi = MPI_COMM_NULL;
     DVT_TRY(DVT_MPI(MPI_Comm_dup, mpi_comm, &comm->mpi));
     DVT_TRY(DVT_MPI(MPI_Comm_set_errhandler, comm->mpi, MPI_ERRORS_RETURN));
-    DVT_TRY(dvt_comm_split_by_node(comm));
+    DVT_TRY(dvt_comm_split_by_node(node, comm));
     return survey(comm, device_rank);
 }
 
@@ -207,12 +204,11 @@ static davit_status read_options(dvt_comm *draft, const davit_comm *comm,
 }
 
 /* Collective. Each step is agreed on, so that all ranks undo the same ones. */
-static davit_status open_parts(dvt_comm *comm)
+static davit_status open_parts(dvt_comm *comm, MPI_Comm node)
 {
-    DVT_TRY(DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT,
-                    comm->node_mpi));
+    DVT_TRY(DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT, node));
 
-    davit_status status = dvt_node_open(comm, comm->node_mpi);
+    davit_status status = dvt_node_open(comm, node);
     if (status == DAVIT_SUCCESS)
         status = dvt_engines_open(comm);
     if (status == DAVIT_SUCCESS)
@@ -230,11 +226,12 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_co
     dvt_comm draft;
     dvt_comm *comm = NULL;
     davit_comm handle = NULL;
+    MPI_Comm node = MPI_COMM_NULL;
     int device_rank = 0;
 
     DVT_TRY(dvt_comm_borrow(&draft, mpi_comm));
     draft.looped = looped;
-    davit_status status = duplicate(&draft, &device_rank, mpi_comm);
+    davit_status status = duplicate(&draft, &node, &device_rank, mpi_comm);
     if (status == DAVIT_SUCCESS) {
         status = check_no_fallback(&draft, device_rank);
         if (status == DAVIT_SUCCESS)
@@ -246,7 +243,9 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_co
         status = dvt_agree(&draft, status, terms, sizeof terms / sizeof *terms);
     }
     if (status == DAVIT_SUCCESS && comm)
-        status = open_parts(comm);
+        status = open_parts(comm, node);
+    if (node != MPI_COMM_NULL)
+        MPI_Comm_free(&node);
     if (status == DAVIT_SUCCESS && result) {
         *result = handle;
         return DAVIT_SUCCESS;

@@ -21,13 +21,18 @@ typedef struct dvt_attachment {
 } dvt_attachment;
 
 /* In the order of their release. */
-enum { DVT_ATTACH_COLLECTIVES, DVT_ATTACH_MESSAGES, DVT_ATTACH_ENGINES, DVT_ATTACH_TRANSPORT, DVT_ATTACHMENTS };
+enum {
+    DVT_ATTACH_COLLECTIVES,
+    DVT_ATTACH_MESSAGES,
+    DVT_ATTACH_ENGINES,
+    DVT_ATTACH_TRANSPORT,
+    DVT_ATTACHMENTS
+};
 
 enum { DVT_SEND, DVT_RECEIVE, DVT_WAYS };
 
 typedef struct dvt_comm {
     MPI_Comm mpi; /* a duplicate, for MPI's collectives and the plans' tags; it returns errors */
-    MPI_Comm node_mpi; /* the ranks of this node, real or imitated, in their order */
     int rank;
     int size;
     int world_rank;
@@ -62,8 +67,9 @@ davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm);
 /* Starts Davit on every rank or on none, so that a bad setting on one leaves no other hanging. */
 davit_status dvt_start_together(MPI_Comm mpi_comm);
 
-/* Collective. Makes `node_mpi`, which the caller frees, and finds this rank's place in it. */
-davit_status dvt_comm_split_by_node(dvt_comm *comm);
+/* Collective. Finds this rank's place among the ranks of its node, real or imitated. The caller
+ * frees `node` if it has been set. */
+davit_status dvt_comm_split_by_node(MPI_Comm *node, dvt_comm *comm);
 
 /* Turns the result of an MPI call into a status. */
 davit_status dvt_mpi_status(int code, const char *call);
@@ -73,7 +79,13 @@ davit_status dvt_mpi_status(int code, const char *call);
  * on afterwards. It attaches its state even when it fails half way. */
 davit_status dvt_messages_open(dvt_comm *comm);
 
-/* The same for the collectives. */
+/* What still answers messages on a communicator that this rank has left. The first moves all on.
+ * The second waits until no rank needs one of them, or with NULL any. */
+typedef struct dvt_ending dvt_ending;
+void dvt_endings_advance(void);
+void dvt_endings_await(const dvt_comm *comm, const dvt_ending *awaited);
+
+/* The collectives' set-up, like the messages'. */
 davit_status dvt_collectives_open(dvt_comm *comm);
 
 /* Moves the non-blocking collectives of every communicator on. It waits for nothing, and leaves the
@@ -151,6 +163,12 @@ static inline size_t dvt_chunk_at(size_t offset, size_t bytes)
 {
     return bytes - offset < DVT_CHUNK_BYTES ? bytes - offset : DVT_CHUNK_BYTES;
 }
+
+/* Starts the sends of a buffer's chunks with MPI_Isend or MPI_Issend. Each takes the request at
+ * `*count`, and raises that. */
+typedef int dvt_mpi_send(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
+davit_status dvt_chunks_send(MPI_Request *requests, int *count, dvt_mpi_send *send,
+                             const char *data, size_t bytes, int rank, int tag, MPI_Comm mpi);
 
 /* DVT_CHUNK_BYTES that any thread may receive into and none reads: dropping a message must work
  * without memory, and MPI libraries mishandle truncation. */

@@ -8,6 +8,7 @@ static bool hooked;
 
 void dvt_comms_advance(void)
 {
+    dvt_endings_advance();
     if (pthread_mutex_trylock(&lock) != 0)
         return;
     for (const dvt_comm *comm = comms; comm; comm = comm->next)
@@ -38,13 +39,27 @@ static int still_awaited(const dvt_comm *comm)
     return awaited;
 }
 
-static void linger(const dvt_comm *comm)
+/* With `all`, the later communicators are polled too, since this rank may be needed on any. */
+static void linger(const dvt_comm *first, bool all)
 {
-    dvt_waiter waiter = {.comm = comm, .what = "the end of a communicator"};
+    dvt_waiter waiter = {.what = "the end of a communicator"};
 
-    for (int awaited = still_awaited(comm); awaited != MPI_PROC_NULL; awaited = still_awaited(comm))
+    for (;;) {
+        int awaited = MPI_PROC_NULL;
+
+        for (const dvt_comm *comm = first; comm; comm = all ? comm->next : NULL) {
+            const int rank = still_awaited(comm);
+
+            if (rank != MPI_PROC_NULL) {
+                awaited = rank;
+                waiter.comm = comm;
+            }
+        }
+        if (awaited == MPI_PROC_NULL)
+            return;
         if (dvt_waiter_turn(&waiter))
             dvt_waiter_report(&waiter, awaited);
+    }
 }
 
 /* At the end of Davit or of MPI, no other thread is in a call. */
@@ -52,8 +67,7 @@ static void leave_all(void)
 {
     for (dvt_comm *comm = comms; comm; comm = comm->next)
         say_so(comm);
-    for (const dvt_comm *comm = comms; comm; comm = comm->next)
-        linger(comm);
+    linger(comms, true);
 }
 
 void dvt_comm_leave(dvt_comm *comm, bool together)
@@ -62,7 +76,7 @@ void dvt_comm_leave(dvt_comm *comm, bool together)
 
     if (together) {
         say_so(comm);
-        linger(comm);
+        linger(comm, false);
     } else if (dvt_mpi_running()) {
         leave_all();
     }
@@ -77,10 +91,14 @@ void dvt_comm_leave(dvt_comm *comm, bool together)
 /* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, while MPI still works. */
 static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
 {
+    dvt_comm world;
+
     (void)self;
     (void)value;
     (void)unused;
     leave_all();
+    dvt_comm_borrow(&world, MPI_COMM_WORLD); /* for the reports */
+    dvt_endings_await(&world, NULL);
     return MPI_Comm_free_keyval(&key);
 }
 

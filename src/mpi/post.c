@@ -23,13 +23,13 @@ static size_t count_messages(const dvt_letter *letters, size_t count)
 static davit_status send_all(MPI_Request *requests, const dvt_comm *comm, const dvt_letter *letters,
                              size_t count)
 {
+    int posted = 0;
+
     for (const dvt_letter *letter = letters; letter < letters + count; letter++) {
         DVT_TRY(DVT_MPI(MPI_Issend, &letter->bytes, sizeof letter->bytes, MPI_BYTE, letter->rank,
-                        TAG_LENGTH, comm->mpi, requests++));
-        for (size_t at = 0; at < letter->bytes; at += DVT_CHUNK_BYTES)
-            DVT_TRY(DVT_MPI(MPI_Isend, (const char *)letter->data + at,
-                            (int)dvt_chunk_at(at, letter->bytes), MPI_BYTE, letter->rank, TAG_CHUNK,
-                            comm->mpi, requests++));
+                        TAG_LENGTH, comm->mpi, &requests[posted++]));
+        DVT_TRY(dvt_chunks_send(requests, &posted, MPI_Isend, letter->data, letter->bytes,
+                                letter->rank, TAG_CHUNK, comm->mpi));
     }
     return DAVIT_SUCCESS;
 }

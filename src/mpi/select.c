@@ -99,11 +99,12 @@ static davit_status choose(const dvt_comm *comm)
 static davit_status select_device(MPI_Comm mpi_comm)
 {
     dvt_comm lent;
+    MPI_Comm node = MPI_COMM_NULL;
 
     DVT_TRY(dvt_comm_borrow(&lent, mpi_comm));
-    const davit_status status = dvt_comm_split_by_node(&lent);
-    if (lent.node_mpi != MPI_COMM_NULL)
-        MPI_Comm_free(&lent.node_mpi);
+    const davit_status status = dvt_comm_split_by_node(&node, &lent);
+    if (node != MPI_COMM_NULL)
+        MPI_Comm_free(&node);
     return dvt_agree(&lent, status == DAVIT_SUCCESS ? choose(&lent) : status, NULL, 0);
 }
 

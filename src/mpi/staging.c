@@ -53,6 +53,19 @@ void dvt_buffer_free(dvt_buffer *buffer)
     *buffer = (dvt_buffer){0};
 }
 
+davit_status dvt_chunks_send(MPI_Request *requests, int *count, dvt_mpi_send *send,
+                             const char *data, size_t bytes, int rank, int tag, MPI_Comm mpi)
+{
+    for (size_t at = 0; at < bytes; at += DVT_CHUNK_BYTES, ++*count) {
+        const size_t length = dvt_chunk_at(at, bytes);
+
+        DVT_TRY(dvt_mpi_status(send(dvt_mpi_address(data + at, length), (int)length, MPI_BYTE, rank,
+                                    tag, mpi, &requests[*count]),
+                               "the send of a chunk"));
+    }
+    return DAVIT_SUCCESS;
+}
+
 void *dvt_sink(void)
 {
     static char sink[DVT_CHUNK_BYTES]; /* takes no memory until a message is dropped */

@@ -1,6 +1,6 @@
 /* Fails each allocation and each call of the back end in turn, on the sender and on the receiver.
  * No rank may hang, no message may arrive wrong, and the next messages must be in their places. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 
 enum { SENDER, RECEIVER };
 
@@ -16,7 +16,7 @@ typedef struct voyage {
     layout from;
     layout to;
     bool blocking; /* the send then ends before the receiver looks; else the two race */
-    bool pinned;   /* the sender's memory, which goes on a tray within a node */
+    bool pinned;   /* the sender's memory */
 } voyage;
 
 static const voyage voyages[] = {
@@ -43,7 +43,7 @@ static bool disarm(const fault *what)
     return on_any_rank(fired && what->rank == world_rank());
 }
 
-static davit_status send_one(const cargo *load, bool blocking, davit_comm comm)
+static davit_status send_one(const array *load, bool blocking, davit_comm comm)
 {
     davit_request request = NULL;
     const davit_status status = blocking
@@ -54,7 +54,7 @@ static davit_status send_one(const cargo *load, bool blocking, davit_comm comm)
     return request ? davit_wait(request, NULL) : status;
 }
 
-static davit_status receive_one(bool *posted, const cargo *load, davit_comm comm)
+static davit_status receive_one(bool *posted, const array *load, davit_comm comm)
 {
     davit_request request = NULL;
     const davit_status status = davit_irecv(&load->view, SENDER, 0, comm, &request, NULL);
@@ -69,11 +69,11 @@ static bool sail(const voyage *plan, const fault *what, davit_comm comm)
     const bool sends = world_rank() == SENDER;
     const int32_t seed = (int32_t)what->nth;
     const davit_memory memory = sends && plan->pinned ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_DEVICE;
-    const cargo load = cargo_make(plan->count, memory, sends ? plan->from : plan->to);
+    const array load = array_make(plan->count, memory, sends ? plan->from : plan->to);
     int statuses[2];
     bool posted = true;
 
-    cargo_set(&load, seed, sends ? plan->count : 0);
+    array_set(&load, seed, sends ? plan->count : 0);
     arm(what);
     const int own =
         sends ? send_one(&load, plan->blocking, comm) : receive_one(&posted, &load, comm);
@@ -88,27 +88,51 @@ static bool sail(const voyage *plan, const fault *what, davit_comm comm)
     if (!posted)
         assert_ok(davit_recv(&load.view, SENDER, 0, comm, NULL, NULL));
     if (!sends && (!posted || own == DAVIT_SUCCESS))
-        cargo_expect(&load, seed, plan->count);
+        array_expect(&load, seed, plan->count);
     if (sends)
         send_new(MEDIUM, -seed, RECEIVER, comm);
     else
         receive_new(MEDIUM, -seed, SENDER, comm);
-    cargo_free(&load);
+    array_free(&load);
     return fired;
 }
 
-ON_EACH_TRANSPORT(no_fault_hangs_or_disorders_messages)
+/* A pair whose IPC has failed stays staged, so it gets a new communicator. */
+static bool sail_on(davit_comm *comm, const voyage *plan, const fault *what)
 {
+    const davit_transport before = transport_to(*comm, 1 - world_rank());
+    MPI_Barrier(MPI_COMM_WORLD);
+    const bool fired = sail(plan, what, *comm);
+
+    if (on_any_rank(transport_to(*comm, 1 - world_rank()) != before)) {
+        assert_ok(davit_comm_destroy(*comm));
+        *comm = comm_with(davit_transport_name(before));
+    }
+    return fired;
+}
+
+static void fail_in_turn(const char *transport)
+{
+    davit_comm comm = comm_with(transport);
+
     set("SEND_PATIENCE", "0");
     for (size_t k = 0; k < COUNT_OF(voyages); k++)
         for (int mode = 0; mode < 8; mode++) {
             fault what = {mode & 1, mode & 2, mode & 4, 1};
 
-            while (sail(&voyages[k], &what, comm))
+            while (sail_on(&comm, &voyages[k], &what))
                 what.nth++;
             assert_true(what.nth > 1);
         }
     set("SEND_PATIENCE", NULL);
+    assert_ok(davit_comm_destroy(comm));
+}
+
+static void no_fault_hangs_or_disorders_messages(void **state)
+{
+    (void)state;
+    for (const char *const *transport = usable_transports(); *transport; transport++)
+        fail_in_turn(*transport);
 }
 
 static void no_lack_of_memory_splits_the_ranks_in_making_a_communicator(void **state)

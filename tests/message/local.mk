@@ -1,5 +1,10 @@
 ## Tests of messages.
-EXTRA_DIST += tests/message/cargo.h
+EXTRA_DIST += tests/message/support.h
+
+c_mpi_tests += tests/message/ends
+tests_message_ends_CPPFLAGS = $(mpi_cppflags)
+tests_message_ends_LDADD = $(mpi_test_ldadd)
+test_options += tests/message/ends:ranks=3
 
 c_mpi_tests += tests/message/faults
 tests_message_faults_CPPFLAGS = $(mpi_cppflags)
@@ -36,8 +41,3 @@ c_mpi_tests += tests/message/threads
 tests_message_threads_CPPFLAGS = $(mpi_cppflags)
 tests_message_threads_LDADD = $(mpi_test_ldadd)
 test_options += tests/message/threads:ranks=1,2
-
-c_mpi_tests += tests/message/trays
-tests_message_trays_CPPFLAGS = $(mpi_cppflags)
-tests_message_trays_LDADD = $(mpi_test_ldadd)
-test_options += tests/message/trays:ranks=2

@@ -1,5 +1,5 @@
 /* Whose memory a message comes from, how much the library takes, and faults that others shipped. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 
 /* From rank 0 to rank 1, with a sender that waits for its receiver however loaded the machine is.
  * Gives both ranks the transport that the receiver reports. */
@@ -38,8 +38,8 @@ static int64_t copies(davit_direction direction)
 ON_EACH_TRANSPORT(a_message_takes_its_pairs_transport)
 {
     for (layout shape = 0; shape < LAYOUTS; shape++) {
-        const cargo out = cargo_full(CHUNKS, DAVIT_MEMORY_DEVICE, shape, 1);
-        const cargo in = cargo_blank(CHUNKS, DAVIT_MEMORY_DEVICE, shape);
+        const array out = array_full(CHUNKS, DAVIT_MEMORY_DEVICE, shape, 1);
+        const array in = array_blank(CHUNKS, DAVIT_MEMORY_DEVICE, shape);
 
         assert_ok(davit_counter_reset());
         const davit_transport taken = deliver(&out.view, &in.view, comm);
@@ -48,9 +48,9 @@ ON_EACH_TRANSPORT(a_message_takes_its_pairs_transport)
             assert_int_equal(copies(DAVIT_DIRECTION_DEVICE_TO_HOST), 0);
         if (taken == DAVIT_TRANSPORT_IPC)
             assert_int_equal(copies(DAVIT_DIRECTION_DEVICE_TO_DEVICE), world_rank());
-        cargo_expect(&in, 1, world_rank() == 1 ? CHUNKS : 0);
-        cargo_free(&out);
-        cargo_free(&in);
+        array_expect(&in, 1, world_rank() == 1 ? CHUNKS : 0);
+        array_free(&out);
+        array_free(&in);
     }
 }
 
@@ -58,16 +58,16 @@ ON_EACH_TRANSPORT(awkward_sizes_arrive)
 {
     static const int64_t sizes[] = {1, 65, 3584, 3585, MIB, MIB + 1, 2097275, 2267136};
     enum { WORDS = 600000 };
-    const cargo out = cargo_full(WORDS, DAVIT_MEMORY_DEVICE, DENSE, 5);
-    const cargo in = cargo_make(WORDS, DAVIT_MEMORY_DEVICE, DENSE);
-    int32_t *image = cargo_image(&out, 5, WORDS);
+    const array out = array_full(WORDS, DAVIT_MEMORY_DEVICE, DENSE, 5);
+    const array in = array_make(WORDS, DAVIT_MEMORY_DEVICE, DENSE);
+    int32_t *image = array_image(&out, 5, WORDS);
     unsigned char *got = malloc((size_t)WORDS * 4);
 
     for (size_t k = 0; k < COUNT_OF(sizes); k++) {
         const davit_view from = bytes_at((char *)out.view.data + 1, sizes[k]);
         const davit_view to = bytes_at(in.view.data, WORDS * 4);
 
-        cargo_set(&in, 0, 0);
+        array_set(&in, 0, 0);
         deliver(&from, &to, comm);
         assert_ok(davit_memcpy(got, to.data, (size_t)sizes[k] + 1, NULL));
         if (world_rank() == 1)
@@ -76,8 +76,8 @@ ON_EACH_TRANSPORT(awkward_sizes_arrive)
     }
     free(got);
     free(image);
-    cargo_free(&out);
-    cargo_free(&in);
+    array_free(&out);
+    array_free(&in);
 }
 
 static void expect_all(const davit_view *view, int64_t value)
@@ -172,11 +172,30 @@ static void more_slabs_in_flight_than_mappings_arrive(void **state)
     set("CHECK_POISON", NULL);
 }
 
+/* Closing a mapping may wait for every stream. On check, work stays queued for two queries. */
+static void expect_mapped_beside_work(const array *note, size_t slabs, davit_comm comm)
+{
+    const array busy = array_blank(1, DAVIT_MEMORY_PINNED, DENSE);
+    davit_stream stream = NULL;
+
+    assert_ok(davit_stream_create(&stream, NULL));
+    assert_ok(davit_fill_bytes(&busy.view, 1, stream));
+    for (int k = 0; k < 2; k++) {
+        assert_ok(davit_send(&note->view, MPI_PROC_NULL, 0, comm, NULL));
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (world_rank() == 0)
+        assert_ok(davit_send(&note->view, MPI_PROC_NULL, 0, comm, NULL));
+    assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, slabs);
+    assert_ok(davit_stream_destroy(stream));
+    array_free(&busy);
+}
+
 /* On check, releasing a slab that another process maps would end the program. */
 static void a_trimmed_slab_returns_once_its_mapping_is_gone(void **state)
 {
     davit_comm comm = comm_with_ipc();
-    const cargo note = cargo_blank(1, DAVIT_MEMORY_HOST, DENSE);
+    const array note = array_blank(1, DAVIT_MEMORY_HOST, DENSE);
 
     (void)state;
     set("CHECK_POISON", "4K");
@@ -194,13 +213,85 @@ static void a_trimmed_slab_returns_once_its_mapping_is_gone(void **state)
         assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
         assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, others + (world_rank() == 0));
 
+        if (turn == 0 && on_backend("check"))
+            expect_mapped_beside_work(&note, others + (world_rank() == 0), comm);
+
         /* One message each to ask, to let go, and to see that. */
         for (int k = 0; k < 3; k++)
             deliver(&note.view, &note.view, comm);
         assert_int_equal(pool_info(DAVIT_MEMORY_DEVICE).slabs, others);
     }
     set("CHECK_POISON", NULL);
-    cargo_free(&note);
+    array_free(&note);
+    assert_ok(davit_comm_destroy(comm));
+}
+
+/* The first message stays unreceived while every other slab that can be taken back is. */
+static void a_mapping_in_use_is_never_evicted(void **state)
+{
+    enum { SLABS = 66 };
+    davit_comm comm = comm_with_ipc();
+    davit_message_info info = {.size = sizeof info};
+    davit_request request = NULL;
+    davit_view views[SLABS];
+
+    (void)state;
+    set("CHECK_POISON", "4K");
+    for (int k = 0; k < SLABS; k++) {
+        void *data = NULL;
+
+        assert_ok(davit_alloc(&data, world_rank() ? TOUCHED : SLAB, DAVIT_MEMORY_DEVICE, NULL));
+        views[k] = bytes_at(data, TOUCHED);
+        assert_ok(davit_fill_bytes(&views[k], (unsigned char)(world_rank() ? 99 : k + 1), NULL));
+        assert_int_equal(deliver(&views[k], &views[k], comm), DAVIT_TRANSPORT_IPC);
+        if (k == 0 && world_rank() == 0)
+            assert_ok(davit_isend(&views[0], 1, 1, comm, &request, NULL));
+    }
+    if (world_rank() == 1) {
+        if (on_backend("check")) /* a mapping that was closed cannot come back */
+            fail_calls("ipc_open", 1, true);
+        assert_ok(davit_recv(&views[1], 0, 1, comm, &info, NULL));
+        fail_calls(NULL, 0, false);
+        assert_int_equal(info.transport, DAVIT_TRANSPORT_IPC);
+        expect_all(&views[1], 1);
+    }
+    set("SEND_PATIENCE", "100000000");
+    assert_ok(davit_wait_all(&request, 1, NULL, NULL));
+    set("SEND_PATIENCE", NULL);
+    assert_ok(davit_comm_destroy(comm));
+    for (int k = 0; k < SLABS; k++)
+        assert_ok(davit_free(views[k].data, NULL));
+    assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+    set("CHECK_POISON", NULL);
+}
+
+/* A buffered send still names the slab that it came from, and its receiver will map that. */
+static void a_trimmed_slab_stays_while_a_message_names_it(void **state)
+{
+    davit_comm comm = comm_with_ipc();
+    const array note = array_blank(1, DAVIT_MEMORY_HOST, DENSE);
+    void *data = NULL;
+
+    (void)state;
+    set("CHECK_POISON", "4K");
+    assert_ok(davit_alloc(&data, SLAB, DAVIT_MEMORY_DEVICE, NULL));
+    const davit_view view = bytes_at(data, TOUCHED);
+    assert_ok(davit_fill_bytes(&view, (unsigned char)(world_rank() ? 99 : 7), NULL));
+    if (world_rank() == 0) {
+        assert_ok(davit_send(&view, 1, 1, comm, NULL));
+        assert_ok(davit_free(data, NULL));
+        assert_ok(davit_pool_trim(DAVIT_MEMORY_DEVICE, 0));
+    }
+    for (int k = 0; k < 3; k++)
+        deliver(&note.view, &note.view, comm);
+    if (world_rank() == 1) {
+        assert_ok(davit_recv(&view, 0, 1, comm, NULL, NULL));
+        expect_all(&view, 7);
+        assert_ok(davit_free(data, NULL));
+        assert_int_equal(transport_to(comm, 0), DAVIT_TRANSPORT_IPC);
+    }
+    set("CHECK_POISON", NULL);
+    array_free(&note);
     assert_ok(davit_comm_destroy(comm));
 }
 
@@ -264,8 +355,8 @@ static size_t reserved_bytes(void)
 ON_EACH_TRANSPORT(memory_stays_flat)
 {
     const int turns = on_backend("host") ? 100000 : on_backend("check") ? 5000 : 1000;
-    const cargo out = cargo_full(4000, DAVIT_MEMORY_DEVICE, DENSE, 1);
-    const cargo in = cargo_blank(4000, DAVIT_MEMORY_DEVICE, DENSE);
+    const array out = array_full(4000, DAVIT_MEMORY_DEVICE, DENSE, 1);
+    const array in = array_blank(4000, DAVIT_MEMORY_DEVICE, DENSE);
     int64_t live = 0;
     size_t reserved = 0;
 
@@ -282,15 +373,15 @@ ON_EACH_TRANSPORT(memory_stays_flat)
     }
     assert_in_range(davit__heap_live(), 0, live + 100);
     assert_in_range(reserved_bytes(), 0, reserved + 8 * MIB);
-    cargo_expect(&in, 1, 4000);
-    cargo_free(&out);
-    cargo_free(&in);
+    array_expect(&in, 1, 4000);
+    array_free(&out);
+    array_free(&in);
 }
 
 /* All of the message is buffered when isend returns. */
 ON_EACH_TRANSPORT(buffered_sends_keep_to_the_caps)
 {
-    const cargo out = cargo_full(SEGMENTS, DAVIT_MEMORY_DEVICE, DENSE, 1);
+    const array out = array_full(SEGMENTS, DAVIT_MEMORY_DEVICE, DENSE, 1);
     const size_t before = pool_info(DAVIT_MEMORY_DEVICE).used_bytes;
 
     set("STAGING_LIMIT", "2M");
@@ -303,7 +394,7 @@ ON_EACH_TRANSPORT(buffered_sends_keep_to_the_caps)
     receive_new(SEGMENTS, 1, previous_rank(), comm);
     set("STAGING_LIMIT", NULL);
     set("SEND_DEVICE_LIMIT", NULL);
-    cargo_free(&out);
+    array_free(&out);
 }
 
 /* Each part of 257 MiB holds its own number, so a chunk that is lost or misplaced shows. */
@@ -341,6 +432,8 @@ int main(void)
         cmocka_unit_test(slices_of_one_allocation_stay_apart),
         cmocka_unit_test(more_slabs_in_flight_than_mappings_arrive),
         cmocka_unit_test(a_trimmed_slab_returns_once_its_mapping_is_gone),
+        cmocka_unit_test(a_mapping_in_use_is_never_evicted),
+        cmocka_unit_test(a_trimmed_slab_stays_while_a_message_names_it),
         cmocka_unit_test(foreign_device_memory_arrives),
         cmocka_unit_test(memory_of_the_vendors_ordered_pool_arrives),
         cmocka_unit_test(memory_stays_flat),

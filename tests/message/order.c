@@ -1,10 +1,9 @@
 /* Messages and streams, by every way that a message can take. The first rank sends to the last. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 #include <stdatomic.h>
 #include <time.h>
 
-/* Counts of int32 that go inline, on a tray or in a short chunk, and with a knock or a real wait.
- */
+/* Counts of int32 that are eager, go in a short chunk, and take a real wait. */
 enum { LONG = 70000 };
 static const int64_t counts[] = {SHORT, MEDIUM, LONG};
 
@@ -13,9 +12,9 @@ typedef enum ending { BLOCKING, WAITING, TESTING, ENDINGS } ending;
 /* One message. The end under test has slow work on `busy`, and names that stream as `given`. */
 typedef struct passage {
     davit_comm comm;
-    cargo tested;
-    cargo other; /* the other end's */
-    cargo spare; /* in device memory, for the slow work */
+    array tested;
+    array other; /* the other end's */
+    array spare; /* in device memory, for the slow work */
     davit_stream busy;
     davit_stream given;
     davit_stream idle;
@@ -99,14 +98,14 @@ static void on_each_way(davit_comm comm, void (*body)(const passage *))
     for (int k = 0; k < 3 * 3 * 2 * 2; k++) {
         const int64_t count = counts[k % 3];
 
-        trip.tested = cargo_blank(count, kinds[k / 3 % 3], k / 9 % 2 ? PADDED : DENSE);
-        trip.other = cargo_blank(count, k / 18 ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE, DENSE);
-        trip.spare = cargo_blank(count, DAVIT_MEMORY_DEVICE, DENSE);
+        trip.tested = array_blank(count, kinds[k / 3 % 3], k / 9 % 2 ? PADDED : DENSE);
+        trip.other = array_blank(count, k / 18 ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE, DENSE);
+        trip.spare = array_blank(count, DAVIT_MEMORY_DEVICE, DENSE);
         trip.seed = 100 * k;
         with_each_call(&trip, own, body);
-        cargo_free(&trip.tested);
-        cargo_free(&trip.other);
-        cargo_free(&trip.spare);
+        array_free(&trip.tested);
+        array_free(&trip.other);
+        array_free(&trip.spare);
     }
     assert_ok(davit_stream_destroy(own));
     assert_ok(davit_stream_destroy(trip.idle));
@@ -115,14 +114,14 @@ static void on_each_way(davit_comm comm, void (*body)(const passage *))
 static void send_after_work(const passage *trip)
 {
     if (world_rank() == 0) {
-        cargo_set(&trip->spare, trip->seed, trip->spare.count);
+        array_set(&trip->spare, trip->seed, trip->spare.count);
         hold_up(trip->busy);
         assert_ok(davit_copy(&trip->tested.view, &trip->spare.view, trip->busy));
         send_by(trip->end, &trip->tested.view, trip->comm, trip->given);
     }
     if (world_rank() == last_rank()) {
         receive_by(BLOCKING, &trip->other.view, trip->comm, trip->idle);
-        cargo_expect(&trip->other, trip->seed, trip->other.count);
+        array_expect(&trip->other, trip->seed, trip->other.count);
     }
 }
 
@@ -136,9 +135,9 @@ static void receive_after_work(const passage *trip)
     const int64_t count = trip->tested.count;
 
     if (world_rank() == 0)
-        cargo_set(&trip->other, trip->seed, count);
+        array_set(&trip->other, trip->seed, count);
     if (world_rank() == last_rank()) {
-        cargo_set(&trip->tested, ~trip->seed, count);
+        array_set(&trip->tested, ~trip->seed, count);
         hold_up(trip->busy);
         assert_ok(davit_copy(&trip->spare.view, &trip->tested.view, trip->busy));
         assert_ok(davit_fill_bytes(&trip->tested.view, 9, trip->busy));
@@ -149,8 +148,8 @@ static void receive_after_work(const passage *trip)
     if (world_rank() == last_rank()) {
         receive_by(trip->end, &trip->tested.view, trip->comm, trip->given);
         assert_ok(davit_stream_sync(trip->busy));
-        cargo_expect(&trip->spare, ~trip->seed, count);
-        cargo_expect(&trip->tested, trip->seed, count);
+        array_expect(&trip->spare, ~trip->seed, count);
+        array_expect(&trip->tested, trip->seed, count);
     }
 }
 
@@ -174,7 +173,7 @@ static void flag_after_work(atomic_bool *flag, davit_stream stream)
 /* Such a message is a signal, and no copy of its own waits for the stream. */
 ON_EACH_TRANSPORT(a_message_that_copies_nothing_still_waits)
 {
-    const cargo load = cargo_blank(SHORT, DAVIT_MEMORY_DEVICE, DENSE);
+    const array load = array_blank(SHORT, DAVIT_MEMORY_DEVICE, DENSE);
     davit_view nothing = load.view;
     static atomic_bool flag;
 
@@ -198,7 +197,7 @@ ON_EACH_TRANSPORT(a_message_that_copies_nothing_still_waits)
         assert_int_equal(davit_recv(&load.view, 0, 0, comm, NULL, NULL), DAVIT_ERROR_TRUNCATED);
         assert_true(flag);
     }
-    cargo_free(&load);
+    array_free(&load);
 }
 
 static void wait_on_another_device(davit_comm comm)
@@ -210,8 +209,8 @@ static void wait_on_another_device(davit_comm comm)
     assert_ok(davit_device_get(&own));
     for (int k = 0; k < 3 * 2; k++) {
         const int64_t count = counts[k % 3];
-        const cargo in =
-            cargo_blank(count + 37, k / 3 ? DAVIT_MEMORY_DEVICE : DAVIT_MEMORY_MANAGED, PADDED);
+        const array in =
+            array_blank(count + 37, k / 3 ? DAVIT_MEMORY_DEVICE : DAVIT_MEMORY_MANAGED, PADDED);
         davit_request request = NULL;
 
         if (world_rank() == 0)
@@ -223,9 +222,9 @@ static void wait_on_another_device(davit_comm comm)
             assert_ok(davit_device_set((own + 1) % devices));
             assert_ok(davit_wait(request, NULL));
             assert_ok(davit_device_set(own));
-            cargo_expect(&in, k, count);
+            array_expect(&in, k, count);
         }
-        cargo_free(&in);
+        array_free(&in);
     }
 }
 
@@ -268,14 +267,14 @@ ON_EACH_TRANSPORT(values_are_current_on_another_stream)
     for (int k = 0; k < 3 * 2 * 2; k++) {
         const int64_t count = counts[k % 3];
 
-        trip.tested = cargo_blank(count, DAVIT_MEMORY_DEVICE, k / 3 % 2 ? PADDED : DENSE);
-        trip.other = cargo_blank(count, k / 6 ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_DEVICE, DENSE);
-        trip.spare = cargo_blank(count, DAVIT_MEMORY_PINNED, DENSE);
+        trip.tested = array_blank(count, DAVIT_MEMORY_DEVICE, k / 3 % 2 ? PADDED : DENSE);
+        trip.other = array_blank(count, k / 6 ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_DEVICE, DENSE);
+        trip.spare = array_blank(count, DAVIT_MEMORY_PINNED, DENSE);
         for (int32_t turn = 0; turn < turns; turn++)
             expect_current(&trip, 1000 * k + turn);
-        cargo_free(&trip.tested);
-        cargo_free(&trip.other);
-        cargo_free(&trip.spare);
+        array_free(&trip.tested);
+        array_free(&trip.other);
+        array_free(&trip.spare);
     }
     assert_ok(davit_stream_destroy(trip.busy));
     assert_ok(davit_stream_destroy(trip.idle));

@@ -1,31 +1,31 @@
 /* Programs that end in plain MPI end here too. A failure of these is a hang. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 #include <unistd.h>
 
 /* Even ranks send to the next one. The repeat finds its memory mapped, and so takes another way. */
-static void in_pairs(davit_comm comm, void (*sender)(const cargo *, int, davit_comm),
-                     void (*receiver)(const cargo *, int, davit_comm))
+static void in_pairs(davit_comm comm, void (*sender)(const array *, int, davit_comm),
+                     void (*receiver)(const array *, int, davit_comm))
 {
     static const int64_t counts[] = {SHORT, MEDIUM, MEDIUM, SEGMENTS};
     const int peer = (world_rank() ^ 1) < world_size() ? world_rank() ^ 1 : MPI_PROC_NULL;
     const bool sends = world_rank() % 2 == 0;
 
     for (int k = 0; k < (int)COUNT_OF(counts); k++) {
-        const cargo load = cargo_make(counts[k], DAVIT_MEMORY_DEVICE, DENSE);
+        const array load = array_make(counts[k], DAVIT_MEMORY_DEVICE, DENSE);
 
-        cargo_set(&load, k, sends ? counts[k] : 0);
+        array_set(&load, k, sends ? counts[k] : 0);
         if (sends) {
             sender(&load, peer, comm);
-            cargo_set(&load, 0, 0);
+            array_set(&load, 0, 0);
         } else {
             receiver(&load, peer, comm);
-            cargo_expect(&load, k, counts[k]);
+            array_expect(&load, k, counts[k]);
         }
-        cargo_free(&load);
+        array_free(&load);
     }
 }
 
-static void isend_barrier_wait(const cargo *load, int peer, davit_comm comm)
+static void isend_barrier_wait(const array *load, int peer, davit_comm comm)
 {
     davit_request request = NULL;
 
@@ -34,31 +34,31 @@ static void isend_barrier_wait(const cargo *load, int peer, davit_comm comm)
     assert_ok(davit_wait(request, NULL));
 }
 
-static void recv_barrier(const cargo *load, int peer, davit_comm comm)
+static void recv_barrier(const array *load, int peer, davit_comm comm)
 {
     assert_ok(davit_recv(&load->view, peer, 0, comm, NULL, NULL));
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void send_barrier(const cargo *load, int peer, davit_comm comm)
+static void send_barrier(const array *load, int peer, davit_comm comm)
 {
     assert_ok(davit_send(&load->view, peer, 0, comm, NULL));
-    cargo_set(load, 0, 0);
+    array_set(load, 0, 0);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void isend_test_barrier(const cargo *load, int peer, davit_comm comm)
+static void isend_test_barrier(const array *load, int peer, davit_comm comm)
 {
     davit_request request = NULL;
 
     assert_ok(davit_isend(&load->view, peer, 0, comm, &request, NULL));
     for (bool done = false; !done;)
         assert_ok(davit_test(&done, request, NULL));
-    cargo_set(load, 0, 0);
+    array_set(load, 0, 0);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void irecv_barrier_wait(const cargo *load, int peer, davit_comm comm)
+static void irecv_barrier_wait(const array *load, int peer, davit_comm comm)
 {
     davit_request request = NULL;
 
@@ -87,15 +87,21 @@ static void a_failed_mapping_needs_no_help_from_the_sender(void **state)
     (void)state;
     if (!on_backend("check"))
         skip_because("only check fails calls on demand");
-    for (size_t k = 0; k < COUNT_OF(entries); k++) {
+    for (size_t k = 0; k < 3 * COUNT_OF(entries); k++) {
         davit_comm comm = comm_with("ipc");
+        davit_transport_info way = {.size = sizeof way};
 
-        fail_calls(entries[k], 1, true);
-        in_pairs(comm, isend_barrier_wait, recv_barrier);
-        in_pairs(comm, send_barrier, irecv_barrier_wait);
-        in_pairs(comm, send_barrier, recv_barrier);
+        fail_calls(entries[k / 3], 1, true);
+        set("SEND_PATIENCE", k % 3 == 2 ? "100000000" : NULL);
+        in_pairs(comm, k % 3 ? send_barrier : isend_barrier_wait,
+                 k % 3 == 1 ? irecv_barrier_wait : recv_barrier);
+        set("SEND_PATIENCE", NULL);
         assert_true(on_any_rank(davit__check_faults() > 0));
         fail_calls(NULL, 0, false);
+        assert_ok(davit_comm_query(&way, comm, world_rank() == 0));
+        if (world_rank() < 2)
+            assert_true(way.transport == DAVIT_TRANSPORT_STAGED &&
+                        strstr(way.reason, "IPC failed"));
         assert_ok(davit_comm_destroy(comm));
     }
 }
@@ -104,8 +110,8 @@ static void a_failed_mapping_needs_no_help_from_the_sender(void **state)
 ON_EACH_TRANSPORT(many_sends_wait_for_receives_in_reverse)
 {
     enum { MANY = 300, COUNT = 1000 };
-    const cargo out = cargo_full(MANY * COUNT, DAVIT_MEMORY_DEVICE, DENSE, 3);
-    const cargo in = cargo_blank(MANY * COUNT, DAVIT_MEMORY_DEVICE, DENSE);
+    const array out = array_full(MANY * COUNT, DAVIT_MEMORY_DEVICE, DENSE, 3);
+    const array in = array_blank(MANY * COUNT, DAVIT_MEMORY_DEVICE, DENSE);
     davit_request requests[MANY];
     davit_view part;
 
@@ -120,9 +126,9 @@ ON_EACH_TRANSPORT(many_sends_wait_for_receives_in_reverse)
         assert_ok(davit_recv(&part, previous_rank(), k, comm, NULL, NULL));
     }
     assert_ok(davit_wait_all(requests, MANY, NULL, NULL));
-    cargo_expect(&in, 3, MANY * COUNT);
-    cargo_free(&out);
-    cargo_free(&in);
+    array_expect(&in, 3, MANY * COUNT);
+    array_free(&out);
+    array_free(&in);
 }
 
 static void unreceived_messages(davit_comm comm)
@@ -176,33 +182,6 @@ static void a_long_wait_is_reported(void **state)
     assert_ok(davit_comm_destroy(comm));
 }
 
-/* The sender goes on to davit_finalize() before the receiver asks. */
-static void finalizing_lets_buffered_sends_arrive(void **state)
-{
-    static const char *const transports[] = {"staged", "ipc"};
-
-    (void)state;
-    for (size_t k = 0; k < COUNT_OF(transports); k++) {
-        davit_comm comm = comm_with(transports[k]);
-        const cargo never = cargo_blank(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE);
-        davit_request request = NULL;
-
-        send_new(CHUNKS, 1, next_rank(), comm);
-        receive_new(CHUNKS, 1, previous_rank(), comm);
-        assert_ok(davit_irecv(&never.view, previous_rank(), 9, comm, &request, NULL));
-        if (world_rank() == 0)
-            send_new(CHUNKS, 2, 1, comm);
-        MPI_Barrier(MPI_COMM_WORLD);
-        if (world_rank() == 1)
-            receive_new(CHUNKS, 2, 0, comm);
-        set("LEAKS", "off");
-        finalize_and_balance(NULL);
-        set("LEAKS", NULL);
-        select_device(NULL);
-    }
-}
-
-/* A send leaves straight from the caller's memory only for a receiver that stays until the end. */
 static void host_sends_end_whatever_the_receiver_does(void **state)
 {
     enum { BLOCKS, TESTS_AND_LEAVES, COMES_LATE, WAYS };
@@ -212,17 +191,17 @@ static void host_sends_end_whatever_the_receiver_does(void **state)
 
     (void)state;
     for (int way = 0; way < WAYS; way++) {
-        const cargo load = cargo_make(SEGMENTS, DAVIT_MEMORY_HOST, DENSE);
+        const array load = array_make(SEGMENTS, DAVIT_MEMORY_HOST, DENSE);
         davit_request request = NULL;
         bool done = way != TESTS_AND_LEAVES || sends;
 
-        cargo_set(&load, way, sends ? SEGMENTS : 0);
+        array_set(&load, way, sends ? SEGMENTS : 0);
         if (!done)
             assert_ok(davit_irecv(&load.view, peer, 0, comm, &request, NULL));
         MPI_Barrier(MPI_COMM_WORLD);
         if (sends) {
             assert_ok(davit_send(&load.view, peer, 0, comm, NULL));
-            cargo_set(&load, 0, 0);
+            array_set(&load, 0, 0);
         } else if (way == BLOCKS) {
             assert_ok(davit_recv(&load.view, peer, 0, comm, NULL, NULL));
         }
@@ -234,9 +213,9 @@ static void host_sends_end_whatever_the_receiver_does(void **state)
         if (!sends && way == COMES_LATE)
             assert_ok(davit_recv(&load.view, peer, 0, comm, NULL, NULL));
         if (!sends)
-            cargo_expect(&load, way, SEGMENTS);
+            array_expect(&load, way, SEGMENTS);
         MPI_Barrier(MPI_COMM_WORLD);
-        cargo_free(&load);
+        array_free(&load);
     }
     assert_ok(davit_comm_destroy(comm));
 }
@@ -251,7 +230,6 @@ int main(void)
         cmocka_unit_test(many_sends_wait_for_receives_in_reverse),
         cmocka_unit_test(destroying_drops_unreceived_messages),
         cmocka_unit_test(a_long_wait_is_reported),
-        cmocka_unit_test(finalizing_lets_buffered_sends_arrive),
     };
 
     return RUN_UNDER_MPI(tests);

@@ -1,5 +1,5 @@
 /* MPI's rules for messages, and bad input. Ranks send around a ring. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 
 static const int64_t counts[] = {SHORT, MEDIUM, CHUNKS};
 
@@ -14,8 +14,8 @@ static davit_view scalar(int32_t *value)
 ON_EACH_TRANSPORT(a_short_message_fills_the_first_elements)
 {
     for (size_t k = 0; k < COUNT_OF(counts); k++) {
-        const cargo out = cargo_full(counts[k], DAVIT_MEMORY_DEVICE, TRANSPOSED, world_rank());
-        const cargo in = cargo_blank(counts[k] + 11, DAVIT_MEMORY_DEVICE, PADDED);
+        const array out = array_full(counts[k], DAVIT_MEMORY_DEVICE, TRANSPOSED, world_rank());
+        const array in = array_blank(counts[k] + 11, DAVIT_MEMORY_DEVICE, PADDED);
         davit_message_info info = {.size = sizeof info};
 
         assert_ok(davit_sendrecv(&out.view, next_rank(), 7, &in.view, MPI_ANY_SOURCE, MPI_ANY_TAG,
@@ -23,16 +23,16 @@ ON_EACH_TRANSPORT(a_short_message_fills_the_first_elements)
         assert_int_equal(info.source, previous_rank());
         assert_int_equal(info.tag, 7);
         assert_int_equal(info.count, counts[k]);
-        cargo_expect(&in, previous_rank(), counts[k]);
-        cargo_free(&out);
-        cargo_free(&in);
+        array_expect(&in, previous_rank(), counts[k]);
+        array_free(&out);
+        array_free(&in);
     }
 }
 
 ON_EACH_TRANSPORT(a_long_or_mistyped_message_is_dropped)
 {
     for (size_t k = 0; k < COUNT_OF(counts); k++) {
-        const cargo in = cargo_blank(counts[k], DAVIT_MEMORY_DEVICE, DENSE);
+        const array in = array_blank(counts[k], DAVIT_MEMORY_DEVICE, DENSE);
         davit_view small = in.view;
         davit_view real = in.view;
 
@@ -44,9 +44,9 @@ ON_EACH_TRANSPORT(a_long_or_mistyped_message_is_dropped)
                      DAVIT_ERROR_TRUNCATED, "has room for");
         assert_error(davit_recv(&real, previous_rank(), 0, comm, NULL, NULL), DAVIT_ERROR_TYPE,
                      "int32 elements");
-        cargo_expect(&in, 0, 0);
+        array_expect(&in, 0, 0);
         receive_new(counts[k], 3, previous_rank(), comm);
-        cargo_free(&in);
+        array_free(&in);
     }
 }
 
@@ -54,7 +54,7 @@ ON_EACH_TRANSPORT(a_long_or_mistyped_message_is_dropped)
 ON_EACH_TRANSPORT(wildcards_keep_each_senders_order)
 {
     static const int64_t sizes[] = {CHUNKS, MEDIUM, SHORT, 0};
-    const cargo in = cargo_make(CHUNKS, DAVIT_MEMORY_HOST, DENSE);
+    const array in = array_make(CHUNKS, DAVIT_MEMORY_HOST, DENSE);
     int *next = calloc((size_t)world_size(), sizeof *next);
 
     for (int k = 0; k < (int)COUNT_OF(sizes); k++)
@@ -62,14 +62,14 @@ ON_EACH_TRANSPORT(wildcards_keep_each_senders_order)
     for (int n = 0; world_rank() == 0 && n < world_size() * (int)COUNT_OF(sizes); n++) {
         davit_message_info info = {.size = sizeof info};
 
-        cargo_set(&in, 0, 0);
+        array_set(&in, 0, 0);
         assert_ok(davit_recv(&in.view, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &info, NULL));
         const int k = next[info.source]++;
         assert_int_equal(info.count, sizes[k]);
-        cargo_expect(&in, info.source * 10 + k, sizes[k]);
+        array_expect(&in, info.source * 10 + k, sizes[k]);
     }
     free(next);
-    cargo_free(&in);
+    array_free(&in);
 }
 
 /* Chunks end within elements, and within every axis. */
@@ -103,15 +103,15 @@ ON_EACH_TRANSPORT(opaque_elements_of_odd_sizes_arrive)
 
 ON_EACH_TRANSPORT(pageable_memory_is_consumed_by_isend)
 {
-    const cargo out = cargo_full(CHUNKS, DAVIT_MEMORY_HOST, DENSE, 4);
+    const array out = array_full(CHUNKS, DAVIT_MEMORY_HOST, DENSE, 4);
     davit_request request = NULL;
 
     assert_ok(davit_isend(&out.view, next_rank(), 0, comm, &request, NULL));
-    cargo_set(&out, 0, 0);
+    array_set(&out, 0, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     receive_new(CHUNKS, 4, previous_rank(), comm);
     assert_ok(davit_wait(request, NULL));
-    cargo_free(&out);
+    array_free(&out);
 }
 
 /* On check, queued work runs as late as it may. */
@@ -124,9 +124,9 @@ ON_EACH_TRANSPORT(messages_come_after_their_streams_work)
     assert_ok(davit_stream_create(&streams[1], NULL));
     for (int k = 0; k < 4; k++) {
         const int64_t count = counts[k / 2];
-        const cargo source = cargo_full(count, DAVIT_MEMORY_DEVICE, DENSE, k);
-        const cargo out = cargo_blank(count, kinds[k % 2], DENSE);
-        const cargo in = cargo_blank(count, kinds[k % 2], DENSE);
+        const array source = array_full(count, DAVIT_MEMORY_DEVICE, DENSE, k);
+        const array out = array_blank(count, kinds[k % 2], DENSE);
+        const array in = array_blank(count, kinds[k % 2], DENSE);
         davit_request requests[2];
 
         assert_ok(davit_fill_bytes(&in.view, 9, streams[0]));
@@ -136,10 +136,10 @@ ON_EACH_TRANSPORT(messages_come_after_their_streams_work)
         for (bool done = false; !done;)
             assert_ok(davit_test_all(&done, requests, 2, NULL, NULL));
         assert_ok(davit_stream_sync(streams[0]));
-        cargo_expect(&in, k, count);
-        cargo_free(&source);
-        cargo_free(&out);
-        cargo_free(&in);
+        array_expect(&in, k, count);
+        array_free(&source);
+        array_free(&out);
+        array_free(&in);
     }
     assert_ok(davit_stream_destroy(streams[0]));
     assert_ok(davit_stream_destroy(streams[1]));
@@ -155,19 +155,94 @@ ON_EACH_TRANSPORT(data_may_be_on_another_device)
     assert_ok(davit_device_get(&own));
     for (int turn = 0; turn < 2; turn++) {
         assert_ok(davit_device_set((own + 1) % devices));
-        const cargo source = cargo_full(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE, turn);
-        const cargo out = cargo_blank(MEDIUM, DAVIT_MEMORY_DEVICE, turn ? SPACED : DENSE);
-        const cargo in = cargo_blank(MEDIUM, DAVIT_MEMORY_DEVICE, turn ? PADDED : DENSE);
+        const array source = array_full(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE, turn);
+        const array out = array_blank(MEDIUM, DAVIT_MEMORY_DEVICE, turn ? SPACED : DENSE);
+        const array in = array_blank(MEDIUM, DAVIT_MEMORY_DEVICE, turn ? PADDED : DENSE);
 
         assert_ok(davit_copy(&out.view, &source.view, DAVIT_STREAM_DEFAULT));
         assert_ok(davit_device_set(own));
         assert_ok(davit_sendrecv(&out.view, next_rank(), 0, &in.view, previous_rank(), 0, comm,
                                  NULL, NULL));
-        cargo_expect(&in, turn, MEDIUM);
-        cargo_free(&source);
-        cargo_free(&out);
-        cargo_free(&in);
+        array_expect(&in, turn, MEDIUM);
+        array_free(&source);
+        array_free(&out);
+        array_free(&in);
     }
+}
+
+/* The two views are the same, or half a view apart. */
+ON_EACH_TRANSPORT(a_receive_spares_what_a_send_has_yet_to_read)
+{
+    enum { SENDRECV, ISENDRECV, IRECV_FIRST, ISEND_FIRST, CALLS };
+    static const int64_t sizes[] = {SHORT, MEDIUM, MEDIUM, SEGMENTS + CHUNKS};
+    const int to = next_rank();
+    const int from = previous_rank();
+
+    for (int k = 0; k < CALLS * (int)COUNT_OF(sizes); k++) {
+        const int64_t count = sizes[k / CALLS];
+        const int64_t shift = k / CALLS % 2 ? count / 2 : 0;
+        const array all = array_blank(count + shift, DAVIT_MEMORY_DEVICE, DENSE);
+        const array got = array_blank(count, DAVIT_MEMORY_HOST, DENSE);
+        davit_request requests[2] = {NULL};
+        davit_view out;
+        davit_view in;
+
+        array_set(&all, 100 * k + world_rank(), count);
+        assert_ok(davit_view_slice(&out, &all.view, 0, 0, count, 1));
+        assert_ok(davit_view_slice(&in, &all.view, 0, shift, count, 1));
+        if (k % CALLS == SENDRECV) {
+            assert_ok(davit_sendrecv(&out, to, 0, &in, from, 0, comm, NULL, NULL));
+        } else if (k % CALLS == ISENDRECV) {
+            assert_ok(davit_isendrecv(&out, to, 0, &in, from, 0, comm, requests, NULL));
+        } else if (k % CALLS == IRECV_FIRST) {
+            assert_ok(davit_irecv(&in, from, 0, comm, requests, NULL));
+            assert_ok(davit_send(&out, to, 0, comm, NULL));
+        } else {
+            assert_ok(davit_isend(&out, to, 0, comm, requests, NULL));
+            assert_ok(davit_recv(&in, from, 0, comm, NULL, NULL));
+        }
+        assert_ok(davit_wait_all(requests, 2, NULL, NULL));
+        assert_ok(davit_copy(&got.view, &in, NULL));
+        array_expect(&got, 100 * k + from, count);
+        array_free(&all);
+        array_free(&got);
+    }
+}
+
+/* Headers that come early and receives that come early pair off alike. */
+static void receives_match_in_the_order_of_their_posting(void **state)
+{
+    static const int sent_tags[] = {5, 6, 5, 7};
+    static const int wanted_tags[] = {6, MPI_ANY_TAG, MPI_ANY_TAG, 7};
+    davit_comm comm = comm_with("auto");
+
+    (void)state;
+    for (int early = 0; early < 2; early++) {
+        int32_t got[4] = {0};
+        davit_request requests[4];
+
+        for (int step = 0; step < 2; step++) {
+            for (int32_t k = 0; k < 4; k++) {
+                const davit_view view = scalar(step == early ? &got[k] : &k);
+
+                assert_ok(step == early
+                              ? davit_irecv(&view, k % 2 ? MPI_ANY_SOURCE : previous_rank(),
+                                            wanted_tags[k], comm, &requests[k], NULL)
+                              : davit_send(&view, next_rank(), sent_tags[k], comm, NULL));
+            }
+            MPI_Barrier(MPI_COMM_WORLD);
+            if (step == 0 && early == 1) { /* this one takes the four in */
+                const davit_view view = scalar(got);
+
+                assert_ok(davit_sendrecv(&view, next_rank(), 9, &view, previous_rank(), 9, comm,
+                                         NULL, NULL));
+            }
+        }
+        assert_ok(davit_wait_all(requests, 4, NULL, NULL));
+        assert_memory_equal(got, ((int32_t[]){1, 0, 2, 3}), sizeof got);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    assert_ok(davit_comm_destroy(comm));
 }
 
 static void traffic_never_meets_the_users(void **state)
@@ -254,7 +329,7 @@ static void arrays_of_requests_tell_of_each(void **state)
 static void a_bad_send_reaches_its_receiver(void **state)
 {
     davit_comm comm = comm_with("auto");
-    const cargo load = cargo_blank(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE);
+    const array load = array_blank(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE);
     const int to = next_rank();
     davit_view beyond = load.view;
     davit_request request = NULL;
@@ -273,9 +348,9 @@ static void a_bad_send_reaches_its_receiver(void **state)
     for (int k = 0; k < 3; k++)
         assert_error(davit_recv(&load.view, previous_rank(), 0, comm, NULL, NULL),
                      DAVIT_ERROR_REMOTE, "failed to send");
-    cargo_expect(&load, 0, 0);
+    array_expect(&load, 0, 0);
     receive_new(MEDIUM, 6, previous_rank(), comm);
-    cargo_free(&load);
+    array_free(&load);
     assert_ok(davit_comm_destroy(comm));
 }
 
@@ -298,7 +373,7 @@ static void many_bad_sends_to_oneself_all_arrive(void **state)
 static void a_refused_receive_takes_no_message(void **state)
 {
     davit_comm comm = comm_with("auto");
-    const cargo load = cargo_full(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE, 2);
+    const array load = array_full(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE, 2);
     const int from = previous_rank();
     davit_view beyond = load.view;
     davit_view repeated = load.view;
@@ -317,7 +392,7 @@ static void a_refused_receive_takes_no_message(void **state)
     assert_error(davit_recv(NULL, from, 0, comm, NULL, NULL), DAVIT_ERROR_ARGUMENT, "data is NULL");
     assert_error(davit_recv(&load.view, -77, 0, comm, NULL, NULL), DAVIT_ERROR_ARGUMENT, "-77");
     receive_new(MEDIUM, 2, from, comm);
-    cargo_free(&load);
+    array_free(&load);
     assert_ok(davit_comm_destroy(comm));
 }
 
@@ -331,6 +406,8 @@ int main(void)
         cmocka_unit_test(pageable_memory_is_consumed_by_isend),
         cmocka_unit_test(messages_come_after_their_streams_work),
         cmocka_unit_test(data_may_be_on_another_device),
+        cmocka_unit_test(a_receive_spares_what_a_send_has_yet_to_read),
+        cmocka_unit_test(receives_match_in_the_order_of_their_posting),
         cmocka_unit_test(traffic_never_meets_the_users),
         cmocka_unit_test(the_null_rank_takes_and_gives_nothing),
         cmocka_unit_test(arrays_of_requests_tell_of_each),

@@ -2,7 +2,7 @@
  *
  * Every rank draws the same list of messages and walks it in order, doing its own ends. A blocking
  * receive then always finds its send started, and MPI's order says which message each one gets. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 
 enum { MOST_MESSAGES = 48, TAGS = 2 };
 
@@ -28,7 +28,7 @@ typedef struct started {
     const message *plan;
     int32_t seed;
     bool receives;
-    cargo load;
+    array load;
 } started;
 
 typedef struct game {
@@ -81,25 +81,25 @@ static void conclude(const started *done, davit_status status, const davit_messa
 
     if (done->receives && plan->room < plan->count) {
         assert_int_equal(status, DAVIT_ERROR_TRUNCATED);
-        cargo_expect(&done->load, 0, 0);
+        array_expect(&done->load, 0, 0);
     } else if (done->receives) {
         assert_ok(status);
         assert_int_equal(info->source, plan->from.rank);
         assert_int_equal(info->tag, plan->tag);
         assert_int_equal(info->count, plan->count);
-        cargo_expect(&done->load, done->seed, plan->count);
+        array_expect(&done->load, done->seed, plan->count);
     } else {
         assert_ok(status);
-        cargo_set(&done->load, 0, 0); /* a send that is complete no longer reads it */
+        array_set(&done->load, 0, 0); /* a send that is complete no longer reads it */
     }
-    cargo_free(&done->load);
+    array_free(&done->load);
 }
 
 static void start_send(game *all, const message *plan, int32_t seed, davit_comm comm,
                        davit_stream stream)
 {
     const started own = {plan, seed, false,
-                         cargo_full(plan->count, plan->from.memory, plan->from.shape, seed)};
+                         array_full(plan->count, plan->from.memory, plan->from.shape, seed)};
 
     if (plan->from.blocking) {
         conclude(&own, davit_send(&own.load.view, plan->to.rank, plan->tag, comm, stream), NULL);
@@ -114,7 +114,7 @@ static void start_receive(game *all, const message *plan, int32_t seed, davit_co
                           davit_stream stream)
 {
     const started own = {plan, seed, true,
-                         cargo_blank(plan->room, plan->to.memory, plan->to.shape)};
+                         array_blank(plan->room, plan->to.memory, plan->to.shape)};
     const int tag = plan->any_tag ? MPI_ANY_TAG : plan->tag;
     davit_message_info info = {.size = sizeof info};
 

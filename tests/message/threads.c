@@ -1,6 +1,6 @@
 /* Threads that share a communicator or a device, and a program that ends without destroying its
  * communicator. */
-#include "tests/message/cargo.h"
+#include "tests/message/support.h"
 #include <pthread.h>
 
 enum { THREADS = 4, TURNS = 24 };
@@ -10,8 +10,8 @@ typedef struct worker {
     davit_comm comm;
     int tag;
     davit_stream stream;
-    cargo out;
-    cargo in;
+    array out;
+    array in;
 } worker;
 
 /* Each thread has a tag, and goes around the ring in its own rhythm. */
@@ -23,7 +23,7 @@ static void *work(void *argument)
         const int32_t seed = own->tag * TURNS + turn;
         davit_request request = NULL;
 
-        cargo_set(&own->out, seed, own->out.count);
+        array_set(&own->out, seed, own->out.count);
         if (turn % 2) {
             assert_ok(davit_irecv(&own->in.view, MPI_ANY_SOURCE, own->tag, own->comm, &request,
                                   own->stream));
@@ -35,7 +35,7 @@ static void *work(void *argument)
                 davit_recv(&own->in.view, previous_rank(), own->tag, own->comm, NULL, own->stream));
         }
         assert_ok(davit_wait(request, NULL));
-        cargo_expect(&own->in, seed, own->in.count);
+        array_expect(&own->in, seed, own->in.count);
     }
     return NULL;
 }
@@ -49,8 +49,8 @@ static void run_threads(davit_comm comm)
         workers[k] =
             (worker){.comm = comm,
                      .tag = k,
-                     .out = cargo_blank(counts[k], DAVIT_MEMORY_DEVICE, DENSE),
-                     .in = cargo_blank(counts[k], DAVIT_MEMORY_DEVICE, k == 1 ? SPACED : DENSE)};
+                     .out = array_blank(counts[k], DAVIT_MEMORY_DEVICE, DENSE),
+                     .in = array_blank(counts[k], DAVIT_MEMORY_DEVICE, k == 1 ? SPACED : DENSE)};
         if (k % 2)
             assert_ok(davit_stream_create(&workers[k].stream, NULL));
     }
@@ -60,8 +60,8 @@ static void run_threads(davit_comm comm)
         assert_int_equal(pthread_join(workers[k].thread, NULL), 0);
         if (workers[k].stream)
             assert_ok(davit_stream_destroy(workers[k].stream));
-        cargo_free(&workers[k].out);
-        cargo_free(&workers[k].in);
+        array_free(&workers[k].out);
+        array_free(&workers[k].in);
     }
 }
 
@@ -102,8 +102,8 @@ static void *exchange_alone(void *argument)
 
     assert_ok(davit_device_set(own->device));
     assert_ok(davit_stream_create(&reader, NULL));
-    const cargo cells = cargo_blank(own->side * own->side, DAVIT_MEMORY_DEVICE, DENSE);
-    const cargo copy = cargo_blank(cells.count, DAVIT_MEMORY_PINNED, DENSE);
+    const array cells = array_blank(own->side * own->side, DAVIT_MEMORY_DEVICE, DENSE);
+    const array copy = array_blank(cells.count, DAVIT_MEMORY_PINNED, DENSE);
     const int32_t *seen = copy.view.data;
 
     assert_ok(davit_view_init(&field, cells.view.data, DAVIT_TYPE_INT32, 2, extent));
@@ -119,8 +119,8 @@ static void *exchange_alone(void *argument)
                 fail_msg("side %d, turn %d: cell %d is %d", (int)own->side, turn, (int)k, seen[k]);
     }
     assert_ok(davit_stream_destroy(reader));
-    cargo_free(&cells);
-    cargo_free(&copy);
+    array_free(&cells);
+    array_free(&copy);
     return NULL;
 }
 

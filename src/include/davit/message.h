@@ -32,13 +32,14 @@ davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm co
 /* Waits for a message, and receives it into the first elements of `data`, from a rank,
  * MPI_ANY_SOURCE or MPI_PROC_NULL, with a tag or MPI_ANY_TAG. Messages do not overtake each
  * other. `info` may be NULL; else set its size.
- * Errors: DAVIT_ERROR_REMOTE if the send failed; DAVIT_ERROR_TRUNCATED for too long a message and
- * DAVIT_ERROR_TYPE for one of another type, either of which is dropped and leaves `data` alone. */
+ * Errors: DAVIT_ERROR_REMOTE if the send failed or the source has ended; DAVIT_ERROR_TRUNCATED for
+ * too long a message and DAVIT_ERROR_TYPE for one of another type, either of which is dropped and
+ * leaves `data` alone. */
 davit_status davit_recv(const davit_view *data, int source, int tag, davit_comm comm,
                         davit_message_info *info, davit_stream stream);
 
-/* A send and a receive at once, on views that do not overlap. Each happens even if the other
- * fails. `info` describes the receive. Errors: the send's, or else the receive's. */
+/* A send and a receive at once, on views that may overlap. Each happens even if the other fails.
+ * `info` describes the receive. Errors: the send's, or else the receive's. */
 davit_status davit_sendrecv(const davit_view *send_data, int dest, int send_tag,
                             const davit_view *recv_data, int source, int recv_tag, davit_comm comm,
                             davit_message_info *info, davit_stream stream);

@@ -24,8 +24,8 @@ davit_status davit_init(void);
 /* Waits for the devices, then releases every allocation and handle, even if the wait fails or
  * reports an error of queued work. No other thread may be inside Davit. The next call starts the
  * library afresh, and gives DAVIT_ERROR_POINTER for an array from before. It is not
- * collective, but may wait up to 10 seconds for other ranks on behalf of a communicator that was
- * not destroyed. */
+ * collective, but for a communicator that was not destroyed it waits until no other rank needs this
+ * one's buffers. */
 davit_status davit_finalize(void);
 
 /* The back end in use: "cuda", "hip", "host" or "check". The text is static. */

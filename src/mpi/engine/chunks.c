@@ -9,20 +9,14 @@ typedef struct dvt_buffered {
     MPI_Request requests[];
 } dvt_buffered;
 
-static davit_status send_chunk(MPI_Request *request, const char *data, size_t bytes,
-                               const dvt_engine *engine, dvt_link *link)
-{
-    link->chunks_sent++;
-    return DVT_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, link->rank, engine->tag + DVT_TAG_CHUNKS,
-                   engine->comm->mpi, request);
-}
-
 static davit_status send_empty(const dvt_engine *engine, dvt_link *link, uint64_t count)
 {
     while (count-- > 0) {
         MPI_Request request = MPI_REQUEST_NULL;
 
-        DVT_TRY(send_chunk(&request, dvt_sink(), 0, engine, link));
+        link->chunks_sent++;
+        DVT_TRY(DVT_MPI(MPI_Isend, dvt_sink(), 0, MPI_BYTE, link->rank,
+                        engine->tag + DVT_TAG_CHUNKS, engine->comm->mpi, &request));
         DVT_TRY(DVT_MPI(MPI_Request_free, &request));
     }
     return DAVIT_SUCCESS;
@@ -58,12 +52,9 @@ davit_status dvt_chunks_post(dvt_engine *engine, dvt_link *link, bool promised)
     }
     send->next = link->buffered;
     link->buffered = send;
-    for (size_t at = 0; at < bytes; at += DVT_CHUNK_BYTES) {
-        DVT_TRY(send_chunk(&send->requests[send->count], send->buffer.data + at,
-                           dvt_chunk_at(at, bytes), engine, link));
-        send->count++;
-    }
-    return DAVIT_SUCCESS;
+    link->chunks_sent += dvt_chunks_in(bytes);
+    return dvt_chunks_send(send->requests, &send->count, MPI_Isend, send->buffer.data, bytes,
+                           link->rank, engine->tag + DVT_TAG_CHUNKS, engine->comm->mpi);
 }
 
 /* Takes the next chunk if it has come, and gives its length; else -1. Its sender has posted it, so

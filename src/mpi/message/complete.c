@@ -1,7 +1,7 @@
 /* The calls that complete requests. Each is a loop around one poll, which waits for no rank. */
-#include "mpi/message/messenger.h"
+#include "mpi/message/message.h"
 
-void dvt_request_free(dvt_request *request)
+void dvt_request_free(dvt_user_request *request)
 {
     davit__hold_release(request->holds[0]);
     davit__hold_release(request->holds[1]);
@@ -9,16 +9,18 @@ void dvt_request_free(dvt_request *request)
     davit__heap_free(request);
 }
 
+/* A send still arrives. */
 static void abandon(void *object)
 {
-    dvt_request *request = object;
+    dvt_user_request *request = object;
 
     if (request->kind)
         request->kind->abandon(request->task);
-    if (request->sends)
-        dvt_send_abandon(&request->send);
-    if (request->receives)
-        dvt_receive_abandon(&request->receive);
+    dvt_send_detach(&request->send);
+    davit__quiet_begin();
+    if (request->receives && !request->receive.outcome.done)
+        dvt_receive_cancel(&request->receive);
+    davit__quiet_end();
     dvt_request_free(request);
 }
 
@@ -30,7 +32,7 @@ typedef struct hold_up {
     int rank;
 } hold_up;
 
-static bool poll_message(dvt_request *request, hold_up *cause)
+static bool poll_message(dvt_user_request *request, hold_up *cause)
 {
     dvt_messenger *messenger = request->messenger;
 
@@ -55,7 +57,7 @@ static bool poll_message(dvt_request *request, hold_up *cause)
     return !receiving && !sending;
 }
 
-static bool poll_task(dvt_request *request, hold_up *cause)
+static bool poll_task(dvt_user_request *request, hold_up *cause)
 {
     dvt_messenger *messenger = request->messenger;
 
@@ -70,7 +72,7 @@ static bool poll_task(dvt_request *request, hold_up *cause)
     return false;
 }
 
-static bool poll_request(dvt_request *request, hold_up *cause)
+static bool poll_request(dvt_user_request *request, hold_up *cause)
 {
     return request->kind ? poll_task(request, cause) : poll_message(request, cause);
 }
@@ -82,14 +84,16 @@ static void give_way(hold_up *cause)
 }
 
 /* The outcome of a request that is complete. */
-static davit_status conclude(dvt_request *request, davit_message_info *info)
+static davit_status conclude(dvt_user_request *request, davit_message_info *info)
 {
-    const bool send_failed = request->send.outcome.status != DAVIT_SUCCESS;
+    const dvt_outcome *sent = &request->send.outcome;
+    const dvt_outcome *received = &request->receive.outcome;
     const dvt_outcome *outcome =
-        request->receives && !send_failed ? &request->receive.outcome : &request->send.outcome;
+        !sent->status && (request->receives || received->status) ? received : sent;
 
     dvt_messenger_lock(request->messenger);
-    dvt_messenger_tidy(request->messenger);
+    dvt_sends_advance(request->messenger);
+    dvt_exports_tidy(request->messenger->exports);
     dvt_messenger_unlock(request->messenger);
     if (outcome->status != DAVIT_SUCCESS)
         return davit__fail(outcome->status, "%s", outcome->cause);
@@ -98,12 +102,12 @@ static davit_status conclude(dvt_request *request, davit_message_info *info)
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_request_wait(dvt_request *request, davit_message_info *info)
+davit_status dvt_request_wait(dvt_user_request *request, davit_message_info *info)
 {
     hold_up cause = {0};
 
     if (request->receives)
-        dvt_receive_settle(&request->receive);
+        dvt_receive_commit(&request->receive);
     while (!poll_request(request, &cause))
         give_way(&cause);
     return conclude(request, info);
@@ -111,14 +115,14 @@ davit_status dvt_request_wait(dvt_request *request, davit_message_info *info)
 
 /* Arrays of handles. A single request is an array of one. */
 
-static dvt_request *request_of(davit_request handle)
+static dvt_user_request *request_of(davit_request handle)
 {
     return handle ? davit__handle_get(&dvt_request_class, handle) : NULL;
 }
 
 static davit_status mark(davit_request handle, int position)
 {
-    dvt_request *request = request_of(handle);
+    dvt_user_request *request = request_of(handle);
 
     if (!request)
         return handle ? DAVIT_ERROR_HANDLE : DAVIT_SUCCESS;
@@ -150,7 +154,7 @@ static davit_status check_all(const davit_request *requests, int count,
     return status;
 }
 
-static davit_status conclude_task(const dvt_request *request, davit_message_info *info)
+static davit_status conclude_task(const dvt_user_request *request, davit_message_info *info)
 {
     const davit_message_info nothing = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
 
@@ -162,7 +166,7 @@ static davit_status conclude_task(const dvt_request *request, davit_message_info
 
 static davit_status release(davit_request *handle, davit_message_info *info)
 {
-    dvt_request *request = davit__handle_take(&dvt_request_class, *handle);
+    dvt_user_request *request = davit__handle_take(&dvt_request_class, *handle);
     const davit_status status =
         request->kind ? conclude_task(request, info) : conclude(request, info);
 
@@ -210,7 +214,7 @@ static davit_status complete_all(bool *done, davit_request *requests, int count,
     DVT_TRY(check_all(requests, count, infos));
     for (int k = 0; wait && k < count; k++)
         if (requests[k] && request_of(requests[k])->receives)
-            dvt_receive_settle(&request_of(requests[k])->receive);
+            dvt_receive_commit(&request_of(requests[k])->receive);
     while (!(*done = poll_all(requests, count, &cause)) && wait)
         give_way(&cause);
     if (!*done)

@@ -1,6 +1,9 @@
 /* The receiver's half of a message. After a failure it goes on, and drops what still comes. */
-#include "mpi/message/messenger.h"
+#include "mpi/message/message.h"
 #include <inttypes.h>
+#include <string.h>
+
+enum { RECEIVES_A_TURN = 8 };
 
 static bool is_well(const dvt_receive *receive)
 {
@@ -15,285 +18,227 @@ static void note(dvt_receive *receive, davit_status status)
 static davit_status sender_failed(const dvt_receive *receive)
 {
     return davit__fail(DAVIT_ERROR_REMOTE, "rank %d failed to send its message with tag %d",
-                       receive->source, receive->outcome.info.tag);
+                       receive->source, receive->tag);
 }
-
-davit_status dvt_receive_start(dvt_receive *receive, const davit_view *data, int tag,
-                               davit_stream stream)
-{
-    dvt_messenger *messenger = receive->messenger;
-
-    receive->knock = MPI_REQUEST_NULL;
-    if (data)
-        DVT_TRY(dvt_side_open(&receive->side, data, stream, true));
-    else
-        receive->outcome.status = DAVIT_ERROR_TRUNCATED;
-    if (receive->source == MPI_PROC_NULL) {
-        receive->outcome.info = (davit_message_info){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
-        receive->outcome.done = true;
-        return DAVIT_SUCCESS;
-    }
-    dvt_messenger_lock(messenger);
-    const davit_status status =
-        DVT_MPI(MPI_Irecv, &receive->header, sizeof receive->header, MPI_BYTE, receive->source, tag,
-                messenger->headers, &receive->header_request);
-    if (status == DAVIT_SUCCESS) {
-        TAILQ_INSERT_TAIL(&messenger->receives, receive, link);
-        messenger->receive_count++;
-    }
-    dvt_messenger_unlock(messenger);
-    return status;
-}
-
-/* A copy waits for the stream by itself, but it holds the lock, and a GPU-aware MPI makes none. */
-static bool settles_by_copy(const dvt_receive *receive)
-{
-    const dvt_messenger *messenger = receive->messenger;
-
-    return !messenger->threaded && dvt_side_copies_wait(&receive->side) &&
-           !messenger->comm->aware && messenger->comm->forced != DAVIT_TRANSPORT_AWARE;
-}
-
-void dvt_receive_settle(dvt_receive *receive)
-{
-    dvt_messenger *messenger = receive->messenger;
-
-    dvt_messenger_lock(messenger);
-    receive->committed = true;
-    if (!receive->settled && settles_by_copy(receive))
-        receive->settled = receive->defers = true;
-    if (!receive->outcome.done && !receive->settled) {
-        dvt_messenger_unlock(messenger);
-        const davit_status status = dvt_side_settle(&receive->side);
-        dvt_messenger_lock(messenger);
-        note(receive, status);
-        receive->settled = true;
-    }
-    dvt_messenger_unlock(messenger);
-}
-
-static void finish(dvt_receive *receive)
-{
-    note(receive, dvt_side_drain(DAVIT_SUCCESS, &receive->side));
-    if (receive->defers && (receive->bytes == 0 || !is_well(receive))) /* there was no copy */
-        note(receive, dvt_side_settle(&receive->side));
-    for (int k = 0; k < DVT_RING; k++)
-        if (receive->ring[k].buffer.data)
-            dvt_buffer_free(&receive->ring[k].buffer);
-    TAILQ_REMOVE(&receive->messenger->receives, receive, link);
-    receive->messenger->receive_count--;
-    receive->outcome.done = true;
-}
-
-/* The header. */
 
 static davit_status check_fit(const dvt_receive *receive)
 {
-    const dvt_header *header = &receive->header;
-    const davit_view *view = &receive->side.view;
+    const dvt_message_header *header = &receive->header;
+    const davit_view *view = &receive->payload.view;
 
+    if (header->label.kind == DVT_MESSAGE_FAILED)
+        return sender_failed(receive);
     if (header->count > 0 &&
         (header->type != view->type || header->element_size != view->element_size))
         return davit__fail(DAVIT_ERROR_TYPE,
                            "the message from rank %d with tag %d has %s elements of %" PRIu64
                            " bytes, but data has %s elements of %zu bytes",
-                           receive->source, receive->outcome.info.tag,
-                           davit__type_name(header->type), header->element_size,
-                           davit__type_name(view->type), view->element_size);
-    if (header->count > receive->side.count)
+                           receive->source, receive->tag, davit__type_name(header->type),
+                           header->element_size, davit__type_name(view->type), view->element_size);
+    if (header->count > receive->payload.count)
         return davit__fail(DAVIT_ERROR_TRUNCATED,
                            "the message from rank %d with tag %d has %" PRId64
                            " elements, but data has room for %" PRId64,
-                           receive->source, receive->outcome.info.tag, header->count,
-                           receive->side.count);
+                           receive->source, receive->tag, header->count, receive->payload.count);
     return DAVIT_SUCCESS;
 }
 
-/* A header that failed or is empty stays zeroed, and so reads as an inline message of nothing. */
-static davit_status test_header(dvt_receive *receive)
+void dvt_receive_accept(dvt_receive *receive, int source, const void *header, size_t bytes)
 {
-    MPI_Status envelope;
-    int done = 0;
-    int bytes = 0;
-    const davit_status status = DVT_MPI(MPI_Test, &receive->header_request, &done, &envelope);
+    dvt_messenger *messenger = receive->messenger;
 
-    if (status == DAVIT_SUCCESS && !done)
-        return DAVIT_SUCCESS;
-    receive->header_request = MPI_REQUEST_NULL;
-    receive->messenger->balance--;
-    DVT_TRY(status);
-    receive->source = envelope.MPI_SOURCE;
+    memcpy(&receive->header, header, bytes);
+    receive->matched = true;
+    receive->source = source;
+    receive->tag = receive->header.label.tag;
     receive->bytes = (size_t)receive->header.count * receive->header.element_size;
-    receive->outcome.info = (davit_message_info){
-        .source = envelope.MPI_SOURCE, .tag = envelope.MPI_TAG, .count = receive->header.count};
-    DVT_TRY(DVT_MPI(MPI_Get_count, &envelope, MPI_BYTE, &bytes));
-    if (!is_well(receive))
-        return DAVIT_SUCCESS;
-    return bytes == 0 ? sender_failed(receive) : check_fit(receive);
+    receive->outcome.info =
+        (davit_message_info){.source = source, .tag = receive->tag, .count = receive->header.count};
+    TAILQ_INSERT_TAIL(&messenger->matched, receive, link);
+    if (is_well(receive))
+        note(receive, check_fit(receive));
 }
 
-/* Offers. */
-
-static davit_status pull(dvt_receive *receive, const dvt_offer *offer, int state)
-{
-    const dvt_board *board = receive->messenger->board;
-    const dvt_header *header = &receive->header;
-    const bool moved = state == DVT_OFFER_MOVED;
-    davit_view view = header->strided && !moved
-                          ? header->body.source.view
-                          : dvt_side_line(&receive->side, NULL, header->count);
-
-    view.data =
-        dvt_spot_address(moved ? &offer->moved : &header->body.source.spot, board, receive->source);
-    return dvt_side_pull(&receive->side, &view, header->count);
-}
-
-/* The sender waits for a claimed offer, so the copy ends here. A retracted one turns to chunks. */
+/* The sender waits for a claimed offer, so the copy ends here. */
 static void take_offer(dvt_receive *receive)
 {
-    dvt_offer *offer =
-        dvt_offer_at(receive->messenger->board, receive->source, receive->header.offer);
+    dvt_exports *exports = receive->messenger->exports;
+    dvt_message_header *header = &receive->header;
+    dvt_offer *offer = dvt_offer_at(exports, receive->source, header->body.source.offer);
     const int state = atomic_exchange(&offer->state, DVT_OFFER_CLAIMED);
+    davit_view view = state == DVT_OFFER_MOVED
+                          ? dvt_payload_line(&receive->payload, NULL, header->count)
+                          : header->body.source.view;
+    bool declined = false;
 
-    if (state == DVT_OFFER_RETRACTED)
-        receive->header.way = DVT_WAY_CHUNKS;
+    if (is_well(receive)) {
+        view.data = dvt_import(exports, &header->body.source.location, receive->source);
+        if (state != DVT_OFFER_OPEN)
+            view.data = dvt_import(exports, &offer->moved, receive->source);
+        declined = state == DVT_OFFER_OPEN && !view.data;
+    }
+    if (state == DVT_OFFER_RETRACTED || declined)
+        header->label.kind = DVT_MESSAGE_CHUNKS;
     else if (is_well(receive))
-        note(receive, pull(receive, offer, state));
-    offer->state = DVT_OFFER_DONE;
+        note(receive, dvt_payload_pull(&receive->payload, &view, header->count));
+    offer->state = declined ? DVT_OFFER_DECLINED : DVT_OFFER_DONE;
 }
 
-/* Chunks. */
-
 /* Device memory that is not Davit's may be of a kind that crashes a GPU-aware MPI. */
-static bool mpi_can_write(const dvt_side *side, davit_memory memory)
+static bool mpi_can_write(const dvt_payload *payload, davit_memory memory)
 {
     dvt_place slab;
 
-    return side->contiguous && (side->on_host || (memory == DAVIT_MEMORY_DEVICE &&
-                                                  davit__ipc_slab(&slab, side->view.data)));
+    return payload->contiguous &&
+           (payload->on_host ||
+            (memory == DAVIT_MEMORY_DEVICE && davit__ipc_slab(&slab, payload->view.data)));
 }
 
-static void post_segment(dvt_receive *receive)
+static davit_status post_segment(dvt_receive *receive)
 {
-    dvt_segment *segment = &receive->ring[receive->segments_posted++ % DVT_RING];
-    const dvt_side *side = &receive->side;
-    const davit_memory memory = dvt_segment_memory(receive->messenger, side, receive->source);
-    const size_t most = dvt_segment_bytes(receive->bytes, memory);
-    const size_t rest = receive->bytes - receive->bytes_begun;
+    dvt_segment *segment = &receive->slots[receive->segments_posted++ % DVT_PIPELINE_SLOTS];
+    const dvt_payload *payload = &receive->payload;
+    const davit_memory memory = dvt_segment_cut(segment, receive->bytes_posted, receive->bytes,
+                                                payload, receive->messenger->comm, receive->source);
     char *data = NULL;
 
-    segment->first = receive->bytes_begun;
-    segment->bytes = rest < most ? rest : most;
-    receive->bytes_begun += segment->bytes;
-    if (is_well(receive) && mpi_can_write(side, memory)) {
-        data = (char *)side->view.data + segment->first;
+    receive->bytes_posted += segment->bytes;
+    if (is_well(receive) && mpi_can_write(payload, memory)) {
+        data = (char *)payload->view.data + segment->first;
     } else if (is_well(receive)) {
-        /* Only the last segment is shorter than the ones before it. */
-        if (!segment->buffer.data)
-            note(receive, dvt_segment_alloc(&segment->buffer, segment->bytes, memory, side));
+        if (!segment->buffer.data) /* only the last segment is shorter than those before it */
+            note(receive, dvt_segment_alloc(segment, memory, payload));
         data = segment->buffer.data;
     }
-    note(receive, dvt_segment_receive(segment, data, receive->messenger->chunks, receive->source,
-                                      receive->header.chunk_tag));
+    for (size_t at = 0; at < segment->bytes; at += DVT_CHUNK_BYTES, segment->posted++) {
+        const size_t bytes = dvt_chunk_at(at, segment->bytes);
+
+        DVT_TRY(DVT_MPI(MPI_Irecv, data ? dvt_mpi_address(data + at, bytes) : dvt_sink(),
+                        (int)bytes, MPI_BYTE, receive->source, receive->header.label.chunk_tag,
+                        receive->messenger->mpi, &segment->requests[segment->posted]));
+    }
+    return DAVIT_SUCCESS;
 }
 
-/* The copy before has had a segment's time to end, so this seldom waits. */
-static void unpack_segment(dvt_receive *receive, const dvt_segment *segment)
-{
-    note(receive, dvt_side_drain(DAVIT_SUCCESS, &receive->side));
-    if (segment->spoilt)
-        note(receive, sender_failed(receive));
-    if (is_well(receive) && segment->buffer.data)
-        note(receive,
-             dvt_side_unpack(&receive->side, segment->buffer.data, segment->first, segment->bytes));
-}
-
-/* One place of the ring belongs to the segment that is being unpacked. True when all have come. */
+/* One slot belongs to the segment that is being unpacked. True when all have come. */
 static bool take_chunks(dvt_receive *receive)
 {
-    for (;;) {
-        while (receive->bytes_begun < receive->bytes &&
-               receive->segments_posted - receive->segments_arrived < DVT_RING - 1)
-            post_segment(receive);
+    for (;; receive->segments_arrived++) {
+        while (receive->bytes_posted < receive->bytes && !receive->cut_short &&
+               receive->segments_posted - receive->segments_arrived < DVT_PIPELINE_SLOTS - 1)
+            note(receive, post_segment(receive));
         if (receive->segments_arrived == receive->segments_posted)
             return true;
 
-        dvt_segment *segment = &receive->ring[receive->segments_arrived % DVT_RING];
-        note(receive, dvt_segment_test(segment, true));
+        dvt_segment *segment = &receive->slots[receive->segments_arrived % DVT_PIPELINE_SLOTS];
+        note(receive, dvt_segment_test(segment, &receive->cut_short));
         if (segment->completed < segment->posted)
             return false;
-        unpack_segment(receive, segment);
-        receive->segments_arrived++;
+
+        /* The copy before has had a segment's time to end, so this seldom waits. */
+        note(receive, dvt_payload_drain(DAVIT_SUCCESS, &receive->payload));
+        if (receive->cut_short)
+            note(receive, sender_failed(receive));
+        if (is_well(receive) && segment->buffer.data)
+            note(receive, dvt_payload_move(&receive->payload, DVT_RECEIVE, segment->buffer.data,
+                                           segment->first, segment->bytes));
     }
 }
 
-static void answer_knock(dvt_receive *receive)
+/* Whether the receive's stream and this rank's sends are done with its view. */
+static bool may_start(dvt_receive *receive)
 {
-    if (receive->header.knocks)
-        note(receive,
-             DVT_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, receive->source, receive->header.chunk_tag,
-                     receive->messenger->knocks, &receive->knock));
-    receive->header.knocks = false;
+    if (!receive->settled) {
+        const davit_status status = dvt_payload_query(&receive->settled, &receive->payload);
+
+        note(receive, status);
+        receive->settled = receive->settled || status != DAVIT_SUCCESS;
+    }
+    return receive->settled &&
+           (!is_well(receive) || dvt_sends_vacate(receive->messenger, &receive->payload.view));
 }
 
-static bool take_chunks_and_knock(dvt_receive *receive)
+static void take_data(dvt_receive *receive)
 {
-    bool answered = true;
+    dvt_messenger *messenger = receive->messenger;
+    dvt_message_header *header = &receive->header;
 
-    if (receive->committed)
-        answer_knock(receive);
-    if (!take_chunks(receive))
-        return false;
-    answer_knock(receive);
-    note(receive, dvt_test_all(&answered, &receive->knock, 1));
-    return answered;
+    if (receive->segments_posted == 0 && !may_start(receive))
+        return;
+    if (header->label.kind == DVT_MESSAGE_EAGER && is_well(receive))
+        note(receive, dvt_payload_move_eager(&receive->payload, DVT_RECEIVE, header->body.data,
+                                             receive->bytes, &messenger->bounce));
+    if (header->label.kind == DVT_MESSAGE_OFFER)
+        take_offer(receive);
+    if (header->label.kind == DVT_MESSAGE_CHUNKS && !take_chunks(receive))
+        return;
+    note(receive, dvt_payload_drain(DAVIT_SUCCESS, &receive->payload));
+    for (int k = 0; k < DVT_PIPELINE_SLOTS && receive->slots[k].buffer.data; k++)
+        dvt_buffer_free(&receive->slots[k].buffer);
+    TAILQ_REMOVE(&messenger->matched, receive, link);
+    receive->outcome.info.transport =
+        dvt_message_transport(messenger->comm, receive->source, header->label.kind);
+    receive->outcome.done = true;
 }
 
 void dvt_receive_poll(dvt_receive *receive)
 {
-    const dvt_header *header = &receive->header;
+    if (!receive->outcome.done && !receive->matched) {
+        const davit_status status = dvt_match_arrivals(receive->messenger);
 
-    if (receive->outcome.done)
-        return;
-    if (receive->header_request != MPI_REQUEST_NULL)
-        note(receive, test_header(receive));
-    if (receive->header_request != MPI_REQUEST_NULL)
-        return;
-    if (is_well(receive) && !receive->settled)
-        note(receive, dvt_side_query(&receive->settled, &receive->side));
-    if (is_well(receive) && !receive->settled)
-        return;
-
-    if (header->way == DVT_WAY_INLINE && is_well(receive))
-        note(receive, dvt_side_write(&receive->side, header->body.data, receive->bytes,
-                                     &receive->messenger->bounce));
-    if (header->way == DVT_WAY_OFFER)
-        take_offer(receive);
-    if (header->way == DVT_WAY_TRAY && !dvt_tray_take(receive))
-        return;
-    if (header->way == DVT_WAY_CHUNKS && !take_chunks_and_knock(receive))
-        return;
-    receive->outcome.info.transport =
-        dvt_messenger_transport(receive->messenger, receive->source, header->way);
-    finish(receive);
-}
-
-static void cancel(MPI_Request *request)
-{
-    if (*request != MPI_REQUEST_NULL && MPI_Cancel(request) == MPI_SUCCESS)
-        MPI_Wait(request, MPI_STATUS_IGNORE);
-}
-
-void dvt_receive_abandon(dvt_receive *receive)
-{
-    if (receive->outcome.done)
-        return;
-    if (!receive->messenger->closed) {
-        cancel(&receive->header_request);
-        cancel(&receive->knock);
-        for (dvt_segment *segment = receive->ring; segment < receive->ring + DVT_RING; segment++)
-            for (int k = segment->completed; k < segment->posted; k++)
-                cancel(&segment->requests[k]);
+        if (!receive->matched)
+            note(receive, status ? status : dvt_match_check_source(receive));
+        if (!receive->matched && !is_well(receive))
+            dvt_receive_cancel(receive);
     }
-    finish(receive);
+    if (!receive->outcome.done && receive->matched)
+        take_data(receive);
+}
+
+void dvt_receive_commit(dvt_receive *receive)
+{
+    dvt_messenger_lock(receive->messenger);
+    if (!receive->settled) {
+        dvt_messenger_unlock(receive->messenger);
+        const davit_status status = dvt_payload_settle(&receive->payload);
+        dvt_messenger_lock(receive->messenger);
+        note(receive, status);
+    }
+    receive->settled = receive->committed = true;
+    dvt_messenger_unlock(receive->messenger);
+}
+
+void dvt_receive_cancel(dvt_receive *receive)
+{
+    if (is_well(receive))
+        receive->outcome.status = DAVIT_ERROR_STATE;
+    if (!receive->matched) {
+        TAILQ_REMOVE(&receive->messenger->posted, receive, link);
+        receive->outcome.done = true;
+        return;
+    }
+    receive->messenger->partners[receive->source].watching = true;
+    receive->header.label.kind = DVT_MESSAGE_CHUNKS;
+    receive->settled = receive->cut_short = true;
+    take_data(receive);
+}
+
+/* No other rank depends on this, but it spares their sends the buffering. */
+void dvt_messenger_progress(dvt_messenger *messenger)
+{
+    const dvt_receive *first_waiting = NULL;
+
+    dvt_match_arrivals(messenger); /* a receive that this keeps waiting finds the failure again */
+    for (int k = 0; k < RECEIVES_A_TURN; k++) {
+        dvt_receive *receive = TAILQ_FIRST(&messenger->matched);
+
+        if (!receive || receive == first_waiting)
+            break;
+        TAILQ_REMOVE(&messenger->matched, receive, link);
+        TAILQ_INSERT_TAIL(&messenger->matched, receive, link);
+        take_data(receive);
+        if (!first_waiting && !receive->outcome.done)
+            first_waiting = receive;
+    }
+    dvt_sends_advance(messenger);
 }

@@ -1,5 +1,5 @@
 /* The calls that start messages. */
-#include "mpi/message/messenger.h"
+#include "mpi/message/message.h"
 #include <string.h>
 
 /* One half of a call, as the caller gave it. */
@@ -31,68 +31,100 @@ static davit_status check_address(const dvt_comm *comm, const half *given, bool 
     return DAVIT_SUCCESS;
 }
 
-static davit_status start_receive(dvt_request *request, const half *in, davit_stream stream)
+static davit_status open_receive(dvt_receive *receive, const half *in, davit_stream stream)
 {
     const davit_view *data = in->data;
 
-    DVT_TRY(check_address(request->messenger->comm, in, true));
+    DVT_TRY(check_address(receive->messenger->comm, in, true));
     DVT_NEED(data);
-    request->receive.messenger = request->messenger;
-    request->receive.source = in->rank;
-    DVT_TRY(dvt_receive_start(&request->receive, data, in->tag, stream));
-    request->receives = true;
+    DVT_TRY(dvt_payload_open(&receive->payload, data, stream, true));
+    receive->source = in->rank;
+    receive->tag = in->tag;
+    receive->outcome.info = (davit_message_info){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
+    receive->settled = receive->outcome.done = in->rank == MPI_PROC_NULL;
     return DAVIT_SUCCESS;
 }
 
-static void start_send(dvt_request *request, davit_status status, const half *out,
-                       davit_stream stream, bool patient)
+/* A download waits for the stream by itself, but it holds the lock. */
+static bool settles_by_copy(const dvt_send *send)
 {
-    dvt_send *send = &request->send;
+    const davit_transport pair = dvt_comm_transport(send->messenger->comm, send->dest, NULL);
 
-    request->sends = true;
-    send->messenger = request->messenger;
+    return !send->messenger->threaded && dvt_payload_copies_wait(&send->payload) &&
+           send->payload.bytes > 0 &&
+           (send->payload.bytes <= DVT_EAGER_BYTES || pair == DAVIT_TRANSPORT_STAGED);
+}
+
+/* Gives the failure that the receiver is to hear of. A send that has no receiver is done. */
+static davit_status open_send(dvt_send *send, davit_status status, const half *out,
+                              davit_stream stream)
+{
+    const dvt_comm *comm = send->messenger->comm;
+
     send->dest = out->rank;
     send->tag = out->tag;
-    if (dvt_outcome_note(&send->outcome, check_address(request->messenger->comm, out, false)))
-        dvt_send_start(send, status, out->data, stream, patient);
-    else
-        send->outcome.done = true;
+    send->outcome.done = !dvt_outcome_note(&send->outcome, check_address(comm, out, false)) ||
+                         out->rank == MPI_PROC_NULL;
+    if (status == DAVIT_SUCCESS)
+        status = dvt_payload_open(&send->payload, out->data, stream, false);
+    send->outcome.info =
+        (davit_message_info){.source = comm->rank, .tag = send->tag, .count = send->payload.count};
+    if (status == DAVIT_SUCCESS && !send->outcome.done && !settles_by_copy(send))
+        status = dvt_payload_settle(&send->payload);
+    dvt_outcome_note(&send->outcome, status);
+    return status;
 }
 
-/* Ends a call whose receive was refused: the send still goes, and its error comes first. */
-static davit_status send_anyway(dvt_request *request, davit_status refusal, const half *out,
-                                davit_stream stream)
+/* Either half may be NULL, and each starts even if the other fails. A failed `status` is that of
+ * the receive if there is one. False if that is refused, or if a send by itself has failed. */
+static bool start(dvt_user_request *request, davit_status status, const half *out, const half *in,
+                  davit_stream stream, bool blocking)
 {
-    dvt_outcome refused = {0};
+    dvt_messenger *messenger = request->send.messenger = request->messenger;
+    dvt_receive *receive = &request->receive;
 
-    if (!out)
-        return refusal;
-    dvt_outcome_note(&refused, refusal);
-    start_send(request, DAVIT_SUCCESS, out, stream, true);
-    DVT_TRY(dvt_request_wait(request, NULL));
-    return davit__fail(refusal, "%s", refused.cause);
+    receive->messenger = messenger;
+    if (in && status == DAVIT_SUCCESS)
+        status = open_receive(receive, in, stream);
+    if (in)
+        request->receives = dvt_outcome_note(&receive->outcome, status);
+    if ((request->sends = out != NULL))
+        status = open_send(&request->send, in ? DAVIT_SUCCESS : status, out, stream);
+
+    /* Under one lock, so that no other thread fills the receive before the send has seen it. */
+    dvt_messenger_lock(messenger);
+    if (request->receives && !receive->outcome.done)
+        dvt_match_post(receive);
+    if (request->sends && !request->send.outcome.done)
+        dvt_send_start(&request->send, status, blocking);
+
+    const bool started = in ? request->receives : request->send.outcome.status == DAVIT_SUCCESS;
+    dvt_messenger_unlock(messenger);
+    return started;
 }
 
-/* Either half may be NULL. The request is on the stack, so posting it needs no memory. */
-static davit_status exchange(const half *out, const half *in, davit_comm comm,
-                             davit_message_info *info, davit_stream stream)
+/* The request is on the stack, so posting it needs no memory. */
+static davit_status run(dvt_messenger *messenger, davit_status status, const half *out,
+                        const half *in, davit_message_info *info, davit_stream stream)
 {
-    dvt_request request;
+    dvt_user_request request;
 
-    memset(&request, 0, offsetof(dvt_request, receive.header.body));
-    request.receive.committed = true;
-    DVT_TRY(find(&request.messenger, comm));
-    davit_status status = info ? davit__result_check(info) : DAVIT_SUCCESS;
-    if (status == DAVIT_SUCCESS && in)
-        status = start_receive(&request, in, stream);
-    if (status != DAVIT_SUCCESS)
-        return send_anyway(&request, status, out, stream);
-    if (out)
-        start_send(&request, DAVIT_SUCCESS, out, stream, true);
+    memset(&request, 0, offsetof(dvt_user_request, receive.header.body));
+    request.messenger = messenger;
+    start(&request, status, out, in, stream, true);
     return dvt_request_wait(&request, info);
 }
 
-static davit_status create(davit_request *handle, dvt_request **made, dvt_messenger *messenger,
+static davit_status exchange(const half *out, const half *in, davit_comm comm,
+                             davit_message_info *info, davit_stream stream)
+{
+    dvt_messenger *messenger = NULL;
+
+    DVT_TRY(find(&messenger, comm));
+    return run(messenger, info ? davit__result_check(info) : DAVIT_SUCCESS, out, in, info, stream);
+}
+
+static davit_status create(davit_request *handle, dvt_user_request **made, dvt_messenger *messenger,
                            const davit_request *request)
 {
     DVT_NEED(request);
@@ -109,7 +141,7 @@ static davit_status create(davit_request *handle, dvt_request **made, dvt_messen
 davit_status dvt_request_create(davit_request *request, dvt_comm *comm, const dvt_task_kind *kind,
                                 void *task)
 {
-    dvt_request *made = NULL;
+    dvt_user_request *made = NULL;
     davit_request handle = NULL;
 
     DVT_TRY(create(&handle, &made, comm->attached[DVT_ATTACH_MESSAGES].state, request));
@@ -119,49 +151,25 @@ davit_status dvt_request_create(davit_request *request, dvt_comm *comm, const dv
     return DAVIT_SUCCESS;
 }
 
-/* Tells the receiver of a send that has no request. */
-static davit_status fail_to_send(dvt_messenger *messenger, davit_status status, const half *out)
-{
-    dvt_request request = {.messenger = messenger};
-
-    if (!out)
-        return status;
-    start_send(&request, status, out, NULL, false);
-    return dvt_request_wait(&request, NULL);
-}
-
-static davit_status start(dvt_request *request, const half *out, const half *in,
-                          davit_stream stream)
-{
-    const davit_status status = in ? start_receive(request, in, stream) : DAVIT_SUCCESS;
-
-    if (status != DAVIT_SUCCESS)
-        return send_anyway(request, status, out, stream);
-    if (out)
-        start_send(request, DAVIT_SUCCESS, out, stream, false);
-    if (!in && request->send.outcome.status != DAVIT_SUCCESS)
-        return dvt_request_wait(request, NULL);
-    request->holds[0] = davit__view_hold(&request->send.side.view);
-    request->holds[1] = davit__view_hold(&request->receive.side.view);
-    return DAVIT_SUCCESS;
-}
-
 static davit_status post(const half *out, const half *in, davit_comm comm, davit_request *request,
                          davit_stream stream)
 {
     dvt_messenger *messenger = NULL;
-    dvt_request *made = NULL;
+    dvt_user_request *made = NULL;
     davit_request handle = NULL;
 
     DVT_TRY(find(&messenger, comm));
     davit_status status = create(&handle, &made, messenger, request);
     if (status != DAVIT_SUCCESS)
-        return fail_to_send(messenger, status, out);
-    status = start(made, out, in, stream);
-    if (status == DAVIT_SUCCESS)
+        return run(messenger, status, out, out ? NULL : in, NULL, NULL);
+    if (start(made, DAVIT_SUCCESS, out, in, stream, false)) {
+        made->holds[DVT_SEND] = davit__view_hold(&made->send.payload.view);
+        made->holds[DVT_RECEIVE] = davit__view_hold(&made->receive.payload.view);
         *request = handle;
-    else
-        dvt_request_free(davit__handle_take(&dvt_request_class, handle));
+        return DAVIT_SUCCESS;
+    }
+    status = dvt_request_wait(made, NULL);
+    dvt_request_free(davit__handle_take(&dvt_request_class, handle));
     return status;
 }
 

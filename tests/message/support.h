@@ -1,16 +1,16 @@
 /* What the message tests share: arrays whose every byte is known, and a communicator for each
  * transport. Include it first. */
-#ifndef DVT_TESTS_MESSAGE_CARGO_H
-#define DVT_TESTS_MESSAGE_CARGO_H
+#ifndef DVT_TESTS_MESSAGE_SUPPORT_H
+#define DVT_TESTS_MESSAGE_SUPPORT_H
 
 #include "tests/mpi/support.h"
 
 #include "backend/check/check.h"
 #include <stdio.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(list) (sizeof(list) / sizeof *(list))
 
-/* Counts of int32 that go inline, in one chunk, in two, and in more segments than a ring has. */
+/* Counts of int32 that are eager, in one chunk, in two, and in more segments than a ring has. */
 enum { SHORT = 100, MEDIUM = 5000, CHUNKS = 270000, SEGMENTS = 1400000, MIB = 1 << 20 };
 
 /* What a buffer holds wherever no message has been. */
@@ -19,12 +19,12 @@ enum { BLANK = -1 };
 typedef enum layout { DENSE, SPACED, REVERSED, PADDED, TRANSPOSED, LAYOUTS } layout;
 
 /* An allocation of int32 with a view of some of it. */
-typedef struct cargo {
+typedef struct array {
     davit_view view;
     int32_t *base;
     int64_t words;
     int64_t count;
-} cargo;
+} array;
 
 static inline int32_t value_of(int32_t seed, int64_t index)
 {
@@ -40,7 +40,7 @@ static inline int64_t factor_of(int64_t count)
     return factor;
 }
 
-static inline cargo cargo_make(int64_t count, davit_memory memory, layout shape)
+static inline array array_make(int64_t count, davit_memory memory, layout shape)
 {
     const int64_t rows = factor_of(count);
     const int64_t columns = count / rows;
@@ -55,7 +55,7 @@ static inline cargo cargo_make(int64_t count, davit_memory memory, layout shape)
         [PADDED] = {(rows + 1) * columns, 0, 2, {rows, columns}, {1, rows + 1}},
         [TRANSPOSED] = {count, 0, 2, {rows, columns}, {columns, 1}},
     };
-    cargo made = {.words = shapes[shape].words + 2, .count = count};
+    array made = {.words = shapes[shape].words + 2, .count = count};
 
     assert_ok(DAVIT_ALLOC(&made.base, (size_t)made.words, memory, NULL));
     assert_ok(davit_view_init(&made.view, made.base + 1 + shapes[shape].first, DAVIT_TYPE_INT32,
@@ -66,7 +66,7 @@ static inline cargo cargo_make(int64_t count, davit_memory memory, layout shape)
 }
 
 /* The whole allocation when its first `count` elements hold a message. The caller frees it. */
-static inline int32_t *cargo_image(const cargo *load, int32_t seed, int64_t count)
+static inline int32_t *array_image(const array *load, int32_t seed, int64_t count)
 {
     const davit_view *view = &load->view;
     int32_t *image = malloc((size_t)load->words * 4);
@@ -80,35 +80,35 @@ static inline int32_t *cargo_image(const cargo *load, int32_t seed, int64_t coun
     return image;
 }
 
-static inline void cargo_set(const cargo *load, int32_t seed, int64_t count)
+static inline void array_set(const array *load, int32_t seed, int64_t count)
 {
-    int32_t *image = cargo_image(load, seed, count);
+    int32_t *image = array_image(load, seed, count);
 
     assert_ok(davit_memcpy(load->base, image, (size_t)load->words * 4, NULL));
     free(image);
 }
 
-static inline cargo cargo_full(int64_t count, davit_memory memory, layout shape, int32_t seed)
+static inline array array_full(int64_t count, davit_memory memory, layout shape, int32_t seed)
 {
-    const cargo made = cargo_make(count, memory, shape);
+    const array made = array_make(count, memory, shape);
 
-    cargo_set(&made, seed, count);
+    array_set(&made, seed, count);
     return made;
 }
 
-static inline cargo cargo_blank(int64_t count, davit_memory memory, layout shape)
+static inline array array_blank(int64_t count, davit_memory memory, layout shape)
 {
-    const cargo made = cargo_make(count, memory, shape);
+    const array made = array_make(count, memory, shape);
 
-    cargo_set(&made, 0, 0);
+    array_set(&made, 0, 0);
     return made;
 }
 
 /* The first `count` elements hold the message, and all else is blank. */
-static inline void cargo_expect(const cargo *load, int32_t seed, int64_t count)
+static inline void array_expect(const array *load, int32_t seed, int64_t count)
 {
     const size_t bytes = (size_t)load->words * 4;
-    int32_t *image = cargo_image(load, seed, count);
+    int32_t *image = array_image(load, seed, count);
     int32_t *held = malloc(bytes);
 
     assert_ok(davit_memcpy(held, load->base, bytes, NULL));
@@ -122,7 +122,7 @@ static inline void cargo_expect(const cargo *load, int32_t seed, int64_t count)
     free(image);
 }
 
-static inline void cargo_free(const cargo *load)
+static inline void array_free(const array *load)
 {
     assert_ok(davit_free(load->base, NULL));
 }
@@ -131,19 +131,19 @@ static inline void cargo_free(const cargo *load)
 
 static inline void send_new(int64_t count, int32_t seed, int dest, davit_comm comm)
 {
-    const cargo load = cargo_full(count, DAVIT_MEMORY_DEVICE, DENSE, seed);
+    const array load = array_full(count, DAVIT_MEMORY_DEVICE, DENSE, seed);
 
     assert_ok(davit_send(&load.view, dest, 0, comm, NULL));
-    cargo_free(&load);
+    array_free(&load);
 }
 
 static inline void receive_new(int64_t count, int32_t seed, int source, davit_comm comm)
 {
-    const cargo load = cargo_blank(count, DAVIT_MEMORY_DEVICE, DENSE);
+    const array load = array_blank(count, DAVIT_MEMORY_DEVICE, DENSE);
 
     assert_ok(davit_recv(&load.view, source, 0, comm, NULL, NULL));
-    cargo_expect(&load, seed, count);
-    cargo_free(&load);
+    array_expect(&load, seed, count);
+    array_free(&load);
 }
 
 static inline void set(const char *name, const char *value)
@@ -217,8 +217,6 @@ static inline void on_each_transport(void (*body)(davit_comm comm))
 {
     if (world_size() == 1 || on_backend("host")) {
         run_with("staged", body);
-        if (world_size() > 1) /* with trays */
-            run_with("auto", body);
         return;
     }
     for (const char *const *transport = usable_transports(); *transport; transport++)
