@@ -1,4 +1,4 @@
-/* Ranks that end without destroying their communicator, while others go on. */
+/* Ranks that end without destroying their communicator, and messages that can never come. */
 #include "tests/message/support.h"
 #include <unistd.h>
 
@@ -91,13 +91,28 @@ static void a_wildcard_fails_when_no_rank_is_left(void **state)
         array_expect(&in, 2, SHORT);
         send_new(SHORT, 3, 1, comm);
         receive_new(SHORT, 3, MPI_ANY_SOURCE, comm);
-        assert_error(receive_status(MPI_ANY_SOURCE, 0, comm), DAVIT_ERROR_REMOTE, "no other rank");
-        assert_error(receive_status(1, 0, comm), DAVIT_ERROR_STATE, "from itself");
+        assert_error(receive_status(MPI_ANY_SOURCE, 0, comm), DAVIT_ERROR_MISMATCH,
+                     "all others have ended");
+        assert_error(receive_status(1, 0, comm), DAVIT_ERROR_STATE, "can only be destroyed");
     } else if (world_rank() == 2) {
         receive_new(SHORT, 1, 1, comm);
         send_new(SHORT, 2, 1, comm);
     }
     restart();
+}
+
+/* Each has sent a message that its neighbour does not ask for, with a tag of the same class. */
+static void ranks_that_all_receive_first_get_an_error(void **state)
+{
+    davit_comm comm = comm_with("auto");
+    const array in = array_blank(SHORT, DAVIT_MEMORY_HOST, DENSE);
+
+    (void)state;
+    send_new(CHUNKS, 1, next_rank(), comm);
+    assert_error(davit_recv(&in.view, previous_rank(), 8, comm, NULL, NULL), DAVIT_ERROR_MISMATCH,
+                 "ranks wait for each other");
+    array_free(&in);
+    assert_ok(davit_comm_destroy(comm));
 }
 
 /* The others still wait for rank 0 in MPI when it has ended, and one has sent to it in vain. */
@@ -122,6 +137,7 @@ int main(void)
         cmocka_unit_test(what_a_rank_has_sent_outlives_it),
         cmocka_unit_test(a_send_to_a_rank_that_has_ended_fails),
         cmocka_unit_test(a_wildcard_fails_when_no_rank_is_left),
+        cmocka_unit_test(ranks_that_all_receive_first_get_an_error),
         cmocka_unit_test(finalizing_is_not_collective),
     };
 

@@ -26,61 +26,53 @@ static void abandon(void *object)
 
 const dvt_class dvt_request_class = {"request", abandon};
 
-/* Whom an incomplete request waits for. */
-typedef struct hold_up {
-    dvt_waiter waiter;
-    int rank;
-} hold_up;
-
-static bool poll_message(dvt_user_request *request, hold_up *cause)
+static bool poll_request(dvt_user_request *request)
 {
     dvt_messenger *messenger = request->messenger;
 
+    if (request->kind && !request->task_ready)
+        request->task_ready = request->kind->poll(request->task);
     dvt_messenger_lock(messenger);
     if (request->receives)
         dvt_receive_poll(&request->receive);
-    if (request->sends && !request->send.outcome.done) {
-        dvt_messenger_progress(messenger); /* a receive of this rank's may be what it waits for */
-        dvt_send_poll(&request->send);
-    }
 
     const bool receiving = request->receives && !request->receive.outcome.done;
-    const bool sending = request->sends && !request->send.outcome.done;
-    if (receiving)
-        dvt_messenger_progress(messenger);
-    if (receiving || sending) {
-        cause->waiter.comm = messenger->comm;
-        cause->waiter.what = receiving ? "a receive" : "a send";
-        cause->rank = receiving ? request->receive.source : request->send.dest;
+    const bool working = request->kind && !request->task_ready;
+    if (receiving || working || (request->sends && !request->send.outcome.done))
+        dvt_messenger_progress(messenger); /* before the send, which a receive here may take */
+    if (request->sends)
+        dvt_send_poll(&request->send);
+
+    const bool done = !receiving && !working && (!request->sends || request->send.outcome.done);
+    dvt_messenger_unlock(messenger);
+    return done;
+}
+
+/* One turn of a wait for a request that is not complete. Unless that is `needed`, the wait could
+ * end without it. A send needs no rank, since it is buffered at last. */
+static void give_way(dvt_waiter *waiter, dvt_user_request *request, bool needed)
+{
+    dvt_receive *receive = &request->receive;
+
+    waiter->comm = request->messenger->comm;
+    waiter->what = request->kind ? request->kind->what : request->receives ? "a receive" : "a send";
+    if (!dvt_waiter_turn(waiter))
+        return;
+    if (request->kind && needed) {
+        request->kind->name_needs(request->task, waiter);
+        return;
     }
-    dvt_messenger_unlock(messenger);
-    return !receiving && !sending;
-}
+    dvt_messenger_lock(request->messenger);
 
-static bool poll_task(dvt_user_request *request, hold_up *cause)
-{
-    dvt_messenger *messenger = request->messenger;
-
-    if (request->task_ready || (request->task_ready = request->kind->poll(request->task)))
-        return true;
-    dvt_messenger_lock(messenger);
-    dvt_messenger_progress(messenger);
-    dvt_messenger_unlock(messenger);
-    cause->waiter.comm = messenger->comm;
-    cause->waiter.what = request->kind->what;
-    cause->rank = MPI_ANY_SOURCE;
-    return false;
-}
-
-static bool poll_request(dvt_user_request *request, hold_up *cause)
-{
-    return request->kind ? poll_task(request, cause) : poll_message(request, cause);
-}
-
-static void give_way(hold_up *cause)
-{
-    if (dvt_waiter_turn(&cause->waiter))
-        dvt_waiter_report(&cause->waiter, cause->rank);
+    const bool receiving = request->receives && !receive->outcome.done;
+    if (!receiving)
+        dvt_waiter_report(waiter, request->kind ? MPI_ANY_SOURCE : request->send.dest);
+    else if (receive->matched || !needed)
+        dvt_waiter_report(waiter, receive->source);
+    else if (!dvt_outcome_note(&receive->outcome,
+                               dvt_waiter_need_message(waiter, receive->source, receive->tag)))
+        dvt_receive_cancel(receive);
+    dvt_messenger_unlock(request->messenger);
 }
 
 /* The outcome of a request that is complete. */
@@ -104,12 +96,12 @@ static davit_status conclude(dvt_user_request *request, davit_message_info *info
 
 davit_status dvt_request_wait(dvt_user_request *request, davit_message_info *info)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
 
     if (request->receives)
-        dvt_receive_commit(&request->receive);
-    while (!poll_request(request, &cause))
-        give_way(&cause);
+        dvt_receive_settle(&request->receive);
+    while (!poll_request(request))
+        give_way(&waiter, request, true);
     return conclude(request, info);
 }
 
@@ -195,30 +187,34 @@ static davit_status release_all(davit_request *requests, int count, davit_messag
     return first.status ? davit__fail(first.status, "%s", first.cause) : DAVIT_SUCCESS;
 }
 
-static bool poll_all(const davit_request *requests, int count, hold_up *cause)
+/* Gives the first that is not complete, or NULL. */
+static dvt_user_request *poll_all(const davit_request *requests, int count)
 {
-    bool done = true;
+    dvt_user_request *first = NULL;
 
-    for (int k = 0; k < count; k++)
-        if (requests[k] && !poll_request(request_of(requests[k]), cause))
-            done = false;
-    return done;
+    for (int k = 0; k < count; k++) {
+        dvt_user_request *request = request_of(requests[k]);
+
+        if (request && !poll_request(request) && !first)
+            first = request;
+    }
+    return first;
 }
 
 static davit_status complete_all(bool *done, davit_request *requests, int count,
                                  davit_message_info *infos, davit_status *statuses, bool wait)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
+    dvt_user_request *open = NULL;
 
     DVT_NEED(done);
     DVT_TRY(check_all(requests, count, infos));
     for (int k = 0; wait && k < count; k++)
         if (requests[k] && request_of(requests[k])->receives)
-            dvt_receive_commit(&request_of(requests[k])->receive);
-    while (!(*done = poll_all(requests, count, &cause)) && wait)
-        give_way(&cause);
-    if (!*done)
-        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
+            dvt_receive_settle(&request_of(requests[k])->receive);
+    while ((open = poll_all(requests, count)) && wait)
+        give_way(&waiter, open, true);
+    *done = !open;
     return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
 }
 
@@ -230,32 +226,31 @@ static davit_status complete_one(bool *done, davit_request request, davit_messag
     return complete_all(done, &request, 1, info, NULL, wait);
 }
 
-/* True if one is complete, or if all are NULL. */
-static bool poll_any(int *index, const davit_request *requests, int count, hold_up *cause)
-{
-    bool none = true;
-
-    for (*index = 0; *index < count; ++*index) {
-        if (requests[*index] && poll_request(request_of(requests[*index]), cause))
-            return true;
-        none = none && !requests[*index];
-    }
-    return none;
-}
-
 static davit_status complete_any(bool *done, int *index, davit_request *requests, int count,
                                  davit_message_info *info, bool wait)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
 
     DVT_NEED(done);
     DVT_NEED(index);
     DVT_TRY(check_all(requests, count, info));
-    while (!(*done = poll_any(index, requests, count, &cause)) && wait)
-        give_way(&cause);
-    if (!*done)
-        dvt_collectives_advance(); /* a loop of tests stands in for a wait */
-    return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
+    for (;;) {
+        dvt_user_request *last = NULL;
+        int open = 0;
+
+        *done = true;
+        for (*index = 0; *index < count; ++*index) {
+            if (!requests[*index])
+                continue;
+            if (poll_request(last = request_of(requests[*index])))
+                return release(&requests[*index], info);
+            open++;
+        }
+        *done = !last;
+        if (!last || !wait)
+            return DAVIT_SUCCESS;
+        give_way(&waiter, last, open == 1);
+    }
 }
 
 davit_status davit_wait(davit_request request, davit_message_info *info)

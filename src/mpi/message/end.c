@@ -7,7 +7,6 @@
 #include "mpi/message/message.h"
 #include <stdlib.h>
 
-/* Not on Davit's heap, which it may outlive. */
 struct dvt_ending {
     struct dvt_ending *next;
     MPI_Comm mpi;
@@ -23,10 +22,10 @@ static dvt_ending *endings; /* whose lingering is over */
 
 dvt_ending *dvt_ending_create(void)
 {
-    dvt_ending *ending = calloc(1, sizeof *ending);
+    dvt_ending *ending = davit__heap_alloc(1, sizeof *ending);
 
-    if (!ending)
-        davit__fail(DAVIT_ERROR_OUT_OF_MEMORY, "the host has no memory left");
+    if (ending)
+        davit__heap_disown(ending);
     return ending;
 }
 

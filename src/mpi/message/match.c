@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A receive that has not been matched after these polls asks whether its source has ended. */
-enum { POLLS_BEFORE_WATCHING = 1024 };
+enum { POLLS_BEFORE_WATCHING = 128 };
 
 typedef struct dvt_unexpected {
     TAILQ_ENTRY(dvt_unexpected) link;
@@ -19,7 +19,6 @@ davit_status dvt_header_send(MPI_Request *request, dvt_messenger *messenger, int
     DVT_TRY(DVT_MPI(MPI_Isend, label, (int)bytes, MPI_BYTE, rank, DVT_HEADER_TAG, messenger->mpi,
                     request));
     messenger->balance++;
-    messenger->to_self += rank == messenger->comm->rank;
     return DAVIT_SUCCESS;
 }
 
@@ -129,7 +128,9 @@ davit_status dvt_match_arrivals(dvt_messenger *messenger)
         DVT_TRY(take_inbox(&matched, messenger));
         messenger->inbox_bytes = 0;
         messenger->balance--;
-        messenger->to_self -= messenger->inbox_source == messenger->comm->rank;
+        if (messenger->inbox.label.kind <= DVT_MESSAGE_FAILED)
+            dvt_count_message(messenger->comm, DVT_RECEIVE, messenger->inbox_source,
+                              messenger->inbox.label.tag);
     }
     return DAVIT_SUCCESS;
 }
@@ -168,38 +169,20 @@ void dvt_match_close(dvt_messenger *messenger)
             dvt_control_send(messenger, rank, (dvt_message_label){.kind = DVT_MESSAGE_ENDED});
 }
 
-/* For a wildcard it is enough to watch one rank that may still send. */
-static int first_alive(dvt_messenger *messenger)
-{
-    const dvt_comm *comm = messenger->comm;
-
-    for (;; messenger->ended_after++) {
-        const int rank = (comm->rank + 1 + messenger->ended_after) % comm->size;
-
-        if (!messenger->partners[rank].ended || rank == comm->rank)
-            return rank;
-    }
-}
-
+/* Unlike the search for deadlocks, this also serves tests, and leaves the communicator usable. */
 davit_status dvt_match_check_source(dvt_receive *receive)
 {
-    dvt_messenger *messenger = receive->messenger;
-    const int rank = receive->source == MPI_ANY_SOURCE ? first_alive(messenger) : receive->source;
-    dvt_partner *partner = &messenger->partners[rank];
+    if (receive->source == MPI_ANY_SOURCE || receive->source == receive->messenger->comm->rank)
+        return DAVIT_SUCCESS;
 
-    if (rank == messenger->comm->rank) {
-        if (receive->committed && !messenger->threaded && messenger->to_self == 0)
-            return receive->source == rank
-                       ? davit__fail(DAVIT_ERROR_STATE,
-                                     "this rank waits for a message from itself, "
-                                     "and has sent none")
-                       : davit__fail(DAVIT_ERROR_REMOTE, "no other rank is left to send a message");
-    } else if (partner->ended) {
+    dvt_partner *partner = &receive->messenger->partners[receive->source];
+    if (partner->ended)
         return davit__fail(DAVIT_ERROR_REMOTE, "rank %d has ended without sending the message",
-                           rank);
-    } else if (!partner->watched && ++receive->polls >= POLLS_BEFORE_WATCHING) {
+                           receive->source);
+    if (!partner->watched && ++receive->polls >= POLLS_BEFORE_WATCHING) {
         partner->watched = true;
-        dvt_control_send(messenger, rank, (dvt_message_label){.kind = DVT_MESSAGE_WATCH});
+        dvt_control_send(receive->messenger, receive->source,
+                         (dvt_message_label){.kind = DVT_MESSAGE_WATCH});
     }
     return DAVIT_SUCCESS;
 }

@@ -34,7 +34,7 @@ enum {
 };
 
 /* The caller's view, read or written as a run of bytes in element order. */
-typedef struct dvt_payload {
+typedef struct dvt_contents {
     davit_view view;
     int64_t count;
     size_t bytes;
@@ -45,7 +45,7 @@ typedef struct dvt_payload {
     int device;          /* that was current in the caller's call */
     bool busy;           /* a copy may still be queued ... */
     int busy_device;     /* ... by a thread that had this device */
-} dvt_payload;
+} dvt_contents;
 
 /* An address in a sender's device memory, as its receiver finds it. */
 typedef struct dvt_location {
@@ -123,7 +123,7 @@ typedef struct dvt_messenger dvt_messenger;
 
 typedef struct dvt_send {
     dvt_messenger *messenger;
-    dvt_payload payload;
+    dvt_contents payload;
     int dest, tag;
     struct dvt_transfer *transfer;
     bool tied; /* its offer may still need the caller's memory */
@@ -152,11 +152,10 @@ typedef struct dvt_transfer {
 typedef struct dvt_receive {
     TAILQ_ENTRY(dvt_receive) link;
     dvt_messenger *messenger;
-    dvt_payload payload;
+    dvt_contents payload;
     int source, tag;
     bool matched;
     bool settled;   /* its copies may start */
-    bool committed; /* the caller stays until it is done */
     bool cut_short; /* an empty chunk has come, and no other will */
     unsigned polls;
     size_t bytes, bytes_posted;
@@ -211,8 +210,6 @@ struct dvt_messenger {
     MPI_Request control_requests[DVT_CONTROL_SLOTS];
     unsigned controls_sent;
     int64_t balance; /* headers and control messages: those sent, less those that have arrived */
-    int64_t to_self; /* the same for this rank's own */
-    int ended_after; /* so many ranks in a row after this one are known to have ended */
 
     dvt_ending *ending;
     bool closed; /* it has ended, and no rank needs it any more */
@@ -249,48 +246,48 @@ void dvt_ending_release(dvt_ending *ending);
 void dvt_messenger_leave(void *state);
 int dvt_messenger_linger(void *state);
 
-/* payload.c */
+/* contents.c */
 
 /* Checks a view and a stream of the caller's. The payload arrives zeroed. */
-davit_status dvt_payload_open(dvt_payload *payload, const davit_view *view, davit_stream stream,
-                              bool written);
+davit_status dvt_contents_open(dvt_contents *payload, const davit_view *view, davit_stream stream,
+                               bool written);
 
 /* Waits for the work that the message comes after, or only asks whether that is complete. */
-davit_status dvt_payload_settle(const dvt_payload *payload);
-davit_status dvt_payload_query(bool *settled, const dvt_payload *payload);
+davit_status dvt_contents_settle(const dvt_contents *payload);
+davit_status dvt_contents_query(bool *settled, const dvt_contents *payload);
 
-/* Whether a wait for a copy of the payload is as good as dvt_payload_settle(). */
-bool dvt_payload_copies_wait(const dvt_payload *payload);
+/* Whether a wait for a copy of the payload is as good as dvt_contents_settle(). */
+bool dvt_contents_copies_wait(const dvt_contents *payload);
 
 /* The device for a payload's buffers. */
-int dvt_payload_home(const dvt_payload *payload);
+int dvt_contents_home(const dvt_contents *payload);
 
 /* A contiguous view of `count` elements like the payload's. */
-davit_view dvt_payload_line(const dvt_payload *payload, void *data, int64_t count);
+davit_view dvt_contents_line(const dvt_contents *payload, void *data, int64_t count);
 
 /* Packs (DVT_SEND) or unpacks `bytes` from byte `first` on. It queues copies, which
- * dvt_payload_drain() must wait for whether it fails or not; that passes a failed `status` on. */
-davit_status dvt_payload_move(dvt_payload *payload, int way, char *packed, size_t first,
-                              size_t bytes);
-davit_status dvt_payload_drain(davit_status status, dvt_payload *payload);
+ * dvt_contents_drain() must wait for whether it fails or not; that passes a failed `status` on. */
+davit_status dvt_contents_move(dvt_contents *payload, int way, char *packed, size_t first,
+                               size_t bytes);
+davit_status dvt_contents_drain(davit_status status, dvt_contents *payload);
 
 /* Both in one, for an eager message. The caller keeps `pinned` for the next. */
-davit_status dvt_payload_move_eager(dvt_payload *payload, int way, char *pageable, size_t bytes,
-                                    dvt_buffer *pinned);
+davit_status dvt_contents_move_eager(dvt_contents *payload, int way, char *pageable, size_t bytes,
+                                     dvt_buffer *pinned);
 
 /* Fills the first elements from a view of `count` in device memory, and waits. */
-davit_status dvt_payload_pull(dvt_payload *payload, const davit_view *source, int64_t count);
+davit_status dvt_contents_pull(dvt_contents *payload, const davit_view *source, int64_t count);
 
 /* segment.c */
 
 /* Places the segment at byte `first` of a message to or from `rank`, and gives the kind of buffer
  * that it goes through. */
 davit_memory dvt_segment_cut(dvt_segment *segment, size_t first, size_t message_bytes,
-                             const dvt_payload *payload, const dvt_comm *comm, int rank);
+                             const dvt_contents *payload, const dvt_comm *comm, int rank);
 
 /* A buffer of that kind, or on the host if the device has none. */
 davit_status dvt_segment_alloc(dvt_segment *segment, davit_memory memory,
-                               const dvt_payload *payload);
+                               const dvt_contents *payload);
 
 /* Counts the chunks that are complete, in order; one that fails counts too. A receiver passes
  * `cut_short`, which an empty chunk sets, and which cancels the later ones. */
@@ -314,7 +311,7 @@ davit_status dvt_match_arrivals(dvt_messenger *messenger);
 /* Drops the receives and the headers that wait, and tells whom it concerns of this rank's end. */
 void dvt_match_close(dvt_messenger *messenger);
 
-/* Fails if no message can come for a posted receive any more. */
+/* Fails if the source of a posted receive has ended. */
 davit_status dvt_match_check_source(dvt_receive *receive);
 
 /* send.c */
@@ -338,9 +335,8 @@ void dvt_sends_advance(dvt_messenger *messenger);
 void dvt_receive_accept(dvt_receive *receive, int source, const void *header, size_t bytes);
 void dvt_receive_poll(dvt_receive *receive);
 
-/* Waits for the stream, and takes the lock itself. The caller then stays until the receive is done.
- */
-void dvt_receive_commit(dvt_receive *receive);
+/* Waits for the stream, without the lock. */
+void dvt_receive_settle(dvt_receive *receive);
 
 /* Ends a receive that is not done. If it has a message, this rank must be about to end. */
 void dvt_receive_cancel(dvt_receive *receive);

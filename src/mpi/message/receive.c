@@ -67,7 +67,7 @@ static void take_offer(dvt_receive *receive)
     dvt_offer *offer = dvt_offer_at(exports, receive->source, header->body.source.offer);
     const int state = atomic_exchange(&offer->state, DVT_OFFER_CLAIMED);
     davit_view view = state == DVT_OFFER_MOVED
-                          ? dvt_payload_line(&receive->payload, NULL, header->count)
+                          ? dvt_contents_line(&receive->payload, NULL, header->count)
                           : header->body.source.view;
     bool declined = false;
 
@@ -80,12 +80,12 @@ static void take_offer(dvt_receive *receive)
     if (state == DVT_OFFER_RETRACTED || declined)
         header->label.kind = DVT_MESSAGE_CHUNKS;
     else if (is_well(receive))
-        note(receive, dvt_payload_pull(&receive->payload, &view, header->count));
+        note(receive, dvt_contents_pull(&receive->payload, &view, header->count));
     offer->state = declined ? DVT_OFFER_DECLINED : DVT_OFFER_DONE;
 }
 
 /* Device memory that is not Davit's may be of a kind that crashes a GPU-aware MPI. */
-static bool mpi_can_write(const dvt_payload *payload, davit_memory memory)
+static bool mpi_can_write(const dvt_contents *payload, davit_memory memory)
 {
     dvt_place slab;
 
@@ -97,7 +97,7 @@ static bool mpi_can_write(const dvt_payload *payload, davit_memory memory)
 static davit_status post_segment(dvt_receive *receive)
 {
     dvt_segment *segment = &receive->slots[receive->segments_posted++ % DVT_PIPELINE_SLOTS];
-    const dvt_payload *payload = &receive->payload;
+    const dvt_contents *payload = &receive->payload;
     const davit_memory memory = dvt_segment_cut(segment, receive->bytes_posted, receive->bytes,
                                                 payload, receive->messenger->comm, receive->source);
     char *data = NULL;
@@ -136,12 +136,12 @@ static bool take_chunks(dvt_receive *receive)
             return false;
 
         /* The copy before has had a segment's time to end, so this seldom waits. */
-        note(receive, dvt_payload_drain(DAVIT_SUCCESS, &receive->payload));
+        note(receive, dvt_contents_drain(DAVIT_SUCCESS, &receive->payload));
         if (receive->cut_short)
             note(receive, sender_failed(receive));
         if (is_well(receive) && segment->buffer.data)
-            note(receive, dvt_payload_move(&receive->payload, DVT_RECEIVE, segment->buffer.data,
-                                           segment->first, segment->bytes));
+            note(receive, dvt_contents_move(&receive->payload, DVT_RECEIVE, segment->buffer.data,
+                                            segment->first, segment->bytes));
     }
 }
 
@@ -149,7 +149,7 @@ static bool take_chunks(dvt_receive *receive)
 static bool may_start(dvt_receive *receive)
 {
     if (!receive->settled) {
-        const davit_status status = dvt_payload_query(&receive->settled, &receive->payload);
+        const davit_status status = dvt_contents_query(&receive->settled, &receive->payload);
 
         note(receive, status);
         receive->settled = receive->settled || status != DAVIT_SUCCESS;
@@ -166,13 +166,13 @@ static void take_data(dvt_receive *receive)
     if (receive->segments_posted == 0 && !may_start(receive))
         return;
     if (header->label.kind == DVT_MESSAGE_EAGER && is_well(receive))
-        note(receive, dvt_payload_move_eager(&receive->payload, DVT_RECEIVE, header->body.data,
-                                             receive->bytes, &messenger->bounce));
+        note(receive, dvt_contents_move_eager(&receive->payload, DVT_RECEIVE, header->body.data,
+                                              receive->bytes, &messenger->bounce));
     if (header->label.kind == DVT_MESSAGE_OFFER)
         take_offer(receive);
     if (header->label.kind == DVT_MESSAGE_CHUNKS && !take_chunks(receive))
         return;
-    note(receive, dvt_payload_drain(DAVIT_SUCCESS, &receive->payload));
+    note(receive, dvt_contents_drain(DAVIT_SUCCESS, &receive->payload));
     for (int k = 0; k < DVT_PIPELINE_SLOTS && receive->slots[k].buffer.data; k++)
         dvt_buffer_free(&receive->slots[k].buffer);
     TAILQ_REMOVE(&messenger->matched, receive, link);
@@ -195,16 +195,16 @@ void dvt_receive_poll(dvt_receive *receive)
         take_data(receive);
 }
 
-void dvt_receive_commit(dvt_receive *receive)
+void dvt_receive_settle(dvt_receive *receive)
 {
     dvt_messenger_lock(receive->messenger);
-    if (!receive->settled) {
+    if (!receive->settled && !receive->outcome.done) {
         dvt_messenger_unlock(receive->messenger);
-        const davit_status status = dvt_payload_settle(&receive->payload);
+        const davit_status status = dvt_contents_settle(&receive->payload);
         dvt_messenger_lock(receive->messenger);
         note(receive, status);
     }
-    receive->settled = receive->committed = true;
+    receive->settled = true;
     dvt_messenger_unlock(receive->messenger);
 }
 

@@ -5,7 +5,7 @@
 enum { STAGED_SEGMENTS = 16, MOST_STAGED_CHUNKS = 4 };
 
 davit_memory dvt_segment_cut(dvt_segment *segment, size_t first, size_t message_bytes,
-                             const dvt_payload *payload, const dvt_comm *comm, int rank)
+                             const dvt_contents *payload, const dvt_comm *comm, int rank)
 {
     const bool aware =
         !payload->on_host && dvt_comm_transport(comm, rank, NULL) == DAVIT_TRANSPORT_AWARE;
@@ -26,9 +26,9 @@ davit_memory dvt_segment_cut(dvt_segment *segment, size_t first, size_t message_
 }
 
 davit_status dvt_segment_alloc(dvt_segment *segment, davit_memory memory,
-                               const dvt_payload *payload)
+                               const dvt_contents *payload)
 {
-    const int device = dvt_payload_home(payload);
+    const int device = dvt_contents_home(payload);
     const davit_status status = dvt_buffer_alloc(&segment->buffer, segment->bytes, memory, device);
 
     if (status == DAVIT_SUCCESS || memory != DAVIT_MEMORY_DEVICE)

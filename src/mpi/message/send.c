@@ -161,7 +161,7 @@ static void await_slot(dvt_send *send)
 static davit_status send_segment(dvt_segment *segment, size_t first, dvt_send *send, bool waits)
 {
     dvt_messenger *messenger = send->messenger;
-    dvt_payload *payload = &send->payload;
+    dvt_contents *payload = &send->payload;
     davit_memory memory =
         dvt_segment_cut(segment, first, payload->bytes, payload, messenger->comm, send->dest);
 
@@ -171,12 +171,12 @@ static davit_status send_segment(dvt_segment *segment, size_t first, dvt_send *s
     hold(messenger, send->transfer, &segment->buffer);
 
     const davit_status status =
-        dvt_payload_move(payload, DVT_SEND, segment->buffer.data, first, segment->bytes);
+        dvt_contents_move(payload, DVT_SEND, segment->buffer.data, first, segment->bytes);
     if (status == DAVIT_SUCCESS)
         advance(messenger, send->transfer);
     if (status == DAVIT_SUCCESS && waits)
         await_slot(send);
-    DVT_TRY(dvt_payload_drain(status, payload));
+    DVT_TRY(dvt_contents_drain(status, payload));
     return dvt_chunks_send(segment->requests, &segment->posted, MPI_Issend, segment->buffer.data,
                            segment->bytes, send->dest, send->transfer->header.label.chunk_tag,
                            messenger->mpi);
@@ -235,17 +235,17 @@ static void untie(dvt_send *send)
 static bool pack(dvt_location *location, dvt_send *send, bool blocking)
 {
     dvt_messenger *messenger = send->messenger;
-    dvt_payload *payload = &send->payload;
+    dvt_contents *payload = &send->payload;
     dvt_buffer *packed = &send->transfer->packed;
 
     if (!may_hold(messenger, payload->bytes) ||
-        dvt_buffer_alloc(packed, payload->bytes, DAVIT_MEMORY_DEVICE, dvt_payload_home(payload)))
+        dvt_buffer_alloc(packed, payload->bytes, DAVIT_MEMORY_DEVICE, dvt_contents_home(payload)))
         return false;
     hold(messenger, send->transfer, packed);
     if (dvt_export_acquire(location, messenger->exports, packed->data, send->dest) &&
         (blocking || dvt_export_is_mapped(messenger->exports, location, send->dest)) &&
-        !dvt_payload_drain(dvt_payload_move(payload, DVT_SEND, packed->data, 0, payload->bytes),
-                           payload))
+        !dvt_contents_drain(dvt_contents_move(payload, DVT_SEND, packed->data, 0, payload->bytes),
+                            payload))
         return true;
     drop(messenger, send->transfer, packed);
     return false;
@@ -257,7 +257,7 @@ static bool make_offer(dvt_send *send, int index, bool blocking)
 {
     dvt_messenger *messenger = send->messenger;
     dvt_transfer *out = send->transfer;
-    const dvt_payload *payload = &send->payload;
+    const dvt_contents *payload = &send->payload;
     const bool in_place =
         dvt_export_acquire(&out->offered, messenger->exports, payload->view.data, send->dest);
     const bool ready = in_place || pack(&out->offered, send, blocking);
@@ -268,7 +268,7 @@ static bool make_offer(dvt_send *send, int index, bool blocking)
     out->header.body.source.location = out->offered;
     out->header.body.source.view = in_place && !payload->contiguous
                                        ? payload->view
-                                       : dvt_payload_line(payload, NULL, payload->count);
+                                       : dvt_contents_line(payload, NULL, payload->count);
     out->offer = dvt_offer_at(messenger->exports, messenger->comm->rank, index);
     out->offer->moved = out->moved;
     out->offer->state = open ? DVT_OFFER_OPEN : DVT_OFFER_RETRACTED;
@@ -353,7 +353,7 @@ static davit_status choose_chunk_tag(int *tag, dvt_messenger *messenger)
 static davit_status announce(bool *chunks, dvt_send *send, bool blocking)
 {
     dvt_messenger *messenger = send->messenger;
-    dvt_payload *payload = &send->payload;
+    dvt_contents *payload = &send->payload;
     dvt_message_header *header = &send->transfer->header;
     size_t body = payload->bytes;
 
@@ -362,8 +362,8 @@ static davit_status announce(bool *chunks, dvt_send *send, bool blocking)
     header->count = payload->count;
     header->element_size = payload->view.element_size;
     if (payload->bytes <= DVT_EAGER_BYTES) {
-        DVT_TRY(dvt_payload_move_eager(payload, DVT_SEND, header->body.data, payload->bytes,
-                                       &messenger->bounce));
+        DVT_TRY(dvt_contents_move_eager(payload, DVT_SEND, header->body.data, payload->bytes,
+                                        &messenger->bounce));
     } else {
         const int offer =
             payload->on_host ? DVT_NO_OFFER : dvt_offer_find(messenger->exports, send->dest);
@@ -382,6 +382,7 @@ void dvt_send_start(dvt_send *send, davit_status status, bool blocking)
     dvt_messenger *messenger = send->messenger;
     bool chunks = false;
 
+    dvt_count_message(messenger->comm, DVT_SEND, send->dest, send->tag);
     if (status == DAVIT_SUCCESS && messenger->partners[send->dest].ended)
         status = davit__fail(DAVIT_ERROR_REMOTE, "rank %d has ended", send->dest);
     if (status == DAVIT_SUCCESS)

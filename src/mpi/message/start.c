@@ -15,7 +15,7 @@ static davit_status find(dvt_messenger **messenger, davit_comm handle)
 
     DVT_TRY(dvt_comm_find(&comm, handle));
     *messenger = comm->attached[DVT_ATTACH_MESSAGES].state;
-    return DAVIT_SUCCESS;
+    return dvt_comm_check(comm);
 }
 
 static davit_status check_address(const dvt_comm *comm, const half *given, bool wildcards)
@@ -37,11 +37,11 @@ static davit_status open_receive(dvt_receive *receive, const half *in, davit_str
 
     DVT_TRY(check_address(receive->messenger->comm, in, true));
     DVT_NEED(data);
-    DVT_TRY(dvt_payload_open(&receive->payload, data, stream, true));
+    DVT_TRY(dvt_contents_open(&receive->payload, data, stream, true));
     receive->source = in->rank;
     receive->tag = in->tag;
     receive->outcome.info = (davit_message_info){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
-    receive->settled = receive->outcome.done = in->rank == MPI_PROC_NULL;
+    receive->outcome.done = in->rank == MPI_PROC_NULL;
     return DAVIT_SUCCESS;
 }
 
@@ -50,7 +50,7 @@ static bool settles_by_copy(const dvt_send *send)
 {
     const davit_transport pair = dvt_comm_transport(send->messenger->comm, send->dest, NULL);
 
-    return !send->messenger->threaded && dvt_payload_copies_wait(&send->payload) &&
+    return !send->messenger->threaded && dvt_contents_copies_wait(&send->payload) &&
            send->payload.bytes > 0 &&
            (send->payload.bytes <= DVT_EAGER_BYTES || pair == DAVIT_TRANSPORT_STAGED);
 }
@@ -66,11 +66,11 @@ static davit_status open_send(dvt_send *send, davit_status status, const half *o
     send->outcome.done = !dvt_outcome_note(&send->outcome, check_address(comm, out, false)) ||
                          out->rank == MPI_PROC_NULL;
     if (status == DAVIT_SUCCESS)
-        status = dvt_payload_open(&send->payload, out->data, stream, false);
+        status = dvt_contents_open(&send->payload, out->data, stream, false);
     send->outcome.info =
         (davit_message_info){.source = comm->rank, .tag = send->tag, .count = send->payload.count};
     if (status == DAVIT_SUCCESS && !send->outcome.done && !settles_by_copy(send))
-        status = dvt_payload_settle(&send->payload);
+        status = dvt_contents_settle(&send->payload);
     dvt_outcome_note(&send->outcome, status);
     return status;
 }

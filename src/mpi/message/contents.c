@@ -15,8 +15,8 @@ static bool is_contiguous(const davit_view *view)
     return true;
 }
 
-davit_status dvt_payload_open(dvt_payload *payload, const davit_view *view, davit_stream stream,
-                              bool written)
+davit_status dvt_contents_open(dvt_contents *payload, const davit_view *view, davit_stream stream,
+                               bool written)
 {
     dvt_stream *found = NULL;
 
@@ -35,12 +35,12 @@ davit_status dvt_payload_open(dvt_payload *payload, const davit_view *view, davi
     return DAVIT_SUCCESS;
 }
 
-int dvt_payload_home(const dvt_payload *payload)
+int dvt_contents_home(const dvt_contents *payload)
 {
     return payload->place.device >= 0 ? payload->place.device : payload->device;
 }
 
-davit_view dvt_payload_line(const dvt_payload *payload, void *data, int64_t count)
+davit_view dvt_contents_line(const dvt_contents *payload, void *data, int64_t count)
 {
     const size_t size = payload->view.element_size;
 
@@ -55,12 +55,12 @@ static davit_status sync_stream(davit_stream handle, int device)
     return davit__stream_sync(stream);
 }
 
-static bool is_on_another_device(const dvt_payload *payload)
+static bool is_on_another_device(const dvt_contents *payload)
 {
     return payload->place.memory == DAVIT_MEMORY_DEVICE && payload->place.device != payload->device;
 }
 
-davit_status dvt_payload_settle(const dvt_payload *payload)
+davit_status dvt_contents_settle(const dvt_contents *payload)
 {
     DVT_TRY(sync_stream(payload->stream, payload->device));
     if (payload->stream == DAVIT_STREAM_DEFAULT && is_on_another_device(payload))
@@ -70,26 +70,26 @@ davit_status dvt_payload_settle(const dvt_payload *payload)
 
 /* Whether the payload's handle names, here and now, all that the message comes after. A default
  * stream is that of the current device. */
-static bool has_one_stream(const dvt_payload *payload)
+static bool has_one_stream(const dvt_contents *payload)
 {
     return payload->stream != DAVIT_STREAM_DEFAULT ||
            (payload->device == davit__device_current() && !is_on_another_device(payload));
 }
 
-bool dvt_payload_copies_wait(const dvt_payload *payload)
+bool dvt_contents_copies_wait(const dvt_contents *payload)
 {
     return !payload->on_host && has_one_stream(payload);
 }
 
-davit_status dvt_payload_query(bool *settled, const dvt_payload *payload)
+davit_status dvt_contents_query(bool *settled, const dvt_contents *payload)
 {
     if (has_one_stream(payload))
         return davit_stream_query(settled, payload->stream);
     *settled = true;
-    return dvt_payload_settle(payload);
+    return dvt_contents_settle(payload);
 }
 
-davit_status dvt_payload_drain(davit_status status, dvt_payload *payload)
+davit_status dvt_contents_drain(davit_status status, dvt_contents *payload)
 {
     enum { BRIEF_BYTES = 256 << 10 };
     dvt_stream *stream = NULL;
@@ -109,7 +109,7 @@ davit_status dvt_payload_drain(davit_status status, dvt_payload *payload)
 
 /* A walk through a view in element order, and through its packed bytes alongside. */
 typedef struct walk {
-    const dvt_payload *payload;
+    const dvt_contents *payload;
     char *packed;
     bool unpack;
 } walk;
@@ -128,7 +128,7 @@ static davit_status copy_box(walk *along, char *data, int axis, size_t count, si
 {
     davit_view box = along->payload->view;
     const davit_view line =
-        dvt_payload_line(along->payload, along->packed, (int64_t)(bytes / box.element_size));
+        dvt_contents_line(along->payload, along->packed, (int64_t)(bytes / box.element_size));
 
     box.data = data;
     box.rank = axis + 1;
@@ -161,8 +161,8 @@ static davit_status copy_range(walk *along, char *data, int axis, size_t first, 
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_payload_move(dvt_payload *payload, int way, char *packed, size_t first,
-                              size_t bytes)
+davit_status dvt_contents_move(dvt_contents *payload, int way, char *packed, size_t first,
+                               size_t bytes)
 {
     walk along = {payload, packed, way == DVT_RECEIVE};
 
@@ -176,13 +176,13 @@ davit_status dvt_payload_move(dvt_payload *payload, int way, char *packed, size_
 
 /* On the host, planning so short a copy would take longer than the copy. On a device, one pinned
  * buffer and one wait take less time than the pipeline for pageable memory. */
-davit_status dvt_payload_move_eager(dvt_payload *payload, int way, char *pageable, size_t bytes,
-                                    dvt_buffer *pinned)
+davit_status dvt_contents_move_eager(dvt_contents *payload, int way, char *pageable, size_t bytes,
+                                     dvt_buffer *pinned)
 {
     char *near = payload->view.data;
 
     if (bytes == 0 || (payload->on_host && !payload->contiguous))
-        return dvt_payload_drain(dvt_payload_move(payload, way, pageable, 0, bytes), payload);
+        return dvt_contents_drain(dvt_contents_move(payload, way, pageable, 0, bytes), payload);
     if (!payload->on_host && !pinned->data)
         DVT_TRY(dvt_buffer_alloc(pinned, DVT_EAGER_BYTES, DAVIT_MEMORY_PINNED, payload->device));
     if (!payload->on_host)
@@ -190,36 +190,36 @@ davit_status dvt_payload_move_eager(dvt_payload *payload, int way, char *pageabl
     if (way == DVT_RECEIVE)
         memcpy(near, pageable, bytes);
     if (!payload->on_host)
-        DVT_TRY(dvt_payload_drain(dvt_payload_move(payload, way, near, 0, bytes), payload));
+        DVT_TRY(dvt_contents_drain(dvt_contents_move(payload, way, near, 0, bytes), payload));
     if (way == DVT_SEND)
         memcpy(pageable, near, bytes);
     return DAVIT_SUCCESS;
 }
 
 /* For views that no one copy pairs. */
-static davit_status pull_in_parts(dvt_payload *payload, const davit_view *source)
+static davit_status pull_in_parts(dvt_contents *payload, const davit_view *source)
 {
-    dvt_payload from = {0};
+    dvt_contents from = {0};
     dvt_buffer packed = {0};
     davit_status status = DAVIT_SUCCESS;
 
-    DVT_TRY(dvt_payload_open(&from, source, payload->stream, false));
+    DVT_TRY(dvt_contents_open(&from, source, payload->stream, false));
     if (!from.contiguous) {
         DVT_TRY(dvt_buffer_alloc(&packed, from.bytes, DAVIT_MEMORY_DEVICE, from.device));
-        status = dvt_payload_move(&from, DVT_SEND, packed.data, 0, from.bytes);
+        status = dvt_contents_move(&from, DVT_SEND, packed.data, 0, from.bytes);
     }
     if (status == DAVIT_SUCCESS)
-        status = dvt_payload_move(payload, DVT_RECEIVE, packed.data ? packed.data : source->data, 0,
-                                  from.bytes);
-    status = dvt_payload_drain(status, payload->busy ? payload : &from);
+        status = dvt_contents_move(payload, DVT_RECEIVE, packed.data ? packed.data : source->data,
+                                   0, from.bytes);
+    status = dvt_contents_drain(status, payload->busy ? payload : &from);
     dvt_buffer_free(&packed);
     return status;
 }
 
-davit_status dvt_payload_pull(dvt_payload *payload, const davit_view *source, int64_t count)
+davit_status dvt_contents_pull(dvt_contents *payload, const davit_view *source, int64_t count)
 {
     const davit_view target =
-        payload->contiguous ? dvt_payload_line(payload, payload->view.data, count) : payload->view;
+        payload->contiguous ? dvt_contents_line(payload, payload->view.data, count) : payload->view;
     dvt_stream *stream = NULL;
 
     DVT_TRY(davit__stream_find(&stream, payload->stream, payload->device));
