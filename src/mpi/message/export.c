@@ -31,7 +31,7 @@ struct dvt_exports {
     const dvt_comm *comm;
     page *own;
     bool shared; /* else the page is on the heap, for messages to oneself */
-    export exports[EXPORTS];
+    export entries[EXPORTS];
     int count, next_offer;
     uint64_t clock;
     void *imports[][EXPORTS]; /* by the exporter's place on the node */
@@ -43,54 +43,54 @@ dvt_exports *dvt_exports_create(const dvt_comm *comm)
     page *own = comm->ipc && sizeof(page) + places * EXPORTS <= DVT_NODE_PAGE_BYTES
                     ? dvt_node_page(comm, comm->rank)
                     : NULL;
-    dvt_exports *all =
-        davit__heap_alloc(1, sizeof *all + (own ? places : 0) * sizeof *all->imports);
+    dvt_exports *exports =
+        davit__heap_alloc(1, sizeof *exports + (own ? places : 0) * sizeof *exports->imports);
 
-    if (!all)
+    if (!exports)
         return NULL;
-    all->comm = comm;
-    all->shared = own != NULL;
-    if ((all->own = own ? own : davit__heap_alloc(1, sizeof(page))))
-        return all;
-    davit__heap_free(all);
+    exports->comm = comm;
+    exports->shared = own != NULL;
+    if ((exports->own = own ? own : davit__heap_alloc(1, sizeof(page))))
+        return exports;
+    davit__heap_free(exports);
     return NULL;
 }
 
-void dvt_exports_destroy(dvt_exports *all)
+void dvt_exports_destroy(dvt_exports *exports)
 {
-    if (all && !all->shared)
-        davit__heap_free(all->own);
-    davit__heap_free(all);
+    if (exports && !exports->shared)
+        davit__heap_free(exports->own);
+    davit__heap_free(exports);
 }
 
-static page *page_of(const dvt_exports *all, int rank)
+static page *page_of(const dvt_exports *exports, int rank)
 {
-    return rank == all->comm->rank ? all->own : dvt_node_page(all->comm, rank);
+    return rank == exports->comm->rank ? exports->own : dvt_node_page(exports->comm, rank);
 }
 
-int dvt_offer_find(dvt_exports *all, int rank)
+int dvt_offer_find(dvt_exports *exports, int rank)
 {
-    if (rank != all->comm->rank &&
-        !(all->shared && dvt_comm_transport(all->comm, rank, NULL) == DAVIT_TRANSPORT_IPC))
+    if (rank != exports->comm->rank &&
+        !(exports->shared && dvt_comm_transport(exports->comm, rank, NULL) == DAVIT_TRANSPORT_IPC))
         return DVT_NO_OFFER;
     for (int k = 0; k < OFFERS; k++) {
-        all->next_offer = (all->next_offer + 1) % OFFERS;
-        if (all->own->offers[all->next_offer].state == DVT_OFFER_FREE)
-            return all->next_offer;
+        exports->next_offer = (exports->next_offer + 1) % OFFERS;
+        if (exports->own->offers[exports->next_offer].state == DVT_OFFER_FREE)
+            return exports->next_offer;
     }
     return DVT_NO_OFFER;
 }
 
-dvt_offer *dvt_offer_at(const dvt_exports *all, int sender, int index)
+dvt_offer *dvt_offer_at(const dvt_exports *exports, int sender, int index)
 {
-    return &page_of(all, sender)->offers[index];
+    return &page_of(exports, sender)->offers[index];
 }
 
 /* A lack of memory may pass. After any other failure the pair is staged, and says so. */
-static bool works(davit_status status, const dvt_exports *all, int rank)
+static bool works(davit_status status, const dvt_exports *exports, int rank)
 {
     if (status != DAVIT_SUCCESS && status != DAVIT_ERROR_OUT_OF_MEMORY)
-        dvt_node_refuse(all->comm, rank);
+        dvt_node_refuse(exports->comm, rank);
     return status == DAVIT_SUCCESS;
 }
 
@@ -101,33 +101,33 @@ static bool is_in_use(const export *entry)
     return entry->users > 0;
 }
 
-static void recall(dvt_exports *all, int index)
+static void recall(dvt_exports *exports, int index)
 {
-    export *entry = &all->exports[index];
+    export *entry = &exports->entries[index];
     bool returned = true;
 
     entry->recalled = true;
-    for (int place = 0; place < all->comm->node_size; place++) {
-        atomic_uchar *mapping = &all->own->mappings[place][index];
+    for (int place = 0; place < exports->comm->node_size; place++) {
+        atomic_uchar *mapping = &exports->own->mappings[place][index];
         unsigned char state = MAPPED;
 
         if (atomic_compare_exchange_strong(mapping, &state, RECALLED))
-            page_of(all, all->comm->node_members[place])->has_recalls = true;
+            page_of(exports, exports->comm->node_members[place])->has_recalls = true;
         returned = returned && state == UNMAPPED;
     }
     if (returned) {
         davit_ipc_release(&entry->handle);
         *entry = (export){0};
-        all->count--;
+        exports->count--;
     }
 }
 
-static void make_room(dvt_exports *all)
+static void make_room(dvt_exports *exports)
 {
     const export *oldest = NULL;
     int lasting = 0;
 
-    for (const export *entry = all->exports; entry < all->exports + EXPORTS; entry++) {
+    for (const export *entry = exports->entries; entry < exports->entries + EXPORTS; entry++) {
         if (!entry->slab || entry->recalled)
             continue;
         lasting++;
@@ -135,115 +135,117 @@ static void make_room(dvt_exports *all)
             oldest = entry;
     }
     if (lasting >= LASTING_EXPORTS && oldest)
-        recall(all, (int)(oldest - all->exports));
+        recall(exports, (int)(oldest - exports->entries));
 }
 
-static export *find(dvt_exports *all, const char *slab)
+static export *find(dvt_exports *exports, const char *slab)
 {
-    for (export *entry = all->exports; entry < all->exports + EXPORTS; entry++)
+    for (export *entry = exports->entries; entry < exports->entries + EXPORTS; entry++)
         if (entry->slab == slab && !entry->recalled)
             return entry;
     return NULL;
 }
 
-bool dvt_export_acquire(dvt_location *location, dvt_exports *all, const void *address, int rank)
+bool dvt_export_acquire(dvt_location *location, dvt_exports *exports, const void *address, int rank)
 {
     dvt_place slab;
 
     *location = (dvt_location){(intptr_t)address, DVT_NO_EXPORT};
-    if (rank == all->comm->rank)
+    if (rank == exports->comm->rank)
         return true;
     if (!davit__ipc_slab(&slab, address))
         return false;
 
-    export *entry = find(all, slab.base);
+    export *entry = find(exports, slab.base);
     if (!entry) {
-        make_room(all);
-        entry = find(all, NULL);
-        if (!entry || !works(davit_ipc_export(&entry->handle, address), all, rank))
+        make_room(exports);
+        entry = find(exports, NULL);
+        if (!entry || !works(davit_ipc_export(&entry->handle, address), exports, rank))
             return false;
         entry->slab = slab.base;
         entry->anchor = address;
-        all->own->handles[entry - all->exports] = entry->handle;
-        all->count++;
+        exports->own->handles[entry - exports->entries] = entry->handle;
+        exports->count++;
     }
     entry->users++;
-    entry->last_use = ++all->clock;
-    *location = (dvt_location){(const char *)address - entry->anchor, (int)(entry - all->exports)};
+    entry->last_use = ++exports->clock;
+    *location =
+        (dvt_location){(const char *)address - entry->anchor, (int)(entry - exports->entries)};
     return true;
 }
 
-bool dvt_export_is_mapped(const dvt_exports *all, const dvt_location *location, int rank)
+bool dvt_export_is_mapped(const dvt_exports *exports, const dvt_location *location, int rank)
 {
     return location->export == DVT_NO_EXPORT ||
-           all->own->mappings[dvt_comm_node_rank(all->comm, rank)][location->export] == MAPPED;
+           exports->own->mappings[dvt_comm_node_rank(exports->comm, rank)][location->export] ==
+               MAPPED;
 }
 
-void dvt_export_release(dvt_location *location, dvt_exports *all)
+void dvt_export_release(dvt_location *location, dvt_exports *exports)
 {
     if (location->export != DVT_NO_EXPORT)
-        all->exports[location->export].users--;
+        exports->entries[location->export].users--;
     location->export = DVT_NO_EXPORT;
 }
 
 /* The importer's part. */
 
-void *dvt_import(dvt_exports *all, const dvt_location *location, int sender)
+void *dvt_import(dvt_exports *exports, const dvt_location *location, int sender)
 {
     if (location->export == DVT_NO_EXPORT)
         return (void *)(intptr_t)location->offset; /* NOLINT(performance-no-int-to-ptr) */
 
-    void **anchor = &all->imports[dvt_comm_node_rank(all->comm, sender)][location->export];
+    void **anchor = &exports->imports[dvt_comm_node_rank(exports->comm, sender)][location->export];
     if (!*anchor) {
-        page *theirs = page_of(all, sender);
+        page *theirs = page_of(exports, sender);
         const davit_ipc_handle *handle = &theirs->handles[location->export];
 
-        if (!works(davit__ipc_import(anchor, handle, davit__device_current()), all, sender))
+        if (!works(davit__ipc_import(anchor, handle, davit__device_current()), exports, sender))
             return NULL;
-        theirs->mappings[all->comm->node_rank][location->export] = MAPPED;
+        theirs->mappings[exports->comm->node_rank][location->export] = MAPPED;
     }
     return (char *)*anchor + location->offset;
 }
 
-static void close_imports(dvt_exports *all, bool only_recalled)
+static void close_imports(dvt_exports *exports, bool only_recalled)
 {
-    for (int place = 0; all->shared && place < all->comm->node_size; place++) {
-        atomic_uchar *mappings =
-            page_of(all, all->comm->node_members[place])->mappings[all->comm->node_rank];
+    for (int place = 0; exports->shared && place < exports->comm->node_size; place++) {
+        atomic_uchar *mappings = page_of(exports, exports->comm->node_members[place])
+                                     ->mappings[exports->comm->node_rank];
 
         for (int index = 0; index < EXPORTS; index++)
-            if (all->imports[place][index] && (!only_recalled || mappings[index] == RECALLED)) {
-                davit__ipc_close(all->imports[place][index]);
-                all->imports[place][index] = NULL;
+            if (exports->imports[place][index] && (!only_recalled || mappings[index] == RECALLED)) {
+                davit__ipc_close(exports->imports[place][index]);
+                exports->imports[place][index] = NULL;
                 mappings[index] = UNMAPPED;
             }
     }
 }
 
-static void recall_unused(dvt_exports *all, bool only_unwanted)
+static void recall_unused(dvt_exports *exports, bool only_unwanted)
 {
-    for (int index = 0; all->count > 0 && index < EXPORTS; index++) {
-        const export *entry = &all->exports[index];
+    for (int index = 0; exports->count > 0 && index < EXPORTS; index++) {
+        const export *entry = &exports->entries[index];
 
         if (entry->slab && !is_in_use(entry) &&
             (!only_unwanted || entry->recalled || davit__ipc_unwanted(&entry->handle)))
-            recall(all, index);
+            recall(exports, index);
     }
 }
 
-void dvt_exports_tidy(dvt_exports *all)
+void dvt_exports_tidy(dvt_exports *exports)
 {
     /* On AMD, closing waits for every stream, and one may wait for a rank that waits for this. */
-    if (all->own->has_recalls && davit__streams_idle()) {
-        all->own->has_recalls = false;
-        close_imports(all, true);
+    if (exports->own->has_recalls && davit__streams_idle()) {
+        exports->own->has_recalls = false;
+        close_imports(exports, true);
     }
-    recall_unused(all, true);
+    recall_unused(exports, true);
 }
 
-bool dvt_exports_leave(dvt_exports *all)
+bool dvt_exports_leave(dvt_exports *exports)
 {
-    close_imports(all, false);
-    recall_unused(all, false);
-    return all->count == 0;
+    close_imports(exports, false);
+    recall_unused(exports, false);
+    return exports->count == 0;
 }
