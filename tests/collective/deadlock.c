@@ -188,13 +188,14 @@ static davit_status wait_at_a_remove(const job *j)
 
 static void one_rank_alone_gives_a_stream(void **state)
 {
-    static const char *const transports[] = {"ipc", "staged", "ipc"};
+    static const char *const transports[] = {"ipc", "staged", "ipc", "ccl"};
     davit_status (*const waits[])(const job *) = {wait_for_stream, wait_for_device,
-                                                  wait_at_a_remove};
+                                                  wait_at_a_remove, wait_for_stream};
+    const bool ccl = on_gpu() && getenv("DAVIT_TEST_CCL"); /* its imitation blocks the host */
 
     (void)state;
     need_queues();
-    for (int k = 0; k < 3; k++) {
+    for (int k = 0; k < (ccl ? 4 : 3); k++) {
         const job j = open_job(true, transports[k]);
         davit_status status = sum(&j, strays() ? j.stream : NULL);
 
