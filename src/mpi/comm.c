@@ -142,7 +142,8 @@ static davit_status check_no_fallback(const dvt_comm *comm, int device_rank)
 static davit_status survey(dvt_comm *comm, int *device_rank)
 {
     static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
-                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE, DAVIT_TRANSPORT_CCL};
+                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE,
+                                               DAVIT_TRANSPORT_CCL};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
     int *most_tag = NULL;
@@ -156,7 +157,8 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
                    name,
                    -name,
                    strcmp(backend->name, "host") != 0 ? comm->rank : comm->size,
-                   level == MPI_THREAD_MULTIPLE, dvt_ccl_applies()};
+                   level == MPI_THREAD_MULTIPLE,
+                   dvt_ccl_applies()};
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, sizeof least / sizeof *least, MPI_INT,
                     MPI_MIN, comm->mpi));
     *device_rank = least[4];
