@@ -15,6 +15,14 @@ DVT_INLINE void dvt_await_earlier_kernels(void)
 #endif
 }
 
+/* Not before a wait for another rank: the next one's blocks would hold the device meanwhile. */
+DVT_INLINE void dvt_let_next_kernel_start(void)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /* What was written before the flag, by any device or host, is seen after this. */
 DVT_INLINE uint64_t dvt_flag_read(const uint64_t *flag)
 {

@@ -195,6 +195,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
         return;
 
     const bool good = dvt_flags_await(signals, ports) && !spoilt;
+    dvt_let_next_kernel_start();
     if (good) {
         dvt_folding fold = job->fold;
 

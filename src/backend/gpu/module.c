@@ -114,9 +114,9 @@ static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_qu
     if (status != DAVIT_SUCCESS)
         return status;
 #ifdef GPU_LAUNCHES_EARLY
-    if (launch->early) {
-        GPU_TRY(queue.device,
-                gpu_launch_early(kernel, grid[0], block[0], queue.native, launch->parameters));
+    if (launch->early && gpu_may_launch_early(kernel)) {
+        GPU_TRY(queue.device, gpu_launch_early(kernel, grid, block, (unsigned)launch->shared_bytes,
+                                               queue.native, packed));
         return DAVIT_SUCCESS;
     }
 #endif

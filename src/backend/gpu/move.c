@@ -198,7 +198,7 @@ davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_byte
                               .parameters = parameters,
                               .parameter_bytes = bytes,
                               .early =
-                                  awaits_by_itself(name) && dvt_gpu_launches_early(queue.device)};
+                                  awaits_by_itself(name)};
     void *kernel;
     const davit_status status = dvt_gpu_kernel(&kernel, name, queue.device);
 

@@ -47,21 +47,24 @@ static inline bool gpu_may_launch_early(void *kernel)
     int driver = 0;
     int code = 0;
 
-    return !getenv("X_NO_PDL") && cuDriverGetVersion(&driver) == CUDA_SUCCESS && driver >= 12030 &&
+    return cuDriverGetVersion(&driver) == CUDA_SUCCESS && driver >= 12030 &&
            cuFuncGetAttribute(&code, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel) == CUDA_SUCCESS &&
            code >= 90;
 }
 
 /* The kernel may start while the one before it ends: programmatic dependent launch. */
-static inline gpu_error gpu_launch_early(void *kernel, unsigned blocks, unsigned threads,
-                                         void *stream, const void *parameters)
+static inline gpu_error gpu_launch_early(void *kernel, const unsigned *grid, const unsigned *block,
+                                         unsigned shared_bytes, void *stream, void **packed)
 {
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
-    const CUlaunchConfig shape = {blocks, 1, 1, threads, 1, 1, 0, stream, &early, 1};
-    void *list[] = {(void *)parameters};
+    const CUlaunchConfig shape = {grid[0],  grid[1],      grid[2], block[0], block[1],
+                                  block[2], shared_bytes, stream,  &early,   1};
+    /* HIP's markers around the parameters are not CUDA's. */
+    void *own[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed[1], CU_LAUNCH_PARAM_BUFFER_SIZE, packed[3],
+                   CU_LAUNCH_PARAM_END};
 
-    return GPU_FROM_DRIVER(cuLaunchKernelEx(&shape, kernel, list, NULL));
+    return GPU_FROM_DRIVER(cuLaunchKernelEx(&shape, kernel, NULL, own));
 }
 #endif
 

@@ -24,9 +24,23 @@ static davit_status queue(job *work, dvt_launch *launch, const davit__range *ran
     return dvt_submit_launch(work->entry, launch, work->stream);
 }
 
+/* A launch that starts early hides a microsecond, and holds its part of the device meanwhile. The
+ * caches of constants and textures are promised to be fresh only for one that does not. */
+static bool may_start_early(const job *work)
+{
+    enum { MOST_POINTS = 1 << 16 };
+    const dvt_kernel *kernel = work->kernel;
+    bool may = kernel->rank > 0 && work->shape.points <= MOST_POINTS &&
+               !kernel->member.module->has_symbols;
+
+    for (int k = 0; may && k < kernel->count; k++)
+        may = kernel->parameters[k].role != DAVIT__ROLE_TEXTURE;
+    return may;
+}
+
 static davit_status queue_points(job *work)
 {
-    dvt_launch launch = {.shared_bytes = work->shape.shared_bytes};
+    dvt_launch launch = {.shared_bytes = work->shape.shared_bytes, .early = may_start_early(work)};
     davit__range part = {0};
     int64_t at[3] = {0};
 

@@ -47,6 +47,7 @@ typedef struct dvt_module {
     bool partial[DVT_MAX_DEVICES];
     dvt_supplement *supplements;
     dvt_member *members;
+    atomic_bool has_symbols; /* that the host has asked for */
 } dvt_module;
 
 typedef struct dvt_kernel {

@@ -60,6 +60,7 @@ static davit_status fill(dvt_member *member)
     davit__parameter record;
     size_t count;
 
+    member->module->has_symbols = true;
     DVT_TRY(find(symbol, device));
     DVT_TRY(dvt_member_record(&record, &count, 1, member, "_davit_type", device));
     if (count) {

@@ -1,7 +1,7 @@
 /* The calls that complete requests. Each is a loop around one poll, which waits for no rank. */
-#include "mpi/message/messenger.h"
+#include "mpi/message/message.h"
 
-void dvt_request_free(dvt_request *request)
+void dvt_request_free(dvt_user_request *request)
 {
     davit__hold_release(request->holds[0]);
     davit__hold_release(request->holds[1]);
@@ -9,89 +9,83 @@ void dvt_request_free(dvt_request *request)
     davit__heap_free(request);
 }
 
+/* A send still arrives. */
 static void abandon(void *object)
 {
-    dvt_request *request = object;
+    dvt_user_request *request = object;
 
     if (request->kind)
         request->kind->abandon(request->task);
-    if (request->sends)
-        dvt_send_abandon(&request->send);
-    if (request->receives)
-        dvt_receive_abandon(&request->receive);
+    dvt_send_detach(&request->send);
+    davit__quiet_begin();
+    if (request->receives && !request->receive.outcome.done)
+        dvt_receive_cancel(&request->receive);
+    davit__quiet_end();
     dvt_request_free(request);
 }
 
 const dvt_class dvt_request_class = {"request", abandon};
 
-/* Whom an incomplete request waits for. */
-typedef struct hold_up {
-    dvt_waiter waiter;
-    int rank;
-    const dvt_request *task;
-} hold_up;
-
-static bool poll_message(dvt_request *request, hold_up *cause)
+static bool poll_request(dvt_user_request *request)
 {
     dvt_messenger *messenger = request->messenger;
 
+    if (request->kind && !request->task_ready)
+        request->task_ready = request->kind->poll(request->task);
     dvt_messenger_lock(messenger);
     if (request->receives)
         dvt_receive_poll(&request->receive);
-    if (request->sends && !request->send.outcome.done) {
-        dvt_messenger_progress(messenger); /* a receive of this rank's may be what it waits for */
-        dvt_send_poll(&request->send);
-    }
 
     const bool receiving = request->receives && !request->receive.outcome.done;
-    const bool sending = request->sends && !request->send.outcome.done;
-    if (receiving)
-        dvt_messenger_progress(messenger);
-    if (receiving || sending) {
-        cause->waiter.comm = messenger->comm;
-        cause->waiter.what = receiving ? "a receive" : "a send";
-        cause->rank = receiving ? request->receive.source : request->send.dest;
+    const bool working = request->kind && !request->task_ready;
+    if (receiving || working || (request->sends && !request->send.outcome.done))
+        dvt_messenger_progress(messenger); /* before the send, which a receive here may take */
+    if (request->sends)
+        dvt_send_poll(&request->send);
+
+    const bool done = !receiving && !working && (!request->sends || request->send.outcome.done);
+    dvt_messenger_unlock(messenger);
+    return done;
+}
+
+/* One turn of a wait for a request that is not complete. Unless that is `needed`, the wait could
+ * end without it. A send needs no rank, since it is buffered at last. */
+static void give_way(dvt_waiter *waiter, dvt_user_request *request, bool needed)
+{
+    dvt_receive *receive = &request->receive;
+
+    waiter->comm = request->messenger->comm;
+    waiter->what = request->kind ? request->kind->what : request->receives ? "a receive" : "a send";
+    if (!dvt_waiter_turn(waiter))
+        return;
+    if (request->kind && needed) {
+        request->kind->name_needs(request->task, waiter);
+        return;
     }
-    dvt_messenger_unlock(messenger);
-    return !receiving && !sending;
-}
+    dvt_messenger_lock(request->messenger);
 
-static bool poll_task(dvt_request *request, hold_up *cause)
-{
-    dvt_messenger *messenger = request->messenger;
-
-    if (request->task_ready || (request->task_ready = request->kind->poll(request->task)))
-        return true;
-    dvt_messenger_lock(messenger);
-    dvt_messenger_progress(messenger);
-    dvt_messenger_unlock(messenger);
-    cause->waiter.comm = messenger->comm;
-    cause->waiter.what = request->kind->what;
-    cause->rank = MPI_ANY_SOURCE;
-    cause->task = request;
-    return false;
-}
-
-static bool poll_request(dvt_request *request, hold_up *cause)
-{
-    return request->kind ? poll_task(request, cause) : poll_message(request, cause);
-}
-
-static void give_way(hold_up *cause)
-{
-    if (dvt_waiter_turn(&cause->waiter))
-        dvt_waiter_report(&cause->waiter, cause->rank);
+    const bool receiving = request->receives && !receive->outcome.done;
+    if (!receiving)
+        dvt_waiter_report(waiter, request->kind ? MPI_ANY_SOURCE : request->send.dest);
+    else if (receive->matched || !needed)
+        dvt_waiter_report(waiter, receive->source);
+    else if (!dvt_outcome_note(&receive->outcome,
+                               dvt_waiter_need_message(waiter, receive->source, receive->tag)))
+        dvt_receive_cancel(receive);
+    dvt_messenger_unlock(request->messenger);
 }
 
 /* The outcome of a request that is complete. */
-static davit_status conclude(dvt_request *request, davit_message_info *info)
+static davit_status conclude(dvt_user_request *request, davit_message_info *info)
 {
-    const bool send_failed = request->send.outcome.status != DAVIT_SUCCESS;
+    const dvt_outcome *sent = &request->send.outcome;
+    const dvt_outcome *received = &request->receive.outcome;
     const dvt_outcome *outcome =
-        request->receives && !send_failed ? &request->receive.outcome : &request->send.outcome;
+        !sent->status && (request->receives || received->status) ? received : sent;
 
     dvt_messenger_lock(request->messenger);
-    dvt_messenger_tidy(request->messenger);
+    dvt_sends_advance(request->messenger);
+    dvt_exports_tidy(request->messenger->exports);
     dvt_messenger_unlock(request->messenger);
     if (outcome->status != DAVIT_SUCCESS)
         return davit__fail(outcome->status, "%s", outcome->cause);
@@ -100,27 +94,27 @@ static davit_status conclude(dvt_request *request, davit_message_info *info)
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_request_wait(dvt_request *request, davit_message_info *info)
+davit_status dvt_request_wait(dvt_user_request *request, davit_message_info *info)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
 
     if (request->receives)
         dvt_receive_settle(&request->receive);
-    while (!poll_request(request, &cause))
-        give_way(&cause);
+    while (!poll_request(request))
+        give_way(&waiter, request, true);
     return conclude(request, info);
 }
 
 /* Arrays of handles. A single request is an array of one. */
 
-static dvt_request *request_of(davit_request handle)
+static dvt_user_request *request_of(davit_request handle)
 {
     return handle ? davit__handle_get(&dvt_request_class, handle) : NULL;
 }
 
 static davit_status mark(davit_request handle, int position)
 {
-    dvt_request *request = request_of(handle);
+    dvt_user_request *request = request_of(handle);
 
     if (!request)
         return handle ? DAVIT_ERROR_HANDLE : DAVIT_SUCCESS;
@@ -152,7 +146,7 @@ static davit_status check_all(const davit_request *requests, int count,
     return status;
 }
 
-static davit_status conclude_task(const dvt_request *request, davit_message_info *info)
+static davit_status conclude_task(const dvt_user_request *request, davit_message_info *info)
 {
     const davit_message_info nothing = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
 
@@ -164,7 +158,7 @@ static davit_status conclude_task(const dvt_request *request, davit_message_info
 
 static davit_status release(davit_request *handle, davit_message_info *info)
 {
-    dvt_request *request = davit__handle_take(&dvt_request_class, *handle);
+    dvt_user_request *request = davit__handle_take(&dvt_request_class, *handle);
     const davit_status status =
         request->kind ? conclude_task(request, info) : conclude(request, info);
 
@@ -193,35 +187,34 @@ static davit_status release_all(davit_request *requests, int count, davit_messag
     return first.status ? davit__fail(first.status, "%s", first.cause) : DAVIT_SUCCESS;
 }
 
-static bool poll_all(const davit_request *requests, int count, hold_up *cause)
+/* Gives the first that is not complete, or NULL. */
+static dvt_user_request *poll_all(const davit_request *requests, int count)
 {
-    bool done = true;
+    dvt_user_request *first = NULL;
 
-    for (int k = 0; k < count; k++)
-        if (requests[k] && !poll_request(request_of(requests[k]), cause))
-            done = false;
-    return done;
+    for (int k = 0; k < count; k++) {
+        dvt_user_request *request = request_of(requests[k]);
+
+        if (request && !poll_request(request) && !first)
+            first = request;
+    }
+    return first;
 }
 
 static davit_status complete_all(bool *done, davit_request *requests, int count,
                                  davit_message_info *infos, davit_status *statuses, bool wait)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
+    dvt_user_request *open = NULL;
 
     DVT_NEED(done);
     DVT_TRY(check_all(requests, count, infos));
     for (int k = 0; wait && k < count; k++)
         if (requests[k] && request_of(requests[k])->receives)
             dvt_receive_settle(&request_of(requests[k])->receive);
-    while (!(*done = poll_all(requests, count, &cause)) && wait) {
-        if (!dvt_waiter_turn(&cause.waiter))
-            continue;
-        if (cause.task)
-            cause.task->kind->name_needs(cause.task->task, &cause.waiter);
-        else
-            dvt_waiter_report(&cause.waiter, cause.rank);
-        cause.task = NULL;
-    }
+    while ((open = poll_all(requests, count)) && wait)
+        give_way(&waiter, open, true);
+    *done = !open;
     return *done ? release_all(requests, count, infos, statuses) : DAVIT_SUCCESS;
 }
 
@@ -233,30 +226,31 @@ static davit_status complete_one(bool *done, davit_request request, davit_messag
     return complete_all(done, &request, 1, info, NULL, wait);
 }
 
-/* True if one is complete, or if all are NULL. */
-static bool poll_any(int *index, const davit_request *requests, int count, hold_up *cause)
-{
-    bool none = true;
-
-    for (*index = 0; *index < count; ++*index) {
-        if (requests[*index] && poll_request(request_of(requests[*index]), cause))
-            return true;
-        none = none && !requests[*index];
-    }
-    return none;
-}
-
 static davit_status complete_any(bool *done, int *index, davit_request *requests, int count,
                                  davit_message_info *info, bool wait)
 {
-    hold_up cause = {0};
+    dvt_waiter waiter = {0};
 
     DVT_NEED(done);
     DVT_NEED(index);
     DVT_TRY(check_all(requests, count, info));
-    while (!(*done = poll_any(index, requests, count, &cause)) && wait)
-        give_way(&cause);
-    return *index < count ? release(&requests[*index], info) : DAVIT_SUCCESS;
+    for (;;) {
+        dvt_user_request *last = NULL;
+        int open = 0;
+
+        *done = true;
+        for (*index = 0; *index < count; ++*index) {
+            if (!requests[*index])
+                continue;
+            if (poll_request(last = request_of(requests[*index])))
+                return release(&requests[*index], info);
+            open++;
+        }
+        *done = !last;
+        if (!last || !wait)
+            return DAVIT_SUCCESS;
+        give_way(&waiter, last, open == 1);
+    }
 }
 
 davit_status davit_wait(davit_request request, davit_message_info *info)

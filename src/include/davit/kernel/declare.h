@@ -62,7 +62,23 @@
 #if DAVIT_ON_GPU
 #define DAVIT__ENTRY(entry, fields, pointers, ...) \
     extern "C" __global__ void entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+/* A small launch may start while the kernel before it ends. Compilers move loads of restrict
+ * arrays ahead of a plain wait, but not ahead of a return that they cannot rule out. */
+static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
+{
+    long long davit__time;
+
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u64 %0, %%clock64;"
+                 : "=l"(davit__time) : : "memory");
+    return davit__time == -1;
+}
+#else
+#define davit__await_earlier() false
+#endif
 #define DAVIT__PROLOGUE(...)                                                                      \
+    if (davit__await_earlier())                                                                   \
+        return;                                                                                   \
     constexpr bool davit__walks =                                                                 \
         DAVIT__WALKS(0 DAVIT__ALL(ARRAYS, __VA_ARGS__), 0 DAVIT__ALL(RESULTS, __VA_ARGS__));
 #else
