@@ -36,7 +36,7 @@ bench_objects += $(bench_kernels)
 bench_libs += $(CUDA_RUNTIME_LIBS)
 if HAVE_MPI
 bench_libbench_la_SOURCES += bench/sides/native_halo.c bench/sides/native_traffic.c \
-    bench/sides/native_step.c bench/sides/native_step.h
+    bench/sides/native_step.c bench/sides/native_step.h bench/sides/native_ccl.c
 endif
 endif
 

@@ -6,10 +6,14 @@
 #include "../worker.h"
 
 /* step.c */
+double case_step_recorded(const struct side *side);
+double case_step_large_recorded(const struct side *side);
 double case_step_queued(const struct side *side);
 double case_step_staged(const struct side *side);
 double case_step_blocking(const struct side *side);
 double case_step_by_hand(const struct side *side);
+double case_step_large_by_hand(const struct side *side);
+double case_step_ccl(const struct side *side);
 double case_step_by_hand_staged(const struct side *side);
 
 /* halo.c */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FULL_EDGE = 32, FULL_ITERATIONS = 100 };
+enum { FULL_EDGE = 32, LARGE_EDGE = 128, FULL_ITERATIONS = 100 };
 
 struct step {
     const struct side *side;
@@ -168,6 +168,16 @@ static double measure(const struct side *side, const struct solver *solver, int 
     return seconds;
 }
 
+double case_step_recorded(const struct side *side)
+{
+    return measure(side, &solver_davit_recorded, FULL_EDGE);
+}
+
+double case_step_large_recorded(const struct side *side)
+{
+    return measure(side, &solver_davit_recorded, LARGE_EDGE);
+}
+
 double case_step_queued(const struct side *side)
 {
     return measure(side, &solver_davit_queued, FULL_EDGE);
@@ -187,6 +197,16 @@ double case_step_blocking(const struct side *side)
 double case_step_by_hand(const struct side *side)
 {
     return measure(side, &solver_by_hand, FULL_EDGE);
+}
+
+double case_step_large_by_hand(const struct side *side)
+{
+    return measure(side, &solver_by_hand, LARGE_EDGE);
+}
+
+double case_step_ccl(const struct side *side)
+{
+    return measure(side, &solver_ccl, FULL_EDGE);
 }
 
 double case_step_by_hand_staged(const struct side *side)

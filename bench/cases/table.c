@@ -15,9 +15,15 @@
 
 /* clang-format off */
 const struct bench_case bench_cases[] = {
+    {"step-32", 1, GPU_RANKS, {MPI(step_recorded), CUDA_MPI(step_by_hand)},
+     "host-driven by hand", CASES, APART},
+    {"step-32-ccl", 1, GPU_RANKS, {MPI(step_recorded), CUDA_MPI(step_ccl)},
+     "NCCL with a graph", CASES, APART},
     {"step-32-queued", 1, GPU_RANKS, {MPI(step_queued), CUDA_MPI(step_by_hand)},
      "host-driven by hand", CASES, APART},
     {"step-32-blocking", 1, GPU_RANKS, {MPI(step_blocking), CUDA_MPI(step_by_hand)},
+     "host-driven by hand", CASES, APART},
+    {"step-128", 1, GPU_RANKS, {MPI(step_large_recorded), CUDA_MPI(step_large_by_hand)},
      "host-driven by hand", CASES, APART},
     {"step-shared", 2, GPU_RANKS, {MPI(step_queued), CUDA_MPI(step_by_hand)},
      "host-driven by hand", CASES, APART},

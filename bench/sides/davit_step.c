@@ -152,3 +152,31 @@ static void iterate_queued(struct problem *problem)
 
 const struct solver solver_davit_queued = {create_queued, iterate_queued, destroy, true};
 const struct solver solver_davit_staged = {create_staged, iterate_queued, destroy, true};
+
+/* Queued and recorded: a graph of one iteration. */
+
+static davit_graph graph;
+
+static bool create_recorded(struct problem *problem)
+{
+    create_queued(problem);
+    TRY(davit_graph_begin(bench_stream));
+    iterate_queued(problem);
+    TRY(davit_graph_end(&graph, bench_stream));
+    return true;
+}
+
+static void iterate_recorded(struct problem *problem)
+{
+    (void)problem;
+    TRY(davit_graph_launch(graph, bench_stream));
+}
+
+static void destroy_recorded(void)
+{
+    TRY(davit_graph_destroy(graph));
+    destroy();
+}
+
+const struct solver solver_davit_recorded = {create_recorded, iterate_recorded, destroy_recorded,
+                                             true};

@@ -71,7 +71,8 @@ static void compute(struct problem *problem)
     const double pq = sum_over_ranks();
     CUDA(native_update(pinned, problem, rr / pq, native_stream));
     problem->rr = sum_over_ranks();
-    CUDA(native_turn(problem, problem->rr / rr, native_stream));
+    const double beta = problem->rr / rr;
+    CUDA(native_turn(problem, &beta, native_stream));
 }
 
 /* Through pinned buffers, which kernels write and read in place. */

@@ -4,6 +4,13 @@
 
 enum { WARP = 32, ROWS = 8, MOST_LAYERS = 32 };
 
+/* Holds a kernel to the registers at which Hopper is fully occupied. Other cards would spill. */
+#if __CUDA_ARCH__ == 900
+#define FULL_OCCUPANCY __launch_bounds__(256, 8)
+#else
+#define FULL_OCCUPANCY
+#endif
+
 /* The blocks that have added their part. */
 static __device__ unsigned arrived;
 
@@ -48,11 +55,22 @@ static __device__ __forceinline__ void add_up(double value, double *total, doubl
     *result = __longlong_as_double(atomicExch(reinterpret_cast<unsigned long long *>(total), 0));
 }
 
-static __global__ void apply(double *__restrict__ q, const double *__restrict__ p, int n,
-                             double *scalars, double *result)
+static __device__ __forceinline__ bool is_first_thread()
+{
+    return (blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y) == 0;
+}
+
+/* With no `result`, each of these two clears the total that the other adds to. */
+
+static __global__ void FULL_OCCUPANCY apply(double *__restrict__ q, const double *__restrict__ p,
+                                            int n, double *scalars, double *result)
 {
     const int row = n + 2, plane = row * row;
     double pq = 0;
+    if (!result && is_first_thread()) {
+        scalars[RR] = scalars[NEXT];
+        scalars[OWN_NEXT] = 0;
+    }
     each_cell(n, [&](int c, int g) {
         const double ap =
             6 * p[g] - p[g - 1] - p[g + 1] - p[g - row] - p[g + row] - p[g - plane] - p[g + plane];
@@ -62,11 +80,16 @@ static __global__ void apply(double *__restrict__ q, const double *__restrict__ 
     add_up(pq, scalars + OWN_PQ, result);
 }
 
-static __global__ void update(double *__restrict__ u, double *__restrict__ r,
-                              const double *__restrict__ p, const double *__restrict__ q, int n,
-                              double alpha, double *scalars, double *result)
+static __global__ void FULL_OCCUPANCY update(double *__restrict__ u, double *__restrict__ r,
+                                             const double *__restrict__ p,
+                                             const double *__restrict__ q, int n, double alpha,
+                                             double *scalars, double *result)
 {
     double rr = 0;
+    if (!result)
+        alpha = scalars[RR] / scalars[PQ];
+    if (!result && is_first_thread())
+        scalars[OWN_PQ] = 0;
     each_cell(n, [&](int c, int g) {
         const double next_u = u[c] + alpha * p[g], next_r = r[c] - alpha * q[c];
         u[c] = next_u;
@@ -77,8 +100,10 @@ static __global__ void update(double *__restrict__ u, double *__restrict__ r,
 }
 
 static __global__ void turn(double *__restrict__ p, const double *__restrict__ r, int n,
-                            double beta)
+                            double beta, const double *scalars)
 {
+    if (scalars)
+        beta = scalars[NEXT] / scalars[RR];
     each_cell(n, [&](int c, int g) { p[g] = r[c] + beta * p[g]; });
 }
 
@@ -103,9 +128,10 @@ cudaError_t native_update(double *sum, const problem *s, double alpha, cudaStrea
     return cudaGetLastError();
 }
 
-cudaError_t native_turn(const problem *s, double beta, cudaStream_t stream)
+cudaError_t native_turn(const problem *s, const double *beta, cudaStream_t stream)
 {
-    turn<<<blocks_of(s->n), dim3(WARP, ROWS), 0, stream>>>(s->p, s->r, s->n, beta);
+    turn<<<blocks_of(s->n), dim3(WARP, ROWS), 0, stream>>>(s->p, s->r, s->n, beta ? *beta : 0,
+                                                           beta ? nullptr : s->scalars);
     return cudaGetLastError();
 }
 

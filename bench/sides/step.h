@@ -34,6 +34,7 @@ struct solver {
 };
 
 extern const struct solver solver_davit_queued, solver_davit_staged, solver_davit_blocking;
-extern const struct solver solver_by_hand, solver_by_hand_staged;
+extern const struct solver solver_davit_recorded;
+extern const struct solver solver_by_hand, solver_by_hand_staged, solver_ccl;
 
 #endif
