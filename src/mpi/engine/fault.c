@@ -72,10 +72,19 @@ davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, ui
 static davit_status provide_tally(dvt_engine *engine, dvt_stream *stream)
 {
     static const dvt_tally fresh;
+    void *tally = NULL;
 
-    return engine->tally
-               ? DAVIT_SUCCESS
-               : davit__table_create((void **)&engine->tally, &fresh, sizeof fresh, stream);
+    if (engine->tally)
+        return DAVIT_SUCCESS;
+    DVT_TRY(davit__buffer_alloc(&tally, sizeof fresh, DAVIT_MEMORY_DEVICE, engine->device,
+                                "MPI buffer", NULL));
+
+    const davit_status status = davit__upload(tally, &fresh, sizeof fresh, stream);
+    if (status == DAVIT_SUCCESS)
+        engine->tally = tally;
+    else
+        davit__buffer_free(tally, stream);
+    return status;
 }
 
 davit_status dvt_failed_find(uint32_t **failed, dvt_engine *engine, dvt_stream *stream)

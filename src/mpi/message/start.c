@@ -165,7 +165,8 @@ static davit_status post(const half *out, const half *in, davit_comm comm, davit
     if (status != DAVIT_SUCCESS)
         return run(messenger, status, out, out ? NULL : in, NULL, NULL);
     if (start(made, DAVIT_SUCCESS, out, in, stream, false)) {
-        made->holds[DVT_SEND] = davit__view_hold(&made->send.payload.view);
+        if (!made->send.payload.pageable)
+            made->holds[DVT_SEND] = davit__view_hold(&made->send.payload.view);
         made->holds[DVT_RECEIVE] = davit__view_hold(&made->receive.payload.view);
         *request = handle;
         return DAVIT_SUCCESS;
