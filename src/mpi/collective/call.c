@@ -277,7 +277,7 @@ davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *
     const dvt_terms *terms = &call->terms;
     const int64_t words[TERMS] = {dvt_tree_queued_calls(comm), terms->root, terms->op, terms->type,
                                   terms->element_size,         terms->count};
-    memcpy(call->agreement.call, given->name, sizeof given->name);
+    memcpy(call->agreement.call, given->name, strlen(given->name));
     memcpy(call->agreement.words, words, sizeof words);
     call->agreement.term_count = TERMS;
     if (terms->varied)

@@ -124,6 +124,8 @@ static davit_status run(davit_comm handle, const dvt_arguments *given)
 
     DVT_TRY(dvt_comm_find(&comm, handle));
     DVT_TRY(dvt_comm_check(comm));
+    if (given->nonblocking)
+        return dvt_reduction_start(given->request, comm, given);
 
     const davit_status status = given->stream && queues(comm, given->kind)
                                     ? dvt_tree_run(&call, dvt_call_read(&call, comm, given), true)
@@ -132,165 +134,99 @@ static davit_status run(davit_comm handle, const dvt_arguments *given)
     return status;
 }
 
-static davit_status start(davit_request *request, davit_comm handle, const dvt_arguments *given)
-{
-    dvt_comm *comm = NULL;
-
-    DVT_TRY(dvt_comm_find(&comm, handle));
-    return dvt_reduction_start(request, comm, given);
-}
-
 static const void *data_of(const davit_view *view)
 {
     return view ? view->data : NULL;
 }
 
-#define TRACED(work, given, comm)                                                                 \
-    DVT_CALL(work, "dst=%p, src=%p, op=%d, root=%d, comm=%p, stream=%p",                          \
-             data_of((given).dst.view), data_of((given).src.view), (int)(given).op, (given).root, \
-             (void *)(comm), (void *)(given).stream)
+/* DVT_CALL, under the public call's name. */
+static davit_status traced(davit_comm comm, const dvt_arguments *given)
+{
+    return davit__leave(given->name, davit__enter() ? run(comm, given) : davit__start_failure(),
+                        "dst=%p, src=%p, op=%d, root=%d, comm=%p, stream=%p",
+                        data_of(given->dst.view), data_of(given->src.view), (int)given->op,
+                        given->root, (void *)comm, (void *)given->stream);
+}
 
 davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_broadcast",
-                                 .kind = DVT_BROADCAST,
-                                 .dst.view = data,
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_BROADCAST, .dst.view = data, .root = root,
+                                         .stream = stream});
 }
 
 davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit_op op,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_allreduce",
-                                 .kind = DVT_ALLREDUCE,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .op = op,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLREDUCE, .dst.view = dst, .src.view = src,
+                                         .op = op, .stream = stream});
 }
 
 davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
                               davit_comm comm, davit_request *request, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_iallreduce",
-                                 .kind = DVT_ALLREDUCE,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .op = op,
-                                 .stream = stream};
-
-    return TRACED(start(request, comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLREDUCE, .dst.view = dst, .src.view = src,
+                                         .op = op, .stream = stream, .nonblocking = true,
+                                         .request = request});
 }
 
 davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit_op op, int root,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_reduce_to",
-                                 .kind = DVT_REDUCE,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .op = op,
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_REDUCE, .dst.view = dst, .src.view = src,
+                                         .op = op, .root = root, .stream = stream});
 }
 
 davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int root,
                              davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_gather_to",
-                                 .kind = DVT_GATHER,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_GATHER, .dst.view = dst, .src.view = src,
+                                         .root = root, .stream = stream});
 }
 
 davit_status davit_gatherv_to(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, int root, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_gatherv_to",
-                                 .kind = DVT_GATHER,
-                                 .varied = true,
-                                 .dst = {dst, counts, offsets},
-                                 .src.view = src,
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_GATHER, .varied = true,
+                                         .dst = {dst, counts, offsets}, .src.view = src,
+                                         .root = root, .stream = stream});
 }
 
 davit_status davit_scatter_from(const davit_view *dst, const davit_view *src, int root,
                                 davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_scatter_from",
-                                 .kind = DVT_SCATTER,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_SCATTER, .dst.view = dst, .src.view = src,
+                                         .root = root, .stream = stream});
 }
 
 davit_status davit_scatterv_from(const davit_view *dst, const davit_view *src,
                                  const int64_t *counts, const int64_t *offsets, int root,
                                  davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_scatterv_from",
-                                 .kind = DVT_SCATTER,
-                                 .varied = true,
-                                 .dst.view = dst,
-                                 .src = {src, counts, offsets},
-                                 .root = root,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm,
+                  &(dvt_arguments){__func__, DVT_SCATTER, .varied = true, .dst.view = dst,
+                                   .src = {src, counts, offsets}, .root = root, .stream = stream});
 }
 
 davit_status davit_allgather(const davit_view *dst, const davit_view *src, davit_comm comm,
                              davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_allgather",
-                                 .kind = DVT_ALLGATHER,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLGATHER, .dst.view = dst, .src.view = src,
+                                         .stream = stream});
 }
 
 davit_status davit_allgatherv(const davit_view *dst, const int64_t *counts, const int64_t *offsets,
                               const davit_view *src, davit_comm comm, davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_allgatherv",
-                                 .kind = DVT_ALLGATHER,
-                                 .varied = true,
-                                 .dst = {dst, counts, offsets},
-                                 .src.view = src,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLGATHER, .varied = true,
+                                         .dst = {dst, counts, offsets}, .src.view = src,
+                                         .stream = stream});
 }
 
 davit_status davit_alltoall(const davit_view *dst, const davit_view *src, davit_comm comm,
                             davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_alltoall",
-                                 .kind = DVT_ALLTOALL,
-                                 .dst.view = dst,
-                                 .src.view = src,
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLTOALL, .dst.view = dst, .src.view = src,
+                                         .stream = stream});
 }
 
 davit_status davit_alltoallv(const davit_view *dst, const int64_t *dst_counts,
@@ -298,12 +234,7 @@ davit_status davit_alltoallv(const davit_view *dst, const int64_t *dst_counts,
                              const int64_t *src_counts, const int64_t *src_offsets, davit_comm comm,
                              davit_stream stream)
 {
-    const dvt_arguments given = {.name = "davit_alltoallv",
-                                 .kind = DVT_ALLTOALL,
-                                 .varied = true,
-                                 .dst = {dst, dst_counts, dst_offsets},
-                                 .src = {src, src_counts, src_offsets},
-                                 .stream = stream};
-
-    return TRACED(run(comm, &given), given, comm);
+    return traced(comm, &(dvt_arguments){__func__, DVT_ALLTOALL, .varied = true,
+                                         .dst = {dst, dst_counts, dst_offsets},
+                                         .src = {src, src_counts, src_offsets}, .stream = stream});
 }

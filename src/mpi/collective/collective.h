@@ -140,9 +140,10 @@ typedef struct dvt_operand_list {
 
 /* A public call's arguments. Those that it does not have are zero. */
 typedef struct dvt_arguments {
-    char name[DVT_CALL_BYTES];
+    const char *name;
     dvt_kind kind;
-    bool varied;
+    bool varied, nonblocking;
+    davit_request *request;
     dvt_operand_list dst, src;
     davit_op op;
     int root;

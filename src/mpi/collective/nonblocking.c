@@ -269,7 +269,6 @@ davit_status dvt_reduction_start(davit_request *request, dvt_comm *comm,
     MPI_Datatype short_type = dvt_collectives_of(comm)->short_type;
     MPI_Datatype type = short_type;
 
-    DVT_TRY(dvt_comm_check(comm));
     if (!request)
         return refuse(comm, davit__fail(DAVIT_ERROR_ARGUMENT, "request is NULL"));
 
