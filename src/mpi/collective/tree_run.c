@@ -1,6 +1,7 @@
 /* The steps of one call on a tree; tree.h explains them. */
 #include "core/copy/private.h"
 #include "mpi/collective/tree.h"
+#include <stdio.h>
 
 /* In elements. Segments then start where the widest accesses like them to. */
 enum { SEGMENT_UNIT = 256 };
@@ -309,12 +310,19 @@ static bool is_idle(const dvt_call *call)
             call->terms.op != DAVIT_OP_MAX_ABS);
 }
 
-/* Ranks hear of a queued call's failure at different calls, and so cannot get back in step. */
-static void spoil(dvt_tree *tree)
+/* Ranks hear of a queued call's failure at different calls, and so cannot get back in step. What a
+ * kernel has found came first, so it is the error, and is not left for a later call. */
+static davit_status spoil(dvt_tree *tree, davit_status status)
 {
+    char cause[512];
+
+    snprintf(cause, sizeof cause, "%s", davit__cause());
     tree->spoilt = true;
     for (int level = 0; level <= tree->height; level++)
         dvt_engine_close(tree->levels[level].engine);
+
+    const davit_status kept = dvt_chain_failure(tree->levels->engine);
+    return kept == DAVIT_ERROR_STATE && status ? davit__fail(status, "%s", cause) : kept;
 }
 
 davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
@@ -325,11 +333,8 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
     if (call->comm->size == 1 && (status != DAVIT_SUCCESS || is_idle(call)))
         return status;
     DVT_TRY(dvt_tree_find(&r.tree, call->comm, queued));
-    if (r.tree->spoilt || dvt_engine_is_spoilt(r.tree->levels->engine)) {
-        spoil(r.tree);
-        return dvt_chain_failure(r.tree->levels->engine);
-    }
-
+    if (r.tree->spoilt || dvt_engine_is_spoilt(r.tree->levels->engine))
+        return spoil(r.tree, DAVIT_SUCCESS);
     r.tree->calls++;
 
     const int64_t unit = (int64_t)r.tree->leaders * SEGMENT_UNIT;
@@ -339,7 +344,7 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
     if (status == DAVIT_SUCCESS)
         status = deliver(&r);
     if (status != DAVIT_SUCCESS && queued)
-        spoil(r.tree);
+        status = spoil(r.tree, status);
     for (size_t k = 0; k < sizeof r.borrowed / sizeof *r.borrowed; k++)
         davit__buffer_free(r.borrowed[k], r.stream);
     return status;
