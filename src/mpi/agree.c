@@ -185,7 +185,8 @@ davit_status dvt_agreeing_verdict(const dvt_agreeing *agreeing, const dvt_comm *
 {
     const dvt_agreement *failed = agreeing->own.status ? &agreeing->own : agreeing->all;
 
-    DVT_TRY(dvt_mpi_status(agreeing->code, "a collective call of MPI"));
+    if (agreeing->code != MPI_SUCCESS)
+        return dvt_mpi_status(agreeing->code, "a collective call of MPI");
     if (agreeing->request != MPI_REQUEST_NULL)
         return davit__fail(DAVIT_ERROR_MISMATCH, "%s", comm->detector->verdict);
     if (failed->status)

@@ -188,8 +188,8 @@ static inline bool dvt_kind_reduces(dvt_kind kind)
 
 /* The first reads the arguments. The second also fills in the agreement's terms, and waits for the
  * stream. Close must follow, whatever they give. */
-davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments);
-davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *arguments);
+davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *given);
+davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *given);
 void dvt_call_close(dvt_call *call);
 
 /* Collective. Names a pair of ranks that upset the balance. */

@@ -37,7 +37,7 @@ static void lay_out_levels(dvt_tree *tree, const int *peers, int nodes, const dv
     }
 }
 
-/* `lists` has two entries a rank. */
+/* `lists` has two entries a rank, and is NULL on one node. */
 static davit_status make(dvt_tree *tree, int *lists, dvt_comm *comm, bool queued)
 {
     dvt_engine_options options = {
@@ -45,7 +45,7 @@ static davit_status make(dvt_tree *tree, int *lists, dvt_comm *comm, bool queued
 
     tree->leaders = comm->node_size;
     tree->levels[0] = (dvt_level){.size = comm->node_size, .own = comm->node_rank};
-    if (tree->node_of) {
+    if (lists) {
         DVT_TRY(DVT_MPI(MPI_Allgather, comm->node_members, 1, MPI_INT, tree->node_of, 1, MPI_INT,
                         comm->mpi));
         lay_out_levels(tree, lists, number_nodes(tree, lists, lists + comm->size, comm), comm);
