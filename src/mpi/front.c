@@ -54,6 +54,8 @@ davit_status dvt_front_open(void **handle, const dvt_class *class, dvt_front *dr
         &draft->engine, draft->comm, made ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, &options);
 
     if (status == DAVIT_SUCCESS && made) {
+        draft->class = class;
+        draft->handle = made;
         memcpy(plan, draft, size);
         draft->comm->users++;
         *handle = made;
@@ -73,6 +75,12 @@ davit_status dvt_front_close(dvt_front *front)
         front->comm->users--;
     davit__heap_free(front->ranks);
     return status;
+}
+
+davit_status dvt_front_begin(const dvt_front *front, davit_stream given)
+{
+    DVT_TRY(dvt_engine_begin(front->engine, davit__stream_given(given)));
+    return davit__graph_need(front->class, front->handle);
 }
 
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle)

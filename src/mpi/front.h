@@ -45,6 +45,8 @@ davit_status dvt_records_post(dvt_records *in, const dvt_comm *comm, davit_statu
 typedef struct dvt_front {
     dvt_comm *comm;
     dvt_engine *engine;
+    const dvt_class *class;
+    void *handle;
     int *ranks; /* the neighbours, ascending; this rank may be one */
     size_t count, room;
 } dvt_front;
@@ -65,6 +67,9 @@ davit_status dvt_front_close(dvt_front *front);
 
 /* Refuses the fields of an exchange if any two have a byte in common. */
 davit_status dvt_fields_check_apart(const davit_view *fields, int count);
+
+/* dvt_engine_begin() for the stream argument of a public call. */
+davit_status dvt_front_begin(const dvt_front *front, davit_stream given);
 
 /* These take NULL for a handle that was not found. */
 davit_status dvt_front_finish(const dvt_front *front, davit_stream handle);

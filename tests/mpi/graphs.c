@@ -101,7 +101,7 @@ static void other_plans(const rig *r)
             assert_true(value_in(&to, rank, r->stream) == step_value(rank, step));
     }
     assert_ok(davit_gs_destroy(gs));
-    assert_error(davit_graph_launch(graph, r->stream), DAVIT_ERROR_HANDLE, "has been destroyed");
+    assert_error(davit_graph_launch(graph, r->stream), DAVIT_ERROR_HANDLE, "gather-scatter plan");
     assert_ok(davit_graph_destroy(graph));
     assert_ok(davit_transpose_destroy(transpose));
     assert_ok(davit_free(nodes.data, NULL));

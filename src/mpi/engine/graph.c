@@ -65,7 +65,7 @@ static davit_status run(void *data, dvt_stream *stream)
 
     if (!engine)
         return davit__fail(DAVIT_ERROR_HANDLE,
-                           "the graph uses a plan or a communicator that has been destroyed");
+                           "the graph uses a communicator that has been destroyed");
     if (!step->finished)
         return davit__fail(DAVIT_ERROR_STATE,
                            "the graph starts %s and does not finish it: record both in one graph",

@@ -150,7 +150,7 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     dvt_engine *engine = halo->front.engine;
     dvt_halo_job job = {.halo = halo, .fields = fields, .count = count};
 
-    DVT_TRY(dvt_engine_begin(engine, handle));
+    DVT_TRY(dvt_front_begin(&halo->front, handle));
     if (count < 0)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "there cannot be %d fields", count);
     if (count > 0)
@@ -186,7 +186,6 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
 
     if (!halo)
         return DAVIT_ERROR_HANDLE;
-    on = davit__stream_given(on);
     const davit_status status = prepare(halo, fields, count, options, on);
     return conclude(halo, (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
 }

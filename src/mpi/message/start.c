@@ -165,7 +165,7 @@ static davit_status post(const half *out, const half *in, davit_comm comm, davit
     if (status != DAVIT_SUCCESS)
         return run(messenger, status, out, out ? NULL : in, NULL, NULL);
     if (start(made, DAVIT_SUCCESS, out, in, stream, false)) {
-        if (!made->send.payload.pageable)
+        if (made->send.payload.place.memory != DAVIT_MEMORY_HOST)
             made->holds[DVT_SEND] = davit__view_hold(&made->send.payload.view);
         made->holds[DVT_RECEIVE] = davit__view_hold(&made->receive.payload.view);
         *request = handle;

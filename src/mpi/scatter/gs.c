@@ -129,9 +129,8 @@ static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, da
 {
     if (!gs)
         return DAVIT_ERROR_HANDLE;
-    on = davit__stream_given(on);
 
-    davit_status status = dvt_engine_begin(gs->front.engine, on);
+    davit_status status = dvt_front_begin(&gs->front, on);
     if (status == DAVIT_SUCCESS)
         status = check_call(gs, fields, count, flow, op);
     if (status == DAVIT_SUCCESS)

@@ -92,8 +92,7 @@ static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
 {
     if (!plan)
         return DAVIT_ERROR_HANDLE;
-    on = davit__stream_given(on);
-    davit_status status = dvt_engine_begin(plan->front.engine, on);
+    davit_status status = dvt_front_begin(&plan->front, on);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
     return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status);
