@@ -64,6 +64,21 @@ static void sections_keep_their_strides_and_bounds(void **state)
     assert_memory_equal(host, expected, sizeof host);
 }
 
+static void far_bounds_and_an_axis_of_one_element(void **state)
+{
+    const int64_t far = INT64_C(1) << 60;
+    int host[3][8] = {{0}};
+    const davit_view whole = upload(ARRAY(host, INT32, 8, 3));
+    davit_view column;
+
+    assert_ok(davit_view_slice(&column, &whole, 0, 5, 1, 2));
+    assert_ok(davit_launch(kernel_of(*state, "label"), &(davit_range){2, {far, 2}, {far, 3}},
+                           &(davit_arg){&column, (int64_t[]){far, 1}}, 1, NULL));
+    download(host, &whole);
+    for (int n = 0; n < 24; n++)
+        assert_int_equal(host[n / 8][n % 8], n == 13 ? 2000 : n == 21 ? 3000 : 0);
+}
+
 static void one_array_may_be_passed_twice(void **state)
 {
     int host[100];
@@ -326,6 +341,7 @@ int main(void)
         cmocka_unit_test(scalars_are_rounded_as_in_an_assignment),
         cmocka_unit_test(stencil_has_the_same_bits_however_the_range_is_cut),
         cmocka_unit_test(sections_keep_their_strides_and_bounds),
+        cmocka_unit_test(far_bounds_and_an_axis_of_one_element),
         cmocka_unit_test(one_array_may_be_passed_twice),
         cmocka_unit_test(kernels_of_many_arrays_visit_each_point_once),
         cmocka_unit_test(rank_seven_knows_its_bounds),

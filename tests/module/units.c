@@ -74,6 +74,36 @@ static void grids_tile_any_range_within_the_vendors_limits(void **state)
     assert_true(cover(&(davit_range){1, {0}, {INT64_C(1) << 40}}, 2, 0) > 1);
 }
 
+static void a_gpu_gets_the_origin_of_an_array(void **state)
+{
+    static double cells[4][6];
+    static dvt_kernel kernel = {.rank = 1, .count = 1, .bytes = 64, .addresses = 56};
+    static dvt_packed packed;
+    const davit_arg arg = {ARRAY(cells, DOUBLE, 6, 4), LIST(-2, 3)};
+    uintptr_t origin;
+
+    (void)state;
+    assert_ok(davit_init());
+    const dvt_backend *real = dvt_table;
+    dvt_backend gpu = *real;
+
+    gpu.module = &(dvt_module_ops){.on_cpu = false};
+    for (unsigned char declared = 0; declared <= 1; declared++) {
+        kernel.parameters[0] =
+            (davit__parameter){DAVIT__ROLE_IN, DAVIT_TYPE_DOUBLE, 2, 8, 8, "a", declared};
+        dvt_table = &gpu;
+        const davit_status status =
+            dvt_arguments_pack(&packed, &kernel, &arg, 1, dvt_stream_default(0), true);
+
+        dvt_table = real;
+        assert_ok(status);
+        memcpy(&origin, packed.parameters + kernel.addresses, sizeof origin);
+        assert_int_equal(origin + (declared ? 0 : (-2 + 3 * 6) * sizeof(double)), cells);
+        assert_int_equal(origin + (uintptr_t)packed.addresses[0].low, cells);
+        assert_int_equal(origin + (uintptr_t)packed.addresses[0].high, cells + 4);
+    }
+}
+
 static void ranks_share_cores(void **state)
 {
     (void)state;
@@ -112,6 +142,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grids_tile_any_range_within_the_vendors_limits),
+        cmocka_unit_test(a_gpu_gets_the_origin_of_an_array),
         cmocka_unit_test(ranks_share_cores),
         cmocka_unit_test(sha256_gives_the_standard_s_digests),
     };

@@ -105,11 +105,36 @@ static davit_status check_rank(const argument *arg, int rank)
                              arg->view->rank, rank);
 }
 
+/* An axis of one element gets the stride that the fast entry assumes. */
+static davit__axis axis_of(const argument *arg, int k)
+{
+    const davit_view *view = arg->view;
+
+    return (davit__axis){arg->lbounds ? arg->lbounds[k] : 0, view->extent[k],
+                         view->extent[k] == 1 ? (int64_t)view->element_size : view->stride[k]};
+}
+
+/* Turns the address that was packed last into that of the element whose indices are all 0, as
+ * davit/kernel/array.h has it on a GPU. That may lie anywhere, so the arithmetic wraps. */
+static void shift_to_origin(dvt_packed *packed, const argument *arg)
+{
+    dvt_address *last = &packed->addresses[packed->address_count - 1];
+    uint64_t shift = 0;
+
+    for (int k = 0; k < arg->view->rank; k++)
+        shift += (uint64_t)axis_of(arg, k).lower * (uint64_t)axis_of(arg, k).stride;
+
+    const uintptr_t origin = (uintptr_t)arg->view->data - shift;
+
+    memcpy(packed->parameters + last->offset, &origin, sizeof origin);
+    last->low = (int64_t)((uint64_t)last->low + shift);
+    last->high = (int64_t)((uint64_t)last->high + shift);
+}
+
 static davit_status pack_axes(char *field, const argument *arg, bool written)
 {
     for (int k = 0; k < arg->view->rank; k++) {
-        const davit__axis axis = {arg->lbounds ? arg->lbounds[k] : 0, arg->view->extent[k],
-                                  arg->view->stride[k]};
+        const davit__axis axis = axis_of(arg, k);
         int64_t end;
 
         if (axis.lower == INT64_MIN || __builtin_add_overflow(axis.lower, axis.extent, &end))
@@ -151,6 +176,8 @@ static davit_status pack_array(packer *all, const argument *arg, const dvt_kerne
     DVT_TRY(check_elements(arg, parameter));
     DVT_TRY(pack_axes(all->packed->parameters + kernel->offsets[k], arg, written));
     DVT_TRY(pack_address(all, kernel->addresses + all->arrays * sizeof(void *), arg));
+    if (!dvt_table->module->on_cpu && !parameter->declares_bounds)
+        shift_to_origin(all->packed, arg);
     note_span(all, arg, written);
     return DAVIT_SUCCESS;
 }

@@ -47,7 +47,8 @@ typedef struct davit__parameter {
  *   a result      the address of its parts, the result's address, and the starting value
  *   a texture     a davit_texture_data
  *
- * After the struct comes the address of each array's first element. */
+ * After the struct comes the address of each array's first element. On a GPU, unless the kernel
+ * declares the array's bounds, it is that of the element whose indices would all be 0. */
 typedef struct davit__range {
     long long lower[3];
     long long count[3];

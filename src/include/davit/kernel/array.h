@@ -5,16 +5,56 @@
 #include "each.h"
 #include "functions.h"
 
-#define DAVIT__LAYOUT(rank) DAVIT__JOIN(davit__layout, rank)
-#define DAVIT__DEFINE_LAYOUT(unused, n, rank) \
-    typedef struct {                          \
-        davit__axis axis[rank];               \
-    } DAVIT__LAYOUT(rank);
-DAVIT__EACH(DAVIT__DEFINE_LAYOUT, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define DAVIT__AXES(rank) DAVIT__JOIN(davit__axes, rank)
+#define DAVIT__DEFINE_AXES(unused, n, rank) \
+    typedef struct {                        \
+        davit__axis axis[rank];             \
+    } DAVIT__AXES(rank);
+DAVIT__EACH(DAVIT__DEFINE_AXES, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+/* clang-format off */
+#if DAVIT_ON_GPU
+/* A GPU's thread works out every address anew. So the launch subtracts the lower bounds beforehand,
+ * unless the kernel declares them, which saves a fifth of a stencil's instructions and registers. */
+template <class A> struct davit__layout : A {
+    char *davit__origin;
+    bool davit__shifted;
+
+    template <class T> DAVIT__MEMBER davit__layout(const A &a, T *p, bool c)
+        : A(a), davit__origin((char *)p), davit__shifted(c) {}
+
+    DAVIT__MEMBER unsigned long long davit__term(int k, davit_index i) const
+    {
+        return (unsigned long long)(davit__shifted ? i : i - A::axis[k].lower) * A::axis[k].stride;
+    }
+
+    DAVIT__MEMBER char *davit__first() const
+    {
+        char *p = davit__origin;
+
+        for (int k = 0; k < (int)(sizeof(A) / sizeof(davit__axis)); k++)
+            p += davit__term(k, A::axis[k].lower);
+        return p;
+    }
+};
+#define DAVIT__LAYOUT(rank) davit__layout<DAVIT__AXES(rank)>
+#define DAVIT__OPEN(axes, data, declared) (axes, data, !declared)
+#define DAVIT__FIRST_OF(type, data, layout) (type *)layout.davit__first()
+#define DAVIT__ORIGIN(array) array##_davit.davit__origin
+#define DAVIT__TERM_(array, k, index) + array##_davit.davit__term(k, index)
+#else
+#define DAVIT__LAYOUT(rank) DAVIT__AXES(rank)
+#define DAVIT__OPEN(axes, data, declared) = axes
+#define DAVIT__FIRST_OF(type, data, layout) data
+#define DAVIT__ORIGIN(array) (char *)array
+#define DAVIT__TERM_(array, k, index) \
+    + (DAVIT__INDEX(array, k, index) - array##_davit.axis[k].lower) * array##_davit.axis[k].stride
+#endif
+/* clang-format on */
 
 #define DAVIT__ARRAY(type, rank, name) \
     type *name DAVIT__UNUSED, const DAVIT__LAYOUT(rank) name##_davit DAVIT__UNUSED
-#define DAVIT__RANK(array) ((int)(sizeof(array##_davit) / sizeof(davit__axis)))
+#define DAVIT__RANK(array) ((int)(sizeof(array##_davit.axis) / sizeof(davit__axis)))
 
 /* Zero, or an error at compile time. */
 #if DAVIT_ON_GPU
@@ -97,11 +137,9 @@ template <bool exists> struct davit__dim {
 
 #define DAVIT__TERM(array, n, index) \
     DAVIT__TERM_(array, DAVIT__RANK(array) - n, DAVIT__INTEGER(index))
-#define DAVIT__TERM_(array, k, index) \
-    +(DAVIT__INDEX(array, k, index) - array##_davit.axis[k].lower) * array##_davit.axis[k].stride
 
 #define DAVIT__AT(array, ...)                                                                   \
-    (*(DAVIT__TYPEOF(array + 0))((char *)array +                                                \
+    (*(DAVIT__TYPEOF(array + 0))(DAVIT__ORIGIN(array) +                                         \
                                  (DAVIT__RANKS(DAVIT__RANK(array) == DAVIT__COUNT(__VA_ARGS__)) \
                                       DAVIT__EACH(DAVIT__TERM, array, __VA_ARGS__))))
 

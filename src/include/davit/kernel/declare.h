@@ -172,20 +172,21 @@
 #define DAVIT__FIELD_IF_ARRAY(macro) macro
 #define DAVIT__FIELD_IF_VALUE(macro) DAVIT__NOTHING
 #define DAVIT__FIELD_IF_RESULT(macro) DAVIT__NOTHING
-#define DAVIT__FIELD_FIELDS(role, q, T, rank, name, ...) DAVIT__LAYOUT(rank) name##_davit;
+#define DAVIT__FIELD_FIELDS(role, q, T, rank, name, ...) DAVIT__AXES(rank) name##_davit;
 #define DAVIT__FIELD_RECORD(role, q, T, rank, name, declared, ...) \
     , DAVIT__DESCRIBE(role, T, rank, #name, declared)
 #define DAVIT__FIELD_DUMMIES(role, q, T, rank, name, ...) , DAVIT__ARRAY(q T, rank, name)
-#define DAVIT__FIELD_ACTUALS(role, q, T, rank, name, ...) , name##_davit_data, name##_davit
+#define DAVIT__FIELD_ACTUALS(role, q, T, rank, name, ...) \
+    , DAVIT__FIRST_OF(q T, name##_davit_data, name##_davit), name##_davit
 #define DAVIT__FIELD_RESTRICTED(role, q, T, rank, name, ...) , q T *__restrict__ name##_davit_data
 #define DAVIT__FIELD_POINTERS(role, q, T, rank, name, ...) , q T *name##_davit_data
 #define DAVIT__FIELD_TAIL(role, q, T, rank, name, ...) q T *name;
 #define DAVIT__FIELD_ADDRESSES(role, q, T, rank, name, ...) , davit__all->name
-#define DAVIT__FIELD_FAST(role, q, T, rank, name, ...)         \
-    DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit; \
+#define DAVIT__FIELD_FAST(role, q, T, rank, name, ...)    \
+    DAVIT__FIELD_ANY(role, q, T, rank, name, __VA_ARGS__) \
     name##_davit.axis[0].stride = sizeof(T);
-#define DAVIT__FIELD_ANY(role, q, T, rank, name, ...) \
-    DAVIT__LAYOUT(rank) name##_davit = DAVIT__IN.name##_davit;
+#define DAVIT__FIELD_ANY(role, q, T, rank, name, declared, ...) \
+    DAVIT__LAYOUT(rank) name##_davit DAVIT__OPEN(DAVIT__IN.name##_davit, name##_davit_data, declared);
 #define DAVIT__FIELD_LBOUNDS(role, q, T, rank, name, declared, ...) \
     DAVIT__DECLARE##declared(rank, name, __VA_ARGS__)
 
