@@ -16,25 +16,25 @@ DAVIT__EACH(DAVIT__DEFINE_AXES, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 #if DAVIT_ON_GPU
 /* A GPU's thread works out every address anew. So the launch subtracts the lower bounds beforehand,
  * unless the kernel declares them, which saves a fifth of a stencil's instructions and registers. */
-template <class A> struct davit__layout : A {
+template <class A_> struct davit__layout : A_ {
     char *davit__origin;
     bool davit__shifted;
 
-    template <class T> DAVIT__MEMBER davit__layout(const A &a, T *p, bool c)
-        : A(a), davit__origin((char *)p), davit__shifted(c) {}
+    template <class T_> DAVIT__MEMBER davit__layout(const A_ &a_, T_ *p_, bool c_)
+        : A_(a_), davit__origin((char *)p_), davit__shifted(c_) {}
 
-    DAVIT__MEMBER unsigned long long davit__term(int k, davit_index i) const
+    DAVIT__MEMBER unsigned long long davit__term(int k_, davit_index i_) const
     {
-        return (unsigned long long)(davit__shifted ? i : i - A::axis[k].lower) * A::axis[k].stride;
+        return (unsigned long long)(davit__shifted ? i_ : i_ - A_::axis[k_].lower) * A_::axis[k_].stride;
     }
 
     DAVIT__MEMBER char *davit__first() const
     {
-        char *p = davit__origin;
+        char *p_ = davit__origin;
 
-        for (int k = 0; k < (int)(sizeof(A) / sizeof(davit__axis)); k++)
-            p += davit__term(k, A::axis[k].lower);
-        return p;
+        for (int k_ = 0; k_ < (int)(sizeof(A_) / sizeof(davit__axis)); k_++)
+            p_ += davit__term(k_, A_::axis[k_].lower);
+        return p_;
     }
 };
 #define DAVIT__LAYOUT(rank) davit__layout<DAVIT__AXES(rank)>

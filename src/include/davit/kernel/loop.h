@@ -12,7 +12,7 @@
 #define DAVIT__IN davit__in
 
 /* Gives a copy: a choice between two addresses would move all parameters to local memory. */
-template <class T> DAVIT__MEMBER T davit__fetch_value(const T *__restrict__ from)
+template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ from)
 {
     return *from;
 }

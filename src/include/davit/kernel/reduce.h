@@ -20,32 +20,32 @@
  * reader clears the pair, since a graph launches again with the same key. */
 typedef unsigned long long davit__word;
 
-template <class T> struct davit__part {
-    enum { words = (sizeof(T) + 7) / 8 };
+template <class T_> struct davit__part {
+    enum { words = (sizeof(T_) + 7) / 8 };
     volatile davit__word pairs[words][2];
 
-    DAVIT__MEMBER void post(T total, davit__word key)
+    DAVIT__MEMBER void post(T_ total, davit__word key)
     {
         davit__word bits[words] = {0};
 
         memcpy(bits, &total, sizeof total);
-        for (int k = 0; k < words; k++) {
-            pairs[k][0] = bits[k];
-            pairs[k][1] = bits[k] ^ key;
+        for (int k_ = 0; k_ < words; k_++) {
+            pairs[k_][0] = bits[k_];
+            pairs[k_][1] = bits[k_] ^ key;
         }
     }
 
-    DAVIT__MEMBER T take(davit__word key)
+    DAVIT__MEMBER T_ take(davit__word key)
     {
         davit__word bits[words];
-        T total;
+        T_ total;
 
-        for (int k = 0; k < words; k++) {
+        for (int k_ = 0; k_ < words; k_++) {
             do
-                bits[k] = pairs[k][0];
-            while ((bits[k] ^ pairs[k][1]) != key);
-            pairs[k][0] = 0;
-            pairs[k][1] = 0;
+                bits[k_] = pairs[k_][0];
+            while ((bits[k_] ^ pairs[k_][1]) != key);
+            pairs[k_][0] = 0;
+            pairs[k_][1] = 0;
         }
         memcpy(&total, bits, sizeof total);
         return total;
@@ -63,11 +63,11 @@ template <class T> struct davit__part {
 #endif
 
 /* Leaves in a warp's first thread the total of its first `count`. */
-template <class T, class C> DAVIT__MEMBER T davit__warp_total(T total, C combine, unsigned count)
+template <class T_, class C_> DAVIT__MEMBER T_ davit__warp_total(T_ total, C_ combine, unsigned count)
 {
     for (unsigned by = 16; by; by /= 2) {
-        int bits[(sizeof(T) + 3) / 4] = {0};
-        T other;
+        int bits[(sizeof(T_) + 3) / 4] = {0};
+        T_ other;
 
         memcpy(bits, &total, sizeof total);
         for (int &word : bits)
@@ -87,10 +87,10 @@ static __device__ DAVIT__UNUSED void *davit__warps()
     return warps;
 }
 
-template <class T, class C> DAVIT__MEMBER T davit__block_total(T total, C combine)
+template <class T_, class C_> DAVIT__MEMBER T_ davit__block_total(T_ total, C_ combine)
 {
     const unsigned lane = DAVIT__LANE, warps = (DAVIT__LANES + 31) / 32;
-    T *const shared = (T *)davit__warps();
+    T_ *const shared = (T_ *)davit__warps();
 
     total = davit__warp_total(total, combine, DAVIT__LANES - lane / 32 * 32);
     __syncthreads();
@@ -100,11 +100,11 @@ template <class T, class C> DAVIT__MEMBER T davit__block_total(T total, C combin
     return lane < 32 ? davit__warp_total(shared[lane < warps ? lane : 0], combine, warps) : total;
 }
 
-template <class T, class C>
-DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, C combine, void *scratch,
+template <class T_, class C_>
+DAVIT__MEMBER void davit__reduce(T_ *result, T_ total, T_ neutral, C_ combine, void *scratch,
                                  davit__word block, davit__word blocks, davit__word key)
 {
-    davit__part<T> *parts = (davit__part<T> *)scratch;
+    davit__part<T_> *parts = (davit__part<T_> *)scratch;
 
     _Pragma("unroll 1") for (;;) {
         const unsigned before = block % DAVIT__FAN_IN;
@@ -119,8 +119,8 @@ DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, C combine, void 
         }
         if (DAVIT__LANE != 0)
             total = neutral;
-        _Pragma("unroll 1") for (unsigned k = DAVIT__LANE; k < before; k += DAVIT__LANES)
-            total = combine(total, parts[block - before + k].take(key));
+        _Pragma("unroll 1") for (unsigned k_ = DAVIT__LANE; k_ < before; k_ += DAVIT__LANES)
+            total = combine(total, parts[block - before + k_].take(key));
         parts += blocks;
         block /= DAVIT__FAN_IN;
         blocks = (blocks + DAVIT__FAN_IN - 1) / DAVIT__FAN_IN;
@@ -131,7 +131,8 @@ DAVIT__MEMBER void davit__reduce(T *result, T total, T neutral, C combine, void 
 
 #define DAVIT__COMBINER(combine)                                                                  \
     struct davit__by_##combine {                                                                  \
-        template <class T> DAVIT__MEMBER T operator()(T a, T b) const { return (T)combine(a, b); } \
+        template <class T_> DAVIT__MEMBER T_ operator()(T_ a_, T_ b_) const                       \
+        { return (T_)combine(a_, b_); }                                                           \
     };
 DAVIT__COMBINER(DAVIT__ADD)
 DAVIT__COMBINER(davit_min)
