@@ -15,7 +15,7 @@ DAVIT__EACH(DAVIT__DEFINE_AXES, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 /* clang-format off */
 #if DAVIT_ON_GPU
 /* A GPU's thread works out every address anew. So the launch subtracts the lower bounds beforehand,
- * unless the kernel declares them, which saves a fifth of a stencil's instructions and registers. */
+ * unless the kernel declares them, which saves a stencil a fifth of its instructions. */
 template <class A_> struct davit__layout : A_ {
     char *davit__origin;
     bool davit__shifted;
@@ -25,7 +25,8 @@ template <class A_> struct davit__layout : A_ {
 
     DAVIT__MEMBER unsigned long long davit__term(int k_, davit_index i_) const
     {
-        return (unsigned long long)(davit__shifted ? i_ : i_ - A_::axis[k_].lower) * A_::axis[k_].stride;
+        return (unsigned long long)(davit__shifted ? i_ : i_ - A_::axis[k_].lower) *
+               A_::axis[k_].stride;
     }
 
     DAVIT__MEMBER char *davit__first() const

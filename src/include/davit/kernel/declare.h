@@ -186,7 +186,8 @@
     DAVIT__FIELD_ANY(role, q, T, rank, name, __VA_ARGS__) \
     name##_davit.axis[0].stride = sizeof(T);
 #define DAVIT__FIELD_ANY(role, q, T, rank, name, declared, ...) \
-    DAVIT__LAYOUT(rank) name##_davit DAVIT__OPEN(DAVIT__IN.name##_davit, name##_davit_data, declared);
+    DAVIT__LAYOUT(rank) name##_davit                            \
+        DAVIT__OPEN(DAVIT__IN.name##_davit, name##_davit_data, declared);
 #define DAVIT__FIELD_LBOUNDS(role, q, T, rank, name, declared, ...) \
     DAVIT__DECLARE##declared(rank, name, __VA_ARGS__)
 

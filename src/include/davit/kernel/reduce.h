@@ -63,7 +63,8 @@ template <class T_> struct davit__part {
 #endif
 
 /* Leaves in a warp's first thread the total of its first `count`. */
-template <class T_, class C_> DAVIT__MEMBER T_ davit__warp_total(T_ total, C_ combine, unsigned count)
+template <class T_, class C_>
+DAVIT__MEMBER T_ davit__warp_total(T_ total, C_ combine, unsigned count)
 {
     for (unsigned by = 16; by; by /= 2) {
         int bits[(sizeof(T_) + 3) / 4] = {0};
