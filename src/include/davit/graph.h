@@ -1,9 +1,9 @@
 /* Graphs: a stream's calls, recorded once and launched many times. Part of davit.h.
  *
- * A recorded call is checked, and its views, scalars and fill values are read, but its work runs at
- * each launch instead. One that cannot be recorded is DAVIT_ERROR_STATE, and the recording goes on
- * without it: a call on pageable memory or on another device, a wait for the stream, a resize, or
- * the free of an array from before the recording.
+ * A recorded call is checked, and its views, pageable scalars and fill values are read, but its
+ * work runs at each launch instead. One that cannot be recorded is DAVIT_ERROR_STATE, and the
+ * recording goes on without it: a call on pageable memory or on another device, a wait for the
+ * stream, a resize, or the free of an array from before the recording.
  *
  * Another stream joins the recording by waiting for an event that was recorded in it. */
 #ifndef DAVIT_GRAPH_H
