@@ -87,7 +87,7 @@ static davit_status condense(dvt_graph *graph)
     if (claims)
         qsort(claims, graph->claims.count, sizeof *claims, by_start);
     graph->pooled = true;
-    for (size_t k = 0; k < graph->claims.count; k++) {
+    for (size_t k = 0; claims && k < graph->claims.count; k++) {
         const dvt_claim claim = claims[k];
 
         if (joined > 0 && claim.range.start <= ranges[joined - 1].end)
