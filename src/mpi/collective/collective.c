@@ -200,7 +200,7 @@ static const void *data_of(const davit_view *view)
 /* DVT_CALL, under the public call's name. */
 static davit_status traced(davit_comm comm, const dvt_arguments *given)
 {
-    return davit__leave(given->name, davit__enter() ? run(comm, given) : davit__start_failure(),
+    return davit__leave(given->name, davit__enter(given->name) ? run(comm, given) : davit__start_failure(),
                         "dst=%p, src=%p, op=%d, root=%d, comm=%p, stream=%p",
                         data_of(given->dst.view), data_of(given->src.view), (int)given->op,
                         given->root, (void *)comm, (void *)given->stream);
