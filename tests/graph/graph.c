@@ -91,6 +91,38 @@ static void holds_kernels_symbols_and_textures(void **state)
     assert_error(davit_graph_launch(graph, stream), DAVIT_ERROR_HANDLE, "the kernel");
 }
 
+static void reads_scalars_at_each_launch(void **state)
+{
+    davit_stream stream = new_stream();
+    davit_module module = new_module();
+    davit_kernel kernel = kernel_of(module, "add");
+    int32_t *u = new_array(0), *ones = new_array(1), *device = new_array(1);
+    int32_t *pinned = new_ints(1, DAVIT_MEMORY_PINNED, 0);
+
+    (void)state;
+    assert_ok(davit_graph_begin(stream));
+    for (int k = 0; k < 2; k++)
+        assert_ok(davit_launch_count(
+            kernel, N, ARGS(INTS(u, N), INTS(ones, N), SCALAR(k ? pinned : device, INT32)),
+            stream));
+    assert_ok(davit_launch_count(kernel_of(module, "total"), N,
+                                 ARGS(INTS(u, N), SCALAR(device, INT32)), stream));
+    assert_error(
+        davit_launch_count(
+            kernel, N, ARGS(INTS(u, N), INTS(ones, N), SCALAR((int16_t *)pinned, INT16)), stream),
+        DAVIT_ERROR_STATE, "give it the parameter's type");
+    davit_graph graph = ended(stream);
+
+    for (int k = 1, expected = 0, total = 1; k <= 3; k++) {
+        *pinned = k;
+        launch_times(graph, 1, stream);
+        expected += total + k;
+        total = N * expected;
+        assert_int_equal(value_at(u), expected);
+        assert_int_equal(value_at(device), total);
+    }
+}
+
 /* Random programs give what their calls give. */
 
 enum { CELLS = 1 << 15, KINDS = 8 };
@@ -504,6 +536,7 @@ int main(void)
         BOTH_WAYS(runs_at_each_launch_only),
         BOTH_WAYS(may_be_empty),
         BOTH_WAYS(holds_kernels_symbols_and_textures),
+        BOTH_WAYS(reads_scalars_at_each_launch),
         BOTH_WAYS(equals_its_calls),
         BOTH_WAYS(joins_its_forks),
         BOTH_WAYS(shares_events_with_other_streams),

@@ -25,7 +25,10 @@ davit_status davit__memcpy_queue(void *dst, const void *src, size_t bytes, dvt_s
 /* Queues a copy of a few bytes to the stream's device. `src` has been read on return. */
 davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream *stream);
 
-/* The same into a new buffer, for davit__buffer_free(). */
+/* Fills a new buffer at once, beside all streams, also in a call that is being recorded. */
+davit_status davit__upload_aside(void *dst, const void *src, size_t bytes, int device);
+
+/* davit__upload() into a new buffer, for davit__buffer_free(). */
 davit_status davit__table_create(void **table, const void *data, size_t bytes, dvt_stream *stream);
 
 /* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL. A

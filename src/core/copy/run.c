@@ -23,7 +23,7 @@ davit_status davit__upload(void *dst, const void *src, size_t bytes, dvt_stream 
     void *staged = NULL;
 
     if (dvt_records(stream))
-        return dvt_upload_aside(dst, src, bytes, stream->queue.device);
+        return davit__upload_aside(dst, src, bytes, stream->queue.device);
     DVT_TRY(davit__buffer_alloc(&staged, bytes, DAVIT_MEMORY_PINNED, stream->queue.device, "table",
                                 NULL));
     memcpy(staged, src, bytes);

@@ -89,9 +89,6 @@ davit_status dvt_submit_prefetch(const void *address, size_t bytes, bool to_host
                                  dvt_stream *stream);
 davit_status dvt_submit_call(davit_callback callback, void *data, dvt_stream *stream);
 
-/* Fills a recorded call's new buffer at once, and not at each launch. */
-davit_status dvt_upload_aside(void *dst, const void *src, size_t bytes, int device);
-
 /* foreign.c: captures that the program has begun. */
 
 /* Notes that the program can reach the stream with the vendor's calls. */

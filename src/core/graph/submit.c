@@ -1,6 +1,7 @@
 /* Queued work on its way to the table: at once, or as a step with a copy of its parameters. */
 #include "backend/texture.h"
 #include "core/copy/crew.h"
+#include "core/copy/private.h"
 #include "core/graph/graph.h"
 #include <string.h>
 
@@ -212,7 +213,7 @@ davit_status dvt_submit_call(davit_callback callback, void *data, dvt_stream *st
 }
 
 /* On a stream of its own, since the default one would wait for, or ruin, work on others. */
-davit_status dvt_upload_aside(void *dst, const void *src, size_t bytes, int device)
+davit_status davit__upload_aside(void *dst, const void *src, size_t bytes, int device)
 {
     dvt_stream aside = {.queue = {NULL, device}};
 

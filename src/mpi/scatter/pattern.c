@@ -70,9 +70,9 @@ static davit_status upload(dvt_groups *groups, int device)
     dvt_buffer *table = &groups->uploaded;
 
     DVT_TRY(dvt_buffer_alloc(table, head + tail, DAVIT_MEMORY_DEVICE, device));
-    davit_status status = davit_memcpy(table->data, groups->firsts.at, head, NULL);
+    davit_status status = davit__upload_aside(table->data, groups->firsts.at, head, device);
     if (status == DAVIT_SUCCESS)
-        status = davit_memcpy(table->data + head, groups->members.at, tail, NULL);
+        status = davit__upload_aside(table->data + head, groups->members.at, tail, device);
     if (status != DAVIT_SUCCESS)
         dvt_buffer_free(table);
     return status;
