@@ -109,6 +109,7 @@ include build-aux/plugins.mk
 include tests/local.mk
 
 include src/include/local.mk
+include src/base/local.mk
 include src/core/local.mk
 include src/backend/local.mk
 include kernels/local.mk

@@ -48,21 +48,21 @@ DVT_INLINE void load_brief(uint64_t *shared, const uint64_t *words, uint64_t cou
             shared[k + threadIdx.x] = words[k + threadIdx.x];
 }
 
-static __device__ uint32_t blocks_done[DVT_BELLS];
+static __device__ uint32_t blocks_done[DVT_COMPLETIONS];
 
 /* Each block counts itself after its writes. The count wraps to 0, ready for the next launch. */
-DVT_INLINE void ring(dvt_bell bell)
+DVT_INLINE void raise_completion(dvt_completion flag)
 {
-    if (!bell.word)
+    if (!flag.word)
         return;
     __syncthreads();
     if (threadIdx.x > 0)
         return;
     if (gridDim.x > 1)
         dvt_fence_before_count();
-    if (gridDim.x == 1 || atomicInc(&blocks_done[bell.number], gridDim.x - 1) == gridDim.x - 1) {
+    if (gridDim.x == 1 || atomicInc(&blocks_done[flag.number], gridDim.x - 1) == gridDim.x - 1) {
         __threadfence_system();
-        *(volatile uint32_t *)bell.word = 1;
+        *(volatile uint32_t *)flag.word = 1;
     }
 }
 
@@ -71,10 +71,10 @@ KERNEL(6) dvt_move_plain_small(const dvt_small_table table)
     run_table(table.head, table.words, true);
 }
 
-KERNEL(6) dvt_move_plain_small_belled(const dvt_belled_table belled)
+KERNEL(6) dvt_move_plain_small_flagged(const dvt_flagged_table flagged)
 {
-    run_table(belled.table.head, belled.table.words, true);
-    ring(belled.bell);
+    run_table(flagged.table.head, flagged.table.words, true);
+    raise_completion(flagged.flag);
 }
 
 KERNEL(6) dvt_move_plain_large(const dvt_large_table table)
@@ -100,7 +100,7 @@ KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
     __syncthreads();
     if (!skipped)
         run_table(table.head, words, true);
-    ring(table.bell);
+    raise_completion(table.flag);
 }
 
 KERNEL(4) dvt_move_any_large(const dvt_large_table table)

@@ -58,12 +58,12 @@ typedef struct dvt_table_head {
 
 /* A word in pinned memory, which becomes 1 once later work on the device is sure to see all of a
  * launch's writes. Launches that run at the same time have different numbers. */
-typedef struct dvt_bell {
-    uint32_t *word; /* NULL for no bell */
+typedef struct dvt_completion {
+    uint32_t *word; /* NULL for no flag */
     uint64_t number;
-} dvt_bell;
+} dvt_completion;
 
-enum { DVT_BELLS = 64 };
+enum { DVT_COMPLETIONS = 64 };
 
 /* A launch costs more with more parameters, which must stay below 4 KB with the vendor's own. */
 enum { DVT_SMALL_WORDS = 31, DVT_LARGE_WORDS = 472 };
@@ -73,10 +73,10 @@ typedef struct dvt_small_table {
     uint64_t words[DVT_SMALL_WORDS];
 } dvt_small_table;
 
-typedef struct dvt_belled_table {
+typedef struct dvt_flagged_table {
     dvt_small_table table;
-    dvt_bell bell;
-} dvt_belled_table;
+    dvt_completion flag;
+} dvt_flagged_table;
 
 typedef struct dvt_large_table {
     dvt_table_head head;
@@ -91,7 +91,7 @@ typedef struct dvt_kept_table {
     const uint64_t *words;
     uint64_t count;
     const uint32_t *skip;
-    dvt_bell bell; /* only the brief kernel rings it */
+    dvt_completion flag; /* only the brief kernel rings it */
 } dvt_kept_table;
 
 /* A kept table of plain jobs, of at most DVT_BRIEF_WORDS. Zeros are none. */

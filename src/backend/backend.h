@@ -9,7 +9,7 @@
 #ifndef DVT_BACKEND_H
 #define DVT_BACKEND_H
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 /* Of the threads that Davit starts, by which the MPI layer tells them from the user's. */
 #define DVT_THREAD_NAME "davit-helper"

@@ -25,9 +25,6 @@ extern _Thread_local dvt_thread dvt_this_thread;
 /* As davit__handle_get(), but it sets no error line. */
 void *dvt_handle_peek(const dvt_class *class, const void *handle);
 
-/* Whether the thread is between davit__quiet_begin() and its end. */
-bool dvt_is_quiet(void);
-
 davit_status dvt_device_check(int device);
 
 /* Notes that a device may have work of this process. */

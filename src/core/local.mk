@@ -7,7 +7,6 @@ libcore_la_SOURCES += \
     src/core/event.c \
     src/core/event_pool.c \
     src/core/handle.c \
-    src/core/heap.c \
     src/core/loader.c \
     src/core/order.c \
     src/core/order.h \
@@ -17,17 +16,7 @@ libcore_la_SOURCES += \
     src/core/ranges.h \
     src/core/runtime.c \
     src/core/runtime.h \
-    src/core/setting_name.c \
-    src/core/setting_name.h \
-    src/core/setting_value.c \
-    src/core/setting_value.h \
-    src/core/settings.c \
-    src/core/settings.def \
-    src/core/settings.h \
-    src/core/sized.c \
-    src/core/status.c \
-    src/core/stream.c \
-    src/mpi/settings.def
+    src/core/stream.c
 
 include src/core/copy/local.mk
 include src/core/graph/local.mk

@@ -17,7 +17,7 @@ const char *davit_version(void)
 
 static davit_status start(void)
 {
-    DVT_TRY(dvt_settings_open());
+    DVT_TRY(dvt_settings_open(dvt_trace_refresh));
     davit_status status = dvt_backend_open();
     if (status == DAVIT_SUCCESS && (status = dvt_trace_open()) != DAVIT_SUCCESS)
         dvt_table->close();

@@ -1,6 +1,6 @@
 /* Coming to one verdict on every rank; agree.h has the scheme. */
-#include "mpi/collective/combine.h"
 #include "mpi/detector.h"
+#include "mpi/plan/collective/combine.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -17,7 +17,7 @@ static void gather_settings(report *found)
 {
     static const char *const rows[DVT_SETTINGS][3] = {
 #define DVT_SETTING(id, kind, preset, words, least, most, when, help) {"DAVIT_" #id, preset, help},
-#include "core/settings.def"
+#include "base/settings.def"
 #undef DVT_SETTING
     };
 

@@ -13,7 +13,7 @@
 
 static long kinds_run[DVT_JOB_TILE + 1];
 static long launches;
-static long bells;
+static long flags;
 
 static void run_tile(const dvt_job *job, uint32_t block, size_t shared_bytes)
 {
@@ -40,10 +40,10 @@ static void run_table(const char *name, const dvt_launch *grid, uint32_t block)
     const dvt_job *job = dvt_job_find(&block, words, head->entries);
     const char *end = (const char *)(dvt_job_axes(job) + job->rank);
 
-    assert_int_equal(grid->parameter_bytes, kept                     ? sizeof(dvt_kept_table)
-                                            : strstr(name, "belled") ? sizeof(dvt_belled_table)
-                                            : strstr(name, "small")  ? sizeof(dvt_small_table)
-                                                                     : sizeof *given);
+    assert_int_equal(grid->parameter_bytes, kept                      ? sizeof(dvt_kept_table)
+                                            : strstr(name, "flagged") ? sizeof(dvt_flagged_table)
+                                            : strstr(name, "small")   ? sizeof(dvt_small_table)
+                                                                      : sizeof *given);
     assert_true(kept || end <= (const char *)given + grid->parameter_bytes);
     kinds_run[job->kind]++;
     if (!plain && job->kind == DVT_JOB_TILE)
@@ -100,16 +100,16 @@ davit_status dvt_gpu_kernel(void **kernel, const char *name, int device)
     return DAVIT_SUCCESS;
 }
 
-dvt_bell dvt_gpu_bell_take(int device)
+dvt_completion dvt_gpu_completion_take(int device)
 {
     (void)device;
-    bells++;
-    return (dvt_bell){0};
+    flags++;
+    return (dvt_completion){0};
 }
 
-davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue queue)
+davit_status dvt_gpu_completion_await(davit_status launched, dvt_completion flag, dvt_queue queue)
 {
-    (void)bell;
+    (void)flag;
     (void)queue;
     return launched;
 }
@@ -177,7 +177,7 @@ static void a_batch_is_one_launch(void **state)
     assert_ok(davit_free(memory, NULL));
 }
 
-/* A bell would ring after the first of several launches. */
+/* A flag would ring after the first of several launches. */
 static void only_a_copy_of_one_launch_gets_a_bell(void **state)
 {
     static char src[4 * DVT_JOB_ITEMS];
@@ -189,11 +189,11 @@ static void only_a_copy_of_one_launch_gets_a_bell(void **state)
 
         memset(src, (int)(bytes / 1000 + 1), sizeof src);
         dvt_move_of_bytes(&move, dst, src, bytes);
-        launches = bells = 0;
+        launches = flags = 0;
         assert_ok(complete(&move, (dvt_queue){0}));
         assert_memory_equal(dst, src, (size_t)bytes);
         assert_int_equal(dst[bytes], 0);
-        assert_int_equal(bells, launches == 1);
+        assert_int_equal(flags, launches == 1);
     }
     assert_true(launches > 1);
 }

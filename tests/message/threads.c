@@ -81,7 +81,7 @@ static void threads_share_a_communicator(void **state)
     on_each_transport(run_threads);
 }
 
-/* A periodic block that is its own neighbour. On a GPU its exchange ends by a bell. */
+/* A periodic block that is its own neighbour. On a GPU its exchange ends by a flag. */
 typedef struct torus {
     pthread_t thread;
     int device;

@@ -2,7 +2,7 @@
 #include "tests/module/cases.h"
 
 #include "backend/gpu/vendor.h"
-#include "core/module/file.h"
+#include "base/file.h"
 #include "core/module/module.h"
 #include "core/module/prepare.h"
 #include <fcntl.h>

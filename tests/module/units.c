@@ -2,8 +2,8 @@
 #include "tests/module/harness.h"
 
 #include "backend/host/kernels.h"
+#include "base/sha256.h"
 #include "core/module/launch.h"
-#include "core/module/sha256.h"
 
 /* The indices of one axis that a launch reaches, by the rules of davit/kernel/loop.h. */
 static int64_t reached(const dvt_shape *shape, const davit__range *part, unsigned blocks, int axis,

@@ -3,7 +3,7 @@
 #include "backend/check/check.h"
 #include "backend/check/points.h"
 #include "backend/host/kernels.h"
-#include "core/private.h"
+#include "base/base.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Compiles modules with probe.h, and does their atomic operations. */
 #include "backend/check/points.h"
 #include "backend/host/kernels.h"
-#include "core/module/sha256.h"
-#include "core/private.h"
+#include "base/base.h"
+#include "base/sha256.h"
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <link.h>

@@ -16,13 +16,13 @@ davit_status dvt_gpu_kernel(void **kernel, const char *name, int device);
 davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,
                             const void *parameters, size_t bytes, dvt_queue queue);
 
-/* A bell for one launch, with no word if there is none. dvt_gpu_bell_await() must follow: it waits
- * for the bell, or else for the queue, and passes the launch's status on. */
-dvt_bell dvt_gpu_bell_take(int device);
-davit_status dvt_gpu_bell_await(davit_status launched, dvt_bell bell, dvt_queue queue);
+/* A flag for one launch, with no word if there is none. dvt_gpu_completion_await() must follow: it
+ * waits for the flag, or else for the queue, and passes the launch's status on. */
+dvt_completion dvt_gpu_completion_take(int device);
+davit_status dvt_gpu_completion_await(davit_status launched, dvt_completion flag, dvt_queue queue);
 
-/* In place of that wait, for a bell that nothing will ring. */
-void dvt_gpu_bell_return(dvt_bell bell, int device);
+/* In place of that wait, for a flag that nothing will raise. */
+void dvt_gpu_completion_return(dvt_completion flag, int device);
 
 /* The number of multiprocessors or compute units. */
 int dvt_gpu_processors(int device);

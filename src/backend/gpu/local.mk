@@ -7,5 +7,5 @@ plugin_sources += src/backend/gpu/gpu.h src/backend/gpu/vendor.h \
     src/backend/gpu/memory.c src/backend/gpu/stream.c src/backend/gpu/compile.c \
     src/backend/gpu/image.h src/backend/gpu/image.c src/backend/gpu/module.c \
     src/backend/gpu/exchange.c src/backend/gpu/graph.c \
-    src/backend/gpu/bell.c src/backend/gpu/library.c src/backend/gpu/move.c \
+    src/backend/gpu/completion.c src/backend/gpu/library.c src/backend/gpu/move.c \
     src/backend/gpu/texture.c src/backend/gpu/texture_amd.h src/backend/gpu/texture_nvidia.h

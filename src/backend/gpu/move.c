@@ -197,8 +197,7 @@ davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_byte
                               .shared_bytes = shared_bytes,
                               .parameters = parameters,
                               .parameter_bytes = bytes,
-                              .early =
-                                  awaits_by_itself(name)};
+                              .early = awaits_by_itself(name)};
     void *kernel;
     const davit_status status = dvt_gpu_kernel(&kernel, name, queue.device);
 
@@ -242,25 +241,25 @@ static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 
 static davit_status complete(const dvt_move *move, dvt_queue queue)
 {
-    dvt_belled_table belled = {0};
+    dvt_flagged_table flagged = {0};
     dvt_program program = {0};
 
-    if (measure(move, 1) <= sizeof belled.table.words)
-        encode(&program, belled.table.words, move, 1);
+    if (measure(move, 1) <= sizeof flagged.table.words)
+        encode(&program, flagged.table.words, move, 1);
     if (!program.brief)
-        return dvt_gpu_bell_await(run(move, 1, queue), belled.bell, queue);
-    belled.bell = dvt_gpu_bell_take(queue.device);
-    return dvt_gpu_bell_await(launch_table("dvt_move_plain_small_belled", &program,
-                                           &belled.table.head, sizeof belled, queue),
-                              belled.bell, queue);
+        return dvt_gpu_completion_await(run(move, 1, queue), flagged.flag, queue);
+    flagged.flag = dvt_gpu_completion_take(queue.device);
+    return dvt_gpu_completion_await(launch_table("dvt_move_plain_small_flagged", &program,
+                                                 &flagged.table.head, sizeof flagged, queue),
+                                    flagged.flag, queue);
 }
 
-static davit_status launch_kept(const dvt_program *program, dvt_bell bell, dvt_queue queue)
+static davit_status launch_kept(const dvt_program *program, dvt_completion flag, dvt_queue queue)
 {
     dvt_kept_table table = {.words = program->table,
                             .count = program->bytes / sizeof(uint64_t),
                             .skip = program->skip,
-                            .bell = bell};
+                            .flag = flag};
 
     return launch_table(!program->plain  ? "dvt_move_any_kept"
                         : program->brief ? "dvt_move_plain_kept_brief"
@@ -270,14 +269,15 @@ static davit_status launch_kept(const dvt_program *program, dvt_bell bell, dvt_q
 
 static davit_status run_encoded(const dvt_program *program, dvt_queue queue)
 {
-    return launch_kept(program, (dvt_bell){0}, queue);
+    return launch_kept(program, (dvt_completion){0}, queue);
 }
 
 static davit_status complete_encoded(const dvt_program *program, dvt_queue queue)
 {
-    const dvt_bell bell = program->brief ? dvt_gpu_bell_take(queue.device) : (dvt_bell){0};
+    const dvt_completion flag =
+        program->brief ? dvt_gpu_completion_take(queue.device) : (dvt_completion){0};
 
-    return dvt_gpu_bell_await(launch_kept(program, bell, queue), bell, queue);
+    return dvt_gpu_completion_await(launch_kept(program, flag, queue), flag, queue);
 }
 
 static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)

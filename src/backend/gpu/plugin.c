@@ -48,7 +48,7 @@ static davit_status open_plugin(int *device_count, const dvt_services *services)
 
 static void close_plugin(void)
 {
-    dvt_gpu_bells_close();
+    dvt_gpu_completions_close();
     dvt_gpu_library_close();
 }
 

@@ -31,14 +31,14 @@ static davit_status sync_stream(dvt_queue queue)
 
 static davit_status sync_brief(dvt_queue queue)
 {
-    const dvt_bell bell = dvt_gpu_bell_take(queue.device);
+    const dvt_completion flag = dvt_gpu_completion_take(queue.device);
 
-    if (!bell.word)
+    if (!flag.word)
         return sync_stream(queue);
-    GPU_CALL(asked, queue.device, gpuStreamWriteWord(queue.native, bell.word, 1));
+    GPU_CALL(asked, queue.device, gpuStreamWriteWord(queue.native, flag.word, 1));
     if (asked.error == GPU_SUCCESS)
-        return dvt_gpu_bell_await(DAVIT_SUCCESS, bell, queue);
-    dvt_gpu_bell_return(bell, queue.device); /* some drivers write no words */
+        return dvt_gpu_completion_await(DAVIT_SUCCESS, flag, queue);
+    dvt_gpu_completion_return(flag, queue.device); /* some drivers write no words */
     return sync_stream(queue);
 }
 

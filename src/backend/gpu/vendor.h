@@ -85,8 +85,8 @@ davit_status dvt_gpu_load(void **module, const void *image, size_t bytes, const 
 void dvt_gpu_range_begin(const char *name);
 void dvt_gpu_range_end(void);
 
-/* bell.c */
-void dvt_gpu_bells_close(void);
+/* flag.c */
+void dvt_gpu_completions_close(void);
 
 /* library.c */
 void dvt_gpu_library_close(void);

@@ -1,7 +1,7 @@
 /* Source to shared object, with the system's C compiler. */
 #include "backend/host/kernels.h"
-#include "core/module/file.h"
-#include "core/private.h"
+#include "base/base.h"
+#include "base/file.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>

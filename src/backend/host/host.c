@@ -1,7 +1,7 @@
 /* The host back end: one device, the CPU, whose work is done by the time it is queued. */
 #include "backend/module.h"
 #include "backend/move.h"
-#include "core/private.h"
+#include "base/base.h"
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define DVT_HOST_KERNELS_H
 
 #include "backend/module.h"
-#include "core/module/text.h"
+#include "base/text.h"
 #include <limits.h>
 
 /* compile.c: the table's entries, with one more flag for the compiler, or NULL. */

@@ -1,6 +1,6 @@
 /* Modules on the CPU are shared objects, and a kernel is a function that runs one block. */
 #include "backend/host/kernels.h"
-#include "core/private.h"
+#include "base/base.h"
 #include <dlfcn.h>
 #include <fenv.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 /* A private temporary directory. */
 #include "backend/host/kernels.h"
-#include "core/module/file.h"
-#include "core/private.h"
+#include "base/base.h"
+#include "base/file.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

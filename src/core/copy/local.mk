@@ -5,8 +5,8 @@ libcore_la_SOURCES += \
     src/core/copy/check.c \
     src/core/copy/copy.c \
     src/core/copy/copying.h \
-    src/core/copy/crew.c \
-    src/core/copy/crew.h \
+    src/core/copy/workers.c \
+    src/core/copy/workers.h \
     src/core/copy/fill.c \
     src/core/copy/index.c \
     src/core/copy/merge.c \

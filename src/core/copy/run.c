@@ -1,6 +1,6 @@
 /* Carrying a plan out, by each route. */
 #include "core/copy/copying.h"
-#include "core/copy/crew.h"
+#include "core/copy/workers.h"
 #include "core/trace.h"
 #include <inttypes.h>
 #include <string.h>
@@ -146,7 +146,7 @@ static davit_status run_at(const dvt_plan *plan, const dvt_site *site)
         if (dvt_table->synchronous)
             return dvt_moves_queue(&plan->move, 1, site->stream);
         DVT_TRY(dvt_site_ready(site));
-        dvt_crew_run(&plan->move, 1);
+        dvt_workers_run(&plan->move, 1);
         return DAVIT_SUCCESS;
     }
 }

@@ -1,6 +1,6 @@
 /* Writing a pinned chunk past the CPU's caches. A GPU reads lines that a core still holds dirty at
  * a quarter of the bus's speed. */
-#include "core/copy/crew.h"
+#include "core/copy/workers.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

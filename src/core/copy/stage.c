@@ -5,7 +5,7 @@
  * that cannot reach each other are one pipeline.
  */
 #include "core/copy/copying.h"
-#include "core/copy/crew.h"
+#include "core/copy/workers.h"
 
 enum { IN, OUT };
 enum { MOST_SLOTS = 32, LEAST_PIECE = 256 << 10, THREAD_PIECE = 1 << 20 };
@@ -62,7 +62,7 @@ static void lay_out(pipeline *p)
         dvt_move leg;
 
         leg_of(&leg, p, cpu_way, &p->move, (char *)p->slot); /* only to be measured */
-        p->threads = dvt_crew_hire(&leg);
+        p->threads = dvt_workers_hire(&leg);
         most = dvt_least(most, (int64_t)p->threads * THREAD_PIECE);
         slots = dvt_least(slots, p->threads == 1 ? 3 : slots); /* these stay in one core's cache */
     }
@@ -95,7 +95,7 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
     leg_of(&s->task.move, p, way, &piece, s->chunk);
     if (!stream) {
         s->task.spills = p->spills;
-        dvt_crew_post(&s->task, p->threads);
+        dvt_workers_post(&s->task, p->threads);
         s->posted = true;
         return DAVIT_SUCCESS;
     }
@@ -110,7 +110,7 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
 static void finish_task(slot *s)
 {
     if (s->posted)
-        dvt_crew_finish(&s->task);
+        dvt_workers_finish(&s->task);
     s->posted = false;
 }
 

@@ -1,7 +1,7 @@
 /* Queued work on its way to the table: at once, or as a step with a copy of its parameters. */
 #include "backend/texture.h"
-#include "core/copy/crew.h"
 #include "core/copy/private.h"
+#include "core/copy/workers.h"
 #include "core/graph/graph.h"
 #include <string.h>
 
@@ -87,7 +87,7 @@ static davit_status run_moves(const dvt_move *moves, size_t count, dvt_queue que
 {
     if (!dvt_table->synchronous)
         return dvt_table->move->run(moves, count, queue);
-    dvt_crew_run(moves, count);
+    dvt_workers_run(moves, count);
     return DAVIT_SUCCESS;
 }
 

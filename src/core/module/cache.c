@@ -1,7 +1,7 @@
 /* The cache's files. An entry is an image, then a digest of its key and that image. It is written
  * under a name of its own and then renamed, so processes need no lock to share the directory. */
 #include "core/module/cache.h"
-#include "core/module/file.h"
+#include "base/file.h"
 #include "core/trace.h"
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #define DVT_CACHE_H
 
 #include "backend/module.h"
+#include "base/sha256.h"
 #include "core/module/headers.h"
-#include "core/module/sha256.h"
 
 /* An entry's name is its key in hexadecimal, and this. A draft's has two numbers more. */
 #define DVT_CACHE_SUFFIX ".davit"

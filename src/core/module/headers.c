@@ -1,5 +1,5 @@
 #include "core/module/headers.h"
-#include "core/module/file.h"
+#include "base/file.h"
 #include "core/private.h"
 #include <fcntl.h>
 #include <limits.h>

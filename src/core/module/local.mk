@@ -29,8 +29,6 @@ libcore_la_SOURCES += \
     src/core/module/cache_key.c \
     src/core/module/cache_limit.c \
     src/core/module/cache_turn.c \
-    src/core/module/file.c \
-    src/core/module/file.h \
     src/core/module/headers.c \
     src/core/module/headers.h \
     src/core/module/kernel.c \
@@ -45,12 +43,8 @@ libcore_la_SOURCES += \
     src/core/module/prepare.h \
     src/core/module/scalar.c \
     src/core/module/settings.def \
-    src/core/module/sha256.c \
-    src/core/module/sha256.h \
     src/core/module/shape.c \
     src/core/module/symbol.c \
-    src/core/module/text.c \
-    src/core/module/text.h \
     src/core/module/texture.c \
     src/core/module/value.c \
     src/core/module/variables.c

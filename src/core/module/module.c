@@ -1,8 +1,8 @@
 /* The life of a module. */
 #include "core/module/module.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "core/graph/record.h"
-#include "core/module/file.h"
-#include "core/module/text.h"
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>

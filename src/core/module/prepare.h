@@ -2,8 +2,8 @@
 #ifndef DVT_MODULE_PREPARE_H
 #define DVT_MODULE_PREPARE_H
 
+#include "base/text.h"
 #include "core/module/module.h"
-#include "core/module/text.h"
 
 /* prepare.c: a back end's compile entry, on the prepared source. */
 davit_status dvt_prepare_and_compile(void **image, size_t *bytes, char **log,

@@ -1,0 +1,7 @@
+## Transposes.
+libdavit_mpi_la_SOURCES += \
+    src/mpi/plan/transpose/arrays.c \
+    src/mpi/plan/transpose/box.c \
+    src/mpi/plan/transpose/overlaps.c \
+    src/mpi/plan/transpose/transpose.c \
+    src/mpi/plan/transpose/transpose.h
