@@ -110,7 +110,7 @@ static void reads_scalars_at_each_launch(void **state)
     assert_error(
         davit_launch_count(
             kernel, N, ARGS(INTS(u, N), INTS(ones, N), SCALAR((int16_t *)pinned, INT16)), stream),
-        DAVIT_ERROR_STATE, "give it the parameter's type");
+        DAVIT_ERROR_STATE, "of its own");
     davit_graph graph = ended(stream);
 
     for (int k = 1, expected = 0, total = 1; k <= 3; k++) {

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Such a launch takes little longer than an empty one. */
+enum { SMALL_POINTS = 1 << 16 };
+
 typedef struct job {
     dvt_kernel *kernel;
     dvt_stream *stream;
@@ -28,9 +31,8 @@ static davit_status queue(job *work, dvt_launch *launch, const davit__range *ran
  * caches of constants and textures are promised to be fresh only for one that does not. */
 static bool may_start_early(const job *work)
 {
-    enum { MOST_POINTS = 1 << 16 };
     const dvt_kernel *kernel = work->kernel;
-    bool may = kernel->rank > 0 && work->shape.points <= MOST_POINTS &&
+    bool may = kernel->rank > 0 && work->shape.points <= SMALL_POINTS &&
                !kernel->member.module->has_symbols;
 
     for (int k = 0; may && k < kernel->count; k++)
@@ -209,7 +211,11 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
             status = davit__view_use(args[k].view, work->stream);
     if (handle && status == DAVIT_SUCCESS)
         status = order(work, false);
-    status = dvt_stream_finish(status, work->stream, handle);
+    if (status == DAVIT_SUCCESS && work->pinned && work->shape.points <= SMALL_POINTS &&
+        (status = davit__stream_sync_brief(work->stream)) == DAVIT_SUCCESS)
+        status = davit__stream_report(work->stream);
+    else
+        status = dvt_stream_finish(status, work->stream, handle);
     return work->pinned ? deliver(status, work) : status;
 }
 

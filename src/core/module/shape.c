@@ -7,9 +7,9 @@
 enum {
     GPU_THREADS = 256,
     GPU_ROW = 64, /* threads along the first axis, which leaves some to share a stencil's rows */
-    GPU_WALK = 8, /* the most points that a thread takes */
-    GPU_BLOCKS = 8192, /* enough that the last few waves do not matter */
-    GPU_PARTS = 2048,  /* fewer where each block has results to combine */
+    GPU_WALK = 4,      /* the most points that a thread takes; twice that in one dimension */
+    GPU_BLOCKS = 1024, /* enough to fill the device */
+    GPU_PARTS = 256,   /* fewer where each block has results to combine */
     GPU_NARROW = 32,   /* fewer threads side by side than this do not fill a memory transaction */
     CPU_TILE = 8192,   /* the fewest points that are worth waking a thread for */
     CPU_PLANE = 16384, /* a few planes of this many points stay in a core's cache */
@@ -133,7 +133,7 @@ static void choose_threads(dvt_shape *shape)
 static void cut_for_gpu(dvt_shape *shape, const dvt_kernel *kernel)
 {
     const int rank = kernel->rank, last = rank - 1;
-    const int64_t most = DAVIT__WALKS(kernel->arrays, kernel->results) ? GPU_WALK : 1;
+    const int64_t most = DAVIT__WALKS(kernel->arrays, kernel->results) ? GPU_WALK << (rank == 1) : 1;
     const int64_t enough = kernel->results ? GPU_PARTS : GPU_BLOCKS;
     int64_t blocks = 1, beside = 1, walk = 1;
 

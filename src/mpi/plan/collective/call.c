@@ -271,7 +271,11 @@ davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *
         DVT_TRY(davit__view_follow(&call->dst.view, NULL));
     if (!given->stream && (given->src.view || !call->dst.block_count)) /* else it lies in dst */
         DVT_TRY(davit__view_follow(&call->src.view, NULL));
-    DVT_TRY(davit__stream_sync(call->order.stream));
+
+    bool idle = false; /* as it mostly is, and asking takes less than a wait */
+    DVT_TRY(davit__stream_query(&idle, call->order.stream));
+    if (!idle)
+        DVT_TRY(davit__stream_sync(call->order.stream));
     DVT_TRY(davit__stream_report(call->order.stream));
 
     const dvt_terms *terms = &call->terms;
