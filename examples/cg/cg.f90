@@ -1,8 +1,7 @@
 ! Conjugate gradients for u - laplacian(u) = f on a mesh of triangles, with linear elements and
 ! no flux through the boundary.
 !
-! mpifort cg.f90 $(pkg-config --cflags --libs davit-mpi-fortran) -o cg
-! mpirun -n 4 ./cg
+! mpifort cg.f90 $(pkg-config --cflags --libs davit-mpi-fortran) -o cg && mpirun -n 4 ./cg
 !
 ! Each triangle keeps its own copy of its three nodes, and no global matrix is built: a product is
 ! one small matrix a triangle, and then a sum over the copies of each node. That sum needs only the
@@ -10,39 +9,30 @@
 program cg
   use, intrinsic :: iso_fortran_env, only: int64, real64
   use mpi_f08
-  use davit
   use davit_mpi
   implicit none (type, external)
 
   character(*), parameter :: source(*) = [character(96) :: &
     '#include <davit_kernel.h>', &
     '#define AT DAVIT_AT', &
-    '', &
-    'DAVIT_KERNEL(multiply, over(i, e), out(double, 2, y, lbounds(1, 1)),', &
-    '             in(double, 3, a, lbounds(1, 1, 1)), in(double, 2, x, lbounds(1, 1)))', &
-    '{', &
+    'DAVIT_KERNEL(multiply, over(i, e), out(double, 2, y), in(double, 3, a), in(double, 2, x)) {', &
     '    AT(y, i, e) = AT(a, i, 1, e) * AT(x, 1, e) + AT(a, i, 2, e) * AT(x, 2, e) +', &
-    '                  AT(a, i, 3, e) * AT(x, 3, e);', &
-    '}', &
-    '', &
-    'DAVIT_KERNEL(blend, over(i, e), inout(double, 2, y, lbounds(1, 1)), value(double, a),', &
-    '             value(double, b), in(double, 2, x, lbounds(1, 1)))', &
-    '{', &
-    '    AT(y, i, e) = a * AT(y, i, e) + b * AT(x, i, e);', &
-    '}', &
-    '', &
-    'DAVIT_KERNEL(inner, over(i, e), in(double, 2, x, lbounds(1, 1)),', &
-    '             in(double, 2, y, lbounds(1, 1)), in(int, 2, copies, lbounds(1, 1)),', &
-    '             sum(double, total))', &
-    '{', &
-    '    DAVIT_SUM(total, AT(x, i, e) * AT(y, i, e) / AT(copies, i, e));', &
-    '}']
+    '                  AT(a, i, 3, e) * AT(x, 3, e); }', &
+    'DAVIT_KERNEL(advance, over(i, e), inout(double, 2, u), inout(double, 2, r), in(double, 2, p),', &
+    '             in(double, 2, q), value(double, rr), value(double, pq)) {', &
+    '    AT(u, i, e) += rr / pq * AT(p, i, e);', &
+    '    AT(r, i, e) -= rr / pq * AT(q, i, e); }', &
+    'DAVIT_KERNEL(turn, over(i, e), inout(double, 2, p), in(double, 2, r), value(double, next),', &
+    '             value(double, rr)) { AT(p, i, e) = AT(r, i, e) + next / rr * AT(p, i, e); }', &
+    'DAVIT_KERNEL(inner, over(i, e), in(double, 2, x), in(double, 2, y), in(int, 2, copies),', &
+    '             sum(double, s)) { DAVIT_SUM(s, AT(x, i, e) * AT(y, i, e) / AT(copies, i, e)); }']
 
   integer, parameter :: n = 16   ! the unit square has 2*n*n triangles
+  integer, parameter :: rr = 1, pq = 2, next = 3   ! in dots
   real(real64), parameter :: one = 1, pi = acos(-one), tolerance = 1e-8_real64
 
   ! These arrays are on the device: pass them, and never index them.
-  real(real64), pointer :: a(:,:,:) => null()
+  real(real64), pointer :: a(:,:,:) => null(), dots(:) => null()
   real(real64), pointer :: u(:,:) => null(), r(:,:) => null(), p(:,:) => null(), q(:,:) => null()
   integer, pointer :: copies(:,:) => null()
   integer(int64), allocatable :: ids(:,:)
@@ -50,53 +40,57 @@ program cg
   type(davit_comm) :: comm
   type(davit_gs) :: gs
   type(davit_module) :: kernels
-  type(davit_kernel) :: multiply, blend, inner
-  real(real64) :: rr, first, previous, alpha, weight, error
-  integer :: ranks, me, local(2), iteration
+  type(davit_kernel) :: multiply, advance, turn, inner
+  type(davit_stream) :: stream
+  type(davit_graph) :: graph
+  real(real64) :: first, now, error
+  integer :: ranks, me, level, local(2), iteration
 
-  call MPI_Init()
+  call MPI_Init_thread(MPI_THREAD_MULTIPLE, level)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
   call MPI_Comm_rank(MPI_COMM_WORLD, me)
   call make_mesh()
   local = shape(ids)
-
   call davit_mpi_select_device(MPI_COMM_WORLD)
-  call davit_comm_create(comm, MPI_COMM_WORLD)
+  call davit_comm_create(comm, MPI_COMM_WORLD, queued=.true.)
+  call davit_stream_create(stream)
+  call davit_stream_set(stream)   ! from here on, calls are queued
   call davit_gs_create(gs, comm, ids)
   call davit_module_create(kernels, source, name='cg')
   call davit_kernel_get(multiply, kernels, 'multiply')
-  call davit_kernel_get(blend, kernels, 'blend')
+  call davit_kernel_get(advance, kernels, 'advance')
+  call davit_kernel_get(turn, kernels, 'turn')
   call davit_kernel_get(inner, kernels, 'inner')
   call davit_alloc(a, shape(matrices))
-  call davit_alloc(u, local)
   call davit_alloc(r, local)
-  call davit_alloc(p, local)
+  call davit_alloc(dots, [3])
+  call davit_alloc(u, local, zero=.true.)
   call davit_alloc(q, local)
   call davit_alloc(copies, local)
   call davit_copy(a, matrices)
-
+  call davit_copy(r, loads)
   ! An inner product must count each node once, however many copies it has.
   call davit_fill(copies, 1)
   call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, copies)
-
-  call davit_copy(r, loads)
   call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, r)
-  call davit_copy(p, r)
-  call davit_fill(u, 0)
-  rr = dot(r, r)
-  first = rr
+  call davit_clone(p, r)
+  call dot(dots(rr), r, r)
+  call davit_copy(first, dots(rr))
+  ! One iteration is recorded. Its scalars stay on the device, so the host waits only to test.
+  call davit_graph_begin(stream)
+  call davit_launch(multiply, local, q, a, p)
+  call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, q)
+  call dot(dots(pq), p, q)
+  call davit_launch(advance, local, u, r, p, q, dots(rr), dots(pq))
+  call dot(dots(next), r, r)
+  call davit_launch(turn, local, p, r, dots(next), dots(rr))
+  call davit_copy(dots(rr), dots(next))
+  call davit_graph_end(graph, stream)
   do iteration = 1, 40*n
-    call davit_launch(multiply, local, q, a, p)
-    call davit_gs_exchange(gs, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, q)
-    alpha = rr/dot(p, q)
-    call davit_launch(blend, local, u, one, alpha, p)
-    weight = -alpha   ! gfortran 16 cannot pass an expression to a launch
-    call davit_launch(blend, local, r, one, weight, q)
-    previous = rr
-    rr = dot(r, r)
-    if (rr <= tolerance**2*first) exit
-    weight = rr/previous
-    call davit_launch(blend, local, p, weight, one, r)
+    call davit_graph_launch(graph)
+    if (mod(iteration, 10) /= 0) cycle
+    call davit_copy(now, dots(rr))
+    if (now <= tolerance**2*first) exit
   end do
 
   ! The error is of second order in the mesh size. An entry that is not a number counts as wrong.
@@ -105,28 +99,31 @@ program cg
   call davit_allreduce(error, DAVIT_OP_MAX, comm)
   if (me == 0) print '(i0,a,i0,a,es8.2)', ranks, ' ranks, ', iteration, ' iterations, error ', error
 
+  call davit_graph_destroy(graph)
   call davit_free(copies)
   call davit_free(q)
   call davit_free(p)
   call davit_free(r)
   call davit_free(u)
+  call davit_free(dots)
   call davit_free(a)
   call davit_module_destroy(kernels)
   call davit_gs_destroy(gs)
   call davit_comm_destroy(comm)
+  call davit_stream_destroy(stream)
   call davit_finalize()
   call MPI_Finalize()
   if (error > 8*one/n**2 .or. iteration > 40*n) stop 1, quiet=.true.
 
 contains
 
-  real(real64) function dot(x, y)
+  subroutine dot(total, x, y)
+    real(real64), intent(inout), target :: total
     real(real64), intent(in) :: x(:,:), y(:,:)
 
-    dot = 0
-    call davit_launch(inner, local, x, y, copies, dot)
-    call davit_allreduce(dot, DAVIT_OP_SUM, comm)
-  end function dot
+    call davit_launch(inner, local, x, y, copies, total)
+    call davit_allreduce(total, DAVIT_OP_SUM, comm)
+  end subroutine dot
 
   ! Stands in for a mesh reader: squares with shaken corners, each cut along either diagonal. A
   ! rank gets a run of the triangles.

@@ -2,16 +2,20 @@
  *
  * The rules of davit.h hold here too, and these:
  *
- * - MPI is called only inside Davit's calls, on the caller's thread, so MPI_Init is enough. Calls
+ * - MPI_Init is enough: only under MPI_THREAD_MULTIPLE does a thread of Davit's call MPI. Calls
  *   are thread-safe as far as MPI's thread level goes; one thread at a time uses a given plan or
  *   request, or makes a collective call on a given communicator.
  * - Any call may return DAVIT_ERROR_MPI, and the errors of davit_copy() for a view.
  * - Messages keep MPI's order of arguments, with `info` and `request` after the communicator. A
  *   plan comes first in its exchanges.
- * - No call is queued. With a stream, a call reads and writes its views after that stream's earlier
- *   work, for which it may wait. Whatever a call has received when it returns is complete, for the
- *   host and for every stream. A call that gives a request, or starts an exchange, is not complete
- *   until the wait or the finish, even with a NULL stream.
+ * - With a stream, a call reads and writes its views after that stream's earlier work, for which it
+ *   may wait. Whatever a call has received when it returns is complete, for the host and for every
+ *   stream. A call that gives a request, or starts an exchange, is not complete until the wait or
+ *   the finish, even with a NULL stream.
+ * - On a queued communicator, the exchanges of plans, davit_allreduce() and davit_broadcast() are
+ *   instead queued on their stream, unless a view is pageable. Where their comments speak of
+ *   waiting, the stream then waits, and its next wait reports their errors. A call with more data
+ *   than any before may still wait for the neighbours.
  * - A call is collective only if its comment, or that of its header, says so. It is then made by
  *   every rank of the communicator, in the same order. One that is collective over neighbours is
  *   made by the ranks that the plan connects. Both may wait for them.
