@@ -22,6 +22,15 @@ davit_status dvt_engine_break(dvt_engine *engine, davit_status status)
     return status;
 }
 
+davit_status dvt_engine_give_up(dvt_engine *engine, davit_status status)
+{
+    if (dvt_engine_break(engine, status) != DAVIT_SUCCESS) {
+        engine->started = false;
+        dvt_engine_close(engine);
+    }
+    return status;
+}
+
 davit_status dvt_engine_breakage(const dvt_engine *engine)
 {
     const davit_status status = engine->breakage;

@@ -260,6 +260,19 @@ static inline bool dvt_engine_is_well(const dvt_engine *engine)
     return engine->failure == DAVIT_SUCCESS;
 }
 
+/* What the last hopeful kernel has written. */
+static inline uint64_t dvt_engine_outcome(const dvt_engine *engine)
+{
+    return dvt_flag_get(&engine->head->fault->outcome);
+}
+
+static inline davit_status dvt_engine_run_after(const dvt_engine *engine, const uint32_t *skip)
+{
+    const dvt_stages *stages = &engine->stages;
+
+    return stages->after ? stages->after(stages->context, skip, engine->stream) : DAVIT_SUCCESS;
+}
+
 /* engine.c */
 
 dvt_link *dvt_link_find(const dvt_engine *engine, int rank);
@@ -283,7 +296,8 @@ static inline davit_status dvt_channel_progress(bool *busy, dvt_channel *channel
 /* exchange.c */
 
 davit_status dvt_engine_change_stream(dvt_engine *engine, davit_stream handle);
-davit_status dvt_engine_check(dvt_engine *engine);
+
+/* send.c. A failure that these return is a breakage; any other becomes the exchange's. */
 
 /* Whether the stream alone would do an exchange of the current schedule. */
 bool dvt_engine_would_queue(const dvt_engine *engine);
@@ -291,8 +305,24 @@ bool dvt_engine_would_queue(const dvt_engine *engine);
 /* Gives the next exchange its number. */
 void dvt_engine_count(dvt_engine *engine);
 
-/* Ends an exchange that has been sent. */
+/* Leaves `started` set unless the receive has been queued too. */
+davit_status dvt_exchange_send(dvt_engine *engine, davit_status status, bool whole);
+
+/* After a failure, the host sends what the stream has not. */
+davit_status dvt_engine_take_over(dvt_engine *engine, davit_status status);
+
+/* Queues halves of a warm exchange. It returns any failure. */
+davit_status dvt_engine_enqueue(dvt_engine *engine, bool sends, bool receives);
+
+/* receive.c */
+
+/* These end an exchange that has been sent: the first on the stream if it can. */
+void dvt_exchange_receive(dvt_engine *engine);
 void dvt_engine_finish_by_host(dvt_engine *engine);
+
+/* Each link is `ready` once the peer's message of its number has come, if not before. */
+davit_status dvt_links_await(dvt_engine *engine,
+                             davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *));
 
 /* schedule.c. A NULL stream means that no work uses the schedule. */
 
@@ -367,6 +397,8 @@ davit_status dvt_chunks_reap(bool *done, dvt_link *link);
 void dvt_engine_note(dvt_engine *engine, davit_status status);
 /* Passes on a failure after which the engine cannot go on, and keeps it. */
 davit_status dvt_engine_break(dvt_engine *engine, davit_status status);
+/* The same for its owner, which also closes the links. */
+davit_status dvt_engine_give_up(dvt_engine *engine, davit_status status);
 davit_status dvt_engine_breakage(const dvt_engine *engine);
 /* The error in a header that a port does not accept. */
 davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, uint64_t number,

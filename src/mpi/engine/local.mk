@@ -12,5 +12,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/engine/link.h \
     src/mpi/engine/pack.c \
     src/mpi/engine/progress.c \
+    src/mpi/engine/receive.c \
     src/mpi/engine/schedule.c \
+    src/mpi/engine/send.c \
     src/mpi/engine/stall.c
