@@ -167,6 +167,9 @@ typedef struct dvt_step_class {
     /* NULL, or the host's books for a captured step: in order, just before the launch of the back
      * end's graph that holds it. It may queue work on the stream, which is that of the launch. */
     davit_status (*launched)(void *data, dvt_stream *stream);
+    /* NULL, or it takes the step's place, quietly, in a launch that has failed before it. If that
+     * was `captured`, `launched` may have been called for work that was then not queued. */
+    void (*omit)(void *data, dvt_stream *stream, davit_status status, bool captured);
     /* NULL, or it runs once no launch is left. */
     void (*release)(void *data);
 } dvt_step_class;

@@ -1,6 +1,9 @@
 /* Communication in graphs. */
 #include "tests/mpi/queued.h"
 
+#include "backend/check/check.h"
+#include <stdio.h>
+
 enum { LAUNCHES = 9, NODES = 2 };
 
 static davit_view cell_of(const davit_view *field)
@@ -193,6 +196,102 @@ static void a_launch_reports_a_neighbour_that_disagrees(void **unused)
     on_setups(mismatch, has_two_ranks, "it runs on two ranks");
 }
 
+/* Rank 0's launch fails at its nth call of the back end. Gives whether it has so many. */
+static bool fails_midway(const rig *r, int warm_launches, int nth)
+{
+    const davit_view second = field_alloc(0);
+    const davit_view sum = line_in(DAVIT_MEMORY_DEVICE, DAVIT_TYPE_DOUBLE, 1);
+    const davit_view cell = cell_of(&r->field);
+    ring other = r->ring;
+    davit_graph graph = NULL;
+    int fired = 0;
+    char text[16];
+
+    snprintf(text, sizeof text, "%d", world_rank() ? 0 : nth);
+    assert_ok(ring_plan(&other));
+    assert_ok(davit_graph_begin(r->stream));
+    assert_ok(davit_halo_start(r->ring.halo, &r->field, 1, NULL, r->stream));
+    assert_ok(ring_exchange(&other, &second, false, r->stream));
+    assert_ok(davit_halo_finish(r->ring.halo, r->stream));
+    assert_ok(davit_allreduce(&sum, &cell, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    assert_ok(davit_graph_end(&graph, r->stream));
+    for (int step = 0; step < warm_launches + 2; step++) {
+        assert_ok(field_stamp(&r->field, step, r->stream));
+        assert_ok(field_stamp(&second, step, NULL));
+        davit__check_faults();
+        assert_ok(davit_setting_set("CHECK_FAIL_CALL", step == warm_launches ? text : NULL));
+
+        int failures = davit_graph_launch(graph, r->stream) != DAVIT_SUCCESS;
+        assert_ok(davit_setting_set("CHECK_FAIL_CALL", NULL));
+        fired += davit__check_faults() > 0;
+        while (davit_stream_sync(r->stream) != DAVIT_SUCCESS)
+            failures++;
+        MPI_Barrier(MPI_COMM_WORLD); /* so rank 1 has not needed a further call of rank 0's */
+        if (failures > 0) {
+            assert_true(step >= warm_launches);
+            continue;
+        }
+        field_check(&r->field, &r->ring, step, NULL);
+        field_check(&second, &other, step, NULL);
+        assert_true(value_in(&sum, 0, NULL) == sum_of_step(step));
+    }
+    assert_ok(davit_graph_destroy(graph));
+    assert_ok(davit_halo_destroy(other.halo));
+    assert_ok(davit_free(second.data, NULL));
+    assert_ok(davit_free(sum.data, NULL));
+    MPI_Bcast(&fired, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return fired;
+}
+
+/* The second launch is replayed, the fourth is captured, and the seventh has been. */
+static void a_launch_that_fails_midway_leaves_no_rank_waiting(void **unused)
+{
+    (void)unused;
+    if (!on_backend("check") || world_size() != 2)
+        skip_because("it runs once: on two ranks of check");
+    for (int round = 0; round < 4; round++) {
+        bool fired = true;
+
+        for (int nth = 1; fired; nth += 1 + nth / 4) {
+            rig r = rig_open(&(setup){"ipc", "0"});
+
+            if (round == 3) {
+                ring_close(&r.ring);
+                r.ring = ring_open("ipc");
+            }
+            fired = fails_midway(&r, (int[]){1, 3, 6, 1}[round], nth);
+            assert_true(fired || nth > 1);
+            rig_close(&r);
+        }
+    }
+}
+
+/* The error is left for the wait, since a launch that ended at it would put its rank out of step. */
+static void old_error(const rig *r)
+{
+    davit_graph graph = record_exchange(r);
+    davit_view other = r->field;
+    dvt_stream *stream = NULL;
+
+    ring_step(&r->ring, &r->field, 0, false);
+    other.type = world_rank() ? other.type : DAVIT_TYPE_INT64;
+
+    const davit_status early = ring_exchange(&r->ring, &other, false, r->stream);
+    assert_ok(davit__stream_find(&stream, r->stream, 0));
+    assert_ok(davit__stream_sync(stream));
+    assert_ok(field_stamp(&r->field, 1, r->stream));
+    assert_ok(davit_graph_launch(graph, r->stream));
+    assert_int_equal(early + davit_stream_sync(r->stream), DAVIT_ERROR_MISMATCH);
+    field_check(&r->field, &r->ring, 1, r->stream);
+    assert_ok(davit_graph_destroy(graph));
+}
+
+static void an_earlier_error_does_not_end_a_launch(void **unused)
+{
+    (void)unused;
+    on_setups(old_error, has_two_ranks, "it runs on two ranks");
+}
+
 static void refusals(const rig *r)
 {
     double cells[CELLS];
@@ -246,6 +345,8 @@ int main(void)
         cmocka_unit_test(gather_scatters_and_transposes_are_recorded),
         cmocka_unit_test(a_warm_launch_is_the_vendors_graph),
         cmocka_unit_test(a_launch_reports_a_neighbour_that_disagrees),
+        cmocka_unit_test(a_launch_that_fails_midway_leaves_no_rank_waiting),
+        cmocka_unit_test(an_earlier_error_does_not_end_a_launch),
         cmocka_unit_test(what_cannot_be_recorded_leaves_the_plan_usable),
         cmocka_unit_test(a_communicator_that_does_not_queue_is_recorded_too),
     };

@@ -133,10 +133,12 @@ static davit_status play_piece(dvt_graph *graph, const piece *run, dvt_stream *o
     return join_lanes(status, graph, origin);
 }
 
-static davit_status replay(dvt_graph *graph, dvt_stream *stream)
+/* `*taken` counts the steps that have been queued, or have failed by themselves. */
+static davit_status replay(size_t *taken, dvt_graph *graph, dvt_stream *stream)
 {
     for (piece run = {0}; run.end < graph->steps.count;) {
         run = piece_at(graph, run.end, false);
+        *taken = run.end;
         DVT_TRY(play_piece(graph, &run, stream));
     }
     return DAVIT_SUCCESS;
@@ -225,11 +227,12 @@ static davit_status variant_for(const variant **found, dvt_graph *graph, key wan
     return DAVIT_SUCCESS;
 }
 
-static davit_status launch_variant(dvt_graph *graph, const variant *chosen, dvt_stream *stream)
+static davit_status launch_variant(size_t *taken, dvt_graph *graph, const variant *chosen, dvt_stream *stream)
 {
     size_t next = 0; /* of the callers */
 
     for (const piece *run = chosen->pieces; run < chosen->pieces + chosen->count; run++) {
+        *taken = run->on_host ? run->end : run->first;
         for (; next < graph->callers.count && graph->callers.at[next] < graph->steps.at + run->end;
              next++) {
             const dvt_step *step = graph->callers.at[next];
@@ -256,16 +259,35 @@ static key probe(const dvt_graph *graph, dvt_stream *stream)
     return said.captured ? said : (key){0};
 }
 
-davit_status dvt_play(dvt_graph *graph, dvt_stream *stream)
+static davit_status run_notes(const dvt_graph *graph, dvt_stream *stream)
 {
-    const variant *chosen = NULL;
-
-    if (captures())
-        DVT_TRY(variant_for(&chosen, graph, probe(graph, stream), stream));
     for (size_t k = 0; k < graph->callers.count; k++)
         if (graph->callers.at[k]->kind == DVT_STEP_NOTE)
             DVT_TRY(graph->callers.at[k]->class->run(graph->callers.at[k]->data, stream));
-    return chosen ? launch_variant(graph, chosen, stream) : replay(graph, stream);
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_play(dvt_graph *graph, dvt_stream *stream)
+{
+    const variant *chosen = NULL;
+    size_t taken = 0;
+    davit_status status =
+        captures() ? variant_for(&chosen, graph, probe(graph, stream), stream) : DAVIT_SUCCESS;
+
+    if (status == DAVIT_SUCCESS)
+        status = run_notes(graph, stream);
+    if (status == DAVIT_SUCCESS)
+        status = chosen ? launch_variant(&taken, graph, chosen, stream)
+                        : replay(&taken, graph, stream);
+    if (status == DAVIT_SUCCESS)
+        return status;
+    davit__quiet_begin();
+    for (const dvt_step *step = graph->steps.at + taken;
+         step < graph->steps.at + graph->steps.count; step++)
+        if (step->class && step->class->omit)
+            step->class->omit(step->data, stream, status, chosen && chosen->key.captured);
+    davit__quiet_end();
+    return status;
 }
 
 static davit_status list_callers(bool *probed, dvt_graph *graph)

@@ -30,7 +30,8 @@ davit_status davit_graph_end(davit_graph *graph, davit_stream stream);
 /* Queues all of the graph's work, on any stream of its device, after its earlier launches.
  * Errors: DAVIT_ERROR_POINTER if one of its arrays has been freed; DAVIT_ERROR_HANDLE if a module,
  * a texture or an awaited event has been destroyed; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE on a
- * stream that records. */
+ * stream that records. If it fails midway, the MPI calls that it has left out fail on the other
+ * ranks too, and their plans may be DAVIT_ERROR_STATE from then on. */
 davit_status davit_graph_launch(davit_graph graph, davit_stream stream);
 
 /* Waits for the streams of its launches, and releases the graph and its scratch memory even if that

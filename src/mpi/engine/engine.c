@@ -170,6 +170,11 @@ davit_status dvt_engine_create(dvt_engine **engine, dvt_comm *comm, davit_status
         dvt_engine_free(made);
         return status;
     }
+    dvt_engine *last = made->head;
+    while (last->follower)
+        last = last->follower;
+    if (last != made)
+        last->follower = made;
     dvt_engines_advance(comm);
     dvt_engines_lock(engines);
     made->next = engines->open;

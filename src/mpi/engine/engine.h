@@ -33,8 +33,8 @@ typedef struct dvt_engine_options {
     size_t count;
     bool blocking; /* its calls are never queued */
     /* The engines of a chain run in turn, each on what the last has left. So an error in a queued
-     * exchange of one spoils all their later ones, for good. `head` is NULL in the first, which
-     * must be destroyed last. */
+     * exchange of one spoils all their later ones, for good. `head` is NULL in the first. They
+     * are destroyed together, and that one last. */
     bool chained;
     dvt_engine *head;
 } dvt_engine_options;

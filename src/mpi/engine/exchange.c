@@ -127,13 +127,14 @@ static davit_status check(dvt_engine *engine)
     return DAVIT_SUCCESS;
 }
 
-/* The call's own failure, or else one that earlier queued work has left. */
+/* The call's own failure, or else one that earlier queued work has left. A launch leaves that to
+ * the wait, as a captured one does. */
 static davit_status verdict(dvt_engine *engine)
 {
     DVT_TRY(dvt_engine_breakage(engine));
     if (dvt_engine_is_well(engine) && engine->pending)
         dvt_engine_note(engine, leave_queued(engine));
-    if (dvt_engine_is_well(engine))
+    if (dvt_engine_is_well(engine) && !engine->replaying)
         dvt_engine_note(engine, dvt_fault_ask(engine->head));
     if (dvt_engine_is_well(engine) && !engine->handle)
         dvt_engine_note(engine, davit__stream_report(engine->stream));

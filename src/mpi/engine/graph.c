@@ -31,30 +31,35 @@ static void restore(const recorded *step)
 
 /* The ordinary call. */
 
-static davit_status call(const recorded *step, davit_stream handle)
+static davit_status send(const recorded *step, davit_stream handle, davit_status status)
 {
     dvt_engine *engine = step->engine;
 
-    if (!step->sends)
-        return dvt_engine_finish(engine, handle);
     if (dvt_engine_is_spoilt(engine))
         return dvt_chain_failure(engine);
 
-    const davit_status status = dvt_engine_begin(engine, handle);
+    const davit_status begun = dvt_engine_begin(engine, handle);
     if (!dvt_engine_is_open(engine))
         restore(step);
-    return (step->receives ? dvt_engine_run : dvt_engine_start)(engine, status);
+    return (step->receives ? dvt_engine_run : dvt_engine_start)(engine, status ? status : begun);
 }
 
-/* The launch ends here, so no neighbour may go on waiting for the chain's later steps. */
+static davit_status call(const recorded *step, const dvt_stream *stream, davit_status status)
+{
+    davit_stream handle = davit__stream_handle(stream);
+
+    step->engine->replaying = true;
+    status = step->sends ? send(step, handle, status) : dvt_engine_finish(step->engine, handle);
+    step->engine->replaying = false;
+    return status;
+}
+
+/* No neighbour may go on waiting for the chain's later steps. Those that are queued end first. */
 static void abort_chain(dvt_engine *head)
 {
+    for (dvt_engine *engine = head; engine; engine = engine->follower)
+        dvt_engine_close(engine);
     head->aborted = true;
-    for (dvt_engine *engine = dvt_engines_of(head->comm)->open, *next; engine; engine = next) {
-        next = engine->next;
-        if (engine->head == head)
-            dvt_engine_close(engine);
-    }
 }
 
 static davit_status run(void *data, dvt_stream *stream)
@@ -71,12 +76,31 @@ static davit_status run(void *data, dvt_stream *stream)
                            "the graph starts %s and does not finish it: record both in one graph",
                            engine->what);
 
-    const davit_status status = call(step, davit__stream_handle(stream));
+    const davit_status status = call(step, stream, DAVIT_SUCCESS);
     if (status != DAVIT_SUCCESS && engine->chained)
         abort_chain(engine->head);
     if (status != DAVIT_SUCCESS || !step->guards || engine->tallied == engine->number)
         return status;
     return davit__upload(&engine->head->tally->failed, &well, sizeof well, stream);
+}
+
+/* The neighbours take this step, so it must fail for them too. Else they would wait, and then take
+ * the next launch's data for this one's. */
+static void omit(void *data, dvt_stream *stream, davit_status status, bool captured)
+{
+    const recorded *step = data;
+    dvt_engine *engine = step->engine;
+
+    if (!engine || !step->finished)
+        return;
+    if (engine->chained) {
+        if (engine->comm->size > 1 || engine->link_count > 0)
+            abort_chain(engine->head);
+    } else if (captured && engine->link_count > 0) {
+        dvt_engine_give_up(engine, status);
+    } else if (step->sends || (engine->started && engine->current == step->schedule)) {
+        call(step, stream, status);
+    }
 }
 
 /* The captured one. */
@@ -212,7 +236,7 @@ void dvt_steps_disown(dvt_engine *engine)
 
 static davit_status add_step(recorded **added, dvt_engine *engine, bool sends, bool receives)
 {
-    static const dvt_step_class class = {run, probe, capture, launched, release};
+    static const dvt_step_class class = {run, probe, capture, launched, omit, release};
     recorded *step = *added = davit__heap_alloc(1, sizeof *step);
 
     if (!step)

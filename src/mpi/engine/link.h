@@ -174,7 +174,8 @@ struct dvt_engine {
     int tag;
     bool blocking, chained;
     bool shares_device;
-    dvt_engine *head; /* of its chain, or itself */
+    dvt_engine *head;     /* of its chain, or itself */
+    dvt_engine *follower; /* in that */
     size_t link_count;
     dvt_link *links; /* by rank */
     uint64_t epoch;  /* counts the changes of channels, from 1 */
@@ -219,6 +220,7 @@ struct dvt_engine {
     struct dvt_recorded *begun;    /* a recorded start that waits for its finish */
     dvt_schedule *fresh;           /* of the call that is being recorded, or of a step that is gone */
     const struct dvt_recorded *marked;
+    bool replaying; /* the present call is a launch's */
     dvt_cue cue;                   /* after the last recorded exchange */
     uint64_t tallied;              /* the tally's latest, once the stream has got there */
     uint64_t probe, probed;        /* a round of probes, and the number that it has got to */

@@ -149,9 +149,20 @@ static davit_status run_kept(void *data, dvt_stream *stream)
     return perform(kept->comm, &kept->arguments);
 }
 
+static void omit_kept(void *data, dvt_stream *stream, davit_status status, bool captured)
+{
+    const kept_call *kept = data;
+    dvt_comm *comm = NULL;
+
+    (void)stream;
+    (void)captured;
+    if (dvt_comm_find(&comm, kept->comm) == DAVIT_SUCCESS)
+        dvt_agree_in(comm, kept->arguments.name, status, NULL, 0);
+}
+
 static davit_status keep(davit_comm handle, const dvt_call *call, const dvt_arguments *given)
 {
-    static const dvt_step_class class = {.run = run_kept, .release = davit__heap_free};
+    static const dvt_step_class class = {.run = run_kept, .omit = omit_kept, .release = davit__heap_free};
 
     DVT_TRY(davit__graph_use(given->dst.view));
     if (given->src.view)
