@@ -227,6 +227,26 @@ static dvt_program program_of(const dvt_batch *batch)
     return batch->program;
 }
 
+static davit_status unreachable(void)
+{
+    return davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                       "a kernel does not reach all that the queued call writes");
+}
+
+davit_status davit__batch_run_unless(const dvt_batch *batch, const uint32_t *skip,
+                                     dvt_stream *stream)
+{
+    if (!skip || batch->fused == 0)
+        return davit__batch_run(batch, stream);
+    if (!is_one_kernel(batch))
+        return unreachable();
+
+    dvt_program program = program_of(batch);
+
+    program.skip = skip;
+    return dvt_submit_program(&program, stream);
+}
+
 static bool is_fusable(dvt_exchange exchange, const dvt_batch *pack, const dvt_batch *unpack)
 {
     if (!pack || !unpack || !is_one_kernel(pack) || !is_one_kernel(unpack))
@@ -242,8 +262,7 @@ davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack
     if (exchange->signals.hopeful && !is_fusable(*exchange, pack, unpack))
         exchange->signals.hopeful = exchange->receives = false;
     if (exchange->receives && unpack && !is_one_kernel(unpack))
-        return davit__fail(DAVIT_ERROR_UNSUPPORTED,
-                           "a kernel does not reach all that the queued call writes");
+        return unreachable();
     if (exchange->sends && pack && is_one_kernel(pack))
         exchange->pack = program_of(pack);
     else if (exchange->sends && pack)

@@ -36,6 +36,10 @@ davit_status davit__table_create(void **table, const void *data, size_t bytes, d
 davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
                                    const dvt_batch *unpack, dvt_stream *stream);
 
+/* davit__batch_run(), which changes nothing if `skip` points to a word that is not 0 by then. */
+davit_status davit__batch_run_unless(const dvt_batch *batch, const uint32_t *skip,
+                                     dvt_stream *stream);
+
 /* Queues a fold, unless its count is 0. The op is one that davit_reduce() takes for the type. */
 davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream);
 

@@ -163,8 +163,8 @@ static davit_status capture(void *data, dvt_stream *stream)
                              .unattended = true};
 
     if (engine->link_count == 0) {
-        if (step->sends && binding->pack)
-            DVT_TRY(davit__batch_run(binding->pack, stream));
+        if (step->sends)
+            DVT_TRY(dvt_binding_pack(binding, engine, stream));
         return step->receives ? dvt_delivery_run(&binding->delivery, stream) : DAVIT_SUCCESS;
     }
     DVT_TRY(dvt_signals_make(&exchange.signals, engine));

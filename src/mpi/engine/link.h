@@ -336,6 +336,8 @@ void dvt_engine_release_arrays(dvt_engine *engine);
 /* The current schedule's binding for the present exchange. */
 davit_status dvt_binding_find(dvt_binding **binding, dvt_engine *engine);
 davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine);
+davit_status dvt_binding_pack(const dvt_binding *binding, const dvt_engine *engine,
+                              dvt_stream *stream);
 void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream);
 dvt_port dvt_link_port(const dvt_engine *engine, const dvt_link *link);
 

@@ -293,6 +293,18 @@ davit_status dvt_binding_find(dvt_binding **found, dvt_engine *engine)
     return DAVIT_SUCCESS;
 }
 
+/* An engine with no link has no header to tell it that its chain is spoilt. */
+davit_status dvt_binding_pack(const dvt_binding *binding, const dvt_engine *engine,
+                              dvt_stream *stream)
+{
+    const dvt_tally *tally = engine->chained ? engine->head->tally : NULL;
+
+    if (!binding->pack)
+        return DAVIT_SUCCESS;
+    return davit__batch_run_unless(binding->pack,
+                                   tally && engine->link_count == 0 ? &tally->failed : NULL, stream);
+}
+
 davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine)
 {
     if (binding->uploaded)

@@ -186,7 +186,7 @@ static davit_status pack_by_host(dvt_engine *engine)
     if (!engine->warm)
         return dvt_link_pack(engine, NULL, NULL);
     DVT_TRY(dvt_binding_find(&binding, engine));
-    return binding->pack ? davit__batch_run(binding->pack, engine->stream) : DAVIT_SUCCESS;
+    return dvt_binding_pack(binding, engine, engine->stream);
 }
 
 static davit_status has_answer(bool *holds, dvt_engine *engine, dvt_link *link)
