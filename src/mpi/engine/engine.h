@@ -126,6 +126,9 @@ davit_status dvt_engine_run(dvt_engine *engine, davit_status status);
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status);
 davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle);
 
+/* Whether a mismatch has been reported, by a call or a wait, since this was last asked. */
+bool dvt_engine_take_mismatch(dvt_engine *engine);
+
 /* Whether a start has succeeded, and has had no finish. */
 bool dvt_engine_is_open(const dvt_engine *engine);
 

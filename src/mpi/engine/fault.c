@@ -9,8 +9,15 @@ void dvt_engine_note(dvt_engine *engine, davit_status status)
 {
     if (status != DAVIT_SUCCESS && dvt_engine_is_well(engine)) {
         engine->failure = status;
+        if (status == DAVIT_ERROR_MISMATCH)
+            engine->mismatched = true;
         snprintf(engine->cause, sizeof engine->cause, "%s", davit__cause());
     }
+}
+
+bool dvt_engine_take_mismatch(dvt_engine *engine)
+{
+    return engine->mismatched && atomic_exchange(&engine->mismatched, false);
 }
 
 davit_status dvt_engine_break(dvt_engine *engine, davit_status status)
@@ -152,6 +159,8 @@ davit_status dvt_fault_ask(void *head)
                      ? dvt_engine_breakage(engine)
                      : blame(&heard, &fault->port, fault->number, engine->comm->rank, when);
     }
+    if (status == DAVIT_ERROR_MISMATCH)
+        engine->mismatched = true;
     if (!engine->chained) {
         if (status != DAVIT_SUCCESS)
             dvt_flag_set(&fault->raised, 0);

@@ -207,6 +207,7 @@ struct dvt_engine {
     dvt_backlog backlog;
     dvt_tally *tally;
     _Atomic(dvt_fault *) fault;
+    atomic_bool mismatched;
     atomic_bool aborted; /* a chain has failed in a graph, on the host */
     atomic_bool asked;             /* the fault is being reported, or a chain's has been */
     _Atomic uint64_t awaited;      /* the last number that a stream waits for, or 0 */

@@ -237,6 +237,8 @@ static davit_status make(dvt_schedule **place, dvt_stream *stream, dvt_engine *e
     davit_status status = list(engine, context);
     if (status == DAVIT_SUCCESS)
         status = complete(made, engine);
+    if (status == DAVIT_ERROR_MISMATCH)
+        engine->mismatched = true;
     if (status != DAVIT_SUCCESS) {
         dvt_schedule_destroy(made, NULL);
         engine->current = NULL;

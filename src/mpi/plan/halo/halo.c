@@ -150,6 +150,9 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     dvt_halo_job job = {.halo = halo, .fields = fields, .count = count};
 
     DVT_TRY(dvt_plan_begin(&halo->front, handle));
+    /* A block that the neighbours did not bear out must not count against the corrected call. */
+    if (dvt_engine_take_mismatch(engine))
+        memset(halo->told, 0, sizeof halo->told);
     if (count < 0)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "there cannot be %d fields", count);
     if (count > 0)
@@ -169,14 +172,6 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }
 
-/* A block that the neighbours did not bear out must not count against the corrected call. */
-static davit_status conclude(dvt_halo *halo, davit_status status)
-{
-    if (halo && status == DAVIT_ERROR_MISMATCH)
-        memset(halo->told, 0, sizeof halo->told);
-    return status;
-}
-
 static davit_status exchange(davit_halo handle, const davit_view *fields, int count,
                              const davit_halo_exchange_options *options, davit_stream on,
                              bool whole)
@@ -186,7 +181,7 @@ static davit_status exchange(davit_halo handle, const davit_view *fields, int co
     if (!halo)
         return DAVIT_ERROR_HANDLE;
     const davit_status status = prepare(halo, fields, count, options, on);
-    return conclude(halo, (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
+    return (whole ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status);
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,
@@ -203,9 +198,9 @@ davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int cou
                     "halo=%p, count=%d, stream=%p", (void *)halo, count, (void *)stream);
 }
 
-static davit_status finish(dvt_halo *halo, davit_stream stream)
+static davit_status finish(const dvt_halo *halo, davit_stream stream)
 {
-    return conclude(halo, dvt_plan_finish(halo ? &halo->front : NULL, stream));
+    return dvt_plan_finish(halo ? &halo->front : NULL, stream);
 }
 
 davit_status davit_halo_finish(davit_halo halo, davit_stream stream)
