@@ -27,8 +27,13 @@ static void drive(dvt_engine *engine, dvt_channel *channel)
     /* The ranks of a spoilt chain may wait on different engines of it. */
     if (dvt_engine_is_spoilt(engine))
         cut(channel);
-    if (dvt_engine_break(engine, dvt_channel_progress(&busy, channel)) != DAVIT_SUCCESS)
-        cut(channel);
+    if (dvt_engine_break(engine, dvt_channel_progress(&busy, channel)) == DAVIT_SUCCESS)
+        return;
+    /* The header may have come without all of its data. */
+    if (channel->transport->driver == DVT_DRIVER_THREAD &&
+        dvt_flag_get(channel->in->flag) < dvt_flag_get(channel->out->flag))
+        channel->in->header->number = 0;
+    cut(channel);
 }
 
 /* A stream drives it, but only a host can learn that its peer has closed. */
