@@ -91,10 +91,14 @@ davit_status dvt_chunks_receive(dvt_engine *engine, dvt_link *link, size_t bytes
         if (taken == 0)
             dvt_engine_note(engine, davit__fail(DAVIT_ERROR_REMOTE,
                                                 "rank %d has failed to pack its data", link->rank));
-        if (taken >= 0)
+        if (taken >= 0) {
             at += DVT_CHUNK_BYTES;
-        else if (dvt_waiter_turn(&waiter))
+            continue;
+        }
+        /* A peer that has promised chunks sends none once it has learnt of a deadlock. */
+        if (dvt_waiter_turn(&waiter))
             dvt_waiter_report(&waiter, link->rank);
+        DVT_TRY(dvt_comm_check(engine->comm));
     }
     return DAVIT_SUCCESS;
 }
