@@ -204,7 +204,8 @@ davit_status dvt_engine_query(davit_transport_info *info, const dvt_engine *engi
 
     DVT_TRY(davit__result_check(info));
     dvt_comm_query_queuing(&found, engine->comm);
-    if (found.queued && link->channel->on_device && !link->channel->reachable) {
+    /* A closed link may have lost its channel. */
+    if (found.queued && !engine->closing && link->channel->on_device && !link->channel->reachable) {
         found.queued = false;
         found.obstacle = "the plan's buffers are pageable: raise DAVIT_STAGING_LIMIT";
     }
