@@ -31,13 +31,21 @@ static size_t inbox_bytes(size_t room)
     return (room + sizeof(near_mailbox) - 1) / sizeof(near_mailbox) * sizeof(near_mailbox);
 }
 
+/* Others should not try what has failed here. A lack of memory may pass. */
+static davit_status make_known(davit_status status, const dvt_channel *channel)
+{
+    if (status != DAVIT_SUCCESS && status != DAVIT_ERROR_OUT_OF_MEMORY)
+        dvt_node_refuse(channel->comm, channel->rank);
+    return status;
+}
+
 /* Points one way of the channel to the end that receives it. */
 static davit_status aim(dvt_channel *channel, int way, near_mailbox *near, int rank, int index)
 {
     const bool sending = way == DVT_SEND;
     dvt_node_mailbox *mailbox = NULL;
 
-    DVT_TRY(dvt_node_reach(&mailbox, channel->comm, rank, index));
+    DVT_TRY(make_known(dvt_node_reach(&mailbox, channel->comm, rank, index), channel));
     for (size_t k = 0; k < 2; k++) {
         (sending ? channel->send : channel->receive)[k] =
             (char *)(near + 1) + k * inbox_bytes(channel->room[way]);
@@ -48,14 +56,6 @@ static davit_status aim(dvt_channel *channel, int way, near_mailbox *near, int r
                 (dvt_mailbox){&near->flag, &near->headers[k]};
     }
     return DAVIT_SUCCESS;
-}
-
-/* Others should not try what has failed here. A lack of memory may pass. */
-static davit_status make_known(davit_status status, const dvt_channel *channel)
-{
-    if (status != DAVIT_SUCCESS && status != DAVIT_ERROR_OUT_OF_MEMORY)
-        dvt_node_refuse(channel->comm, channel->rank);
-    return status;
 }
 
 static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stream *stream)
