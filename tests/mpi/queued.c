@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 static atomic_int sends;
+static atomic_bool sends_fail;
 
 /* MPI's profiling interface puts this in the place of the library's sends too. Nothing is buffered.
  */
@@ -15,6 +16,8 @@ int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int ta
               MPI_Request *request)
 {
     sends++;
+    if (atomic_exchange(&sends_fail, false))
+        return MPI_ERR_OTHER;
     return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
 }
 
@@ -393,6 +396,112 @@ static void an_error_is_kept_for_the_plans_next_call(void **unused)
     on_setups(kept_for_the_plan, queues, NOTHING_QUEUES);
 }
 
+/* All have a column too many, and rank 0 lacks a row. */
+static void corrected_block(const rig *r)
+{
+    davit_view wrong = field_alloc(2 * sizeof(double) * CELLS);
+    ring other = r->ring;
+
+    assert_ok(davit_view_init(&wrong, wrong.data, DAVIT_TYPE_DOUBLE, 2,
+                              (int64_t[]){ROWS - (world_rank() == 0), COLUMNS + 3}));
+    assert_ok(ring_plan(&other));
+
+    const davit_view narrow = field_at(wrong.data);
+    davit_view warming;
+    assert_ok(davit_view_slice(&warming, &narrow, 1, 0, 4, 1));
+    assert_ok(ring_exchange(&other, &warming, false, r->stream));
+    assert_int_equal(outcome(ring_exchange(&other, &wrong, false, r->stream), r),
+                     DAVIT_ERROR_MISMATCH);
+    ring_step(&other, &r->field, 1, false);
+    assert_ok(davit_halo_destroy(other.halo));
+    assert_ok(davit_free(wrong.data, NULL));
+}
+
+static bool is_a_pair(const rig *r)
+{
+    (void)r;
+    return world_size() == 2;
+}
+
+static void a_block_that_was_refused_does_not_count_against_the_next(void **unused)
+{
+    (void)unused;
+    on_setups(corrected_block, is_a_pair, "it runs on two ranks");
+}
+
+/* Rank 1's message has come by the time that rank 0's thread fails, and may not have come whole. */
+static void broken_mpi(const rig *r)
+{
+    ring other = r->ring;
+
+    assert_ok(ring_plan(&other));
+    ring_step(&other, &r->field, 0, false);
+    assert_ok(field_stamp(&r->field, 1, NULL));
+    sends = 0;
+    if (world_rank() == 1)
+        assert_ok(ring_exchange(&other, &r->field, false, r->stream));
+    while (world_rank() == 1 && sends == 0)
+        usleep(100);
+    MPI_Barrier(MPI_COMM_WORLD);
+    sends_fail = world_rank() == 0;
+    if (world_rank() == 0) {
+        assert_int_equal(outcome(ring_exchange(&other, &r->field, false, r->stream), r),
+                         DAVIT_ERROR_MPI);
+        assert_error(ring_exchange(&other, &r->field, false, r->stream), DAVIT_ERROR_STATE,
+                     "MPI_Isend");
+    } else {
+        assert_error(davit_stream_sync(r->stream), DAVIT_ERROR_MISMATCH, "given it up");
+    }
+    davit_halo_destroy(other.halo); /* it may give the error that the call has had */
+    check_ghosts_are_own(r, 1);
+}
+
+static bool is_threaded_pair(const rig *r)
+{
+    return world_size() == 2 && r->queued && strcmp(r->setup.transport, "staged") == 0;
+}
+
+static void a_failure_of_mpi_in_the_thread_reaches_the_wait(void **unused)
+{
+    (void)unused;
+    on_setups(broken_mpi, is_threaded_pair, "it runs on two ranks with a progress thread");
+}
+
+/* Each call of the back end that a finish on another stream makes fails in turn. */
+static void finish_elsewhere(const rig *r)
+{
+    davit_stream other = NULL;
+    char text[16];
+
+    warm_up(r);
+    assert_ok(davit_stream_create(&other, NULL));
+    for (int nth = 1; nth <= 4; nth++) {
+        assert_ok(field_stamp(&r->field, nth, r->stream));
+        assert_ok(davit_halo_start(r->ring.halo, &r->field, 1, NULL, r->stream));
+        snprintf(text, sizeof text, "%d", nth);
+        assert_ok(davit_setting_set("CHECK_FAIL_CALL", text));
+
+        const davit_status status = davit_halo_finish(r->ring.halo, other);
+        assert_ok(davit_setting_set("CHECK_FAIL_CALL", NULL));
+        assert_ok(davit_device_sync());
+        if (status == DAVIT_SUCCESS)
+            field_check(&r->field, &r->ring, nth, NULL);
+    }
+    assert_ok(davit_stream_destroy(other));
+}
+
+static bool injects_beside_a_thread(const rig *r)
+{
+    return on_backend("check") && is_threaded_pair(r);
+}
+
+static void a_finish_that_cannot_follow_its_start_still_ends(void **unused)
+{
+    (void)unused;
+    on_setups(finish_elsewhere, injects_beside_a_thread,
+              "it runs on two ranks of check with a progress thread");
+}
+
 static bool can_be_left(const rig *r)
 {
     return world_size() > 1 && (!is_ccl(&r->setup) || (on_gpu() && WITH_THREADS));
@@ -433,21 +542,25 @@ static bool can_lose_step(const rig *r)
 static void unequal_counts(const rig *r)
 {
     const davit_view data = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, 9000);
+    const davit_view sevens = line_in(DAVIT_MEMORY_DEVICE, DAVIT_TYPE_DOUBLE, 9000);
     const davit_view some = part_of(&data, 0, world_rank() == 0 ? 9000 : 10, 1);
+    const davit_view terms = part_of(&sevens, 0, some.extent[0], 1);
     double *values = data.data;
 
     memset(values, 0, 9000 * sizeof *values);
     assert_ok(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream));
     assert_ok(davit_stream_sync(r->stream));
+    assert_ok(davit_fill(&sevens, &(int){7}, DAVIT_TYPE_INT32, NULL));
     values[0] = 1;
     assert_int_not_equal(
-        outcome(davit_allreduce(&some, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream), r),
+        outcome(davit_allreduce(&some, &terms, DAVIT_OP_SUM, r->ring.comm, r->stream), r),
         DAVIT_SUCCESS);
     assert_true(values[0] == 1);
     assert_error(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream),
                  DAVIT_ERROR_STATE, "leave out the stream");
     assert_ok(davit_allreduce(&data, NULL, DAVIT_OP_SUM, r->ring.comm, NULL));
     assert_true(values[0] == world_size());
+    assert_ok(davit_free(sevens.data, NULL));
     assert_ok(davit_free(data.data, NULL));
 }
 
@@ -536,6 +649,9 @@ int main(void)
         cmocka_unit_test(the_rank_that_a_stream_waits_for_is_reported),
         cmocka_unit_test(a_bad_exchange_unpacks_nothing_and_is_reported_once),
         cmocka_unit_test(an_error_is_kept_for_the_plans_next_call),
+        cmocka_unit_test(a_block_that_was_refused_does_not_count_against_the_next),
+        cmocka_unit_test(a_failure_of_mpi_in_the_thread_reaches_the_wait),
+        cmocka_unit_test(a_finish_that_cannot_follow_its_start_still_ends),
         cmocka_unit_test(ranks_must_agree_on_queuing),
         cmocka_unit_test(each_injected_failure_ends_in_an_error),
         cmocka_unit_test(a_neighbour_that_ends_leaves_no_kernel_waiting),
