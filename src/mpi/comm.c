@@ -10,7 +10,6 @@ bool dvt_mpi_running(void)
     int started = 0;
     int ended = 0;
 
-    dvt_thread_note();
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;

@@ -179,11 +179,6 @@ davit_status dvt_chunks_send(MPI_Request *requests, int *count, dvt_mpi_send *se
  * without memory, and MPI libraries mishandle truncation. */
 void *dvt_sink(void);
 
-/* threads.c */
-
-/* Notes that this thread uses the MPI layer. */
-void dvt_thread_note(void);
-
 /* agree.c */
 
 typedef struct dvt_term {

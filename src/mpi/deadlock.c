@@ -512,7 +512,6 @@ davit_status dvt_detector_open(dvt_comm *comm, davit_status status)
         return status;
     }
     davit__heap_disown(detector);
-    dvt_threads_survey();
     detector->comm = comm;
     detector->mpi = comm->mpi;
     detector->rank = comm->rank;

@@ -69,9 +69,6 @@ bool dvt_search_turn(dvt_waiter *waiter);
 
 /* threads.c */
 
-/* Takes the threads that exist at the first call for MPI's and the vendor's. */
-void dvt_threads_survey(void);
-
 /* Whether no other thread can call the MPI layer while this one waits. */
 bool dvt_thread_is_alone(void);
 

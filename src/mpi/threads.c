@@ -1,80 +1,114 @@
 /* Whether a rank that waits has another thread that could end the wait.
  *
  * Up to MPI_THREAD_FUNNELED it has none. Beyond, any thread of the user's may be about to call, and
- * MPI and the vendor have threads too. A thread counts as theirs or Davit's if its name says so, or
- * if it is older than the first communicator and has never used the MPI layer. */
+ * MPI and the vendor have threads too. A thread is theirs or Davit's if its name says so, or if it
+ * was started in their code: the C library keeps a thread's start routine in its descriptor, with
+ * the outermost frames just below, and no word there points to any other code. Whatever cannot be
+ * found out makes a thread the user's, which may hide a deadlock and never invents one. */
 #include "mpi/detector.h"
 #include <dirent.h>
+#include <fcntl.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 512 };
+enum { FRAME_BYTES = 8 << 10, DESCRIPTOR_BYTES = 1 << 10 };
+
+/* The words at the base of a thread's stack. */
+typedef struct stack_base {
+    uintptr_t *words;
+    size_t bytes;
+} stack_base;
 
 /* A program with OpenMP has it. */
 int omp_in_parallel(void) __attribute__((weak));
 
-static atomic_long bystanders[MOST_THREADS];
-
-static long own_id(void)
+static bool begins_with_any(const char *text, const char *const *starts)
 {
-    return syscall(SYS_gettid);
+    while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts != NULL;
 }
 
-/* Lists the other threads, and gives their number, or -1 if that is not known. */
-static int list_others(long ids[MOST_THREADS])
+static bool is_runtime(const char *path)
 {
-    DIR *tasks = opendir("/proc/self/task");
-    const long own = own_id();
-    int count = 0;
+    // clang-format off
+    static const char *const runtimes[] = {
+        "ld-", "linux-vdso", "libc.", "libc-2", "libm.", "libpthread", "libdl", "librt.",
+        "libgcc_s", "libstdc++", "libasan", "libtsan", "libubsan",
+        "libgomp", "libomp.", "libiomp",
+        "libmpi.", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmi", "libevent",
+        "mca_", "libucm.", "libucp.", "libucs.", "libuct", "libfabric", "libpsm2", "libibverbs",
+        "libcuda", "libnccl", "libamdhip", "libhsa", "librccl", NULL};
+    // clang-format on
+    const char *slash = strrchr(path, '/');
 
-    if (!tasks)
-        return -1;
-    for (const struct dirent *task; count < MOST_THREADS && (task = readdir(tasks));) {
-        ids[count] = strtol(task->d_name, NULL, 10);
-        count += ids[count] > 0 && ids[count] != own;
+    return begins_with_any(slash ? slash + 1 : path, runtimes);
+}
+
+/* These two are for dl_iterate_phdr(). Thread-local data lies between descriptor and frames. */
+
+static int add_local_data(struct dl_phdr_info *object, size_t size, void *bytes)
+{
+    (void)size;
+    for (int k = 0; k < object->dlpi_phnum; k++)
+        if (object->dlpi_phdr[k].p_type == PT_TLS)
+            *(size_t *)bytes += object->dlpi_phdr[k].p_memsz + object->dlpi_phdr[k].p_align;
+    return 0;
+}
+
+static int has_code_of_the_users(struct dl_phdr_info *object, size_t size, void *data)
+{
+    const stack_base *base = data;
+
+    (void)size;
+    if (is_runtime(object->dlpi_name))
+        return false;
+    for (int k = 0; k < object->dlpi_phnum; k++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[k];
+        const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        for (size_t word = 0; word < base->bytes / sizeof *base->words; word++)
+            if (base->words[word] - start < segment->p_memsz)
+                return true;
     }
-    closedir(tasks);
-    return count < MOST_THREADS ? count : -1;
+    return false;
 }
 
-static void survey(void)
+/* The head of its list of robust mutexes is in the descriptor. The thread may end meanwhile, so its
+ * memory is read through the kernel. */
+static bool was_started_by_a_runtime(long id)
 {
-    long ids[MOST_THREADS];
+    stack_base base = {.bytes = FRAME_BYTES + DESCRIPTOR_BYTES};
+    uintptr_t head = 0;
+    size_t head_bytes = 0;
 
-    for (int k = list_others(ids); k-- > 0;)
-        bystanders[k] = ids[k] == getpid() ? 0 : ids[k];
-}
+    if (syscall(SYS_get_robust_list, id, &head, &head_bytes) != 0 || !head)
+        return false;
+    dl_iterate_phdr(add_local_data, &base.bytes);
+    base.bytes -= base.bytes % sizeof *base.words;
+    base.words = malloc(base.bytes);
 
-void dvt_threads_survey(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    const bool whole = base.words && memory >= 0 &&
+                       pread(memory, base.words, base.bytes,
+                             (off_t)(head + DESCRIPTOR_BYTES - base.bytes)) == (ssize_t)base.bytes;
+    const bool theirs = whole && !dl_iterate_phdr(has_code_of_the_users, &base);
 
-    pthread_once(&once, survey);
-}
-
-static atomic_long *find_bystander(long id)
-{
-    for (atomic_long *known = bystanders; known < bystanders + MOST_THREADS; known++)
-        if (*known == id)
-            return known;
-    return NULL;
-}
-
-void dvt_thread_note(void)
-{
-    static _Thread_local bool noted;
-    atomic_long *known = noted ? NULL : find_bystander(own_id());
-
-    noted = true;
-    if (known)
-        *known = 0;
+    if (memory >= 0)
+        close(memory);
+    free(base.words);
+    return theirs;
 }
 
 static bool has_service_name(long id)
 {
+    static const char *const names[] = {DVT_THREAD_NAME, "cuda0", "cuda-EvtHandlr", NULL};
     char text[64];
 
     snprintf(text, sizeof text, "/proc/self/task/%ld/comm", id);
@@ -82,16 +116,13 @@ static bool has_service_name(long id)
     FILE *file = fopen(text, "re");
     if (!file)
         return false;
-    const bool named = fgets(text, sizeof text, file) &&
-                       (strcmp(text, DVT_THREAD_NAME "\n") == 0 || strncmp(text, "cuda0", 5) == 0 ||
-                        strcmp(text, "cuda-EvtHandlr\n") == 0);
+    const bool named = fgets(text, sizeof text, file) && begins_with_any(text, names);
     fclose(file);
     return named;
 }
 
 bool dvt_thread_is_alone(void)
 {
-    long ids[MOST_THREADS];
     int level = MPI_THREAD_MULTIPLE;
     int is_main = 0;
 
@@ -99,12 +130,20 @@ bool dvt_thread_is_alone(void)
     MPI_Is_thread_main(&is_main);
     if (level <= MPI_THREAD_FUNNELED || !is_main)
         return is_main;
-    if (omp_in_parallel && omp_in_parallel())
+
+    /* The process's first thread has no start routine, and is the user's. */
+    const long own = syscall(SYS_gettid);
+    if (own != getpid() || (omp_in_parallel && omp_in_parallel()))
         return false;
 
-    const int count = list_others(ids);
-    for (int k = 0; k < count; k++)
-        if (!find_bystander(ids[k]) && !has_service_name(ids[k]))
-            return false;
-    return count >= 0;
+    DIR *tasks = opendir("/proc/self/task");
+    bool alone = tasks != NULL;
+    for (const struct dirent *task; alone && (task = readdir(tasks));) {
+        const long id = strtol(task->d_name, NULL, 10);
+
+        alone = id <= 0 || id == own || has_service_name(id) || was_started_by_a_runtime(id);
+    }
+    if (tasks)
+        closedir(tasks);
+    return alone;
 }

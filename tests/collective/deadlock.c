@@ -2,6 +2,7 @@
  * A rank that is only slow gets none. The last rank is the one that strays. */
 #include "tests/collective/setups.h"
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -260,35 +261,42 @@ static void a_slow_rank_is_not_blamed(void **state)
     close_job(&j);
 }
 
-static void *sum_late(void *j)
+static pthread_t old_thread;
+static sem_t summoned;
+static job *old_threads_job;
+
+static void *sum_late(void *unused)
 {
+    sem_wait(&summoned);
+    if (!old_threads_job)
+        return unused;
     usleep(2 * LONG_ENOUGH);
-    return (void *)(intptr_t)sum(j, NULL);
+    return (void *)(intptr_t)sum(old_threads_job, NULL);
 }
 
-/* The thread has made no call by the time that the waits form a cycle. */
+/* The thread is older than MPI's own, and has made no call by the time that the waits form a cycle.
+ */
 static void a_rank_with_another_thread_is_not_blamed(void **state)
 {
     int level = MPI_THREAD_SINGLE;
-    pthread_t thread;
+    job j = open_job(false, NULL);
     void *status = NULL;
 
     (void)state;
     MPI_Query_thread(&level);
+    old_threads_job = strays() && level == MPI_THREAD_MULTIPLE ? &j : NULL;
+    sem_post(&summoned);
+    if (!old_threads_job) {
+        pthread_join(old_thread, NULL);
+        assert_ok(sum(&j, NULL));
+    }
+    assert_ok(exchange(&j, 0));
+    if (old_threads_job)
+        pthread_join(old_thread, &status);
+    assert_null(status);
+    close_job(&j);
     if (level != MPI_THREAD_MULTIPLE)
         skip_because("MPI has no MPI_THREAD_MULTIPLE");
-
-    job j = open_job(false, NULL);
-    if (strays()) {
-        assert_int_equal(pthread_create(&thread, NULL, sum_late, &j), 0);
-        assert_ok(exchange(&j, 0));
-        pthread_join(thread, &status);
-        assert_null(status);
-    } else {
-        assert_ok(sum(&j, NULL));
-        assert_ok(exchange(&j, 0));
-    }
-    close_job(&j);
 }
 
 /* The program's teardown finalizes Davit, and then MPI. */
@@ -308,6 +316,7 @@ static void a_rank_ends_a_step_early(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rank_with_another_thread_is_not_blamed),
         cmocka_unit_test(a_rank_skips_a_sum_for_an_exchange),
         cmocka_unit_test(a_rank_skips_a_non_blocking_sum),
         cmocka_unit_test(a_cycle_runs_through_two_communicators),
@@ -316,10 +325,11 @@ int main(void)
         cmocka_unit_test(a_queued_sum_is_not_taken_for_a_later_one),
         cmocka_unit_test(streams_take_two_plans_in_different_orders),
         cmocka_unit_test(a_slow_rank_is_not_blamed),
-        cmocka_unit_test(a_rank_with_another_thread_is_not_blamed),
         cmocka_unit_test(a_rank_ends_a_step_early)};
     int level = 0;
 
+    if (sem_init(&summoned, 0, 0) != 0 || pthread_create(&old_thread, NULL, sum_late, NULL) != 0)
+        return 1;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     return RUN_UNDER_MPI(tests);
 }
