@@ -72,12 +72,15 @@ stage_address() {
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
 }
 
-# This is also the static build with no optional part.
+# This is also the static build.
 stage_thread() {
-    configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --without-mpi \
+    configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --with-mpi \
         --disable-fortran CFLAGS='-O1 -g1 -fsanitize=thread'
-    TSAN_OPTIONS='halt_on_error=1 allocator_may_return_null=1' \
-        check_sanitized thread TESTS='tests/*/*threads*'
+    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1"
+    check_sanitized thread TESTS='--no-mpi tests/*/*threads*'
+    TSAN_OPTIONS+=" suppressions=$top/.ci/thread.supp"
+    DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 \
+        check_sanitized thread TESTS='tests/mpi/queued tests/mpi/progress tests/message/threads'
 }
 
 # MPICH spins while it waits, so it gets two ranks where a test allows.

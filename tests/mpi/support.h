@@ -7,6 +7,15 @@
 #include "davit_mpi.h"
 #include <dlfcn.h>
 
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer stops if a library of .ci/thread.supp is unloaded, as MPI_Finalize would do. */
+__attribute__((visibility("default"))) int dlclose(void *library)
+{
+    (void)library;
+    return 0;
+}
+#endif
+
 static inline int world_rank(void)
 {
     int rank = 0;
