@@ -33,8 +33,8 @@ typedef struct dvt_engine_options {
     size_t count;
     bool blocking; /* its calls are never queued */
     /* The engines of a chain run in turn, each on what the last has left. So an error in a queued
-     * exchange of one spoils all their later ones, for good. `head` is NULL in the first, which
-     * must be destroyed last. */
+     * exchange of one spoils all their later ones, for good. `head` is NULL in the first. They
+     * are destroyed together, and that one last. */
     bool chained;
     dvt_engine *head;
 } dvt_engine_options;
@@ -125,6 +125,9 @@ void dvt_engine_combine(dvt_engine *engine, davit_op op);
 davit_status dvt_engine_run(dvt_engine *engine, davit_status status);
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status);
 davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle);
+
+/* Whether a mismatch has been reported, by a call or a wait, since this was last asked. */
+bool dvt_engine_take_mismatch(dvt_engine *engine);
 
 /* Whether a start has succeeded, and has had no finish. */
 bool dvt_engine_is_open(const dvt_engine *engine);
