@@ -93,6 +93,9 @@ davit_status davit__fortran_flag(bool *flag, dvt_actual actual, const char *what
 /* The rest is for this library alone. */
 #pragma GCC visibility push(hidden)
 
+/* Reads its type alone. */
+davit_status dvt_type_read(dvt_array *array, dvt_actual actual, const char *what);
+
 /* Reads the descriptor itself, and takes a type(davit_view) for any other derived type. */
 davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char *what);
 

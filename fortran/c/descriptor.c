@@ -36,7 +36,7 @@ static const struct {
 #endif
 };
 
-static davit_status read_type(dvt_array *array, dvt_actual actual, const char *what)
+davit_status dvt_type_read(dvt_array *array, dvt_actual actual, const char *what)
 {
     array->code = actual->type;
     array->family = DVT_FAMILY_OTHER_NUMBER;
@@ -99,7 +99,7 @@ davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char
     if (rank > 0 && actual->dim[rank - 1].extent == -1 && !is_empty(actual))
         return davit__fail(DAVIT_ERROR_SHAPE,
                            "%s is an assumed-size array; pass a section such as a(:, 1:n)", what);
-    DVT_TRY(read_type(array, actual, what));
+    DVT_TRY(dvt_type_read(array, actual, what));
     array->view.data = actual->base_addr;
     array->view.rank = rank;
     array->unknown = 0;

@@ -61,10 +61,6 @@ davit_status dvt_pins_review(dvt_range range);
 /* Where the allocation around an address was queued. The stream is NULL if it was on none. */
 dvt_point dvt_allocation_birth(uintptr_t address);
 
-/* The kind of memory that Davit has allocated, mapped or pinned there, and else pageable. It does
- * not ask the vendor. */
-davit_memory dvt_memory_known(const void *address);
-
 /* Ends a call that queued its work on `stream` with `status`: with no handle, or under
  * DAVIT_BLOCKING, it waits, and reports the errors that the stream has kept. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);

@@ -167,6 +167,10 @@ static inline bool dvt_is_on_device(davit_memory memory)
  * pinned count as pageable, and the devices are then waited for. */
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes);
 
+/* The kind of memory that Davit has allocated, mapped or pinned there, and else pageable. It does
+ * not ask the vendor. */
+davit_memory davit__memory_known(const void *address);
+
 /* The pools, for the library's own buffers. With a stream, both are ordered on it. With NULL,
  * neither waits: the new buffer is usable at once, and no work may still touch the old one.
  * `device` matters for device and managed memory. Freeing NULL does nothing. */
@@ -215,6 +219,9 @@ bool davit__bounds_get(dvt_bounds *bounds, const void *address);
 /* The twin of an address on the host, or NULL. It sets no error line. */
 void *davit__mirror_twin(const void *host);
 
+/* As davit_mirror_find(), in place, but leaves a view alone if none of it has a twin. */
+davit_status davit__mirror_swap(davit_view *view);
+
 /* Kernels and symbols. */
 
 /* A kernel's parameter. */
@@ -227,6 +234,10 @@ typedef struct dvt_dummy {
 
 /* Gives their number, which is 0 for a kernel that is plain or stale. They are the kernel's. */
 int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel kernel);
+
+/* Has the kernel's launches pass arrays that overlap as they are: no input is copied first, and no
+ * two outputs are refused. Call it before the first launch. */
+davit_status davit__kernel_keep_overlaps(davit_kernel kernel);
 
 /* As dvt_dummy's, and 0 for a symbol of unknown type too. */
 size_t davit__symbol_logical_size(davit_symbol symbol);

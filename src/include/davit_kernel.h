@@ -22,6 +22,11 @@
 #define DAVIT_KERNEL_H
 
 #include "davit/kernel/declare.h"
+#include "davit/kernel/intrinsics.h"
+
+#if defined(DAVIT__FORTRAN)
+#include "davit/kernel/fortran.h"
+#endif
 
 #include "davit/kernel/common.h"
 

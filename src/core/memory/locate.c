@@ -132,7 +132,7 @@ static davit_status locate(dvt_place *place, origin *from, const void *address, 
     return check_bounds(place, address, bytes, "");
 }
 
-davit_memory dvt_memory_known(const void *address)
+davit_memory davit__memory_known(const void *address)
 {
     dvt_memory_lock();
     const dvt_slab *slab = dvt_slab_find(address);

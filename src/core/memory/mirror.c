@@ -243,6 +243,23 @@ void *davit__mirror_twin(const void *host)
     return twin;
 }
 
+davit_status davit__mirror_swap(davit_view *view)
+{
+    dvt_span_node span = {0};
+    mirror *pair = NULL;
+
+    pthread_mutex_lock(&lock);
+    davit_status status = mirrors ? span_of(&span, view) : DAVIT_SUCCESS;
+    if (span.bytes && dvt_tree_find(mirrors, &span))
+        status = look_up(&pair, &span, view);
+    if (pair && status == DAVIT_SUCCESS)
+        status = check_gaps(pair, &span, view);
+    if (pair && status == DAVIT_SUCCESS)
+        view->data = pair->twin + ((uintptr_t)view->data - pair->span.start);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
 davit_status davit_mirror_find(davit_view *twin, const davit_view *host)
 {
     return DVT_CALL(find(twin, host), "host=%p", data_of(host));

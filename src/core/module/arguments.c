@@ -159,7 +159,7 @@ static davit_status check_scalar(const packer *all, const argument *arg)
     DVT_TRY(check_rank(arg, 0));
     if (dvt_table->synchronous)
         return DAVIT_SUCCESS;
-    const davit_memory memory = dvt_memory_known(arg->view->data);
+    const davit_memory memory = davit__memory_known(arg->view->data);
 
     if (memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_POINTER,

@@ -154,3 +154,13 @@ int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel handle)
     *dummies = kernel ? kernel->dummies : NULL;
     return kernel ? kernel->count : 0;
 }
+
+davit_status davit__kernel_keep_overlaps(davit_kernel handle)
+{
+    dvt_kernel *kernel = davit__handle_get(&dvt_kernel_class, handle);
+
+    if (!kernel)
+        return DAVIT_ERROR_HANDLE;
+    kernel->keeps_overlaps = true;
+    return DAVIT_SUCCESS;
+}

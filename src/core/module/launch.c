@@ -120,7 +120,7 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
     davit_status status = DAVIT_SUCCESS;
     uint64_t inputs = 0;
 
-    if (kernel->rank)
+    if (kernel->rank && !kernel->keeps_overlaps)
         DVT_TRY(dvt_aliases_find(&inputs, kernel, args, &work->packed));
     if (!handle)
         DVT_TRY(order(work, true));

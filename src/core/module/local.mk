@@ -7,6 +7,8 @@ dialect_parts = \
     src/include/davit/kernel/constants.h \
     src/include/davit/kernel/declare.h \
     src/include/davit/kernel/each.h \
+    src/include/davit/kernel/fortran.h \
+    src/include/davit/kernel/fortran_numbers.h \
     src/include/davit/kernel/functions.h \
     src/include/davit/kernel/intrinsics.h \
     src/include/davit/kernel/loop.h \

@@ -37,6 +37,7 @@ typedef struct dvt_kernel {
     int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
     int count;
     int results;
+    bool keeps_overlaps;
     size_t bytes;     /* of all its arguments */
     size_t addresses; /* where the arrays' addresses start */
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];

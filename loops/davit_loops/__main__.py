@@ -1,0 +1,3 @@
+from davit_loops.driver import main
+
+main()

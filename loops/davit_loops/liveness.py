@@ -1,0 +1,263 @@
+"""Finds out whether the value that a variable has after a nest can be read.
+
+It works on the outline, so that it needs to understand no statement: one that mentions the variable
+reads it, unless it plainly assigns it. Each variable's reads are spread backwards through the file's
+flow of control, once for all nests.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from .outline import Outline, Statement, classify
+from .scopes import NAME, Entity, Scope
+from .signatures import Signature
+from .source import Where, flat, split, unquoted
+
+_MENTION = re.compile(rf"(?<![\w%$]){NAME}")
+_SHARING = {"common", "equivalence", "namelist", "pointer", "target", "volatile"}
+_Variable = Entity | tuple[Scope, str]  # one that is typed implicitly goes by its outermost procedure
+
+
+@dataclass(frozen=True)
+class LaterRead:
+    where: Where | None  # None if it would be outside the file or the procedure
+    certain: bool
+
+
+def _operative(kind: str, parts: tuple[str, ...], text: str) -> str:
+    """The statement without its keywords, which would join the names."""
+    if kind in ("if", "masked"):
+        return parts[0] + _operative(*classify(parts[1]), parts[1])
+    if kind == "io":
+        return text[len(parts[0]) :]
+    return text if kind == "other" else ",".join(parts)
+
+
+class Liveness:
+    def __init__(self, outline: Outline) -> None:
+        self.names = outline.names
+        self.statements = outline.statements
+        self.private: dict[int, set[str]] = {}  # by statement, in marked nests
+        self._mentions: dict[str, list[Statement]] = defaultdict(list)
+        self._labels: dict[tuple[Scope, str], Statement] = {}
+        self._callers: dict[int, list[Statement]] = defaultdict(list)  # by first statement
+        self._called: dict[int, list[Scope]] = defaultdict(list)
+        self._live: dict[tuple[_Variable, bool, bool], dict[int, Where | None]] = {}
+        for statement in self.statements:
+            self._index(statement)
+        self._before: dict[int, list[tuple[Statement, bool]]] = defaultdict(list)
+        for statement in self.statements:
+            for number, skips in self._after(statement):
+                self._before[number].append((statement, skips))
+
+    def _index(self, statement: Statement) -> None:
+        if statement.label:
+            self._labels[statement.scope.unit, statement.label] = statement
+        if statement.kind in ("specification", "marker", "start", "finish"):
+            return
+        text = unquoted(_operative(statement.kind, statement.parts, statement.text))
+        for name in set(_MENTION.findall(text)):
+            self._mentions[name].append(statement)
+            entity = self.names.entity(statement.scope, name)
+            if entity and entity.procedure and entity.scope and entity.scope.kind != "module":
+                self._callers[entity.procedure.first].append(statement)
+                self._called[statement.number].append(entity.procedure)
+
+    @staticmethod
+    def _end_of(unit: Scope) -> int:
+        return unit.contains if unit.contains >= 0 else unit.last
+
+    def _leaving(self, construct: Statement) -> list[int]:
+        """Where control goes when a construct is over."""
+        end = construct.end
+        if not end:
+            return []
+        outer = end.closes[end.closes.index(construct) + 1 :]
+        return [end.number + 1, *(loop.number + 1 for loop in outer)]
+
+    def _jumps(self, statement: Statement, kind: str, parts: tuple[str, ...]) -> Iterator[int]:
+        unit = statement.scope.unit
+        if kind in ("cycle", "exit"):
+            outer = statement.parent
+            while outer and not (outer.name == parts[0] if parts[0] else outer.kind == "do"):
+                outer = outer.parent
+            if outer:
+                yield from self._leaving(outer) + ([outer.number + 1] if kind == "cycle" else [])
+        elif kind == "return":
+            yield self._end_of(unit)
+        elif kind != "assignment" and self._labels:
+            pattern = r"\d+" if kind in ("goto", "other") else r"(?:err=|end=|eor=|[(,]\*)(\d+)"
+            for label in re.findall(pattern, statement.text):
+                if target := self._labels.get((unit, label.lstrip("0"))):
+                    yield target.number
+
+    def _after(self, statement: Statement) -> Iterator[tuple[int, bool]]:
+        """The statements that may follow, and whether that takes a loop with no iterations."""
+        kind, parts, parent = statement.kind, statement.parts, statement.parent
+        targets = list(self._jumps(statement, *(classify(parts[1]) if kind == "if" else (kind, parts))))
+        onward = statement.number + 1
+        heads = [head.number for head in statement.branches]
+        if kind == "do" and parts[1]:
+            yield from ((number, True) for number in self._leaving(statement))
+        elif kind in ("then", "select"):
+            complete = any(not any(head.parts) for head in statement.branches)
+            targets += heads if complete else heads + self._leaving(statement)
+        if kind not in ("goto", "cycle", "exit", "return", "stop", "finish", "select") or (
+            kind == "goto" and not parts[0].isdigit()
+        ):
+            following = self.statements[onward : onward + 1]
+            owner = statement if kind == "then" else parent
+            if statement.closes and statement.closes[0].kind == "do":
+                targets += [statement.closes[0].number + 1]
+            if statement.closes:
+                endless = statement.closes[0].kind == "do" and not statement.closes[0].parts[1]
+                targets += [] if endless else self._leaving(statement.closes[0])
+            elif owner and following and following[0] in owner.branches:
+                targets += self._leaving(owner)
+            elif following and following[0].kind == "start":  # an interface body
+                targets += [following[0].scope.last + 1]
+            else:
+                targets += [onward]
+        yield from ((number, False) for number in targets)
+
+    def _variable(self, scope: Scope, name: str) -> _Variable:
+        procedures = [outer for outer in scope.chain if outer.kind in ("procedure", "program")]
+        return self.names.entity(scope, name) or (procedures[-1] if procedures else scope, name)
+
+    def _defined_by_call(self, statement: Statement, text: str, name: str) -> bool:
+        callee, _, listed = text.partition("(")
+        found = self.names.find(statement.scope, callee)
+        args = split(listed[:-1])
+        if name not in args or not found:
+            return False
+        at = args.index(name)
+        if isinstance(found, Signature):
+            return any(dummy.defines and not dummy.reads for dummy in found.dummies[at : at + 1])
+        scope = found.procedure or Scope("", "", None, 0)
+        dummies = [scope.entities[dummy] for dummy in scope.dummies[at : at + 1]]
+        return any("intent(out)" in dummy.attributes for dummy in dummies)
+
+    def _effect(self, statement: Statement, name: str, array: bool) -> str:
+        """One of reads, passes, assigns and ignores."""
+        kind, parts, text = statement.kind, statement.parts, statement.text
+        mention = re.compile(rf"(?<![\w%$]){re.escape(name)}(?![\w$])")
+        assigns = "ignores" if kind == "if" and not array else "assigns"
+        if kind == "if":
+            if mention.search(unquoted(parts[0])):
+                return "reads"
+            text = parts[1]
+            kind, parts = classify(text)
+        code = unquoted(_operative(kind, parts, text))
+        if kind == "do" and flat(parts[1]).startswith(f"{name}="):
+            return "reads" if len(mention.findall(code)) > 1 else "assigns"
+        if kind == "assignment" and re.fullmatch(rf"{re.escape(name)}(\(~*\))?", flat(parts[0])):
+            return "reads" if len(mention.findall(code)) > 1 else assigns
+        if kind == "call" and len(mention.findall(code)) == 1:
+            if self._defined_by_call(statement, parts[0], name):
+                return assigns
+            if re.search(rf"[(,=]{re.escape(name)}[,)]", code):
+                return "passes"
+        if kind == "io" and parts[0] == "read" and mention.search(flat(code)):
+            return assigns
+        own_index = re.search(rf"[(,]{re.escape(name)}=(?!=)", code)
+        if own_index and (kind != "call" or len(mention.findall(code)) == 1):
+            return "ignores"  # an implied loop's, or a keyword
+        inquiries = re.sub(rf"(kind|size|[lu]bound|huge|epsilon)\({re.escape(name)}\b", "", code)
+        return "reads" if mention.search(inquiries) else "ignores"
+
+    def _spread(
+        self, live: dict[int, Where | None], seeds: Iterable[int], assigns: set[int], array: bool
+    ) -> list[int]:
+        """Gives the statements that it has newly found."""
+        found, stack = [], list(seeds)
+        while stack:
+            number = stack.pop()
+            found.append(number)
+            for statement, skips in self._before[number]:
+                earlier = statement.number
+                if earlier not in live and earlier not in assigns and not (skips and array):
+                    live[earlier] = live[number]
+                    stack.append(earlier)
+        return found
+
+    def _solve(
+        self, variable: _Variable, name: str, array: bool, certain: bool
+    ) -> dict[int, Where | None]:
+        """The statements before which the variable has a value that is read, and where."""
+        effects = {
+            statement.number: self._effect(statement, name, array)
+            for statement in self._mentions[name]
+            if name not in self.private.get(statement.number, ())
+            and self._variable(statement.scope, name) == variable
+        }
+        assigns = {number for number, effect in effects.items() if effect == "assigns"}
+        live: dict[int, Where | None] = {
+            number: self.statements[number].where
+            for number, effect in effects.items()
+            if effect == "reads" or (effect == "passes" and not certain)
+        }
+        # First into the calls of internal procedures, and only then out of them, so that no path
+        # returns to another call than it came from.
+        seeds = list(live)
+        while seeds:
+            found = self._spread(live, seeds, assigns, array)
+            seeds = []
+            for start in found:
+                for caller in self._callers[start]:
+                    if caller.number not in live and self._shares(variable, start):
+                        live[caller.number] = live[start]
+                        seeds.append(caller.number)
+        if isinstance(variable, Entity) and variable.scope:
+            unit = variable.scope.unit
+            saved = "save" in variable.attributes or variable.value or unit.saves_all
+            if saved and unit.first in live:
+                live.setdefault(self._end_of(unit), live[unit.first])
+                self._spread(live, [self._end_of(unit)], assigns, array)
+        seeds = list(live)
+        while seeds:
+            ends = []
+            for number in seeds:
+                for statement, _ in self._before[number]:
+                    for callee in self._called[statement.number]:
+                        end = self._end_of(callee)
+                        if end not in live and self._shares(variable, callee.first):
+                            live[end] = live[number]
+                            ends.append(end)
+            seeds = self._spread(live, ends, assigns, array)
+        return live
+
+    def _shares(self, variable: _Variable, start: int) -> bool:
+        """Whether the procedure that starts there has the variable from its host."""
+        owner = variable.scope if isinstance(variable, Entity) else variable[0]
+        return owner in self.statements[start].scope.chain[1:]
+
+    def _escapes(self, variable: _Variable, scope: Scope) -> bool:
+        if not isinstance(variable, Entity):
+            strict = any("none" in line.lower() for outer in scope.chain for line in outer.implicit)
+            return strict or bool(self.names.unseen(scope))
+        owner = variable.scope
+        if not owner or owner.kind not in ("procedure", "program", "block"):
+            return True
+        returned = variable.name in (*owner.dummies, owner.result)
+        return bool(_SHARING & variable.attributes) or (
+            returned and "value" not in variable.attributes
+        )
+
+    def later_read(
+        self, first: Statement, last: Statement, name: str, array: bool
+    ) -> LaterRead | None:
+        """For the nest from `first` to `last`. `name` may have components."""
+        if not re.fullmatch(NAME, name):
+            return LaterRead(None, False)
+        variable = self._variable(first.scope, name)
+        after = self._leaving(first) if first.end else [last.number + 1]
+        for certain in (True, False):
+            key = variable, array, certain
+            if key not in self._live:
+                self._live[key] = self._solve(variable, name, array, certain)
+            for number in after:
+                if number in self._live[key]:
+                    return LaterRead(self._live[key][number], certain)
+        return LaterRead(None, False) if self._escapes(variable, first.scope) else None
