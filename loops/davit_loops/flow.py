@@ -43,12 +43,12 @@ class Flow:
         for read in uses.reads(statement):
             key = (read.of if isinstance(read, Half) else read).key
             known = (key, None) in facts or (str(read), None) in facts or key in own
-            if (key in self.scalars and not known) or (key in self.arrays - self.maybe):
+            if (key in self.scalars and not known) or (key in self.arrays and key not in self.maybe):
                 self.early.setdefault(key, EarlyRead(statement.where, key not in self.maybe))
         for write in uses.writes(statement):
             key = write.target.key
             self.maybe.add(key)
-            facts = frozenset(fact for fact in facts if not _depends(fact[1], write.target))
+            facts -= {fact for fact in facts if _depends(fact[1], write.target)}
             if write.certain:
                 facts |= {(f"{key}%{write.half}" if write.half else key, None)}
             if {(f"{key}%re", None), (f"{key}%im", None)} <= facts:

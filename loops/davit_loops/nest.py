@@ -294,7 +294,7 @@ class Assignment(Marked):
 
     def _operand(self, ref: Ref, role: str) -> str:
         # A vector subscript or a function would have the host read the arrays.
-        subscripts = [arg for part in ref.parts for arg in part.children()]
+        subscripts = [arg for part in ref.parts for arg in part.children]
         for subscript in subscripts:
             if not isinstance(subscript, Range) and tree.constant(subscript) is None:
                 why = f"a marked assignment has no vector subscripts or unmarked functions: {ref}"

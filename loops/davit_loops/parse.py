@@ -2,12 +2,15 @@
 
 import functools
 import re
+from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from fparser.two import Fortran2003, utils
 from fparser.two.parser import ParserFactory
 
-from .source import Refusal, Where, unquoted
+from .scopes import GROUP, NAME
+from .source import Refusal, Where, flat, unquoted
 from .tree import (
     Complex,
     Constructor,
@@ -22,7 +25,8 @@ from .tree import (
 )
 
 # fparser takes the name of an intrinsic for that intrinsic, even where it is an array's.
-_DISGUISE = "zz_"
+_DISGUISE = "davit_zz"
+_DESIGNATOR = re.compile(rf"{NAME}(?:{GROUP})?(?:%{NAME}(?:{GROUP})?)*")
 _CALLED = re.compile(r"(?<![\w$])(?=[a-z][\w$]*\((?![^()]*\)::))")
 _SYMBOLS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
@@ -35,14 +39,63 @@ def _start() -> None:
 def expression(text: str, where: Where) -> Expr:
     """`text` is squeezed."""
     _start()
-    cuts = [found.start() for found in _CALLED.finditer(unquoted(text))]
-    pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
     try:
-        return _convert(Fortran2003.Expr(_DISGUISE.join(pieces)))
+        return _parse(text)
+    except RecursionError:
+        raise
     except Exception:  # fparser has many ways to fail
         doubled = re.search(r"[*/+-][+-]", unquoted(text))
         cure = "put parentheses between two operators" if doubled else "check its syntax"
         raise Refusal(where, f"cannot read the expression `{text[:200]}`: {cure}") from None
+
+
+def _inner_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where whole expressions stand in this one: as arguments, operands or in parentheses."""
+    shape = flat(text)
+    if not _DESIGNATOR.fullmatch(shape):
+        for found in re.finditer(rf"(?<![\w$])(?:{_DESIGNATOR.pattern})|\((~+)\)", shape):
+            start, end = found.span(1 if found[1] else 0)
+            if found[1] and (text[start] == "/" or "," in flat(text[start:end])):
+                continue
+            if found[1] or "(" in found[0] or "%" in found[0]:
+                yield start, end
+        return
+    for group in re.finditer("~+", shape):
+        inside = flat(text[group.start() : group.end()])
+        for item in re.finditer(r"(?:\w+=(?!=))?([^,:]+)", inside):
+            yield group.start() + item.start(1), group.start() + item.end(1)
+
+
+@functools.cache
+def _parse(text: str) -> Expr:
+    """fparser reads each level of parentheses several times over, which would take a time that
+    doubles with their depth. So it is given one level at a time, with names for those inside."""
+    if re.fullmatch(NAME, text):
+        return Ref.to(text)
+    inner: dict[str, Expr] = {}
+    outer, done = "", 0
+    for start, end in _inner_spans(text):
+        outer += f"{text[done:start]}{_DISGUISE}{len(inner)}"
+        inner[f"{_DISGUISE}{len(inner)}"], done = _parse(text[start:end]), end
+    outer += text[done:]
+    cuts = [found.start() for found in _CALLED.finditer(unquoted(outer))]
+    pieces = [outer[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    return _filled(_level(_DISGUISE.join(pieces)), inner)
+
+
+@functools.cache
+def _level(text: str) -> Expr:
+    return _convert(Fortran2003.Expr(text))
+
+
+def _filled(item: Any, inner: dict[str, Expr]) -> Any:
+    if isinstance(item, Ref) and item.head in inner:
+        return inner[item.head]
+    if isinstance(item, tuple):
+        return tuple(_filled(one, inner) for one in item)
+    if isinstance(item, Expr):
+        return type(item)(*(_filled(getattr(item, member.name), inner) for member in fields(item)))
+    return item
 
 
 def _optional(node: Any) -> Expr | None:
@@ -58,7 +111,7 @@ def _list(node: Any) -> tuple[Expr, ...]:
 def _parts(node: Any) -> tuple[Part, ...]:
     if isinstance(node, Fortran2003.Name):
         return (Part(node.string),)
-    if isinstance(node, Fortran2003.Data_Ref | Fortran2003.Procedure_Designator):
+    if isinstance(node, Fortran2003.Data_Ref) or "%" in node.items:
         return tuple(part for item in node.items if item != "%" for part in _parts(item))
     *outer, last = _parts(node.items[0])
     if not isinstance(node, utils.CallBase) or last.args is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import TypeVar
 
 from .signatures import Signature
@@ -10,12 +11,20 @@ from .source import Where
 
 @dataclass(frozen=True)
 class Expr:
-    def children(self) -> Iterator["Expr"]:
-        for member in fields(self):
-            value = getattr(self, member.name)
-            for item in value if isinstance(value, tuple) else (value,):
-                if isinstance(item, Expr):
-                    yield item
+    @cached_property
+    def children(self) -> list["Expr"]:
+        values = (getattr(self, member.name) for member in fields(self))
+        items = (item for value in values for item in (value if isinstance(value, tuple) else [value]))
+        return [item for item in items if isinstance(item, Expr)]
+
+    @cached_property
+    def nodes(self) -> list["Expr"]:
+        """It and all that is in it, in the order of the text."""
+        nodes, stack = [], [self]
+        while stack:
+            nodes.append(stack.pop())
+            stack += reversed(nodes[-1].children)
+        return nodes
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ class Ref(Expr):
     def with_args(self, args: tuple[Expr, ...] | None) -> "Ref":
         return Ref((*self.parts[:-1], Part(self.parts[-1].name, args)))
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The variable or the whole array."""
         return str(self.with_args(None))
@@ -218,12 +227,7 @@ _Node = TypeVar("_Node", bound=Expr)
 
 
 def find(kind: type[_Node], *roots: Expr) -> Iterator[_Node]:
-    stack = list(reversed(roots))
-    while stack:
-        node = stack.pop()
-        if isinstance(node, kind):
-            yield node
-        stack.extend(reversed(list(node.children())))
+    return (node for root in roots for node in root.nodes if isinstance(node, kind))
 
 
 @dataclass(eq=False)
@@ -231,12 +235,10 @@ class Stmt:
     where: Where
 
     def expressions(self) -> list[Expr]:
-        values = (getattr(self, member.name) for member in fields(self))
-        return [value for value in values if isinstance(value, Expr)]
+        return [value for value in vars(self).values() if isinstance(value, Expr)]
 
     def bodies(self) -> list[list["Stmt"]]:
-        values = (getattr(self, member.name) for member in fields(self))
-        return [value for value in values if isinstance(value, list)]
+        return [value for value in vars(self).values() if isinstance(value, list)]
 
 
 @dataclass(eq=False)

@@ -37,7 +37,7 @@ def writes(statement: Stmt) -> Iterator[Write]:
 
 def _subscripts(target: Ref | Half) -> Iterator[Expr]:
     for part in (target.of if isinstance(target, Half) else target).parts:
-        yield from part.children()
+        yield from part.children
 
 
 def reads(statement: Stmt) -> Iterator[Ref | Half]:
@@ -57,7 +57,7 @@ def reads(statement: Stmt) -> Iterator[Ref | Half]:
         elif isinstance(expr, tree.Intrinsic) and not intrinsics.reads_arguments(expr):
             stack += expr.args[1:]
         else:
-            stack += expr.children()
+            stack += expr.children
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Uses:
             local = self.locals.get(expr.head)
             if (local and not local.is_constant) or (expr.head, expr.parts[-1].name) in self.changed:
                 return False
-        return all(map(self.is_steady, expr.children()))
+        return all(map(self.is_steady, expr.children))
 
     def sources(self, *exprs: Expr) -> frozenset[str]:
         """The parallel indices that a value may depend on."""
@@ -150,7 +150,7 @@ class Uses:
         varying = [
             k
             for k, part in enumerate(ref.parts[:-1])
-            if not self.is_steady(part) or any(isinstance(arg, Range) for arg in part.children())
+            if not self.is_steady(part) or any(isinstance(arg, Range) for arg in part.children)
         ]
         if not varying:
             return Access(ref.with_args(None), ref.args)

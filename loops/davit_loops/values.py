@@ -91,7 +91,7 @@ def operands_of(expr: Expr) -> list[Expr] | None:
 
 
 def _direct(expr: Expr) -> Iterator[Expr]:
-    for child in expr.children():
+    for child in expr.children:
         yield child.value if isinstance(child, tree.Keyword) else child
 
 

@@ -210,20 +210,20 @@ template <class A, class B> DAVIT__MEMBER auto davit__raise(A x, B y) -> decltyp
     const __auto_type davit__b = (b);                                                            \
     _Generic(davit__a + davit__b, davit__cf: davit__divide_cf(davit__a, davit__b),               \
              davit__cd: davit__divide_cd(davit__a, davit__b), default: davit__a / davit__b); })
-#define F_MATH(f, x) __extension__({                                                             \
+#define F_MATH(name, x) __extension__({                                                          \
     const __auto_type davit__a = (x);                                                            \
-    _Generic(davit__a, float: f##f, davit__cf: davit__##f##_cf, davit__cd: davit__##f##_cd,      \
-             default: f)(davit__a); })
-#define DAVIT__BY_TYPE(x, f, whole) \
+    _Generic(davit__a, float: name##f, davit__cf: davit__##name##_cf,                            \
+             davit__cd: davit__##name##_cd, default: name)(davit__a); })
+#define DAVIT__OF_TYPE(x, f, whole) \
     _Generic(x, float: f##_f, double: f##_d, davit__cf: f##_cf, davit__cd: f##_cd, default: whole)
 #define F_POW(a, b) __extension__({                                                              \
     const __auto_type davit__a = (a);                                                            \
     const __auto_type davit__b = +(b);                                                           \
     (F_TYPE(davit__a + davit__b))__builtin_choose_expr(                                          \
         DAVIT__IS_WHOLE(davit__b),                                                               \
-        DAVIT__BY_TYPE(davit__a + davit__b, davit__powi, davit__powi_n)(                         \
+        DAVIT__OF_TYPE(davit__a + davit__b, davit__powi, davit__powi_n)(                         \
             davit__a, (davit_index)davit__b, sizeof davit__b > 4),                               \
-        DAVIT__BY_TYPE(davit__a + davit__b, davit__pow, davit__pow_d)(davit__a, davit__b)); })
+        DAVIT__OF_TYPE(davit__a + davit__b, davit__pow, davit__pow_d)(davit__a, davit__b)); })
 
 #endif
 
