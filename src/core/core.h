@@ -61,12 +61,13 @@ davit_status dvt_pins_review(dvt_range range);
 /* Where the allocation around an address was queued. The stream is NULL if it was on none. */
 dvt_point dvt_allocation_birth(uintptr_t address);
 
+/* Waits, in the middle of a call, for work that was queued with `status`. The errors that the
+ * stream has kept stay, since they would cut this call short. */
+davit_status dvt_stream_await(davit_status status, dvt_stream *stream);
+
 /* Ends a call that queued its work on `stream` with `status`: with no handle, or under
  * DAVIT_BLOCKING, it waits, and reports the errors that the stream has kept. */
 davit_status dvt_stream_finish(davit_status status, dvt_stream *stream, davit_stream handle);
-
-/* Makes the later work of `stream` wait for the work that `other` has queued so far. */
-davit_status dvt_stream_follow(dvt_stream *stream, dvt_stream *other);
 
 /* The back end's events, from a pool. One may go back while a record of it is still queued. */
 davit_status dvt_event_acquire(void **event, bool timing, int device);

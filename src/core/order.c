@@ -58,7 +58,7 @@ davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
     order->last_use = dvt_order_now();
     const bool noted = dvt_ranges_add(&order->uses, range, order->last_use, order->done);
     pthread_mutex_unlock(&dvt_order_lock);
-    return noted ? DAVIT_SUCCESS : dvt_stream_finish(DAVIT_SUCCESS, stream, NULL);
+    return noted ? DAVIT_SUCCESS : davit__stream_sync(stream);
 }
 
 /* `stream` is NULL for the host. Work that is complete may still have an error to report. */
@@ -71,7 +71,7 @@ static davit_status follow_stream(dvt_stream *stream, dvt_stream *other, bool co
     const dvt_point point = {other, complete ? other->order.done : dvt_order_tick()};
 
     if (!complete)
-        DVT_TRY(dvt_stream_follow(stream, other));
+        DVT_TRY(davit__stream_follow(stream, other));
     return dvt_stream_note_wait(stream, point, true);
 }
 
