@@ -115,6 +115,7 @@ include kernels/local.mk
 include src/mpi/local.mk
 include src/tools/local.mk
 include fortran/local.mk
+include loops/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/core/local.mk
@@ -129,5 +130,6 @@ include tests/collective/local.mk
 include tests/scatter/local.mk
 include tests/transpose/local.mk
 include tests/fortran/local.mk
+include tests/loops/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

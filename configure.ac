@@ -28,6 +28,7 @@ DAVIT_HIP
 DAVIT_MPI
 DAVIT_FORTRAN
 DAVIT_MPI_FORTRAN
+DAVIT_LOOPS
 DAVIT_CMOCKA
 DAVIT_INTEROP
 
@@ -74,6 +75,7 @@ Davit $PACKAGE_VERSION
   MPI              $summary_mpi
   Fortran          $summary_fortran
   Fortran with MPI $summary_mpi_fortran
+  davit-loops      $summary_loops
   MPI launcher     ${MPIEXEC:-none found; set MPIEXEC to run the MPI tests}
   pkg-config       ${PKG_CONFIG:-none found; programs need it to find the installed Davit}
   C tests          $summary_cmocka

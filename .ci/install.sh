@@ -36,7 +36,7 @@ stage_baseline() { build_main && make_in "$main" abi-baseline; }
 stage_options() {
     local demand output
     for demand in '--with-cuda=/nonexistent' '--with-hip=/nonexistent' '--with-mpi=/nonexistent' \
-        '--enable-fortran FC=false' '--enable-fortran FCFLAGS=-std=f2018'; do
+        '--enable-fortran FC=false' '--enable-fortran FCFLAGS=-std=f2018' --enable-loops; do
         # shellcheck disable=SC2086 # several options
         if output=$(configure_in options "${no_gpu[@]}" --without-mpi --disable-fortran $demand 2>&1)
         then

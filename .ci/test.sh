@@ -68,6 +68,8 @@ stage_address() {
     make_in "$work/address" tests/manifest
     printf 'option %s:backends=check\n' tests/fortran/heat.sh bench/tests/cases.sh \
         tests/docs/programs.sh >>"$work/address/tests/manifest"
+    # Marked loops take long to compile, and the stage check has run them.
+    echo 'option tests/loops/*:backends=' >>"$work/address/tests/manifest"
     check_sanitized address TESTS=--no-mpi
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
 }

@@ -24,6 +24,18 @@ need_hip() {
 have_cmocka() { [ -n "${CMOCKA_LIBS-}" ] || "${PKG_CONFIG:-pkg-config}" --exists cmocka; }
 have_nvcc() { have "${NVCC:-nvcc}" || [ -x "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ]; }
 
+have_python() { "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; }
+have_pip() { "${PYTHON:-python3}" -m pip --version >/dev/null; }
+have_fparser() {
+    "${PYTHON:-python3}" "${source:-.}/loops/bundle.py" "${FPARSER_PATH-}" >/dev/null 2>&1
+}
+
+# fetch_fparser DIRECTORY: Debian's package is too old, and the system's Python is left alone.
+fetch_fparser() {
+    "${PYTHON:-python3}" -m pip install -q --upgrade --no-deps --target "$1" fparser==0.2.5 &&
+        export FPARSER_PATH="$1"
+}
+
 # Sets $as_root to the command that gives the right to install; fails if there is none.
 may_install() {
     have apt-get || return 1

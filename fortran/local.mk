@@ -17,8 +17,8 @@ libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/arguments.c fortran/mpi/arguments.h \
     fortran/mpi/collective.c fortran/mpi/comm.c fortran/mpi/gs.c fortran/mpi/halo.c \
     fortran/mpi/join.h fortran/mpi/message.c fortran/mpi/transpose.c
-libdavit_fortran_la_SOURCES += fortran/loops.f90 fortran/loops/loop.h fortran/loops/operand.c \
-    fortran/loops/run.c fortran/loops/source.c fortran/loops/variant.c
+libdavit_fortran_la_SOURCES += fortran/loops/loop.h fortran/loops/loops.f90 \
+    fortran/loops/operand.c fortran/loops/run.c fortran/loops/source.c fortran/loops/variant.c
 EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/indexed.inc fortran/pointer.inc
 
 ## Pointers to default logicals need one extension, which stays inside the library.
@@ -42,8 +42,9 @@ $(f_obj)indexed.lo: fortran/indexed.inc
 $(f_obj)calls.lo: $(f_obj)constants.lo $(f_obj)handles.lo
 $(fortran_parts) $(fortran_mpi_parts): $(f_obj)calls.lo
 $(f_obj)copies.lo $(f_obj)mirrors.lo $(fortran_mpi_parts): $(f_obj)views.lo
-$(f_obj)loops.lo: $(f_obj)handles.lo
-$(f_obj)davit.lo: $(fortran_parts) $(f_obj)loops.lo
+fortran_loops = fortran/loops/libdavit_fortran_la-loops.lo
+$(fortran_loops): $(f_obj)handles.lo
+$(f_obj)davit.lo: $(fortran_parts) $(fortran_loops)
 $(f_mpi_obj)transports.lo: $(f_obj)calls.lo $(f_mpi_obj)constants.lo
 $(fortran_mpi_parts): $(f_mpi_obj)handles.lo $(f_mpi_obj)transports.lo
 $(f_mpi_obj)messages.lo: $(f_mpi_obj)requests.lo

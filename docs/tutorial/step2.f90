@@ -1,4 +1,4 @@
-! Step 2: the loop becomes a kernel, and only the edges visit the host.
+! Step 2: the loops are marked, and only the edges visit the host.
 program step2
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
@@ -8,12 +8,9 @@ program step2
   integer, parameter :: n = 48, steps = 100
   real(real64), parameter :: r = 0.125_real64
   real(real64), pointer, contiguous :: u(:,:) => null(), next(:,:) => null()
-  real(real64), pointer :: u_d(:,:) => null(), next_d(:,:) => null()
   real(real64) :: peak
   type(MPI_Comm) :: cart
-  type(davit_module) :: kernels
-  type(davit_kernel) :: diffuse
-  integer :: ranks, me, left, right, m, t
+  integer :: ranks, me, left, right, m, i, j, t
 
   call MPI_Init()
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
@@ -27,27 +24,30 @@ program step2
   call davit_mirror_alloc(next, [n+1, m+1], lbounds=[0, 0], label='next', zero=.true.)
   if (me == 0) u(1, 1) = 1
   call davit_mirror_upload(u)
-  call davit_mirror_find(u_d, u)
-  call davit_mirror_find(next_d, next)
-  call davit_module_load(kernels, 'diffuse.c')
-  call davit_kernel_get(diffuse, kernels, 'diffuse')
 
   do t = 1, steps
-    call davit_copy(u_d(0, 1:m), u_d(n, 1:m))
-    call davit_copy(u_d(n+1, 1:m), u_d(1, 1:m))
+    !$davit loop
+    u(0, 1:m) = u(n, 1:m)
+    !$davit loop
+    u(n+1, 1:m) = u(1, 1:m)
     call davit_mirror_download(u(1:n, 1))
     call davit_mirror_download(u(1:n, m))
     call swap_columns()
     call davit_mirror_upload(u(1:n, 0))
     call davit_mirror_upload(u(1:n, m+1))
-    call davit_launch(diffuse, [n, m], next_d, u_d, r)
-    call davit_copy(u_d(1:n, 1:m), next_d(1:n, 1:m))
+    !$davit loop
+    do j = 1, m
+      do i = 1, n
+        next(i, j) = u(i, j) + r*(u(i-1, j) + u(i+1, j) + u(i, j-1) + u(i, j+1) - 4*u(i, j))
+      end do
+    end do
+    !$davit loop
+    u(1:n, 1:m) = next(1:n, 1:m)
   end do
 
-  call davit_reduce(peak, u_d(1:n, 1:m), DAVIT_OP_MAX)
+  call davit_reduce(peak, [davit_mirror(u(1:n, 1:m))], DAVIT_OP_MAX)
   call MPI_Allreduce(MPI_IN_PLACE, peak, 1, MPI_DOUBLE_PRECISION, MPI_MAX, cart)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
-  call davit_module_destroy(kernels)
   call davit_mirror_free(next)
   call davit_mirror_free(u)
   call davit_finalize()

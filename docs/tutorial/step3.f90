@@ -12,9 +12,7 @@ program step3
   type(MPI_Comm) :: cart
   type(davit_comm) :: comm
   type(davit_halo) :: halo
-  type(davit_module) :: kernels
-  type(davit_kernel) :: diffuse
-  integer :: ranks, me, m, t
+  integer :: ranks, me, m, i, j, t
 
   call MPI_Init()
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
@@ -28,12 +26,15 @@ program step3
   call davit_alloc(u, [n+1, m+1], lbounds=[0, 0], label='u', zero=.true.)
   call davit_alloc(next, [n+1, m+1], lbounds=[0, 0], label='next')
   if (me == 0) call davit_fill(u(1, 1), 1)
-  call davit_module_load(kernels, 'diffuse.c')
-  call davit_kernel_get(diffuse, kernels, 'diffuse')
 
   do t = 1, steps
     call davit_halo_exchange(halo, u)
-    call davit_launch(diffuse, [n, m], next, u, r)
+    !$davit loop
+    do j = 1, m
+      do i = 1, n
+        next(i, j) = u(i, j) + r*(u(i-1, j) + u(i+1, j) + u(i, j-1) + u(i, j+1) - 4*u(i, j))
+      end do
+    end do
     old => u
     u => next
     next => old
@@ -42,7 +43,6 @@ program step3
   call davit_reduce(peak, u(1:n, 1:m), DAVIT_OP_MAX)
   call davit_allreduce(peak, DAVIT_OP_MAX, comm)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
-  call davit_module_destroy(kernels)
   call davit_free(next)
   call davit_free(u)
   call davit_halo_destroy(halo)

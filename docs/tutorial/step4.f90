@@ -13,8 +13,6 @@ program step4
   type(davit_comm) :: comm
   type(davit_halo) :: halo
   type(davit_stream) :: work, edges
-  type(davit_module) :: kernels
-  type(davit_kernel) :: diffuse
   integer :: ranks, me, m, t
 
   call MPI_Init()
@@ -31,17 +29,15 @@ program step4
   if (me == 0) call davit_fill(u(1, 1), 1)
   call davit_stream_create(work)
   call davit_stream_create(edges, priority=1)
-  call davit_module_load(kernels, 'diffuse.c')
-  call davit_kernel_get(diffuse, kernels, 'diffuse')
 
   do t = 1, steps
     call davit_halo_start(halo, u, stream=edges)
-    call davit_launch(diffuse, [n-1, m-1], next, u, r, lbounds=[2, 2], stream=work)
+    call diffuse([2, 2], [n-1, m-1], work)
     call davit_halo_finish(halo, stream=edges)
-    call davit_launch(diffuse, [n, 1], next, u, r, lbounds=[1, 1], stream=edges)
-    call davit_launch(diffuse, [n, m], next, u, r, lbounds=[1, m], stream=edges)
-    call davit_launch(diffuse, [1, m-1], next, u, r, lbounds=[1, 2], stream=edges)
-    call davit_launch(diffuse, [n, m-1], next, u, r, lbounds=[n, 2], stream=edges)
+    call diffuse([1, 1], [n, 1], edges)
+    call diffuse([1, m], [n, m], edges)
+    call diffuse([1, 2], [1, m-1], edges)
+    call diffuse([n, 2], [n, m-1], edges)
     call davit_stream_sync(work)
     call davit_stream_sync(edges)
     old => u
@@ -52,7 +48,6 @@ program step4
   call davit_reduce(peak, u(1:n, 1:m), DAVIT_OP_MAX)
   call davit_allreduce(peak, DAVIT_OP_MAX, comm)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
-  call davit_module_destroy(kernels)
   call davit_stream_destroy(edges)
   call davit_stream_destroy(work)
   call davit_free(next)
@@ -61,4 +56,20 @@ program step4
   call davit_comm_destroy(comm)
   call davit_finalize()
   call MPI_Finalize()
+
+contains
+
+  subroutine diffuse(first, last, stream)
+    integer, intent(in) :: first(2), last(2)
+    type(davit_stream), intent(in) :: stream
+    integer :: i, j
+
+    !$davit loop stream(stream)
+    do j = first(2), last(2)
+      do i = first(1), last(1)
+        next(i, j) = u(i, j) + r*(u(i-1, j) + u(i+1, j) + u(i, j-1) + u(i, j+1) - 4*u(i, j))
+      end do
+    end do
+  end subroutine diffuse
+
 end program step4

@@ -4,6 +4,7 @@ module heat_report
   use mpi_f08
   use davit
   use davit_mpi
+  use heat_diffusion, only: diffuse
   implicit none (type, external)
   private
   public :: print_setup, print_progress, print_times, print_results
@@ -74,9 +75,8 @@ contains
 
   ! A step's parts are timed alone: inside a step, an exchange also waits for the neighbours'
   ! stencils. The copy reads and writes as many cells as the stencil. This overwrites `next`.
-  subroutine print_times(step_time, step, next, u, r, lo, hi, halo, cart)
-    real(real64), intent(in) :: step_time, r
-    type(davit_kernel), intent(in) :: step
+  subroutine print_times(step_time, next, u, lo, hi, halo, cart)
+    real(real64), intent(in) :: step_time
     real(real64), pointer, contiguous, intent(in) :: next(:,:,:), u(:,:,:)
     integer, intent(in) :: lo(3), hi(3)
     type(davit_halo), intent(in) :: halo
@@ -95,9 +95,7 @@ contains
       began = MPI_Wtime()
       do k = 1, repeats
         if (part == exchange) call davit_halo_exchange(halo, u)
-        if (part == stencil) then
-          call davit_launch(step, hi, lo(1), lo(2), lo(3), next, u, r, lbounds=lo)
-        end if
+        if (part == stencil) call diffuse(next, u, lo, hi)
         if (part == copy) call davit_copy(to, from)
       end do
       times(part) = (MPI_Wtime() - began)/repeats
@@ -139,34 +137,37 @@ contains
   ! A sum of hashes of each cell's bits and place: the same field gives the same digest however it
   ! is divided among ranks.
   integer(int64) function digest(u, lo, hi, cart)
-    real(real64), intent(in) :: u(:,:,:)
     integer, intent(in) :: lo(3), hi(3)
+    real(real64), intent(in) :: u(lo(1)-1:, lo(2)-1:, lo(3)-1:)
     type(MPI_Comm), intent(in) :: cart
-    character(*), parameter :: source(*) = [character(88) :: &
-      '#include <davit_kernel.h>', &
-      'DAVIT_FUNCTION uint64_t mix(uint64_t x)', &
-      '{', &
-      '    x *= 0x9e3779b97f4a7c15u;', &
-      '    return x ^ (x >> 32);', &
-      '}', &
-      'DAVIT_KERNEL(digest, over(i, j, k), value(int, i0), value(int, j0), value(int, k0),', &
-      '    in(double, 3, u, lbounds(i0 - 1, j0 - 1, k0 - 1)), sum(uint64_t, total))', &
-      '{', &
-      '    const union { double value; uint64_t bits; } cell = {DAVIT_AT(u, i, j, k)};', &
-      '    const uint64_t place = mix(i + (j << 20) + (k << 40));', &
-      '    DAVIT_SUM(total, mix(mix(cell.bits ^ place)));', &
-      '}']
     integer(int64), parameter :: kept = 2_int64**40 - 1
-    type(davit_module) :: kernels
-    type(davit_kernel) :: kernel
+    integer(int64) :: bits, place
+    integer :: i, j, k
 
-    call davit_module_create(kernels, source, name='digest')
-    call davit_kernel_get(kernel, kernels, 'digest')
-    call davit_launch(kernel, hi, lo(1), lo(2), lo(3), u, digest, lbounds=lo)
-    call davit_module_destroy(kernels)
+    digest = 0
+    !$davit loop reduction(+: digest)
+    do k = lo(3), hi(3)
+      do j = lo(2), hi(2)
+        do i = lo(1), hi(1)
+          bits = int(scale(fraction(u(i, j, k)), digits(u)), int64)
+          place = mixed(mixed(mixed(int(i, int64)) + j) + k)
+          digest = digest + mixed(mixed(place + bits) + exponent(u(i, j, k)))
+        end do
+      end do
+    end do
     digest = iand(digest, kept)
     call MPI_Allreduce(MPI_IN_PLACE, digest, 1, MPI_INTEGER8, MPI_SUM, cart)
     digest = iand(digest, kept)
   end function digest
+
+  ! Below 2**29, so that the sum over a rank's cells does not overflow.
+  pure integer(int64) function mixed(n)
+    !$davit routine
+    integer(int64), intent(in) :: n
+    integer(int64), parameter :: prime = 2_int64**29 - 3
+
+    mixed = modulo(modulo(n, prime)*123456791, prime)
+    mixed = ieor(mixed, shiftr(mixed, 15))
+  end function mixed
 
 end module heat_report

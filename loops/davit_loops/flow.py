@@ -124,9 +124,8 @@ def _terms(expr: Expr, operator: str) -> Iterator[Expr]:
 
 
 def _mentions(variable: Ref, *exprs: Expr) -> int:
-    inquiries = [call for call in tree.find(Intrinsic, *exprs) if call.name == "kind"]
-    count = sum(ref.key == variable.key for ref in tree.find(Ref, *exprs))
-    return count - sum(_mentions(variable, *call.args) for call in inquiries)
+    refs = (read.of if isinstance(read, Half) else read for read in uses.read_by(*exprs))
+    return sum(ref.key == variable.key for ref in refs)
 
 
 def _keeps_extreme(statement: Stmt, variable: Ref, operator: str) -> bool:
@@ -159,7 +158,8 @@ def check_reduction(body: list[Stmt], variable: Ref, operator: str) -> None:
     for statement in body:
         if _keeps_extreme(statement, variable, operator):
             continue
-        if _mentions(variable, *statement.expressions()):
+        written = any(write.target == variable for write in uses.writes(statement))
+        if written or _mentions(variable, *statement.expressions()):
             if _accumulates(statement, variable, operator):
                 continue
             infix = f"{variable} {operator} ..."

@@ -46,6 +46,11 @@ def reads(statement: Stmt) -> Iterator[Ref | Half]:
         stack[:1] = _subscripts(statement.target)
     elif isinstance(statement, tree.Do):
         del stack[0]
+    return read_by(*stack)
+
+
+def read_by(*exprs: Expr) -> Iterator[Ref | Half]:
+    stack = list(exprs)
     while stack:
         expr = stack.pop()
         if isinstance(expr, Ref | Half):

@@ -24,6 +24,11 @@ done
 run README.md ghosts 2
 
 grep -q '^text output docs/tutorial.md ' "$work/blocks" || fault "the tutorial shows no output"
-cd docs/tutorial
-for step in step*.f90; do run docs/tutorial.md "${step%.f90}" 2; done
+for step in 0 1; do run docs/tutorial.md "step$step" 2; done
+if [ -n "$LOOPS_MISSING" ]; then
+    verdict
+    need "the programs with marked loops need davit-loops: $LOOPS_MISSING"
+fi
+for step in 2 3 4; do run docs/tutorial.md "step$step" 2; done
+run docs/loops.md relax
 verdict

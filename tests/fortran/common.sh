@@ -19,6 +19,8 @@ need_ranks() {
     [ -n "$MPIEXEC" ] || need "no MPI launcher was found; set MPIEXEC"
 }
 
+need_loops() { need "${LOOPS_MISSING:+no davit-loops: }$LOOPS_MISSING"; }
+
 # stops WORDS COMMAND...: the command prints "before" and the words, and fails short of "after".
 stops() {
     words=$1 && shift

@@ -3,6 +3,7 @@
 # shellcheck source=tests/fortran/common.sh
 . "${top_srcdir:?}/tests/fortran/common.sh"
 need_ranks
+need_loops
 heat=${top_builddir:?}/examples/heat/heat
 cd "$work"
 

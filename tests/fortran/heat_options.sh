@@ -3,6 +3,7 @@
 # shellcheck source=tests/fortran/common.sh
 . "${top_srcdir:?}/tests/fortran/common.sh"
 need_ranks
+need_loops
 heat=${top_builddir:?}/examples/heat/heat
 
 # refuses WORDS RANKS ARGUMENT...
@@ -25,7 +26,7 @@ refuses 'too small for the 5 ranks' 5 --size 4
 # A compiler that spoils the stencil. Davit runs it twice on one source.
 cat >"$work/cc" <<SCRIPT
 for word; do
-    case \$word in *.c) sed -i 's/around - 6 /around - 6.01 /' "\$word" ;; esac
+    case \$word in *.c) sed -i 's/(Integer_T)6)/(Integer_T)6 + 0.01)/' "\$word" ;; esac
 done
 exec $CC "\$@"
 SCRIPT

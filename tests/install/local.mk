@@ -2,7 +2,7 @@
 
 EXTRA_DIST += tests/install/adopt tests/install/build tests/install/cmake/CMakeLists.txt \
     tests/install/headers.sh tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90 \
-    tests/compilers/run
+    tests/install/tour_loops.f90 tests/compilers/run
 
 installcheck-local:
 	@export PKG_CONFIG='$(PKG_CONFIG)' \

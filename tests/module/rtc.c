@@ -96,8 +96,19 @@ static void the_list_holds(void **state)
     assert_int_equal(wrong, 0);
 }
 
-int main(void)
+/* Files that are named are compiled instead, as tests/loops/rtc.sh asks. */
+int main(int count, char **paths)
 {
+    for (int k = 1; k < count; k++) {
+        char *text;
+        size_t bytes;
+
+        if (dvt_file_read(&text, &bytes, AT_FDCWD, paths[k]) || !as_expected(text, "_davit_fast"))
+            return 1;
+        davit__heap_free(text);
+    }
+    if (count > 1)
+        return 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_dialect_compiles_and_keeps_its_records),
         cmocka_unit_test(a_plain_kernel_may_overload_a_taken_name),

@@ -10,6 +10,8 @@ pkg_check_modules(davit REQUIRED IMPORTED_TARGET davit)
 pkg_check_modules(davit_fortran REQUIRED IMPORTED_TARGET davit-fortran)
 pkg_check_modules(davit_mpi_fortran REQUIRED IMPORTED_TARGET davit-mpi-fortran)
 
+pkg_get_variable(CMAKE_Fortran_COMPILER_LAUNCHER davit-fortran loops)
+
 add_executable(tour-c ../tour.c)
 target_link_libraries(tour-c PRIVATE PkgConfig::davit)
 

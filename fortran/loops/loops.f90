@@ -1,4 +1,4 @@
-! What the code that davit-loops writes calls; loops/loop.h says how. None of it is public.
+! What the code that davit-loops writes calls; loop.h says how. None of it is public.
 module davit_loops_m
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t, c_intptr_t
   use davit_handles_m, only: davit_stream

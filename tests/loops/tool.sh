@@ -1,0 +1,6 @@
+#!/bin/sh
+# What davit-loops refuses, what stops a run, and its place in a build.
+# shellcheck source=tests/loops/common.sh
+. "${top_srcdir:?}/tests/loops/common.sh"
+
+DAVIT_CC_FLAGS=-O0 "$PYTHON" -B "$here/test_tool.py"
