@@ -53,6 +53,8 @@ class Kernel:
         operand = self.operand(access, scalar)
         if not access.selector:
             return f"(*{operand.name})" if access.key in self.pointers else operand.name
+        if not operand.rank:
+            raise self.output.refuse(f"give {access.key} its subscripts, such as (:)")
         index, name = self.index(access.selector), self.output.fresh("Member")
         self.output.add(
             f'F_MEMBER({name}, {operand.name}, "{operand.label}", {operand.rank}, {index});'

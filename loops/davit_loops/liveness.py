@@ -75,7 +75,15 @@ class Liveness:
         if not end:
             return []
         outer = end.closes[end.closes.index(construct) + 1 :]
-        return [end.number + 1, *(loop.number + 1 for loop in outer)]
+        return [*self._onward(end), *(loop.number + 1 for loop in outer)]
+
+    def _onward(self, statement: Statement) -> list[int]:
+        for following in self.statements[statement.number + 1 : statement.number + 2]:
+            if following.parent and following.kind in ("else", "else if", "case"):
+                return self._leaving(following.parent)
+            if following.kind == "start" and following.scope.is_interface and following.scope.last > 0:
+                return self._onward(self.statements[following.scope.last])
+        return [statement.number + 1]
 
     def _jumps(self, statement: Statement, kind: str, parts: tuple[str, ...]) -> Iterator[int]:
         unit = statement.scope.unit
@@ -95,9 +103,8 @@ class Liveness:
 
     def _after(self, statement: Statement) -> Iterator[tuple[int, bool]]:
         """The statements that may follow, and whether that takes a loop with no iterations."""
-        kind, parts, parent = statement.kind, statement.parts, statement.parent
+        kind, parts = statement.kind, statement.parts
         targets = list(self._jumps(statement, *(classify(parts[1]) if kind == "if" else (kind, parts))))
-        onward = statement.number + 1
         heads = [head.number for head in statement.branches]
         if kind == "do" and parts[1]:
             yield from ((number, True) for number in self._leaving(statement))
@@ -107,19 +114,11 @@ class Liveness:
         if kind not in ("goto", "cycle", "exit", "return", "stop", "finish", "select") or (
             kind == "goto" and not parts[0].isdigit()
         ):
-            following = self.statements[onward : onward + 1]
-            owner = statement if kind == "then" else parent
-            if statement.closes and statement.closes[0].kind == "do":
-                targets += [statement.closes[0].number + 1]
-            if statement.closes:
-                endless = statement.closes[0].kind == "do" and not statement.closes[0].parts[1]
-                targets += [] if endless else self._leaving(statement.closes[0])
-            elif owner and following and following[0] in owner.branches:
-                targets += self._leaving(owner)
-            elif following and following[0].kind == "start":  # an interface body
-                targets += [following[0].scope.last + 1]
+            closed = statement.closes[0] if statement.closes else None
+            if closed and closed.kind == "do":
+                targets += [closed.number + 1, *(self._leaving(closed) if closed.parts[1] else [])]
             else:
-                targets += [onward]
+                targets += self._leaving(closed) if closed else self._onward(statement)
         yield from ((number, False) for number in targets)
 
     def _variable(self, scope: Scope, name: str) -> _Variable:
@@ -252,7 +251,7 @@ class Liveness:
         if not re.fullmatch(NAME, name):
             return LaterRead(None, False)
         variable = self._variable(first.scope, name)
-        after = self._leaving(first) if first.end else [last.number + 1]
+        after = self._leaving(first) if first.end else self._onward(last)
         for certain in (True, False):
             key = variable, array, certain
             if key not in self._live:

@@ -166,7 +166,7 @@ class Uses:
             )
         parts = [*ref.parts[:at], Part(ref.parts[at].name), *ref.parts[at + 1 :]]
         whole = Ref(tuple(parts)).with_args(None)
-        if ref.args and len(outer) == 1 and self._is_family(ref, outer[0]):
+        if len(outer) == 1 and self._is_family(ref, outer[0]):
             return Access(whole, ref.args, at, outer[0])
         return Access(whole, (*(ref.args or ()), *outer), at, None, len(ref.args or ()))
 

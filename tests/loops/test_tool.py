@@ -288,7 +288,7 @@ class Tool(unittest.TestCase):
     def test_the_compiler_points_into_the_users_file(self):
         name = "odd 'dir'/a b.f90"
         write(name, with_loop("do i = 1, n\n v(i) = .true. + 1\n end do\n t = 1 +"))
-        self.fails(rf"(?s){name}:12:.*{name}:14:", TOOL, *FC, "-c", name, *FLAGS)
+        self.fails(rf"(?s){name}:14:.*{name}:12:", TOOL, *FC, "-c", name, *FLAGS)
         write(name, with_loop("do i = 1, n\n v(i) = 1\n end do"))
         self.succeeds(TOOL, *FC, "-g", "-S", name, *FLAGS)
         self.assertIn(name, Path("a b.s").read_text())
