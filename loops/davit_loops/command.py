@@ -19,7 +19,7 @@ _JOINED = re.compile(r"(-MF|-[oIJDUx])(.+)", re.DOTALL)
 _NOT_FOR_PREPROCESSING = re.compile(r"-c|-S|-o|-M.*|-l.*|-L.*|-Wl,.*|-Xlinker|-P|-save-temps.*|-x")
 
 
-@dataclass
+@dataclass(eq=False)
 class Word:
     """An option with its value, or a file."""
 
@@ -112,8 +112,10 @@ class Command:
         words = [text for word in options for text in word.words]
         return [*self.compiler, *words, "-E", *language, *source.word.words]
 
-    def words(self) -> list[str]:
-        return [text for word in self.arguments for text in word.words]
+    def words(self, copies: list[tuple[Source, Path]]) -> list[str]:
+        """The arguments, with copies for those sources."""
+        instead = {source.word: [str(copy)] for source, copy in copies}
+        return [text for word in self.arguments for text in instead.get(word, word.words)]
 
     def dependency_file(self, source: Source) -> Path | None:
         if not self.last("-MM?D?"):

@@ -131,33 +131,45 @@ def _restore_dependencies(path: Path | None, copy: Path, source: Source, writer:
     path.write_bytes(rules.encode(text.ENCODING))
 
 
+def _debug_names(command: Command, copies: list[tuple[Source, Path]]) -> list[str]:
+    """Keeps the copies' directories out of the objects, which are then the same in every build."""
+    if not command.last("-g.*"):
+        return []
+    version = subprocess.run([*command.compiler, "--version"], capture_output=True, check=False)
+    maps = [f"-fdebug-prefix-map={copy.parent}={source.path.parent}" for source, copy in copies]
+    return maps if b"GNU Fortran" in version.stdout else []
+
+
+def _write_copy(directory: Path, command: Command, source: Source, translated: Translated) -> Path:
+    # The preprocessor runs again, and must not find what the file has undefined.
+    defined = [re.split("[=(]", value)[0] for value in command.values("-D")]
+    start = "".join(f"#undef {name}\n" for name in defined if translated.preprocessed)
+    directory.mkdir()
+    copy = directory / source.path.name
+    copy.write_bytes((start + translated.writer.text(with_lines=True)).encode(text.ENCODING))
+    return copy
+
+
 def _compile(words: list[str]) -> int:
     command = Command.read(words)
     results = _translate_all(command, emit=False) if command.compiles else []
     changed = [(source, translated) for source, translated in results if translated]
     if not changed:
         os.execvp(words[0], words)
-    # The preprocessor runs again, and must not find what the file has undefined.
-    defined = [re.split("[=(]", value)[0] for value in command.values("-D")]
     with tempfile.TemporaryDirectory(prefix="davit-loops-") as scratch:
-        copies = []
-        for number, (source, translated) in enumerate(changed):
-            copy = Path(scratch, str(number), source.path.name)
-            copy.parent.mkdir()
-            start = "".join(f"#undef {name}\n" for name in defined if translated.preprocessed)
-            copy.write_bytes((start + translated.writer.text(with_lines=True)).encode(text.ENCODING))
-            copies.append(copy)
-        replaced = {id(source.word): str(copy) for (source, _), copy in zip(changed, copies, strict=True)}
-        beside = dict.fromkeys(f"-I{source.path.parent}" for source, _ in changed)
-        arguments = [x for word in command.arguments for x in ([replaced[id(word)]] if id(word) in replaced else word.words)]
-        done = subprocess.run(
-            [*command.compiler, *beside, *arguments], stderr=subprocess.PIPE, check=False, close_fds=False
-        )
-        sys.stderr.buffer.write(done.stderr)
-        for (source, translated), copy in zip(changed, copies, strict=True):
-            _restore_dependencies(command.dependency_file(source), copy, source, translated.writer)
+        copies = [
+            (source, _write_copy(Path(scratch, str(number)), command, source, translated))
+            for number, (source, translated) in enumerate(changed)
+        ]
+        # The compiler looks beside a source for modules and included files.
+        beside = dict.fromkeys(f"-I{source.path.parent}" for source, _ in copies)
+        line = [*command.compiler, *beside, *command.words(copies), *_debug_names(command, copies)]
+        done = subprocess.run(line, stderr=subprocess.PIPE, check=False, close_fds=False)
+    sys.stderr.buffer.write(done.stderr)
+    for (source, translated), (_, copy) in zip(changed, copies, strict=True):
+        _restore_dependencies(command.dependency_file(source), copy, source, translated.writer)
     if done.returncode:
-        _explain(done.stderr.decode(text.ENCODING), [translated.writer for _, translated in changed])
+        _explain(done.stderr.decode(text.ENCODING), [one.writer for _, one in changed])
     return done.returncode if done.returncode >= 0 else 128 - done.returncode
 
 

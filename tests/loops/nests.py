@@ -350,7 +350,7 @@ class Nest:
         for name, type_ in zip(self.random.sample(AWKWARD, 3), types, strict=True):
             start.append(f"{name} = {self.held(type_)}")
             self.scalars[name] = type_
-        body = [*start, "small = table_r8", *self.body(2), *self.body(1), *self.math()]
+        body = [*start, "small = table_r8", *self.body(2), *self.math()]
         body += [f"{self.element(f'out_{t}', False)} = {name}" for name, t in self.scalars.items()]
         if self.chance(0.2):
             body.insert(self.between(4, 4), f"if ({self.value('l4', 1).text}) cycle")

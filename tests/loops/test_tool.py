@@ -86,18 +86,19 @@ program p
   use davit
   implicit none
   real, pointer :: u(:) => null(), alias(:)
-  real, target :: big(1000), small(3), t
+  real, target :: big(1000), t
   real, pointer :: same
-  integer :: i, k
+  integer :: i, k = 5
   character(9) :: which
   call get_command_argument(1, which)
   call davit_alloc(u, [8], zero=.true.)
   alias(0:) => u
   same => t
   big = 2
+  t = 0
   select case (which)
   case ('bounds')
-    !$davit loop
+    !$davit loop private(t)
     do i = 1, 8
       t = 1
       u(i + 1) = t
@@ -111,7 +112,7 @@ program p
     if (which == 'mirror') call davit_mirror_create(big)
     big = 5
     do k = 1, 3
-      !$davit loop reduction(+: t) private(small)
+      !$davit loop reduction(+: t)
       do i = 1, 8
         big(i) = big(i) + 1
         t = t + big(i)
@@ -122,7 +123,7 @@ program p
     print '(f0.1)', sum(big)
   case ('shape')
     !$davit loop
-    u(1:4) = u(1:i - i + 5)
+    u(1:4) = u(1:k)
   case ('alias')
     !$davit loop private(t)
     do i = 1, 8
