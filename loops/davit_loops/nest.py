@@ -111,6 +111,7 @@ class Nest(Marked):
         launch.note_ranks(self.uses, self.names, self.scope, refs + list(self.clauses.reductions))
         self._sort_variables()
         self._check_flow()
+        self._check_writes()
 
     def _chain(self) -> list[Do]:
         """The tightly nested loops that may run in parallel."""
@@ -186,26 +187,41 @@ class Nest(Marked):
             flow.check_reduction(self.body, variable, operator)
         outer = self.private - set(self.built.locals)
         scalars = {key for key in outer if self.uses.ranks.get(key) == 0}
-        for key, read in flow.Flow(self.body, scalars, outer - scalars).early.items():
-            if read.certain or key not in self.clauses.private:
-                how = "is" if read.certain else "may be"
-                cure = "" if read.certain else f"; if it is always assigned, say private({key})"
-                raise Refusal(
-                    read.where,
-                    f"{key} carries a value into this iteration, as it {how} "
-                    "read before it is assigned: assign it first, or if it accumulates, list it in "
-                    f"reduction(){cure}",
-                )
-        for where, access, apart in self.uses.shared_writes(self.body):
-            missing = [index for index in self.indices if index not in apart]
-            if missing and access.key not in self.private:
-                local = self.built.locals.get(missing[0])
-                index = local.entity.name if local else missing[0]
+        early = flow.Flow(self.body, scalars, outer - scalars).early
+        if carried := [key for key, read in early.items() if read.certain]:
+            raise Refusal(
+                early[carried[0]].where,
+                f"{carried[0]} carries a value from one iteration to the next, as it is read before "
+                f"it is assigned: assign it first, or say reduction(op: {', '.join(carried)})",
+            )
+        if unsure := [key for key in early if key not in self.clauses.private]:
+            raise Refusal(
+                early[unsure[0]].where,
+                f"{unsure[0]} may carry a value from one iteration to the next: assign it on every "
+                f"path before it is read, or if it always is, say private({', '.join(unsure)})",
+            )
+
+    def _check_writes(self) -> None:
+        shared = [
+            (where, access.key, [index for index in self.indices if index not in apart])
+            for where, access, apart in self.uses.shared_writes(self.body)
+            if access.key not in self.private
+        ]
+        if scratch := {key: where for where, key, same in shared[::-1] if same == self.indices}:
+            key, where = list(scratch.items())[-1]
+            raise Refusal(
+                where,
+                f"all iterations write the same elements of {key}: for scratch space, say "
+                f"private({', '.join(reversed(scratch))})",
+            )
+        for where, key, same in shared:
+            if same:
+                local = self.built.locals.get(same[0])
                 raise Refusal(
                     where,
-                    f"all iterations over {index} write the same elements of {access.key}: list it "
-                    "in private() if it is scratch space, or make that loop an inner, serial one, "
-                    "with collapse()",
+                    f"all iterations over {local.entity.name if local else same[0]} write the same "
+                    f"elements of {key}: keep that loop serial, with collapse() if it is an inner "
+                    "one, and else by marking the loop inside it",
                 )
 
     def _check_later_reads(self, liveness: Liveness) -> None:

@@ -42,7 +42,7 @@ REFUSED = {
     "cannot stop": "do i = 1, n\n if (v(i) < 0) stop !\n end do",
     "t carries a value": "do i = 1, n\n t = t + v(i) !\n end do",
     "say private(t)": "do i = 1, n\n if (v(i) > 0) t = 1\n v(i) = t !\n end do",
-    "it may be read before": "do i = 1, n\n do j = 1, n\n t = 1\n end do\n v(i) = t !\n end do",
+    "t may carry": "do i = 1, n\n do j = 1, n\n t = 1\n end do\n v(i) = t !\n end do",
     "tmp carries a value": "private(tmp)\ndo i = 1, n\n v(i) = tmp(1) !\n tmp(1) = 1\n end do",
     "is read after the loop, at": "do i = 1, n\n t = v(i) !\n end do\n if (n > 1) t = 0\n out = t",
     "own j, but": "do i = 1, n\n v(i) = 0\n do j = 1, n !\n end do\n end do\n out = j",

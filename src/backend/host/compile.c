@@ -294,7 +294,7 @@ static davit_status compile_in(void **image, size_t *bytes, char **log, const co
         return status;
     DVT_TRY(dvt_file_read(log, &log_bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-log")));
     DVT_TRY(status);
-    if (source->in_dialect)
+    if (both->review.count)
         DVT_TRY(review(log, scratch, source));
     DVT_TRY(
         dvt_file_read(&code, bytes, AT_FDCWD, dvt_scratch_path(path, scratch, "davit-image.so")));
@@ -316,7 +316,8 @@ davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt
     begin_command(&both.build, &cc, &scratch, source, flag);
     add(&both.build, "-o", dvt_scratch_path(path, &scratch, "davit-image.so"));
     add(&both.build, "-l", "m");
-    if (source->in_dialect) {
+    /* The text of a marked loop is no one's to correct. */
+    if (source->in_dialect && !strstr(source->text, "#define DAVIT__FORTRAN\n")) {
         begin_command(&both.review, &cc, &scratch, source, flag);
         add_words(&both.review, dvt_portable_flags);
         add_environment(&both.english);
