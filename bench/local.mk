@@ -48,6 +48,7 @@ bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h
 bench/sides/native_step_kernels.o: bench/sides/native_step_kernels.cu bench/sides/native.h \
     bench/sides/native_step.h bench/sides/step.h bench/sides/stencil.h config.h
 	$(bench_nvcc) $(top_srcdir)/bench/sides/native_step_kernels.cu
+EXTRA_DIST += bench/sides/loops.f90
 EXTRA_DIST += bench/render bench/sides/native_kernels.cu bench/sides/native_step_kernels.cu
 CLEANFILES += $(bench_kernels)
 

@@ -44,10 +44,18 @@ typedef enum dvt_loop_place {
     DVT_LOOP_VALUE    /* among the kernel's parameters */
 } dvt_loop_place;
 
-/* A scalar's value, or the dense layout of an array that is small or private. */
+/* What lets a kernel work out the addresses in several arrays at once. Operands go by number. */
+typedef struct dvt_loop_likeness {
+    int strides_of; /* the first with the same strides */
+    int lower_of;   /* the first with the same lower bounds, or -1 if those are small, and follow */
+    signed char lower[DAVIT_MAX_RANK];
+} dvt_loop_likeness;
+
+/* Of a scalar, of an array that is small or private, or of one in memory. */
 typedef union dvt_loop_facts {
     char value[16];
     davit__axis axis[DAVIT_MAX_RANK];
+    dvt_loop_likeness likeness;
 } dvt_loop_facts;
 
 typedef struct dvt_loop_operand {
@@ -85,7 +93,7 @@ typedef struct dvt_loop_form {
     bool member;
     int64_t index;
     int64_t capacity;               /* in elements, of an array that is small or private */
-    size_t facts_at, elements_at;   /* among the given values */
+    size_t facts_at, elements_at, lower_at;   /* among the given values, or 0 */
     dvt_loop_facts facts;
 } dvt_loop_form;
 
@@ -135,6 +143,11 @@ void dvt_loop_check(davit_status status, const dvt_loop_frame *frame,
 
 /* The length of an operand's name in the text. Its Fortran name follows that and a blank. */
 int dvt_loop_name_length(const dvt_loop_operand *operand);
+
+static inline bool dvt_loop_is_memory_array(const dvt_loop_operand *operand)
+{
+    return operand->place == DVT_LOOP_MEMORY && operand->fact_bytes;
+}
 
 static inline bool dvt_loop_reduces(const dvt_loop_operand *operand)
 {

@@ -191,6 +191,45 @@ static davit_status find_pageable(bool *pageable, dvt_loop_frame *frame, const v
     return DAVIT_SUCCESS;
 }
 
+static bool same_strides(const davit_view *a, const davit_view *b)
+{
+    bool same = a->element_size == b->element_size;
+
+    for (int k = 0; same && k < a->rank; k++) /* a launch may change those that do not count */
+        same = a->stride[k] == b->stride[k] && (a->extent[k] > 1) == (b->extent[k] > 1);
+    return same;
+}
+
+/* Bounds that are far from 0 tend to differ from rank to rank, and are not worth a kernel each. */
+static void find_likeness(dvt_loop_operand *operand, const dvt_loop_frame *frame)
+{
+    enum { NEAR = 16 };
+    const dvt_array *array = &operand->array;
+    const int rank = array->view.rank, own = (int)(operand - frame->operands);
+    dvt_loop_likeness *likeness = &operand->facts.likeness;
+    bool near = true;
+
+    for (int k = 0; k < rank; k++)
+        near &= array->lower[k] >= -NEAR && array->lower[k] <= NEAR;
+    for (int k = 0; k < rank; k++)
+        likeness->lower[k] = (signed char)(near ? array->lower[k] : 0);
+    likeness->strides_of = own;
+    likeness->lower_of = near ? -1 : own;
+    for (int k = 0; k < own && (likeness->strides_of == own || likeness->lower_of == own); k++) {
+        const dvt_array *other = &frame->operands[k].array;
+
+        if (!dvt_loop_is_memory_array(&frame->operands[k]) || other->view.rank != rank)
+            continue;
+        if (likeness->strides_of == own && same_strides(&array->view, &other->view))
+            likeness->strides_of = k;
+        if (likeness->lower_of == own &&
+            memcmp(array->lower, other->lower, (size_t)rank * sizeof *array->lower) == 0)
+            likeness->lower_of = k;
+    }
+    operand->fact_bytes = offsetof(dvt_loop_likeness, lower) + (size_t)rank;
+    operand->constant = true;
+}
+
 /* A small array on the host goes with the launch, as a scalar does. The CPU reaches it anyway. */
 static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame)
 {
@@ -202,8 +241,10 @@ static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame
     if (operand->role == DVT_LOOP_READ && bytes > 0 && bytes <= DVT_LOOP_SMALL_BYTES &&
         bytes <= sizeof frame->tables - frame->table_bytes && !davit__backend()->synchronous)
         DVT_TRY(find_pageable(&pageable, frame, view->data));
-    if (!pageable)
+    if (!pageable) {
+        find_likeness(operand, frame);
         return DAVIT_SUCCESS;
+    }
     operand->place = DVT_LOOP_VALUE;
     operand->table = frame->table_bytes;
     frame->table_bytes += bytes;

@@ -234,8 +234,11 @@ static davit_status launch(dvt_loop_frame *frame, const dvt_loop_variant *varian
         const dvt_loop_form *form = &variant->forms[k];
         davit_view *view = &operand->array.view;
 
-        if (!form->fixed)
+        if (form->facts_at)
             memcpy(given + form->facts_at, &operand->facts, operand->fact_bytes);
+        if (form->lower_at)
+            memcpy(given + form->lower_at, operand->array.lower,
+                   (size_t)view->rank * sizeof(int64_t));
         if (operand->place == DVT_LOOP_VALUE && view->rank)
             memcpy(given + form->elements_at, frame->tables + operand->table,
                    (size_t)operand->count * view->element_size);
@@ -243,10 +246,9 @@ static davit_status launch(dvt_loop_frame *frame, const dvt_loop_variant *varian
             view->rank = 1;
             view->extent[0] = 1;
             view->stride[0] = (int64_t)view->element_size;
-            operand->array.lower[0] = 0;
         }
         if (operand->place == DVT_LOOP_MEMORY)
-            args[count++] = (davit_arg){view, operand->array.lower};
+            args[count++] = (davit_arg){view, NULL};
         if (dvt_loop_reduces(operand))
             args[count++] = (davit_arg){view, NULL};
     }

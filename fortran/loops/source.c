@@ -82,9 +82,11 @@ static const char *operation(const item *it)
 /* As variant.c lays them out. */
 static void add_given(dvt_loop_text *out, const item *it)
 {
-    if (it->operand->fact_bytes && !it->form->fixed && it->rank)
-        add(out, "    davit__layout%d v%d;\n", it->rank, it->number);
-    else if (it->operand->fact_bytes && !it->form->fixed)
+    if (it->form->lower_at)
+        add(out, "    davit_index l%d[%d];\n", it->number, it->rank);
+    if (it->form->facts_at && it->rank)
+        add(out, "    F_axes%d v%d;\n", it->rank, it->number);
+    else if (it->form->facts_at)
         add(out, "    alignas(8) %s v%d;\n", it->type, it->number);
     if (it->operand->place == DVT_LOOP_VALUE && it->rank)
         add(out, "    alignas(8) %s t%d[%" PRId64 "];\n", it->type, it->number, it->form->capacity);
@@ -99,14 +101,44 @@ static void add_label(dvt_loop_text *out, const item *it)
 static void add_dummy(dvt_loop_text *out, const item *it)
 {
     if (it->operand->place == DVT_LOOP_MEMORY)
-        add(out, ", DAVIT_ARRAY(%s%s, %d, F_a%d)", qualifier(it), it->type, it->rank ? it->rank : 1,
+        add(out, " F_PARAMETER(%s%s, %d, F_a%d)", qualifier(it), it->type, it->rank ? it->rank : 1,
             it->number);
 }
 
 static void add_actual(dvt_loop_text *out, const item *it)
 {
     if (it->operand->place == DVT_LOOP_MEMORY)
-        add(out, ", DAVIT_PASS(F_a%d)", it->number);
+        add(out, ", F_a%d, F_a%dAXES", it->number, it->number);
+}
+
+static void add_lower(dvt_loop_text *out, const item *it, int axis)
+{
+    const dvt_loop_form *form = it->form;
+
+    while (!form->lower_at && form->facts.likeness.lower_of >= 0)
+        form = it->form - it->number + form->facts.likeness.lower_of;
+    if (form->lower_at)
+        add(out, "F_in->l%d[%d]", it->number - (int)(it->form - form), axis);
+    else
+        add(out, "%d", form->facts.likeness.lower[axis]);
+}
+
+/* The axes of the kernel's parameter. */
+static void add_axes(dvt_loop_text *out, const item *it)
+{
+    const int like = it->form->fixed ? it->form->facts.likeness.strides_of : it->number;
+
+    if (it->operand->place != DVT_LOOP_MEMORY)
+        return;
+    add(out, " \\\n    const F_axes%d F_a%dAXES DAVIT__UNUSED = {{", it->rank ? it->rank : 1,
+        it->number);
+    for (int k = 0; k < it->rank; k++) {
+        add(out, "{");
+        add_lower(out, it, k);
+        add(out, ", DAVIT_SIZE(F_a%d, %d), F_a%d_davit.axis[%d].stride}, ", it->number, k + 1, like,
+            k);
+    }
+    add(out, it->rank ? "}};" : "{0, 1, 0}}};");
 }
 
 static void add_parameter(dvt_loop_text *out, const item *it)
@@ -144,15 +176,10 @@ static void add_scalar(dvt_loop_text *out, const item *it)
     if (role == DVT_LOOP_PRIVATE) {
         add(out, "%s %s DAVIT__UNUSED; F_UNDEFINED(%s)", it->type, it->name, it->name);
     } else if (dvt_loop_reduces(it->operand)) {
-        add(out, "F_REDUCE(%s, %s, %s, %s, F_r%d, ", it->type, it->name, operation(it),
-            role == DVT_LOOP_SUM   ? "DAVIT__ADD"
-            : role == DVT_LOOP_MAX ? "davit_max"
-                                   : "davit_min",
-            it->number);
+        /* Each point starts from the earlier value, or for a sum only the first does. */
+        add(out, "%s %s = %s ? ", it->type, it->name, role == DVT_LOOP_SUM ? "F_FIRST" : "1");
         add_value(out, it);
-        add(out, ")");
-        if (it->operand->array.family == DVT_FAMILY_LOGICAL) /* it starts as a huge integer */
-            add(out, " %s = %s > 0;", it->name, it->name);
+        add(out, " : (%s)0;", it->type);
     } else if (role != DVT_LOOP_TYPE) {
         add(out, "const %s %s DAVIT__UNUSED = ", it->type, it->name);
         add_value(out, it);
@@ -174,8 +201,8 @@ static void add_array(dvt_loop_text *out, const item *it)
     else if (operand->role != DVT_LOOP_PRIVATE)
         add(out, "0;");
     add(out, " F_LAYOUT(%d, %s, \"%s\") = ", it->rank, it->name, it->label);
-    if (operand->place == DVT_LOOP_MEMORY || (operand->fact_bytes && !it->form->fixed)) {
-        add(out, operand->fact_bytes ? "F_in->v%d;" : "F_a%d_davit;", it->number);
+    if (operand->place == DVT_LOOP_MEMORY || it->form->facts_at) {
+        add(out, it->form->facts_at ? "F_in->v%d;" : "F_a%dAXES;", it->number);
         return;
     }
     add(out, "{{");
@@ -197,8 +224,14 @@ static void add_declaration(dvt_loop_text *out, const item *it)
 
 static void add_result(dvt_loop_text *out, const item *it)
 {
+    const dvt_loop_role role = it->operand->role;
+
     if (dvt_loop_reduces(it->operand))
-        add(out, " F_REDUCED(%s, %s, F_r%d)", it->name, operation(it), it->number);
+        add(out, " DAVIT_%s(F_r%d, %s);",
+            role == DVT_LOOP_SUM   ? "SUM"
+            : role == DVT_LOOP_MAX ? "MAXVAL"
+                                   : "MINVAL",
+            it->number, it->name);
 }
 
 /* The element of an assignment's operand that belongs to the point. */
@@ -225,7 +258,7 @@ static void add_macros(dvt_loop_text *out, const item *it)
     add(out, "#define %sT %s\n#define %sRANK %d\n", name, it->type, name, it->rank);
     add(out, "#define %sAXIS(k, field, other) ", name);
     if (it->rank)
-        add(out, "((k) < %d ? %s_davit.axis[(k) < %d ? (k) : 0].field : other)\n", it->rank, name,
+        add(out, "((k) < %d ? %sAXES.axis[(k) < %d ? (k) : 0].field : other)\n", it->rank, name,
             it->rank);
     else
         add(out, "(other)\n");
@@ -295,6 +328,8 @@ static void add_part(const writer *w, int part)
         text += strlen(text) + 1;
     for_each(w, part, add_macros);
     add(w->out, "#undef F_OPERANDS\n#define F_OPERANDS");
+    if (part == 0)
+        for_each(w, EVERY_PART, add_axes);
     for_each(w, part, add_declaration);
     add(w->out, "\n");
     if (part == 0)

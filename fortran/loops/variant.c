@@ -115,6 +115,12 @@ static void choose_form(dvt_loop_variant *variant, const dvt_loop_frame *frame, 
         return;
     form->fixed = operand->constant && !has_changed(frame, k);
     memcpy(&form->facts, &operand->facts, operand->fact_bytes);
+    if (operand->place == DVT_LOOP_MEMORY) {
+        form->capacity = INT64_MAX;
+        if (!form->fixed || operand->facts.likeness.lower_of == k)
+            form->lower_at = reserve(variant, (size_t)view->rank * sizeof(int64_t));
+        return;
+    }
     form->capacity = form->fixed && operand->count ? operand->count : 1;
     while (form->capacity < operand->count)
         form->capacity *= 2;

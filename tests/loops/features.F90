@@ -41,15 +41,16 @@ contains
   end subroutine show
 
   subroutine one_array_twice(old, new, flat)
-    real(wp), pointer, intent(in) :: old(:,:), new(:,:)
+    real(wp), pointer, intent(in) :: old(:,:)
+    real(wp), target, intent(inout) :: new(0:, :)
     real(wp), intent(inout) :: flat(nx, 2, 2*nvar)
     integer :: i, j
 
     !$davit loop
     do i = 1, nx
       do j = 1, 2
-        new(i, j) = TWICE(old(i - 1, j + 10))
-        flat(i, j, 3) = old(i - 1, j + 10) + flat(i, j, 1)
+        new(i, j) = TWICE(old(i - 1, j + 20))
+        flat(i, j, 3) = old(i - 1, j + 20) + flat(i, j, 1)
       end do
     end do
   end subroutine one_array_twice
@@ -167,9 +168,12 @@ program features
   call davit_alloc(w, [nx, ny, nvar])
   call restart()
 
-  shifted(-1:, 11:) => u
+  shifted(-1:, 21:) => u
   call one_array_twice(shifted, u, w)
   call show('one array twice')
+  shifted(-1:, 20:) => v
+  call one_array_twice(shifted, u(:, ny:1:-1), w)
+  call show('other bounds and strides')
 
   do i = 1, 2
     call routines()

@@ -44,7 +44,7 @@ class Nest:
         self.arrays = {}
         for name in (f"{way}_{type_}" for way in ("in", "out") for type_ in TYPES):
             style = self.pick(["component", "explicit", "assumed"])
-            lower = [0, -2, 3] if style == "component" else [self.between(-4, 4) for _ in range(3)]
+            lower = [0, -2, 3] if style == "component" else self.lower_bounds()
             self.arrays[name] = style, lower
         self.used = set()
         self.scalars = {}
@@ -53,6 +53,9 @@ class Nest:
 
     def chance(self, share):
         return self.random.random() < share
+
+    def lower_bounds(self):
+        return [40, -30, 2] if self.chance(0.3) else [self.between(-4, 18) for _ in range(3)]
 
     def element(self, name, offsets=True):
         self.used.add(name)

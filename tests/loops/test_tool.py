@@ -323,11 +323,11 @@ class Tool(unittest.TestCase):
         write("a.f90", RUNS)
         self.succeeds(TOOL, *FC, "a.f90", *FLAGS)
         for case, words in {
-            "bounds": "a.f90:19: .*index 9 of dimension 1 of array u is outside its bounds 1:8",
-            "depends": "p_line23: point .* in array (u or alias|alias or u)",
-            "large": "a.f90:31: big: .* ordinary host memory",
-            "shape": r"a.f90:41: u\(1:.*5 elements",
-            "alias": "a.f90:44: t: .* by another name",
+            "bounds": "a.f90:20: .*index 9 of dimension 1 of array u is outside its bounds 1:8",
+            "depends": "p_line24: point .* in array (u or alias|alias or u)",
+            "large": "a.f90:32: big: .* ordinary host memory",
+            "shape": r"a.f90:42: u\(1:.*5 elements",
+            "alias": "a.f90:45: t: .* by another name",
         }.items():
             self.fails(words, "./a.out", case)
         self.assertEqual(self.succeeds("./a.out", "mirror").split()[0], "2024.0")

@@ -1,6 +1,6 @@
 /* What the kernels that davit-loops writes are made of. Part of davit_kernel.h; none of it is
  * public. The translator knows no types, so all that is here takes any. A Fortran name `u` is `u_`
- * in a kernel, with the type `u_T`; an array also has `u_LABEL`, its name in messages. */
+ * in a kernel, with the type `u_T`; an array also has `u_AXES`, and `u_LABEL` for messages. */
 #ifndef DAVIT_KERNEL_FORTRAN_H
 #define DAVIT_KERNEL_FORTRAN_H
 
@@ -18,17 +18,15 @@
  * is indexed would be made for every point. */
 #undef DAVIT__VALUE_DUMMIES
 #undef DAVIT__VALUE_ACTUALS
-#undef DAVIT__VALUE_SCOPE
-#define DAVIT__VALUE_DUMMIES(role, held, T, rank, name) , const held *const name DAVIT__UNUSED
-#define DAVIT__VALUE_ACTUALS(role, held, T, rank, name) , &DAVIT__IN.name
-#define DAVIT__VALUE_SCOPE(...)
+#define DAVIT__VALUE_DUMMIES(...) , const F_given *const F_in DAVIT__UNUSED
+#define DAVIT__VALUE_ACTUALS(...) , &DAVIT__IN.F_in
 
 #if defined(DAVIT__CHECK_INDICES) && !DAVIT_ON_GPU
-#undef DAVIT__INDEX
-#define DAVIT__INDEX(array, k, index) \
-    davit__checked(index, array##_davit.axis[k], (k) + 1, array##LABEL, __FILE__, __LINE__)
+#define DAVIT__WITHIN(array, k, index) \
+    davit__checked(index, array##AXES.axis[k], (k) + 1, array##LABEL, __FILE__, __LINE__)
 #define F_UNDEFINED(variable) __builtin_memset(&variable, 0xff, sizeof variable);
 #else
+#define DAVIT__WITHIN(array, k, index) (index)
 #define F_UNDEFINED(variable)
 #endif
 
@@ -58,28 +56,33 @@ DAVIT__INLINE davit_index davit__trips(davit_index first, davit_index last, davi
     return count > 0 ? count : 0;
 }
 
-/* A reduction's variable is the thread's running result, which the first point starts. */
-#define F_REDUCE(T, name, op, combine, result, earlier) \
-    T name = *result##_davit_##op;                      \
-    if (F_FIRST)                                        \
-        name = (T)combine(name, earlier);
-#define F_REDUCED(name, op, result) *result##_davit_##op = name;
+/* An array is the address of its first element, and its axes. Those are its own and not the
+ * dialect's, so that the library can make them of constants, and of what several arrays share. */
+#define DAVIT__DEFINE_F_AXES(unused, n, rank) typedef struct { davit__axis axis[rank]; } F_axes##rank;
+DAVIT__EACH(DAVIT__DEFINE_F_AXES, ~, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 
-/* Arrays. */
-
-#define F_AT DAVIT_AT
-#define F_LOWER(array, axis_) (array##_davit.axis[axis_].lower)
-#define F_EXTENT(array, axis_) (array##_davit.axis[axis_].extent)
-#define F_STRIDE(array, axis_) (array##_davit.axis[axis_].stride)
-#define F_LAYOUT(rank, name, label)                 \
+#define F_LAYOUT(rank, name, label)                      \
     const char *const name##LABEL DAVIT__UNUSED = label; \
-    const DAVIT__LAYOUT(rank) name##_davit DAVIT__UNUSED
+    const F_axes##rank name##AXES DAVIT__UNUSED
+#define F_LOWER(array, k) (array##AXES.axis[k].lower)
+#define F_EXTENT(array, k) (array##AXES.axis[k].extent)
+#define F_STRIDE(array, k) (array##AXES.axis[k].stride)
+
+#define DAVIT__OFFSET(array, n, index) \
+    DAVIT__OFFSET_(array, (int)(sizeof array##AXES / sizeof(davit__axis)) - n, DAVIT__INTEGER(index))
+#define DAVIT__OFFSET_(array, k, index) \
+    + (DAVIT__WITHIN(array, k, index) - F_LOWER(array, k)) * F_STRIDE(array, k)
+#define F_AT(array, ...) \
+    (*(DAVIT__TYPEOF(array + 0))((char *)array + (0 DAVIT__EACH(DAVIT__OFFSET, array, __VA_ARGS__))))
+
+/* How routines get an array of the kernel's. */
+#define F_PARAMETER(T, rank, name) , T *const name DAVIT__UNUSED, const F_axes##rank name##AXES DAVIT__UNUSED
 
 /* The member of q(:)%f that `index` selects. */
 #define F_MEMBER(name, family, label, rank, index)                               \
     const davit_index name##INDEX = DAVIT__INTEGER(index);                       \
     const auto name = family##PICK(name##INDEX, );                               \
-    F_LAYOUT(rank, name, label) = family##PICK(name##INDEX, _davit)
+    F_LAYOUT(rank, name, label) = family##PICK(name##INDEX, AXES)
 
 /* A name whose rank only the library knows, which may be 0. Elements count from 0. */
 #define F_ANY(name, e0, e1, e2) DAVIT__JOIN(DAVIT__ANY, name##RANK)(name, e0, e1, e2)
@@ -124,13 +127,13 @@ DAVIT__INLINE bool davit__associate(davit__axis *axis, int rank, F_section actua
 #define F_DUMMY(name, label, rank, ...)                                                         \
     name##T *const name = (name##T *)name##ACTUAL.data;                                         \
     const char *const name##LABEL DAVIT__UNUSED = label;                                        \
-    DAVIT__LAYOUT(rank) name##_davit = {{__VA_ARGS__}};                                         \
+    F_axes##rank name##AXES = {{__VA_ARGS__}};                                                 \
     F_REQUIRE(name##ACTUAL.size == sizeof *name,                                                \
               "an expression of narrow integers or logicals is passed as " label                \
               ": assign it to a private array first")
 #define F_ENDLESS (1LL << 30) /* the last extent of an assumed size */
 #define F_ASSOCIATE(name, label, rank)                                                          \
-    F_REQUIRE(davit__associate(name##_davit.axis, rank, name##ACTUAL),                          \
+    F_REQUIRE(davit__associate(name##AXES.axis, rank, name##ACTUAL),                          \
               "a section with gaps is passed as " label ", which has another shape: copy it to" \
               " a private array first")
 
