@@ -10,8 +10,6 @@ dialect_parts = \
     src/include/davit/kernel/fortran.h \
     src/include/davit/kernel/fortran_numbers.h \
     src/include/davit/kernel/functions.h \
-    src/include/davit/kernel/hide.h \
-    src/include/davit/kernel/unhide.h \
     src/include/davit/kernel/intrinsics.h \
     src/include/davit/kernel/loop.h \
     src/include/davit/kernel/names.h \
