@@ -73,7 +73,7 @@ DAVIT__OVERLOAD_SCALING(scalbn)
     _Static_assert(_Generic(name, float: 1, double: 1, default: DAVIT__IS_WHOLE(name)),           \
                    "this function takes a float, a double or an integer");
 #define DAVIT__AS_REAL(x) _Generic(x, float: 0.0F, default: 0.0)
-#define DAVIT__IN_PRECISION(name, like) _Generic(like, float: name##f_, default: name)
+#define DAVIT__IN_PRECISION(name, like) _Generic(like, float: name##f, default: name)
 
 #define DAVIT__INTEGER(n) __extension__({                                                         \
     const __auto_type davit__whole = +(n);                                                        \
@@ -92,8 +92,8 @@ DAVIT__OVERLOAD_SCALING(scalbn)
     (bool)__builtin_##name((__typeof__(DAVIT__AS_REAL(davit__a)))davit__a); })
 
 #if defined(DAVIT__RUN_TIME)
-#define DAVIT__PROTOTYPES1(name) double name(double); float name##f_(float);
-#define DAVIT__PROTOTYPES2(name) double name(double, double); float name##f_(float, float);
+#define DAVIT__PROTOTYPES1(name) double name(double); float name##f(float);
+#define DAVIT__PROTOTYPES2(name) double name(double, double); float name##f(float, float);
 DAVIT__MATH1(DAVIT__PROTOTYPES1)
 DAVIT__MATH2(DAVIT__PROTOTYPES2)
 double fma(double, double, double), frexp(double, int *), modf(double, double *);
@@ -180,7 +180,7 @@ long long llrint(double), llrintf(float), llround(double), llroundf(float);
     _Static_assert(_Generic(davit__z, float _Complex: 1, double _Complex: 1, default: 0),         \
                    #name "() takes a complex number");                                            \
     __builtin_choose_expr(sizeof davit__z == sizeof(float _Complex),                              \
-                          __builtin_##name##f_(davit__z), __builtin_##name(davit__z)); })
+                          __builtin_##name##f(davit__z), __builtin_##name(davit__z)); })
 #define creal(z) DAVIT__OF_COMPLEX(creal, z)
 #define cimag(z) DAVIT__OF_COMPLEX(cimag, z)
 #define conj(z) DAVIT__OF_COMPLEX(conj, z)

@@ -106,7 +106,7 @@ struct davit__taken { char davit__member; };
     (davit__common)(body); })
 
 #define DAVIT__BY_KIND(x, name, whole, ...) \
-    _Generic(x, float: __builtin_##name##f_(__VA_ARGS__), double: __builtin_##name(__VA_ARGS__), \
+    _Generic(x, float: __builtin_##name##f(__VA_ARGS__), double: __builtin_##name(__VA_ARGS__), \
              default: whole)
 #define DAVIT__AS_WHOLE(x) _Generic(x, float: 1, double: 1, float _Complex: 1, \
                                     double _Complex: 1, default: x)
