@@ -29,7 +29,9 @@ def files(directory: Any, name: str) -> Iterator[tuple[str, bytes]]:
 def contents(version: str) -> Iterator[tuple[str, bytes]]:
     own = Path(__file__).with_name("davit_loops")
     package: Any = importlib.resources.files("fparser")
-    record = f"fparser-{version}.dist-info"  # it has the licence, and fparser reads its version there
+    record = (
+        f"fparser-{version}.dist-info"  # it has the licence, and fparser reads its version there
+    )
     yield "__main__.py", (own / "__main__.py").read_bytes()
     yield from files(own, "davit_loops")
     yield from files(package, "fparser")

@@ -215,7 +215,8 @@ static void find_likeness(dvt_loop_operand *operand, const dvt_loop_frame *frame
         likeness->lower[k] = (signed char)(near ? array->lower[k] : 0);
     likeness->strides_of = own;
     likeness->lower_of = near ? -1 : own;
-    for (int k = 0; k < own && (likeness->strides_of == own || likeness->lower_of == own); k++) {
+    /* The launch of an assignment may put a dense copy in the place of any array that it reads. */
+    for (int k = 0; k < own && !frame->assignment; k++) {
         const dvt_array *other = &frame->operands[k].array;
 
         if (!dvt_loop_is_memory_array(&frame->operands[k]) || other->view.rank != rank)
@@ -225,6 +226,8 @@ static void find_likeness(dvt_loop_operand *operand, const dvt_loop_frame *frame
         if (likeness->lower_of == own &&
             memcmp(array->lower, other->lower, (size_t)rank * sizeof *array->lower) == 0)
             likeness->lower_of = k;
+        if (likeness->strides_of < own && likeness->lower_of < own)
+            break;
     }
     operand->fact_bytes = offsetof(dvt_loop_likeness, lower) + (size_t)rank;
     operand->constant = true;

@@ -58,8 +58,12 @@ def flat_index(extents: list[str], counters: list[str]) -> str:
 
 
 def dense(data: str, rank: str, extents: list[str]) -> Array:
-    strides = [" * ".join([f"(davit_index)sizeof *{data}", *extents[:k]]) for k in range(len(extents))]
-    return Array(rank, extents, lambda at: f"{data}[{flat_index(extents, at)}]", f"{data}[0]", strides)
+    strides = [
+        " * ".join([f"(davit_index)sizeof *{data}", *extents[:k]]) for k in range(len(extents))
+    ]
+    return Array(
+        rank, extents, lambda at: f"{data}[{flat_index(extents, at)}]", f"{data}[0]", strides
+    )
 
 
 @contextmanager
@@ -104,7 +108,9 @@ class Folds:
         integral = call.name in ("count", "maxloc", "minloc")
         type_ = self.values.type_of(intrinsics.result_type(call)) if integral else ""
         if call.name.endswith("loc"):
-            self.output.add(f'F_REQUIRE({first.rank} == 1, "{call.name} takes an array of rank 1");')
+            self.output.add(
+                f'F_REQUIRE({first.rank} == 1, "{call.name} takes an array of rank 1");'
+            )
             place = self._fold(call.name, first, mask, type_)
             return uniform(place) if call.get("dim") else Array("1", ["1"], lambda _: place, place)
         if not call.get("dim"):
@@ -161,7 +167,10 @@ class Folds:
         output.add(f"{type_ or own} {total} = {start};")
         if name.endswith(("val", "loc")) or name == "norm2":
             output.add(f"{own} {other} = {int(name == 'norm2')};")
-        with loops(output, array.extents) as at, output.braces(f"if ({mask.at(at)})" if mask else ""):
+        with (
+            loops(output, array.extents) as at,
+            output.braces(f"if ({mask.at(at)})" if mask else ""),
+        ):
             x = output.let(array.at(at))
             beats = f"{x} {'>' if name.startswith('max') else '<'}"
             if name.endswith("val"):

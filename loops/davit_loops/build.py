@@ -57,7 +57,11 @@ class Built:
 
 class Builder:
     def __init__(
-        self, outline: Outline, first: Statement, last: Statement, sign: Callable[[Scope], Signature]
+        self,
+        outline: Outline,
+        first: Statement,
+        last: Statement,
+        sign: Callable[[Scope], Signature],
     ) -> None:
         self.outline = outline
         self.names = outline.names
@@ -183,7 +187,9 @@ class Builder:
         rest, args = list(given), list(selector.args)
         for axis, outer in enumerate(args):
             if isinstance(outer, Range):
-                bound = intrinsics.bind("lbound", (selector.with_args(None), tree.integer(axis + 1)))
+                bound = intrinsics.bind(
+                    "lbound", (selector.with_args(None), tree.integer(axis + 1))
+                )
                 assert bound
                 args[axis] = _within(outer, outer.first or bound, rest.pop(0))
         return selector.with_args(tuple(args)).parts + parts[1:]
@@ -270,7 +276,9 @@ class Builder:
                 return [tree.Assign(where, self.variable(target), self.read(value))]
             case "masked", (mask, rest) if classify(rest)[0] == "assignment":
                 target, value = classify(rest)[1]
-                return [tree.Assign(where, self.variable(target), self.read(value), self.read(mask))]
+                return [
+                    tree.Assign(where, self.variable(target), self.read(value), self.read(mask))
+                ]
             case "if", (condition, action):
                 return [tree.If(where, self.read(condition[1:-1]), self.simple(*classify(action)))]
             case "call", (text,):
@@ -283,7 +291,7 @@ class Builder:
                 return [tree.Goto(where, f"Label{label.lstrip('0')}")]
             case "return", ("",) if self.first.kind == "start":
                 return [tree.Goto(where, RETURN)]
-            case (("return", _) | ("goto", (_,))) if kind == "return" or parts[0].isdigit():
+            case ("return", _) | ("goto", (_,)) if kind == "return" or parts[0].isdigit():
                 raise self.leaves(kind)
             case "marker", _ if self.at.text == "routine":
                 return []
@@ -379,8 +387,10 @@ class Builder:
         for head, after in zip(heads, [*heads[1:], end], strict=False):
             self.at, self.scope = head, head.scope
             text = head.parts[0] if head.parts else ""
-            test = self.case(selector, text) if selector and text else text and self.read(text[1:-1])
-            arms.append((head.where, test or None, self.span(head.number + 1, after.number)))
+            test = None
+            if text:
+                test = self.case(selector, text) if selector else self.read(text[1:-1])
+            arms.append((head.where, test, self.span(head.number + 1, after.number)))
         chain = [one for _, test, body in arms if not test for one in body]
         for where, test, body in reversed(arms):
             chain = [tree.If(where, test, body, chain)] if test else chain

@@ -94,7 +94,7 @@ class Command:
             fixed="fixed" in chosen[0] if chosen else by_name,
             columns=int(length[1].replace("none", "0")) if length else 72,
             openmp=bool(openmp and not openmp[1]),
-            include_path=self.search_path(source)[1:] + [Path()],
+            include_path=[*self.search_path(source)[1:], Path()],
         )
 
     def preprocesses(self, source: Source) -> bool:
@@ -107,7 +107,9 @@ class Command:
         return source.path.suffix[1:2] == "F" or source.path.suffix == ".fpp"
 
     def preprocessor(self, source: Source) -> list[str]:
-        options = [w for w in self.arguments if w.option and not _NOT_FOR_PREPROCESSING.fullmatch(w.option)]
+        options = [
+            w for w in self.arguments if w.option and not _NOT_FOR_PREPROCESSING.fullmatch(w.option)
+        ]
         language = ["-x", source.language] if source.language != "none" else []
         words = [text for word in options for text in word.words]
         return [*self.compiler, *words, "-E", *language, *source.word.words]

@@ -13,8 +13,8 @@ from pathlib import Path
 from . import source as text
 from .command import Command, Source
 from .outline import Outline
-from .scopes import Names, Scope
-from .signatures import SideFiles
+from .scopes import Names
+from .signatures import SideFiles, Signature
 from .writer import Writer
 
 _USAGE = """\
@@ -24,7 +24,9 @@ usage: davit-loops COMPILER ARGUMENT...
 Turns the loops that are marked with `!$davit loop` into launches of Davit kernels, and runs the
 compiler. With --emit, prints the translation instead. Files with macros go through the compiler's
 preprocessor, which for --emit is $FC or gfortran unless one is named."""
-_MODULE_NAME = re.compile(r"\b(?:module|use)\b[\s:]*(?:,\s*non_intrinsic[\s:]*)?(\w+)", re.IGNORECASE)
+_MODULE_NAME = re.compile(
+    r"\b(?:module|use)\b[\s:]*(?:,\s*non_intrinsic[\s:]*)?(\w+)", re.IGNORECASE
+)
 _HEADER = re.compile(r"^\s*#\s*include", re.MULTILINE)
 _ERROR = re.compile(r"^(.+?):(\d+):\d+[^\n]*(?:\n(?!\S+:\d+:\d).*)*?[Ee]rror:", re.MULTILINE)
 # Long expressions are deep trees.
@@ -54,7 +56,9 @@ def _preprocess(command: Command, source: Source) -> str:
     return done.stdout.decode(text.ENCODING)
 
 
-def _translate(command: Command, source: Source, side_files: SideFiles, emit: bool) -> Translated | None:
+def _translate(
+    command: Command, source: Source, side_files: SideFiles, emit: bool
+) -> Translated | None:
     """None for a file that needs no translation."""
     content, form = text.read(source.path), command.form(source)
     name = text.as_text(source.word.words[0])
@@ -62,7 +66,9 @@ def _translate(command: Command, source: Source, side_files: SideFiles, emit: bo
     marked = any(text.MARKER.search(line.text) for line in lines)
     # A module that passes on another's routines needs a side file too.
     related = any(side_files.exists(module.lower()) for module in _MODULE_NAME.findall(content))
-    preprocessed = command.preprocesses(source) and bool(marked or related or _HEADER.search(content))
+    preprocessed = command.preprocesses(source) and bool(
+        marked or related or _HEADER.search(content)
+    )
     if preprocessed:
         lines = text.lines_of(_preprocess(command, source), name, form)
         marked = any(text.MARKER.search(line.text) for line in lines)
@@ -72,7 +78,7 @@ def _translate(command: Command, source: Source, side_files: SideFiles, emit: bo
     outline = Outline(lines, form, names)
     translation = None
     if any(statement.kind == "marker" for statement in outline.statements):
-        from .translate import Translation  # noqa: PLC0415 - fparser is slow to load
+        from .translate import Translation
 
         translation = Translation(outline, lines, form)
         if translation.refusals:
@@ -81,8 +87,10 @@ def _translate(command: Command, source: Source, side_files: SideFiles, emit: bo
     for module in names.modules.values():
         routines = {}
         for exported, routine in names.routines_of(module).items():
-            assert translation or not isinstance(routine, Scope)
-            routines[exported] = translation.sign(routine) if translation and isinstance(routine, Scope) else routine
+            if isinstance(routine, Signature):
+                routines[exported] = routine
+            elif translation:
+                routines[exported] = translation.sign(routine)
         side_files.keep(module.name, routines, on_disk=not emit)
     return Translated(translation.writer, preprocessed) if translation else None
 
@@ -100,7 +108,9 @@ def _emit(words: list[str]) -> int:
     command = Command.read(words)
     default = [word for word in os.environ.get("FC", "").split() if "davit-loops" not in word]
     if not command.sources:
-        raise Failure(f"davit-loops: no Fortran source is among: {text.as_text(' '.join(words))}", 2)
+        raise Failure(
+            f"davit-loops: no Fortran source is among: {text.as_text(' '.join(words))}", 2
+        )
     command.compiler = command.compiler or default or ["gfortran"]
     for source, translated in _translate_all(command, emit=True):
         content = translated.writer.text(with_lines=False) if translated else text.read(source.path)
@@ -112,23 +122,23 @@ def _explain(report: str, writers: list[Writer]) -> None:
     """Adds the cure to the errors that the compiler finds in a translation's assumptions."""
     for file, line in dict.fromkeys(_ERROR.findall(re.sub(r"\x1b\[[\d;]*[mK]", "", report))):
         where = text.Where(file, int(line))
-        for hint in dict.fromkeys(hint for writer in writers for hint in writer.hints.get(where, ())):
+        for hint in dict.fromkeys(
+            hint for writer in writers for hint in writer.hints.get(where, ())
+        ):
             if hint.applies(report):
                 _say(f"{where}: note: {hint.text}")
 
 
-def _restore_dependencies(path: Path | None, copy: Path, source: Source, writer: Writer) -> None:
-    """The compiler has seen neither the source nor its headers."""
-    if not path or not path.is_file():
-        return
-    files = dict.fromkeys([text.as_text(source.word.words[0]), *(line.where.file for line in writer.lines)])
-    real = [name for name in files if os.path.isfile(name.encode(text.ENCODING))]
+def _with_real_files(rules: bytes, copy: Path, source: Source, writer: Writer) -> bytes:
+    """Mends rules for make, since the compiler has seen neither the source nor its headers."""
+    seen = [text.as_text(source.word.words[0]), *(line.where.file for line in writer.lines)]
+    names = (name.encode(text.ENCODING) for name in dict.fromkeys(seen))
 
-    def escaped(name: str) -> str:
-        return re.sub("[ #]", r"\\\g<0>", name).replace("$", "$$")
+    def escaped(name: bytes) -> bytes:
+        return re.sub(b"[ #]", rb"\\\g<0>", name).replace(b"$", b"$$")
 
-    rules = text.read(path).replace(escaped(text.as_text(copy)), " ".join(map(escaped, real)))
-    path.write_bytes(rules.encode(text.ENCODING))
+    real = b" ".join(map(escaped, filter(os.path.isfile, names)))
+    return rules.replace(escaped(os.fsencode(copy)), real)
 
 
 def _debug_names(command: Command, copies: list[tuple[Source, Path]]) -> list[str]:
@@ -164,10 +174,18 @@ def _compile(words: list[str]) -> int:
         # The compiler looks beside a source for modules and included files.
         beside = dict.fromkeys(f"-I{source.path.parent}" for source, _ in copies)
         line = [*command.compiler, *beside, *command.words(copies), *_debug_names(command, copies)]
-        done = subprocess.run(line, stderr=subprocess.PIPE, check=False, close_fds=False)
-    sys.stderr.buffer.write(done.stderr)
+        rules = subprocess.PIPE if command.last("-MM?") else None
+        done = subprocess.run(
+            line, stdout=rules, stderr=subprocess.PIPE, check=False, close_fds=False
+        )
+    printed = done.stdout or b""
     for (source, translated), (_, copy) in zip(changed, copies, strict=True):
-        _restore_dependencies(command.dependency_file(source), copy, source, translated.writer)
+        printed = _with_real_files(printed, copy, source, translated.writer)
+        path = command.dependency_file(source)
+        if path and path.is_file():
+            path.write_bytes(_with_real_files(path.read_bytes(), copy, source, translated.writer))
+    sys.stdout.buffer.write(printed)
+    sys.stderr.buffer.write(done.stderr)
     if done.returncode:
         _explain(done.stderr.decode(text.ENCODING), [one.writer for _, one in changed])
     return done.returncode if done.returncode >= 0 else 128 - done.returncode

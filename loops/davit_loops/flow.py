@@ -43,7 +43,9 @@ class Flow:
         for read in uses.reads(statement):
             key = (read.of if isinstance(read, Half) else read).key
             known = (key, None) in facts or (str(read), None) in facts or key in own
-            if (key in self.scalars and not known) or (key in self.arrays and key not in self.maybe):
+            if (key in self.scalars and not known) or (
+                key in self.arrays and key not in self.maybe
+            ):
                 self.early.setdefault(key, EarlyRead(statement.where, key not in self.maybe))
         for write in uses.writes(statement):
             key = write.target.key

@@ -130,7 +130,9 @@ class Kernel:
             value = choices[axis - 1]
         elif dim:
             which = self.output.let(self.scalar(dim))
-            value = "(" + "".join(f"{which} == {k + 1} ? {c} : " for k, c in enumerate(choices)) + "0)"
+            value = (
+                "(" + "".join(f"{which} == {k + 1} ? {c} : " for k, c in enumerate(choices)) + "0)"
+            )
         return f"(({self.values.type_of(intrinsics.result_type(call))}){value})"
 
     def invoke(self, call: tree.Invoke) -> str:
@@ -145,8 +147,14 @@ class Kernel:
         return f"{call.routine.companion}({', '.join(actuals)})"
 
     def _actual(self, arg: Expr, rank: int) -> str:
-        subscripts = self.uses.access(arg, self.output.where).subscripts if isinstance(arg, Ref) else None
-        if isinstance(arg, Ref) and subscripts and not any(isinstance(s, Range) for s in subscripts):
+        subscripts = (
+            self.uses.access(arg, self.output.where).subscripts if isinstance(arg, Ref) else None
+        )
+        if (
+            isinstance(arg, Ref)
+            and subscripts
+            and not any(isinstance(s, Range) for s in subscripts)
+        ):
             first = self.element(arg)  # where the dummy starts
             array = Array("1", ["0"], lambda _: first, first, [f"(davit_index)sizeof {first}"])
         else:
@@ -217,7 +225,9 @@ class Kernel:
         def element(at: list[str]) -> str:
             counters = iter(at)
             indices = [
-                f"{start} + {next(counters)}{'' if step == '1' else ' * ' + step}" if step else start
+                f"{start} + {next(counters)}{'' if step == '1' else ' * ' + step}"
+                if step
+                else start
                 for start, step in zip(starts, steps, strict=True)
             ]
             return f"F_AT({name}, {', '.join(indices)})"
@@ -243,7 +253,9 @@ class Kernel:
         type_ = self.values.type_of(expr.type) if expr.type else ""
         match expr.items:
             case (tree.Implied((item,), index, (first, last, *more)),):
-                start, step = (self.output.let(self.index(x)) for x in (first, *more, tree.integer(1))[:2])
+                start, step = (
+                    self.output.let(self.index(x)) for x in (first, *more, tree.integer(1))[:2]
+                )
                 count = self.output.let(f"F_TRIPS({start}, {self.index(last)}, {step})")
                 own = self.operands.add(index, "TYPE", "scalar", self.output.where).name
 
@@ -287,7 +299,9 @@ class Kernel:
                         self._statement(statement)
 
     def _is_array(self, target: Ref | Half) -> bool:
-        access = self.uses.access(target.of if isinstance(target, Half) else target, self.output.where)
+        access = self.uses.access(
+            target.of if isinstance(target, Half) else target, self.output.where
+        )
         if access.subscripts:
             return any(isinstance(subscript, Range) for subscript in access.subscripts)
         return self.uses.ranks.get(access.key) != 0
@@ -400,4 +414,6 @@ def _of_any_rank(name: str) -> Array:
         return f"F_ANY({name}, {', '.join(at)})"
 
     sample = element(["0"] * arrays.UNKNOWN_RANK)
-    return Array(f"{name}RANK", each("extent", 1), element, sample, each("stride", 0), each("lower", 1))
+    return Array(
+        f"{name}RANK", each("extent", 1), element, sample, each("stride", 0), each("lower", 1)
+    )

@@ -15,7 +15,7 @@ MODULE = "use davit_loops_m"
 NO_MODULE = Hint(
     "davit_loops_m",
     "a file with markers needs Davit's modules: compile it with "
-    "$(pkg-config --cflags davit-fortran)"
+    "$(pkg-config --cflags davit-fortran)",
 )
 
 

@@ -1,8 +1,8 @@
 """Finds out whether the value that a variable has after a nest can be read.
 
 It works on the outline, so that it needs to understand no statement: one that mentions the variable
-reads it, unless it plainly assigns it. Each variable's reads are spread backwards through the file's
-flow of control, once for all nests.
+reads it, unless it plainly assigns it. Each variable's reads are spread backwards through the
+file's flow of control, once for all nests.
 """
 
 import re
@@ -17,7 +17,9 @@ from .source import Where, flat, split, unquoted
 
 _MENTION = re.compile(rf"(?<![\w%$]){NAME}")
 _SHARING = {"common", "equivalence", "namelist", "pointer", "target", "volatile"}
-_Variable = Entity | tuple[Scope, str]  # one that is typed implicitly goes by its outermost procedure
+_Variable = (
+    Entity | tuple[Scope, str]
+)  # one that is typed implicitly goes by its outermost procedure
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Liveness:
         self.names = outline.names
         self.statements = outline.statements
         self.private: dict[int, set[str]] = {}  # by statement, in marked nests
-        self._mentions: dict[str, list[Statement]] = defaultdict(list)
+        self._mentions: dict[tuple[_Variable, str], list[Statement]] = defaultdict(list)
         self._labels: dict[tuple[Scope, str], Statement] = {}
         self._callers: dict[int, list[Statement]] = defaultdict(list)  # by first statement
         self._called: dict[int, list[Scope]] = defaultdict(list)
@@ -59,7 +61,7 @@ class Liveness:
             return
         text = unquoted(_operative(statement.kind, statement.parts, statement.text))
         for name in set(_MENTION.findall(text)):
-            self._mentions[name].append(statement)
+            self._mentions[self._variable(statement.scope, name), name].append(statement)
             entity = self.names.entity(statement.scope, name)
             if entity and entity.procedure and entity.scope and entity.scope.kind != "module":
                 self._callers[entity.procedure.first].append(statement)
@@ -81,7 +83,11 @@ class Liveness:
         for following in self.statements[statement.number + 1 : statement.number + 2]:
             if following.parent and following.kind in ("else", "else if", "case"):
                 return self._leaving(following.parent)
-            if following.kind == "start" and following.scope.is_interface and following.scope.last > 0:
+            if (
+                following.kind == "start"
+                and following.scope.is_interface
+                and following.scope.last > 0
+            ):
                 return self._onward(self.statements[following.scope.last])
         return [statement.number + 1]
 
@@ -104,7 +110,9 @@ class Liveness:
     def _after(self, statement: Statement) -> Iterator[tuple[int, bool]]:
         """The statements that may follow, and whether that takes a loop with no iterations."""
         kind, parts = statement.kind, statement.parts
-        targets = list(self._jumps(statement, *(classify(parts[1]) if kind == "if" else (kind, parts))))
+        targets = list(
+            self._jumps(statement, *(classify(parts[1]) if kind == "if" else (kind, parts)))
+        )
         heads = [head.number for head in statement.branches]
         if kind == "do" and parts[1]:
             yield from ((number, True) for number in self._leaving(statement))
@@ -122,8 +130,10 @@ class Liveness:
         yield from ((number, False) for number in targets)
 
     def _variable(self, scope: Scope, name: str) -> _Variable:
+        if entity := self.names.entity(scope, name):
+            return entity
         procedures = [outer for outer in scope.chain if outer.kind in ("procedure", "program")]
-        return self.names.entity(scope, name) or (procedures[-1] if procedures else scope, name)
+        return procedures[-1] if procedures else scope, name
 
     def _defined_by_call(self, statement: Statement, text: str, name: str) -> bool:
         callee, _, listed = text.partition("(")
@@ -187,9 +197,8 @@ class Liveness:
         """The statements before which the variable has a value that is read, and where."""
         effects = {
             statement.number: self._effect(statement, name, array)
-            for statement in self._mentions[name]
+            for statement in self._mentions[variable, name]
             if name not in self.private.get(statement.number, ())
-            and self._variable(statement.scope, name) == variable
         }
         assigns = {number for number, effect in effects.items() if effect == "assigns"}
         live: dict[int, Where | None] = {

@@ -36,7 +36,11 @@ class Marked:
     """What loops and assignments have in common."""
 
     def __init__(
-        self, outline: Outline, marker: Statement, first: Statement, sign: Callable[[Scope], Signature]
+        self,
+        outline: Outline,
+        marker: Statement,
+        first: Statement,
+        sign: Callable[[Scope], Signature],
     ) -> None:
         self.marker, self.first, self.names = marker, first, outline.names
         self.last = first.end or first
@@ -58,17 +62,23 @@ class Marked:
         if self.scope.unit.is_marked:
             raise Refusal(self.where, "this loop is already inside a kernel: remove its marker")
         for outer in self.scope.chain:
-            if re.search("(?<!im)pure|simple|elemental", outer.prefix) and "impure" not in outer.prefix:
+            if (
+                re.search("(?<!im)pure|simple|elemental", outer.prefix)
+                and "impure" not in outer.prefix
+            ):
                 raise Refusal(
-                    self.where, f"a launch has side effects, so {outer.name} cannot be pure: remove that"
+                    self.where,
+                    f"a launch has side effects, so {outer.name} cannot be pure: remove that",
                 )
         if self.last.closes and self.last.closes[-1] is not self.first:
             raise Refusal(
                 self.last.where,
-                "the marked code and a loop around it end with one statement: give each its own end",
+                "this ends the marked code and a loop around it: give each its own end",
             )
 
-    def launch(self, part: launch.Part, before: list[Code], rank: int, after: list[Code]) -> list[Code]:
+    def launch(
+        self, part: launch.Part, before: list[Code], rank: int, after: list[Code]
+    ) -> list[Code]:
         def code(*texts: str) -> list[Code]:
             return [Code(text, self.where) for text in texts]
 
@@ -98,7 +108,11 @@ class Marked:
 
 class Nest(Marked):
     def __init__(
-        self, outline: Outline, marker: Statement, first: Statement, sign: Callable[[Scope], Signature]
+        self,
+        outline: Outline,
+        marker: Statement,
+        first: Statement,
+        sign: Callable[[Scope], Signature],
     ) -> None:
         super().__init__(outline, marker, first, sign)
         self.uses = Uses(self.built, self.names.indirect)
@@ -117,11 +131,15 @@ class Nest(Marked):
         """The tightly nested loops that may run in parallel."""
         outermost = self.built.body[0]
         if not isinstance(outermost, Do):
-            raise Refusal(self.where, "a marked loop needs an index and its bounds: count the iterations")
+            raise Refusal(
+                self.where, "a marked loop needs an index and its bounds: count the iterations"
+            )
         chain = [outermost]
         while len(inside := _effective(chain[-1].body)) == 1 and isinstance(inside[0], Do):
             inner = inside[0]
-            if _is_left(inner) or not all(map(self.uses.is_steady, (inner.first, inner.last, inner.step))):
+            if _is_left(inner) or not all(
+                map(self.uses.is_steady, (inner.first, inner.last, inner.step))
+            ):
                 break
             chain.append(inner)
         return chain
@@ -157,7 +175,7 @@ class Nest(Marked):
             for earlier, later in combinations(sources, 2):
                 wins.update(index for index in earlier - later for _ in later - earlier)
                 wins.subtract(index for index in later - earlier for _ in earlier - later)
-        return sorted(reversed(loops), key=lambda loop: -wins[loop.index.key])
+        return sorted(loops[::-1], key=lambda loop: -wins[loop.index.key])
 
     def _sort_variables(self) -> None:
         uses = self.uses
@@ -168,19 +186,28 @@ class Nest(Marked):
         for key, where in uses.written.items():
             local = self.built.locals.get(key)
             if key in self.indices:
-                raise Refusal(where, f"{key} is the index of a parallel loop: assign another variable")
+                raise Refusal(
+                    where, f"{key} is the index of a parallel loop: assign another variable"
+                )
             if local and local.is_constant:
-                raise Refusal(where, f"{local.entity.name} is saved: assign its first value instead")
+                raise Refusal(
+                    where, f"{local.entity.name} is saved: assign its first value instead"
+                )
             if key not in self.clauses.private and not uses.ranks.setdefault(key, 0):
                 self.private.add(key)
         uses.ranks.update(dict.fromkeys(self.indices, 0))
         self.private |= {name for name, local in self.built.locals.items() if not local.is_constant}
-        self.private = (self.private | set(self.clauses.private)) - {*self.indices, *self.reductions}
+        self.private = (self.private | set(self.clauses.private)) - {
+            *self.indices,
+            *self.reductions,
+        }
         self.own = {*self.private, *self.indices, *self.reductions}
         for local in self.built.locals.values():
             for name in re.findall(r"[a-z]\w*", local.dims):
                 if not uses.is_steady(Ref.to(name)):
-                    raise Refusal(local.where, f"the bounds of {local.entity.name} change: fix them")
+                    raise Refusal(
+                        local.where, f"the bounds of {local.entity.name} change: fix them"
+                    )
 
     def _check_flow(self) -> None:
         for variable, operator in self.clauses.reductions.items():
@@ -191,8 +218,9 @@ class Nest(Marked):
         if carried := [key for key, read in early.items() if read.certain]:
             raise Refusal(
                 early[carried[0]].where,
-                f"{carried[0]} carries a value from one iteration to the next, as it is read before "
-                f"it is assigned: assign it first, or say reduction(op: {', '.join(carried)})",
+                f"{carried[0]} carries a value from one iteration to the next, as it is read "
+                "before it is assigned: assign it first, or say "
+                f"reduction(op: {', '.join(carried)})",
             )
         if unsure := [key for key in early if key not in self.clauses.private]:
             raise Refusal(
@@ -257,7 +285,9 @@ class Nest(Marked):
         """An index that is read later gets the value that the loop would have left."""
         lines, entered = [], list[str]()
         for loop in self.loops:
-            first, last, step = (f"{LOOP}%{x}({order.index(loop) + 1})" for x in ("first", "last", "step"))
+            first, last, step = (
+                f"{LOOP}%{x}({order.index(loop) + 1})" for x in ("first", "last", "step")
+            )
             trips, index = f"({last} - {first} + {step})/{step}", loop.index.key
             if not loop.concurrent and liveness.later_read(self.first, self.last, index, False):
                 guard = f"if ({' .and. '.join(entered)}) " if entered else ""
@@ -304,7 +334,8 @@ class Assignment(Marked):
             return self.values.on_host(expr)
         if not isinstance(expr, Ref):
             raise Refusal(
-                self.where, f"a marked assignment goes element by element, and {expr} does not: write a loop"
+                self.where,
+                f"a marked assignment goes element by element, and {expr} does not: write a loop",
             )
         return self._operand(expr, "READ")
 
@@ -331,7 +362,9 @@ class Assignment(Marked):
         entity = self.names.entity(self.scope, whole.head)
         section = any(tree.find(Range, whole)) or not any(part.args for part in whole.parts[-1:])
         if not section or (len(whole.parts) == 1 and entity and entity.rank == 0):
-            raise Refusal(self.where, f"{target} is a scalar: mark a loop, or an assignment of arrays")
+            raise Refusal(
+                self.where, f"{target} is a scalar: mark a loop, or an assignment of arrays"
+            )
         output = values.Output(self.where)
         self.values = values.Values(output, self.operands)
         to = self._operand(whole, "WRITE")

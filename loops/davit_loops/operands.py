@@ -107,7 +107,9 @@ class Operands:
         """An optional argument that is absent has no bounds to ask for."""
         lines = self._pass(operand)
         asked = re.sub(r"present\([\w$]+\)", "", operand.text)
-        entities = (self.names.entity(self.scope, n) for n in re.findall(rf"(?<![%\w]){NAME}", asked))
+        entities = (
+            self.names.entity(self.scope, n) for n in re.findall(rf"(?<![%\w]){NAME}", asked)
+        )
         optional = [entity for entity in entities if entity and "optional" in entity.attributes]
         if not optional or operand.role not in ("READ", "WRITE", "READ_ON", "WRITE_ON"):
             return lines
@@ -135,7 +137,10 @@ class Operands:
             return [Code(f"call davit_loop_scalar({head}, {text}, {text})", where, hint)]
         if operand.form == "value":
             call = f"call davit_loop_scalar({head}, davit_value, davit_value)"
-            return [Code(x, where) for x in (f"associate (davit_value => {text})", call, "end associate")]
+            return [
+                Code(x, where)
+                for x in (f"associate (davit_value => {text})", call, "end associate")
+            ]
         if operand.form == "whole":
             return [Code(f"call davit_loop_array({head}, {text})", where)]
         if operand.access and operand.access.varies >= 0:
@@ -148,7 +153,7 @@ def not_an_array(label: str) -> Hint:
     return Hint(
         "(?i)lbound|requires an argument list|generic",
         f"the loop takes {label} for an array: if it is a function, put `!$davit routine` in it, "
-        "compile its module with davit-loops, and call it by its specific name"
+        "compile its module with davit-loops, and call it by its specific name",
     )
 
 
@@ -178,11 +183,13 @@ def _pass_components(operand: Operand, access: Access) -> list[Code]:
     hint = Hint(
         "(?i)nonzero rank|part reference",
         f"the loop selects {operand.label} by an index of its own, so that component must have a "
-        "fixed size; otherwise run the loop over that index on the host, around the marked one"
+        "fixed size; otherwise run the loop over that index on the host, around the marked one",
     )
     lines, text = [], operand.text
     if inner_rank := access.inner_rank:
-        first = element(", ".join(f"lbound({outer}, {k + 1})" for k in range(operand.rank - inner_rank)))
+        first = element(
+            ", ".join(f"lbound({outer}, {k + 1})" for k in range(operand.rank - inner_rank))
+        )
         lines.append(f"call davit_loop_inner({LOOP}, {first}, lbound({first}, {_INDEX}))")
         text += "(" + ", ".join(f"lbound({first}, {k + 1})" for k in range(inner_rank)) + ")"
     lines.append(f"call davit_loop_array({head}, {text}, lbound({outer}, {_INDEX}))")

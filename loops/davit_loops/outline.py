@@ -1,4 +1,4 @@
-"""The kind of each statement of a file, and how they nest. What it does not know, it passes over."""
+"""The kind of each statement of a file, and how they nest. It passes over what it does not know."""
 
 import re
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _KINDS = [
         "else": r"else\w*",
         "do": rf"do(\d*),?((?:while|concurrent){GROUP}.*|{NAME}=.*|)",
         "select": rf"select(?:case|type|rank)({GROUP})",
-        "case": rf"(?:case|typeis|classis|class|rank)(?:({GROUP})|default)\w*",
+        "case": rf"(?:case|typeis|classis|class(?=default)|rank)(?:({GROUP})|default)\w*",
         "block": r"block",
         "associate": rf"associate({GROUP})",
         "where": rf"where({GROUP})",
@@ -155,7 +155,9 @@ class Outline:
         elif re.fullmatch(rf"type(?:,.*::|::)?(?!is\(){NAME}(?:{GROUP})?", shape):
             self._components = Scope("type", "", None, statement.number)
         else:
-            return kind == "other" and (self._in_interface() or scope.read(text, statement.source.raw))
+            return kind == "other" and (
+                self._in_interface() or scope.read(text, statement.source.raw)
+            )
         return True
 
     def _in_interface(self) -> bool:

@@ -80,7 +80,8 @@ def _parse(text: str) -> Expr:
     outer += text[done:]
     cuts = [found.start() for found in _CALLED.finditer(unquoted(outer))]
     pieces = [outer[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-    return _filled(_level(_DISGUISE.join(pieces)), inner)
+    whole: Expr = _filled(_level(_DISGUISE.join(pieces)), inner)
+    return whole
 
 
 @functools.cache
@@ -126,7 +127,7 @@ def _constructor(node: Any) -> Constructor:
 
 
 def _convert(node: Any) -> Expr:
-    items = getattr(node, "items", ())
+    items: Any = getattr(node, "items", ())
     match type(node).__name__.removeprefix("Signed_").removesuffix("_Constant"):
         case "Int_Literal" | "Real_Literal" | "Logical_Literal" as name:
             type_ = {"I": "integer", "R": "real", "L": "logical"}[name[0]]

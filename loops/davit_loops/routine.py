@@ -49,7 +49,9 @@ class Routine:
         if self.scope.saves_all:
             raise Refusal(self.where, "a kernel has no saved variables: remove the save statement")
         for entity in self.scope.entities.values():
-            called = not entity.dims and re.search(rf"\b{re.escape(entity.name)}\(", builder.code)
+            called = not entity.dims and re.search(
+                rf"(?<![\w%]){re.escape(entity.name)}\(", builder.code
+            )
             own = entity.name in (*self.scope.dummies, self.scope.result)
             if entity.is_procedure and own:
                 raise Refusal(self.where, f"a kernel cannot pass the procedure {entity.name}")
@@ -85,7 +87,9 @@ class Routine:
         for key, where in self.uses.written.items():
             local = self.built.locals.get(key)
             if local and local.is_constant:
-                raise Refusal(where, f"{key} is saved, as it has an initial value: assign that instead")
+                raise Refusal(
+                    where, f"{key} is saved, as it has an initial value: assign that instead"
+                )
             if not self._is_own(key) and not self.uses.ranks.get(key):
                 raise Refusal(
                     where,
@@ -100,10 +104,12 @@ class Routine:
                     f"{self.scope.name}",
                 )
         for name, local in self.built.locals.items():
-            if name not in self.scope.dummies and any(map(self._is_own, re.findall(r"\w+", local.dims))):
+            if name not in self.scope.dummies and any(
+                map(self._is_own, re.findall(r"\w+", local.dims))
+            ):
                 raise Refusal(
                     self.where,
-                    f"the size of {local.entity.name} depends on an argument: give it constant bounds",
+                    f"the size of {local.entity.name} depends on an argument: fix its bounds",
                 )
 
     def _signature(self) -> Signature:
@@ -127,7 +133,6 @@ class Routine:
             host="/".join(outer.name for outer in scope.chain[1:]),
             dummies=tuple(dummies),
             result_rank=locals_[scope.result].rank if scope.result else None,
-            elemental="elemental" in scope.prefix,
         )
 
     def outer_variables(self) -> set[Entity]:
@@ -181,7 +186,9 @@ class Routine:
                 f"typedef struct {{ {result}T data[{result}COUNT]; "
                 f"davit_index extent[{signature.result_rank}]; }} {type_};"
             )
-        with output.braces(f"DAVIT_FUNCTION {type_} {signature.companion}({', '.join(parameters)})"):
+        with output.braces(
+            f"DAVIT_FUNCTION {type_} {signature.companion}({', '.join(parameters)})"
+        ):
             output.add("F_OPERANDS")
             for name in (names[key] for key in sorted(kernel.pointers)):
                 output.add(f"{name}T *const {name} = ({name}T *){name}ACTUAL;")

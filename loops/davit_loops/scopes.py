@@ -86,8 +86,9 @@ class Scope:
 
     def declare(self, name: str) -> Entity:
         """The entities stay in an order in which they can be declared."""
-        self.entities[name] = self.entities.pop(name, None) or Entity(name, self)
-        return self.entities[name]
+        entity = self.entities.pop(name) if name in self.entities else Entity(name, self)
+        self.entities[name] = entity
+        return entity
 
     def exports(self, name: str) -> bool:
         return self.access.get(name, self.access.get("", True))

@@ -31,7 +31,6 @@ class Signature:
     host: str  # tells apart those of one name
     dummies: tuple[Dummy, ...]
     result_rank: int | None  # None for a subroutine
-    elemental: bool
 
     @property
     def companion(self) -> str:

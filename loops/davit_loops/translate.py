@@ -42,7 +42,9 @@ class Translation:
         for nest in nests:
             for number in range(nest.first.number + 1, nest.last.number + 1):
                 liveness.private[number] = nest.private
-        wanted = [s for s, routine in self._signed.items() if routine.scope.parent is None or s.module]
+        wanted = [
+            s for s, routine in self._signed.items() if routine.scope.parent is None or s.module
+        ]
         for nest in nests:
             with self._attempt(nest.where):
                 wanted += self._replace(nest, liveness)
@@ -73,7 +75,8 @@ class Translation:
 
     def _check_alone(self, statement: Statement, offset: int) -> None:
         """Fails if it shares a line with the statement before (-1) or after it (1)."""
-        for other in self.outline.statements[statement.number + offset :][:1]:
+        at = statement.number + offset
+        for other in self.outline.statements[at : at + 1]:
             earlier, later = (statement, other)[::offset]
             if earlier.source.last >= later.source.first:
                 raise Refusal(statement.where, "give this statement a line of its own")
@@ -90,7 +93,9 @@ class Translation:
                     f"each iteration has its own {own[entity]}, which {routine.scope.name} reads "
                     "from outside: pass it as an argument",
                 )
-            inner = launch.routines_in(*launch.expressions_of(routine.built.body)) if routine else []
+            inner = (
+                launch.routines_in(*launch.expressions_of(routine.built.body)) if routine else []
+            )
             stack += set(inner) - seen
             seen.update(inner)
 

@@ -14,7 +14,9 @@ class Expr:
     @cached_property
     def children(self) -> list["Expr"]:
         values = (getattr(self, member.name) for member in fields(self))
-        items = (item for value in values for item in (value if isinstance(value, tuple) else [value]))
+        items = (
+            item for value in values for item in (value if isinstance(value, tuple) else [value])
+        )
         return [item for item in items if isinstance(item, Expr)]
 
     @cached_property

@@ -86,7 +86,9 @@ class Uses:
         self.indirect = indirect
         self.all = list(tree.statements(built.body))
         self.writes = [(one.where, write) for one in self.all for write in writes(one)]
-        self.changed = {(write.target.head, write.target.parts[-1].name) for _, write in self.writes}
+        self.changed = {
+            (write.target.head, write.target.parts[-1].name) for _, write in self.writes
+        }
         self.follows: dict[str, frozenset[str]] = {}
         self.ranks: dict[str, int] = {name: local.rank for name, local in self.locals.items()}
         self.written: dict[str, Where] = {}
@@ -104,7 +106,10 @@ class Uses:
                 return all(map(self.is_steady, [*_subscripts(first), *expr.args[1:]]))
         if isinstance(expr, Ref):
             local = self.locals.get(expr.head)
-            if (local and not local.is_constant) or (expr.head, expr.parts[-1].name) in self.changed:
+            if (local and not local.is_constant) or (
+                expr.head,
+                expr.parts[-1].name,
+            ) in self.changed:
                 return False
         return all(map(self.is_steady, expr.children))
 
@@ -162,7 +167,8 @@ class Uses:
         at, outer = varying[0], ref.parts[varying[0]].args or ()
         if len(varying) > 1:
             raise Refusal(
-                where, f"{ref} is selected in more than one part: point to the array before the loop"
+                where,
+                f"{ref} is selected in more than one part: point to the array before the loop",
             )
         parts = [*ref.parts[:at], Part(ref.parts[at].name), *ref.parts[at + 1 :]]
         whole = Ref(tuple(parts)).with_args(None)

@@ -23,7 +23,9 @@ def _tokens(text: str, longest: int) -> list[str]:
         most = (longest - 4) // (2 if quote in token[1:-1] else 1)
         run = f"(?:{quote}{quote}|.){{1,{most}}}"
         pieces = re.findall(f"{run}(?:(?<= )|$)|{run}", token[1:-1])
-        tokens += [f"{quote}{piece}{quote}//" for piece in pieces[:-1]] + [f"{quote}{pieces[-1]}{quote}"]
+        tokens += [f"{quote}{piece}{quote}//" for piece in pieces[:-1]] + [
+            f"{quote}{pieces[-1]}{quote}"
+        ]
     return tokens
 
 

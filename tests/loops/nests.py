@@ -87,7 +87,9 @@ class Nest:
         if family == "i":
             return Value(str(self.between(0, 9)) + (f"_k{kind}" if kind != "4" else ""), 9)
         digits = self.pick(["0.1", "1.7", ".3", "2.", "7.25", "3.3333333333333333"])
-        suffix = self.pick(["", "e0", "E-1", "_4"] if kind == "4" else ["d0", "D-2", "_k8", "e-1_8"])
+        suffix = self.pick(
+            ["", "e0", "E-1", "_4"] if kind == "4" else ["d0", "D-2", "_k8", "e-1_8"]
+        )
         return Value(f"({digits}{suffix}, -1)" if family == "c" else digits + suffix, 9)
 
     def narrower(self, type_):
@@ -107,14 +109,19 @@ class Nest:
         return self.variable(type_) if varying or self.chance(0.7) else self.literal(type_)
 
     def arithmetic(self, type_, depth):
-        a, b = self.value(type_, depth, True), self.value(self.narrower(type_), self.between(0, depth))
+        a, b = (
+            self.value(type_, depth, True),
+            self.value(self.narrower(type_), self.between(0, depth)),
+        )
         a, b = (a, b) if self.chance(0.5) else (b, a)
         match self.between(0, 6):
             case 0 | 1:
                 sign = self.pick("+-")
                 return Value(f"{a.within(SUM)} {sign} {b.within(PRODUCT)}", a.bound + b.bound, SUM)
             case 2:
-                return Value(f"{a.within(PRODUCT)}*{b.within(POWER)}", 2 * a.bound * b.bound, PRODUCT)
+                return Value(
+                    f"{a.within(PRODUCT)}*{b.within(POWER)}", 2 * a.bound * b.bound, PRODUCT
+                )
             case 3:
                 top, low = self.value(type_, depth, True), self.divisor(self.narrower(type_), depth)
                 return Value(f"{top.within(PRODUCT)}/{low.within(POWER)}", 2 * top.bound, PRODUCT)
@@ -137,7 +144,9 @@ class Nest:
             re, im = self.divisor(f"r{kind}", depth), self.value(f"r{kind}", 0, True)
             return Value(f"cmplx({re.text}, {im.text}, {kind})", re.bound + im.bound)
         x, sign = self.value(type_, min(depth, 1), True), self.variable(type_)
-        return Value(f"sign(abs({x.text}) + 1_{kind if family == 'i' else 1}, {sign.text})", x.bound + 1)
+        return Value(
+            f"sign(abs({x.text}) + 1_{kind if family == 'i' else 1}, {sign.text})", x.bound + 1
+        )
 
     def shared(self, type_, depth):
         """What integers and reals both have."""
@@ -174,7 +183,10 @@ class Nest:
                 Value(f"not({a.text})", a.bound + 1),
                 Value(f"{self.pick(['ibset', 'ibclr'])}({a.text}, {min(at, 5)})", most),
                 Value(f"ibits({a.text}, {at}, 2)", 4),
-                Value(f"ishft({a.text}, {at + 2 - 8 * int(kind) if at < 5 else 1 - 8 * int(kind)})", 64),
+                Value(
+                    f"ishft({a.text}, {at + 2 - 8 * int(kind) if at < 5 else 1 - 8 * int(kind)})",
+                    64,
+                ),
                 Value(f"shifta({a.text}, {at})", a.bound),
                 Value(f"int({self.pick(['popcnt', 'leadz', 'trailz'])}({a.text}), {kind})", 64),
             ]
@@ -261,7 +273,9 @@ class Nest:
                 rest = [*other * self.between(0, 1), "else", *self.body(depth - 1, loop)]
                 return [f"if ({test}) then", *self.body(depth - 1, loop), *rest, "end if"]
             case 7:
-                heads = self.random.sample(["(:-3)", "(0, 2)", "(3:5, 7)", "(p_i4 + 20:)", "default"], 3)
+                heads = self.random.sample(
+                    ["(:-3)", "(0, 2)", "(3:5, 7)", "(p_i4 + 20:)", "default"], 3
+                )
                 arms = [x for head in heads for x in (f"case {head}", *self.body(depth - 1, loop))]
                 return [f"select case ({self.value('i4', 1).text})", *arms, "end select"]
             case 8 | 9:
@@ -271,7 +285,13 @@ class Nest:
                 self.scalars[name] = type_
                 inside = self.body(depth - 1, loop)
                 del self.scalars[name]
-                return ["block", f"{declared(type_)} :: {name}", f"{name} = {first}", *inside, "end block"]
+                return [
+                    "block",
+                    f"{declared(type_)} :: {name}",
+                    f"{name} = {first}",
+                    *inside,
+                    "end block",
+                ]
         name, target = self.fresh("alias"), self.element(f"out_{type_}", False)
         self.scalars[name] = type_
         inside = self.body(depth - 1, loop)
@@ -318,7 +338,8 @@ class Nest:
                     f"small(::2) = [{x}, small(0)]",
                     f"where (small > {x}) small = -small/2",
                     f"{out} = mod(sum(small, mask=small < {x}), 9d0)",
-                    f"{out} = maxval(small) - minval(small(1:2)) + count(small > 0) + maxloc(small, 1)",
+                    f"{out} = maxval(small) - minval(small(1:2)) + count(small > 0)",
+                    f"{out} = maxloc(small, 1) - minloc(small, dim=1, mask=small > {x})",
                     f"{out} = mod(dot_product(small, table_r4), 9d0)",
                     f"call rotate(small, {x}, {test})",
                 ]
@@ -330,7 +351,9 @@ class Nest:
         x = f"({self.variable(type_).text}/32 + 0.5)"
         names = ["sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "abs"]
         names += ["asin", "acos", "atan", "erf", "log10", "asinh"] if type_[0] == "r" else []
-        call = f"{x}**{self.pick(['1.4', '0.5d0'])}" if self.chance(0.2) else f"{self.pick(names)}{x}"
+        call = (
+            f"{x}**{self.pick(['1.4', '0.5d0'])}" if self.chance(0.2) else f"{self.pick(names)}{x}"
+        )
         return [f"d%math({', '.join(self.own_point())}) = {call}"]
 
     def own_point(self):
@@ -363,7 +386,9 @@ class Nest:
         )
         text, ranges = "\n".join(body), list(self.ranges())
         if self.chance(0.25) and "call" not in text:
-            heads = ["do concurrent (" + ", ".join("{} = {}:{}:{}".format(*r) for r in ranges) + ")"]
+            heads = [
+                "do concurrent (" + ", ".join("{} = {}:{}:{}".format(*r) for r in ranges) + ")"
+            ]
         else:
             heads = ["do {} = {}, {}, {}".format(*one) for one in ranges]
             clauses += f" collapse({self.between(1, len(heads))})" * self.chance(0.2)
@@ -392,7 +417,7 @@ class Nest:
     def procedures(self, number):
         lines = self.assignment() if self.chance(0.12) else self.loop()
         dummies = sorted(name for name in self.used if self.arrays[name][0] != "component")
-        heads = [f"type(fields), intent(inout) :: d", "integer :: i, j, k, m1, m2"]
+        heads = ["type(fields), intent(inout) :: d", "integer :: i, j, k, m1, m2"]
         for name in dummies:
             style, lower = self.arrays[name]
             dims = [
@@ -405,7 +430,12 @@ class Nest:
         plain = [line for line in lines if not line.startswith("!$davit")]
         text = []
         for name, body in (f"marked{number}", lines), (f"plain{number}", plain):
-            text += [f"subroutine {name}({', '.join(['d', *dummies])})", *heads, *body, "end subroutine"]
+            text += [
+                f"subroutine {name}({', '.join(['d', *dummies])})",
+                *heads,
+                *body,
+                "end subroutine",
+            ]
         calls = [
             f"call {name}{number}({', '.join([d, *(f'{d}%{dummy}' for dummy in dummies)])})"
             for name, d in (("marked", "device"), ("plain", "host"))

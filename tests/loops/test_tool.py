@@ -250,9 +250,9 @@ class Tool(unittest.TestCase):
         }.items():
             status, text = emit(
                 "a.f90",
-                "real :: v(4), kept\ninteger :: i\n!$davit loop\ndo i = 1, 4\nv(i) = f(1.0)\nend do\n"
-                f"contains\nfunction f(x) result(y)\n!$davit routine\n{body.replace('f =', 'y =')}\n"
-                "end function\nend\n",
+                "real :: v(4), kept\ninteger :: i\n!$davit loop\ndo i = 1, 4\nv(i) = f(1.0)\n"
+                "end do\ncontains\nfunction f(x) result(y)\n!$davit routine\n"
+                f"{body.replace('f =', 'y =')}\nend function\nend\n",
             )
             self.assertEqual(status, 1)
             self.assertIn(words, text)
@@ -281,7 +281,6 @@ class Tool(unittest.TestCase):
                 junk = choose.choice([*"()[],:=%&'!;*\0\xff", "", "end", "do", " if ", "10 ", "\n"])
                 spoilt = lines[at][:cut] + junk + lines[at][cut + choose.randint(0, 3) :]
                 lines[at] = choose.choice([spoilt, spoilt, "", choose.choice(lines)])
-            emit("physics.f90", "")
             status, text = emit(name, "\n".join(lines))
             if status:
                 self.assertRegex(text, rf"\A({name}:\d+: error: .*\n)+\Z")

@@ -42,6 +42,7 @@ int davit__say(int, const char *, ...) __asm__("dprintf");
 
 /* The index of a parallel loop, in its own type and for subscripts. */
 #define F_INDEX(name, value)                          \
+    DAVIT__ASSERT(DAVIT__TYPE(name##T) <= 4, "the index of a marked loop must be an integer"); \
     const davit_index name##W DAVIT__UNUSED = value;  \
     const name##T name DAVIT__UNUSED = (name##T)name##W
 
