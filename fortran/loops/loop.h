@@ -92,8 +92,8 @@ typedef struct dvt_loop_form {
     bool fixed; /* the facts are constants of the kernel */
     bool member;
     int64_t index;
-    int64_t capacity;               /* in elements, of an array that is small or private */
-    size_t facts_at, elements_at, lower_at;   /* among the given values, or 0 */
+    int64_t capacity;                       /* in elements, of an array that is small or private */
+    size_t facts_at, elements_at, lower_at; /* among the given values, or 0 */
     dvt_loop_facts facts;
 } dvt_loop_form;
 

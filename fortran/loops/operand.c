@@ -135,9 +135,10 @@ static davit_status assume_size(davit_view *view)
     DVT_TRY(davit__mirror_swap(view));
     DVT_TRY(davit__locate(&place, view->data, 0));
     if (!place.base)
-        return davit__fail(DAVIT_ERROR_SHAPE,
-                           "the size of this assumed-size array is unknown: declare its last bound, "
-                           "or allocate it with davit_alloc, or give it a twin");
+        return davit__fail(
+            DAVIT_ERROR_SHAPE,
+            "the size of this assumed-size array is unknown: declare its last bound, "
+            "or allocate it with davit_alloc, or give it a twin");
     const int64_t rest = (const char *)place.base + place.bytes - (const char *)view->data;
 
     view->extent[last] = view->stride[last] ? rest / view->stride[last] : 0;
@@ -267,8 +268,8 @@ static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame,
     if (actual->rank == 0)
         return read_scalar(operand, actual, actual->base_addr);
     if (!lower && !frame->assignment && actual->rank > 3)
-        return davit__fail(DAVIT_ERROR_SHAPE, "give an array of rank %d its subscripts, such as (:)",
-                           actual->rank);
+        return davit__fail(DAVIT_ERROR_SHAPE,
+                           "give an array of rank %d its subscripts, such as (:)", actual->rank);
     if (frame->inner.view.rank) {
         *array = frame->inner;
         frame->inner.view.rank = 0;

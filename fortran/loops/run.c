@@ -82,8 +82,8 @@ static uint64_t magnitude(int64_t n)
  * lowest index, and so is the indices themselves if the step is 1 or -1. */
 static void set_axis(dvt_loop_frame *frame, int axis, int64_t first, int64_t last, int64_t step)
 {
-    const uint64_t span = step < 0 ? (uint64_t)first - (uint64_t)last
-                                   : (uint64_t)last - (uint64_t)first;
+    const uint64_t span =
+        step < 0 ? (uint64_t)first - (uint64_t)last : (uint64_t)last - (uint64_t)first;
     const uint64_t size = magnitude(step), more = size > 1 ? span / size : span;
     const uint64_t lowest = (uint64_t)first - (step < 0 ? more * size : 0);
 
@@ -155,14 +155,16 @@ static davit_status conform(const davit_view *view, const davit_view *target)
     return DAVIT_SUCCESS;
 }
 
-/* The left side is the first operand. The range's last axis takes all dimensions past the second. */
+/* The left side is the first operand. The range's last axis takes all dimensions past the second.
+ */
 static void shape_assignment(dvt_loop_frame *frame)
 {
     const davit_view *target = &frame->operands->array.view;
 
     if (target->rank == 0 || frame->operands->place == DVT_LOOP_NOWHERE)
-        dvt_loop_check(davit__fail(DAVIT_ERROR_SHAPE, "the left side of a marked assignment must be "
-                                                      "an array that is allocated"),
+        dvt_loop_check(davit__fail(DAVIT_ERROR_SHAPE,
+                                   "the left side of a marked assignment must be "
+                                   "an array that is allocated"),
                        frame, frame->operands);
     for (int k = 1; k < frame->count && frame->operands[k].part == 0; k++) {
         const dvt_loop_operand *operand = &frame->operands[k];
@@ -182,7 +184,8 @@ static void check_steps(const dvt_loop_frame *frame)
 {
     for (int k = 0; k < frame->range.rank; k++)
         if (frame->origin.step[k] == 0)
-            dvt_loop_check(davit__fail(DAVIT_ERROR_ARGUMENT, "a loop has a step of 0"), frame, NULL);
+            dvt_loop_check(davit__fail(DAVIT_ERROR_ARGUMENT, "a loop has a step of 0"), frame,
+                           NULL);
 }
 
 /* Warm runs leave it to the launch to find pageable arrays. This says it in Fortran's terms. */

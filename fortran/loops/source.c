@@ -253,8 +253,8 @@ static void add_macros(dvt_loop_text *out, const item *it)
 
     if (it->operand->member)
         return;
-    add(out, "#undef %sT\n#undef %sRANK\n#undef %sAXIS\n#undef %sCOUNT\n#undef %sPICK\n", name, name,
-        name, name, name);
+    add(out, "#undef %sT\n#undef %sRANK\n#undef %sAXIS\n#undef %sCOUNT\n#undef %sPICK\n", name,
+        name, name, name, name);
     add(out, "#define %sT %s\n#define %sRANK %d\n", name, it->type, name, it->rank);
     add(out, "#define %sAXIS(k, field, other) ", name);
     if (it->rank)
@@ -314,8 +314,8 @@ static void add_head(const writer *w)
         add(w->out, " && F_I%d == F_in->first[%d]", k, k);
     add(w->out, ")\n#define F_RESULTS");
     for_each(w, 0, add_result);
-    add(w->out, "\nDAVIT_KERNEL(%.*s, over(%s), value(F_given, F_in)", nest->name_length, nest->name,
-        indices[rank - 1]);
+    add(w->out, "\nDAVIT_KERNEL(%.*s, over(%s), value(F_given, F_in)", nest->name_length,
+        nest->name, indices[rank - 1]);
     for_each(w, EVERY_PART, add_parameter);
     add(w->out, ")\n");
 }

@@ -1,5 +1,6 @@
 """The program: translates the sources of a command line, and runs it."""
 
+import gc
 import os
 import re
 import signal
@@ -212,6 +213,7 @@ def run(words: list[str]) -> int:
 def main() -> None:
     status = [1]
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.set_threshold(100_000)  # nearly all that is made is kept
     sys.setrecursionlimit(_MOST_DEPTH)
     threading.stack_size(_STACK_BYTES)
     worker = threading.Thread(target=lambda: status.append(run(sys.argv[1:])))

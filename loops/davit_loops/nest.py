@@ -175,7 +175,7 @@ class Nest(Marked):
             for earlier, later in combinations(sources, 2):
                 wins.update(index for index in earlier - later for _ in later - earlier)
                 wins.subtract(index for index in later - earlier for _ in earlier - later)
-        return sorted(loops[::-1], key=lambda loop: -wins[loop.index.key])
+        return sorted(loops, key=lambda loop: wins[loop.index.key])[::-1]  # or else the innermost
 
     def _sort_variables(self) -> None:
         uses = self.uses
