@@ -109,6 +109,7 @@ include build-aux/plugins.mk
 include tests/local.mk
 
 include src/include/local.mk
+include src/base/local.mk
 include src/core/local.mk
 include src/backend/local.mk
 include kernels/local.mk
@@ -130,6 +131,7 @@ include tests/collective/local.mk
 include tests/scatter/local.mk
 include tests/transpose/local.mk
 include tests/fortran/local.mk
+include tests/graph/local.mk
 include tests/loops/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

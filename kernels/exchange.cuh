@@ -15,6 +15,14 @@ DVT_INLINE void dvt_await_earlier_kernels(void)
 #endif
 }
 
+/* Not before a wait for another rank: the next one's blocks would hold the device meanwhile. */
+DVT_INLINE void dvt_let_next_kernel_start(void)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /* What was written before the flag, by any device or host, is seen after this. */
 DVT_INLINE uint64_t dvt_flag_read(const uint64_t *flag)
 {
@@ -95,6 +103,8 @@ DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held
         if (gridDim.x > 1)
             dvt_fence_before_count();
         last = gridDim.x == 1 || atomicInc(&signals->tally->blocks, gridDim.x - 1) == gridDim.x - 1;
+        if (last)
+            signals->tally->latest = signals->number;
         if (last && !signals->sticky)
             *signals->failed = 0;
     }

@@ -64,7 +64,7 @@ static davit_status read_type(dvt_array *array, dvt_actual actual)
     }
 }
 
-/* As in a launch, the host waits for the work on a pinned or managed scalar, and reads it. */
+/* One that is not in ordinary memory is read by the kernel, in its stream's order, as an array is. */
 static davit_status place_scalar(dvt_loop_operand *operand)
 {
     davit_view *view = &operand->array.view;
@@ -72,15 +72,10 @@ static davit_status place_scalar(dvt_loop_operand *operand)
     operand->count = 1;
     if (operand->address) {
         DVT_TRY(davit__mirror_swap(view));
-        const davit_memory memory = davit__memory_known(view->data);
-
-        if (memory == DAVIT_MEMORY_DEVICE ||
-            (memory != DAVIT_MEMORY_HOST && dvt_loop_reduces(operand))) {
+        if (davit__memory_known(view->data) != DAVIT_MEMORY_HOST) {
             operand->place = DVT_LOOP_MEMORY;
             return DAVIT_SUCCESS;
         }
-        if (memory != DAVIT_MEMORY_HOST)
-            DVT_TRY(davit__view_follow(view, NULL));
     }
     operand->place = DVT_LOOP_VALUE;
     operand->constant = !operand->address && view->type <= DAVIT_TYPE_INT64;

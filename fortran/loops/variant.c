@@ -132,7 +132,7 @@ static void choose_form(dvt_loop_variant *variant, const dvt_loop_frame *frame, 
 
 static davit_status check_room(const dvt_loop_variant *variant, const dvt_loop_frame *frame)
 {
-    size_t bytes = sizeof(davit__range) + variant->given_bytes;
+    size_t bytes = sizeof(davit__range) + sizeof(void *) + variant->given_bytes;
     int count = 0;
 
     for (int k = 0; k < frame->count; k++) {

@@ -9,7 +9,10 @@
 #ifndef DVT_BACKEND_H
 #define DVT_BACKEND_H
 
-#include "core/settings.h"
+#include "base/settings.h"
+
+/* Of the threads that Davit starts, by which the MPI layer tells them from the user's. */
+#define DVT_THREAD_NAME "davit-helper"
 #include "davit.h"
 
 /* A plugin must come from the same version of Davit as the core, and have the same table. */
@@ -141,6 +144,7 @@ typedef struct dvt_backend {
     const struct dvt_module_ops *module;     /* module.h */
     const struct dvt_texture_ops *texture;   /* texture.h; may be NULL */
     const struct dvt_exchange_ops *exchange; /* exchange.h; NULL if synchronous */
+    const struct dvt_graph_ops *graph;       /* graph.h; may be NULL */
     const dvt_watch_ops *watch;              /* may be NULL */
 } dvt_backend;
 

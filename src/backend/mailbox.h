@@ -43,6 +43,7 @@ typedef struct dvt_port {
 
 /* What exchanges keep in device memory. It starts zeroed. */
 typedef struct dvt_tally {
+    uint64_t latest; /* the number of the last exchange that a kernel has sent */
     uint64_t sent;   /* the number of the last exchange whose pack is complete */
     uint32_t blocks; /* that have done their part of the present one */
     uint32_t failed; /* the last exchange's headers were not as expected */
@@ -68,8 +69,14 @@ typedef struct dvt_signals {
     uint64_t number;
     int32_t port_count;
     bool sticky;  /* a failure lasts, and spoils what is sent afterwards */
+    bool relative; /* `number` is what a send adds to the tally's latest, so that a graph can repeat it */
     bool hopeful; /* the receive waits only a moment, and leaves any trouble to the host */
 } dvt_signals;
+
+DVT_INLINE uint64_t dvt_signals_number(const dvt_signals *signals, const dvt_tally *tally, bool sends)
+{
+    return signals->relative ? tally->latest + (sends ? signals->number : 0) : signals->number;
+}
 
 DVT_INLINE dvt_envelope dvt_port_header(const dvt_port *port, uint64_t number, bool spoilt)
 {

@@ -16,6 +16,8 @@ typedef struct dvt_source {
     const char *dialect;              /* the text of <davit_kernel.h> */
     const char *const *defines;       /* "NAME" or "NAME=VALUE", up to a NULL */
     const char *const *include_paths; /* up to a NULL */
+    const char *selection; /* NULL, or directives that choose among the dialect's entries */
+    bool accepted;         /* it has been compiled before, with another selection */
     bool fuse;       /* if not, a * b + c must round twice, wherever a loop is unrolled or cut */
     bool in_dialect; /* it includes <davit_kernel.h>, and so must be fit for every back end */
     const dvt_header *headers;
@@ -37,7 +39,7 @@ typedef struct dvt_launch {
     size_t parameter_bytes;
     const dvt_address *addresses; /* for a back end that translates them */
     size_t address_count;
-    bool early; /* one of the library's, which waits for the kernel before it by itself */
+    bool early; /* compiled for Hopper or later, it waits for the kernel before it by itself */
 } dvt_launch;
 
 typedef struct dvt_module_ops {

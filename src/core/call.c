@@ -1,23 +1,22 @@
 /* The way into and out of every public function. */
+#include "core/graph/record.h"
 #include "core/runtime.h"
 #include "core/trace/parts.h"
 
+_Thread_local dvt_thread dvt_this_thread;
+
 static _Thread_local davit_status start_failure;
 
-static bool is_watched(void)
+bool davit__enter(const char *call)
 {
-    return __builtin_expect(atomic_load_explicit(&dvt_watching, memory_order_relaxed), 0);
-}
-
-bool davit__enter(void)
-{
+    dvt_this_thread.depth++;
     if (!atomic_load_explicit(&dvt_running, memory_order_acquire)) {
         start_failure = dvt_start();
         if (start_failure != DAVIT_SUCCESS)
             return false;
     }
-    if (is_watched())
-        dvt_watch_enter();
+    if (dvt_is_watched())
+        dvt_watch_enter(call);
     return true;
 }
 
@@ -28,7 +27,12 @@ davit_status davit__start_failure(void)
 
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
 {
-    if (is_watched()) {
+    dvt_thread *self = &dvt_this_thread;
+
+    if (self->recorded && self->depth == 1)
+        dvt_record_leave(status);
+    self->depth--;
+    if (dvt_is_watched()) {
         va_list arguments;
 
         va_start(arguments, format);

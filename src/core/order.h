@@ -69,10 +69,24 @@ void dvt_order_device_done(int device, uint64_t time);
 
 /* Notes that work which has been queued uses the range. Without memory for that, it waits. */
 davit_status dvt_range_use(dvt_range range, dvt_stream *stream);
+/* The same for several that are not empty, in a call that is not recorded. */
+davit_status dvt_ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream);
+
+/* Makes the stream's later work follow what other streams have queued on the range. */
+davit_status dvt_range_follow(dvt_range range, dvt_stream *stream);
 
 /* Waits for the queued work that uses the range, and reports its errors. It leaves out the stream
  * `own`, on which the caller is about to queue and wait, and which may be NULL. */
 davit_status dvt_range_await(dvt_range range, const dvt_stream *own);
+
+/* Whether queued work that is not known to be complete uses the range. */
+bool dvt_range_is_busy(dvt_range range);
+
+/* Callbacks do not say what they use, so each notes this. */
+static inline dvt_range dvt_callback_token(void)
+{
+    return dvt_range_of(&dvt_order_clock, 1);
+}
 
 /* deferred.c. A report gives the first error that the work has kept, and leaves any other for the
  * next. Between davit__quiet_begin() and its end it gives none, since nobody would hear of it. */
@@ -84,6 +98,15 @@ davit_status dvt_stream_note_wait(dvt_stream *stream, dvt_point point, bool sure
 /* After a wait for a point, or for a device; -1 is all of them. */
 davit_status dvt_point_report(dvt_point point, bool sure);
 davit_status dvt_device_report(int device);
+
+/* These come before the vendor's wait for a point, a stream or a device, and call the attendant. */
+davit_status dvt_point_attend(dvt_point point, davit_status (*query)(bool *done, void *object),
+                              void *object);
+davit_status dvt_stream_attend(dvt_stream *stream);
+davit_status dvt_device_attend(int device);
+
+/* Ends this thread's following of a stream. The caller holds the lock. */
+void dvt_order_unfollow(dvt_order *order);
 
 /* Forgets a stream that is about to go. The caller holds the lock. */
 void dvt_deferred_close(dvt_stream *stream);

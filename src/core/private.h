@@ -4,74 +4,19 @@
 #define DVT_PRIVATE_H
 
 #include "backend/backend.h"
-#include "core/settings.h"
+#include "base/base.h"
 #include "davit.h"
-
-/* Errors. A failure is described once, where it is found; callers only pass the status on. */
-
-/* Sets the cause in the thread's error line, and returns `status`. */
-davit_status davit__fail(davit_status status, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-/* The cause alone, without the call's name. */
-const char *davit__cause(void);
-
-/* Between the two, failures leave the error line alone: for clean-ups and attempts. They nest. */
-void davit__quiet_begin(void);
-void davit__quiet_end(void);
-
-#define DVT_TRY(call)                          \
-    do {                                       \
-        const davit_status dvt_tried = (call); \
-        if (dvt_tried != DAVIT_SUCCESS)        \
-            return dvt_tried;                  \
-    } while (0)
-
-/* Returns an error that names the argument if it is NULL. */
-#define DVT_NEED(argument)                                              \
-    do {                                                                \
-        if (!(argument)) {                                              \
-            davit__fail(DAVIT_ERROR_ARGUMENT, "%s is NULL", #argument); \
-            return DAVIT_ERROR_ARGUMENT;                                \
-        }                                                               \
-    } while (0)
 
 /* The whole body of a public function: `return DVT_CALL(work(a, b), "a=%d, b=%p", a, b);` starts
  * the library, does the work, and puts the function's name before a failure's cause. The format
  * describes the inputs for the trace, and must be safe for bad arguments. Calls may nest. */
 #define DVT_CALL(work, ...) \
-    davit__leave(__func__, davit__enter() ? (work) : davit__start_failure(), __VA_ARGS__)
+    davit__leave(__func__, davit__enter(__func__) ? (work) : davit__start_failure(), __VA_ARGS__)
 
-/* The same for a function that needs no back end, and so starts none. */
-#define DVT_CALL_LIGHT(work) davit__blame(__func__, work)
-
-bool davit__enter(void);
+bool davit__enter(const char *call);
 davit_status davit__start_failure(void);
 davit_status davit__leave(const char *call, davit_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-davit_status davit__blame(const char *call, davit_status status);
-
-/* Structs that begin with their size. */
-
-/* Copies the caller's options, which may be NULL, older or newer, into `options`. */
-davit_status davit__options_read(void *options, size_t size, const void *given);
-
-/* Checks a result struct of the caller's, and then fills in as much of it as both sides know. */
-davit_status davit__result_check(const void *result);
-void davit__result_write(void *result, const void *value, size_t size);
-
-/* Host memory. All of the library's goes through here, so that tests can count and fail it. */
-
-/* Zeroed. NULL comes with the error line set for DAVIT_ERROR_OUT_OF_MEMORY. */
-void *davit__heap_alloc(size_t count, size_t size);
-/* As realloc: new bytes are not zeroed, and `memory` survives a failure. */
-void *davit__heap_resize(void *memory, size_t count, size_t size);
-char *davit__heap_text(const char *text);
-void davit__heap_free(void *memory);
-int64_t davit__heap_live(void);
-/* Fails the nth allocation from now, counted from 1, and all later ones if `lasting`; 0 ends it.
- * Returns how many were asked for since the previous call, if that one had an nth. */
-int64_t davit__heap_fail(int64_t nth, bool lasting);
 
 /* Handles. */
 
@@ -111,14 +56,24 @@ davit_status davit__device_set_default(int device);
 
 typedef struct dvt_stream dvt_stream;
 
+/* What the stream argument of a public call means: NULL is the thread's current stream, if it has
+ * one. Each such call asks once, inside its DVT_CALL. In a nested call, NULL stays NULL. */
+davit_stream davit__stream_given(davit_stream handle);
+
+/* The same in place, for a call that no graph can hold: it fails if the stream records. */
+davit_status davit__stream_given_now(davit_stream *handle);
+
 /* NULL and DAVIT_STREAM_DEFAULT both give the default stream of `device`. */
 davit_status davit__stream_find(dvt_stream **stream, davit_stream handle, int device);
 void *davit__stream_native(const dvt_stream *stream);
 int davit__stream_device(const dvt_stream *stream);
+davit_stream davit__stream_handle(const dvt_stream *stream);
 davit_status davit__stream_sync(dvt_stream *stream);
 /* The same right after a short copy that touches no managed memory; see backend.h. */
 davit_status davit__stream_sync_brief(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
+/* Whether all work that was queued through Davit is complete. It never waits. */
+bool davit__streams_idle(void);
 /* Makes the later work of `stream` follow all that `other` has so far. */
 davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other);
 /* Waits on a path that has already failed, so that no work outlives its buffers. */
@@ -152,9 +107,79 @@ davit_status davit__stream_watch(dvt_stream *stream, dvt_watcher ask, void *data
  */
 void davit__unwatch(const void *data);
 
+/* A wait of the host for a stream's work up to a time. */
+typedef struct dvt_host_wait {
+    const dvt_stream *stream;
+    uint64_t time;
+    davit_status (*query)(bool *done, void *object);
+    void *object;
+} dvt_host_wait;
+
+/* Has `attend` called before each wait of the vendor's for work that has watchers, so that it can
+ * do the waiting. Locks of the pools may be held. It is for work that other processes can hold up.
+ */
+void davit__attendant_set(davit_status (*attend)(const dvt_host_wait *wait));
+
+/* Whether the wait cannot end before the last work on `stream` that `data` watches. */
+bool davit__wait_covers(const dvt_host_wait *wait, const dvt_stream *stream, const void *data);
+
 /* The public waits ask the watchers, but davit__stream_sync() and its kin do not, so that no error
  * is lost in the middle of a protocol. This asks for the work that they have found complete. */
 davit_status davit__stream_report(dvt_stream *stream);
+
+/* Graphs. */
+
+/* Whether the running public call is being recorded on this stream, as davit__stream_given() has
+ * found. Such a call queues nothing of its own there, and cannot wait for that stream. It holds a
+ * lock that other threads' recorded calls need. If it fails, what it has added is released. */
+bool davit__stream_records(const dvt_stream *stream);
+
+/* The same, on whatever stream. */
+bool davit__call_is_recorded(void);
+
+/* A place among the steps of a recording. Zeros are none. */
+typedef struct dvt_cue {
+    uint64_t recording;
+    size_t step;
+} dvt_cue;
+
+/* In a recorded call: marks the stream's place, and makes it follow a mark of the same recording.
+ */
+davit_status davit__graph_mark(dvt_cue *cue, dvt_stream *stream);
+davit_status davit__graph_follow(dvt_stream *stream, dvt_cue cue);
+
+/* Whether the running call is being recorded in the graph that has the mark. */
+bool davit__graph_holds(dvt_cue cue);
+
+/* A step of the caller's. All of these run inside a public call, and one at a time for a graph. */
+typedef struct dvt_step_class {
+    /* The ordinary queued call, on the stream of the launch. It may wait or allocate. This is the
+     * step whenever it is not captured. */
+    davit_status (*run)(void *data, dvt_stream *stream);
+    /* Whether the step can be captured for this launch. It mixes into `*variant` all that its
+     * capture depends on. All probes of a graph come first, in order, and the first finds 0 there;
+     * if one says no, all such steps are run. They may be run all the same, or with no probe.
+     * NULL for a step that is never captured: that has no say in the others. */
+    bool (*probe)(void *data, dvt_stream *stream, uint64_t *variant);
+    /* Queues only the back end's work, on a private stream that is being captured, and changes no
+     * state. For a new variant, all of these follow the probes, and come before any other entry. */
+    davit_status (*capture)(void *data, dvt_stream *stream);
+    /* NULL, or the host's books for a captured step: in order, just before the launch of the back
+     * end's graph that holds it. It may queue work on the stream, which is that of the launch. */
+    davit_status (*launched)(void *data, dvt_stream *stream);
+    /* NULL, or it runs once no launch is left. */
+    void (*release)(void *data);
+} dvt_step_class;
+
+/* Adds a step for a call that is being recorded. It takes `data`, also when it fails, as it does in
+ * a capture that the program began. */
+davit_status davit__graph_add(dvt_stream *stream, const dvt_step_class *class, void *data);
+
+/* These name what a recorded call's steps use, and do nothing in other calls. A launch fails once
+ * the array has been freed, or the handle is stale. Calls without a stream follow the launches of a
+ * graph that uses their arrays. The view has been checked; pageable memory is refused. */
+davit_status davit__graph_use(const davit_view *view);
+davit_status davit__graph_need(const dvt_class *class, const void *handle);
 
 /* Memory. */
 

@@ -1,5 +1,6 @@
 /* Starting and stopping the library. */
 #include "core/runtime.h"
+#include "core/graph/record.h"
 #include "core/trace.h"
 #include <pthread.h>
 
@@ -16,7 +17,7 @@ const char *davit_version(void)
 
 static davit_status start(void)
 {
-    DVT_TRY(dvt_settings_open());
+    DVT_TRY(dvt_settings_open(dvt_trace_refresh));
     davit_status status = dvt_backend_open();
     if (status == DAVIT_SUCCESS && (status = dvt_trace_open()) != DAVIT_SUCCESS)
         dvt_table->close();
@@ -71,6 +72,9 @@ static davit_status stop(void)
     if (status == DAVIT_SUCCESS)
         status = dvt_device_report(-1);
     davit__quiet_begin();
+    dvt_profile_close();
+    dvt_recordings_close();
+    dvt_leases_collect(true);
     dvt_handles_abandon();
     run_hooks();
     dvt_memory_close();

@@ -10,6 +10,7 @@ bool dvt_mpi_running(void)
     int started = 0;
     int ended = 0;
 
+    dvt_thread_note();
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;
@@ -49,9 +50,7 @@ static davit_status close_comm(dvt_comm *comm, bool together)
             status = released;
     }
     dvt_node_close(comm);
-    /* Freeing is collective, so a lone rank leaves these to MPI_Finalize. */
-    if (together && comm->node_mpi != MPI_COMM_NULL)
-        MPI_Comm_free(&comm->node_mpi);
+    /* Freeing is collective, so a lone rank leaves it to MPI_Finalize. */
     if (together && comm->mpi != MPI_COMM_NULL)
         MPI_Comm_free(&comm->mpi);
     davit__heap_free(comm->node_members);
@@ -90,7 +89,7 @@ davit_status dvt_comm_borrow(dvt_comm *comm, MPI_Comm mpi_comm)
 {
     int between = 0;
 
-    *comm = (dvt_comm){.mpi = mpi_comm, .node_mpi = MPI_COMM_NULL};
+    *comm = (dvt_comm){.mpi = mpi_comm};
     DVT_TRY(check_running());
     if (mpi_comm == MPI_COMM_NULL)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL");
@@ -110,20 +109,19 @@ davit_status dvt_start_together(MPI_Comm mpi_comm)
     return dvt_agree(&lent, davit_init(), NULL, 0);
 }
 
-davit_status dvt_comm_split_by_node(dvt_comm *comm)
+davit_status dvt_comm_split_by_node(MPI_Comm *node, dvt_comm *comm)
 {
     const dvt_backend *backend = davit__backend();
     MPI_Comm machine = MPI_COMM_NULL;
 
     DVT_TRY(DVT_MPI(MPI_Comm_split_type, comm->mpi, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL,
                     &machine));
-    const davit_status status =
-        DVT_MPI(MPI_Comm_split, machine, backend->node ? backend->node(comm->world_rank) : 0, 0,
-                &comm->node_mpi);
+    const davit_status status = DVT_MPI(
+        MPI_Comm_split, machine, backend->node ? backend->node(comm->world_rank) : 0, 0, node);
     MPI_Comm_free(&machine);
     DVT_TRY(status);
-    DVT_TRY(DVT_MPI(MPI_Comm_rank, comm->node_mpi, &comm->node_rank));
-    return DVT_MPI(MPI_Comm_size, comm->node_mpi, &comm->node_size);
+    DVT_TRY(DVT_MPI(MPI_Comm_rank, *node, &comm->node_rank));
+    return DVT_MPI(MPI_Comm_size, *node, &comm->node_size);
 }
 
 /* One rank on the CPU sets the pace of all, so it must have been asked for. `device_rank` is a
@@ -144,7 +142,8 @@ static davit_status check_no_fallback(const dvt_comm *comm, int device_rank)
 static davit_status survey(dvt_comm *comm, int *device_rank)
 {
     static const davit_transport settings[] = {DAVIT_TRANSPORT_NONE, DAVIT_TRANSPORT_STAGED,
-                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE, DAVIT_TRANSPORT_CCL};
+                                               DAVIT_TRANSPORT_IPC, DAVIT_TRANSPORT_AWARE,
+                                               DAVIT_TRANSPORT_CCL};
     const dvt_backend *backend = davit__backend();
     const int name = backend->name[0] << 8 | backend->name[1];
     int *most_tag = NULL;
@@ -158,7 +157,8 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
                    name,
                    -name,
                    strcmp(backend->name, "host") != 0 ? comm->rank : comm->size,
-                   level == MPI_THREAD_MULTIPLE, dvt_ccl_applies()};
+                   level == MPI_THREAD_MULTIPLE,
+                   dvt_ccl_applies()};
     DVT_TRY(DVT_MPI(MPI_Allreduce, MPI_IN_PLACE, least, sizeof least / sizeof *least, MPI_INT,
                     MPI_MIN, comm->mpi));
     *device_rank = least[4];
@@ -174,12 +174,12 @@ static davit_status survey(dvt_comm *comm, int *device_rank)
 }
 
 /* The steps that need no memory of Davit's, and that every rank therefore gets through. */
-static davit_status duplicate(dvt_comm *comm, int *device_rank, MPI_Comm mpi_comm)
+static davit_status duplicate(dvt_comm *comm, MPI_Comm *node, int *device_rank, MPI_Comm mpi_comm)
 {
     comm->mpi = MPI_COMM_NULL;
     DVT_TRY(DVT_MPI(MPI_Comm_dup, mpi_comm, &comm->mpi));
     DVT_TRY(DVT_MPI(MPI_Comm_set_errhandler, comm->mpi, MPI_ERRORS_RETURN));
-    DVT_TRY(dvt_comm_split_by_node(comm));
+    DVT_TRY(dvt_comm_split_by_node(node, comm));
     return survey(comm, device_rank);
 }
 
@@ -207,12 +207,11 @@ static davit_status read_options(dvt_comm *draft, const davit_comm *comm,
 }
 
 /* Collective. Each step is agreed on, so that all ranks undo the same ones. */
-static davit_status open_parts(dvt_comm *comm)
+static davit_status open_parts(dvt_comm *comm, MPI_Comm node)
 {
-    DVT_TRY(DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT,
-                    comm->node_mpi));
+    DVT_TRY(DVT_MPI(MPI_Allgather, &comm->rank, 1, MPI_INT, comm->node_members, 1, MPI_INT, node));
 
-    davit_status status = dvt_node_open(comm, comm->node_mpi);
+    davit_status status = dvt_node_open(comm, node);
     if (status == DAVIT_SUCCESS)
         status = dvt_engines_open(comm);
     if (status == DAVIT_SUCCESS)
@@ -221,7 +220,7 @@ static davit_status open_parts(dvt_comm *comm)
     if (comm->forced != DAVIT_TRANSPORT_NONE)
         DVT_TRY(dvt_agree(comm, dvt_transport_attach(comm), NULL, 0));
     DVT_TRY(dvt_agree(comm, dvt_messages_open(comm), NULL, 0));
-    return dvt_agree(comm, dvt_collectives_open(comm), NULL, 0);
+    return dvt_collectives_open(comm);
 }
 
 static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_comm_options *options,
@@ -230,11 +229,12 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_co
     dvt_comm draft;
     dvt_comm *comm = NULL;
     davit_comm handle = NULL;
+    MPI_Comm node = MPI_COMM_NULL;
     int device_rank = 0;
 
     DVT_TRY(dvt_comm_borrow(&draft, mpi_comm));
     draft.looped = looped;
-    davit_status status = duplicate(&draft, &device_rank, mpi_comm);
+    davit_status status = duplicate(&draft, &node, &device_rank, mpi_comm);
     if (status == DAVIT_SUCCESS) {
         status = check_no_fallback(&draft, device_rank);
         if (status == DAVIT_SUCCESS)
@@ -246,8 +246,11 @@ static davit_status create(davit_comm *result, MPI_Comm mpi_comm, const davit_co
         status = dvt_agree(&draft, status, terms, sizeof terms / sizeof *terms);
     }
     if (status == DAVIT_SUCCESS && comm)
-        status = open_parts(comm);
+        status = open_parts(comm, node);
+    if (node != MPI_COMM_NULL)
+        MPI_Comm_free(&node);
     if (status == DAVIT_SUCCESS && result) {
+        dvt_profile_join(comm);
         *result = handle;
         return DAVIT_SUCCESS;
     }
@@ -292,9 +295,19 @@ static davit_status destroy(davit_comm handle)
         status = davit__fail(DAVIT_ERROR_STATE,
                              "%d plans or requests of the communicator are still alive",
                              (int)comm->users);
-    DVT_TRY(dvt_agree(comm, status, NULL, 0));
+
+    const davit_status agreed = dvt_comm_is_revoked(comm)
+                                    ? status
+                                    : dvt_agree_in(comm, "davit_comm_destroy", status, NULL, 0);
+    /* The ranks of a revoked communicator cannot meet, so each leaves when it comes. */
+    const bool together = !dvt_comm_is_revoked(comm);
+    if (status != DAVIT_SUCCESS || (together && agreed != DAVIT_SUCCESS))
+        return agreed;
     davit__handle_take(&comm_class, handle);
-    return release(comm, true);
+    if (!together)
+        dvt_comm_leave(comm, true);
+    status = release(comm, together);
+    return status != DAVIT_SUCCESS ? status : agreed;
 }
 
 davit_status davit_comm_destroy(davit_comm comm)

@@ -1,13 +1,19 @@
 /* The end of a rank's part in a communicator. No timer decides when its data and buffers may go: it
  * tells the others that it has ended, and stays until they have no more need of it. */
-#include "mpi/comm.h"
+#include "mpi/detector.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static dvt_comm *comms;
 static bool hooked;
 
+const dvt_comm *dvt_comms(void)
+{
+    return comms;
+}
+
 void dvt_comms_advance(void)
 {
+    dvt_endings_advance();
     if (pthread_mutex_trylock(&lock) != 0)
         return;
     for (const dvt_comm *comm = comms; comm; comm = comm->next)
@@ -15,8 +21,15 @@ void dvt_comms_advance(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void mark_ended(const dvt_comm *comm)
+{
+    if (comm->detector)
+        comm->detector->ended = true;
+}
+
 static void say_so(dvt_comm *comm)
 {
+    mark_ended(comm);
     for (const dvt_attachment *part = comm->attached;
          part < comm->attached + DVT_ATTACHMENTS && !comm->left; part++)
         if (part->state && part->leave)
@@ -38,22 +51,37 @@ static int still_awaited(const dvt_comm *comm)
     return awaited;
 }
 
-static void linger(const dvt_comm *comm)
+/* With `all`, the later communicators are polled too, since this rank may be needed on any. */
+static void linger(const dvt_comm *first, bool all)
 {
-    dvt_waiter waiter = {.comm = comm, .what = "the end of a communicator"};
+    dvt_waiter waiter = {.what = "the end of a communicator"};
 
-    for (int awaited = still_awaited(comm); awaited != MPI_PROC_NULL; awaited = still_awaited(comm))
+    for (;;) {
+        int awaited = MPI_PROC_NULL;
+
+        for (const dvt_comm *comm = first; comm; comm = all ? comm->next : NULL) {
+            const int rank = still_awaited(comm);
+
+            if (rank != MPI_PROC_NULL) {
+                awaited = rank;
+                waiter.comm = comm;
+            }
+        }
+        if (awaited == MPI_PROC_NULL)
+            return;
         if (dvt_waiter_turn(&waiter))
             dvt_waiter_report(&waiter, awaited);
+    }
 }
 
 /* At the end of Davit or of MPI, no other thread is in a call. */
 static void leave_all(void)
 {
+    for (const dvt_comm *comm = comms; comm; comm = comm->next)
+        mark_ended(comm);
     for (dvt_comm *comm = comms; comm; comm = comm->next)
         say_so(comm);
-    for (const dvt_comm *comm = comms; comm; comm = comm->next)
-        linger(comm);
+    linger(comms, true);
 }
 
 void dvt_comm_leave(dvt_comm *comm, bool together)
@@ -62,8 +90,8 @@ void dvt_comm_leave(dvt_comm *comm, bool together)
 
     if (together) {
         say_so(comm);
-        linger(comm);
-    } else if (dvt_mpi_running()) {
+        linger(comm, false);
+    } else if (!comm->left && dvt_mpi_running()) {
         leave_all();
     }
     pthread_mutex_lock(&lock);
@@ -77,10 +105,17 @@ void dvt_comm_leave(dvt_comm *comm, bool together)
 /* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, while MPI still works. */
 static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
 {
+    dvt_comm world;
+
     (void)self;
     (void)value;
     (void)unused;
     leave_all();
+    dvt_comm_borrow(&world, MPI_COMM_WORLD); /* for the reports */
+    dvt_endings_await(&world, NULL);
+    dvt_profile_gather();
+    dvt_detectors_close();
+    dvt_agreements_end();
     return MPI_Comm_free_keyval(&key);
 }
 
@@ -92,13 +127,20 @@ static davit_status hook(void)
     return DVT_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
 }
 
-davit_status dvt_comm_enlist(dvt_comm *comm)
+davit_status dvt_hook_mpi_finalize(void)
 {
     pthread_mutex_lock(&lock);
     const davit_status status = hooked ? DAVIT_SUCCESS : hook();
     hooked = status == DAVIT_SUCCESS;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+davit_status dvt_comm_enlist(dvt_comm *comm)
+{
+    pthread_mutex_lock(&lock);
     comm->next = comms;
     comms = comm;
     pthread_mutex_unlock(&lock);
-    return status;
+    return dvt_hook_mpi_finalize();
 }

@@ -89,7 +89,7 @@ program p
   real, target :: big(1000), t
   real, pointer :: same
   integer :: i, k = 5
-  character(9) :: which
+  character(9) :: which; type(davit_stream) :: stream; type(davit_graph) :: graph
   call get_command_argument(1, which)
   call davit_alloc(u, [8], zero=.true.)
   alias(0:) => u
@@ -130,7 +130,29 @@ program p
       t = 1
       u(i) = same
     end do
+  case ('graph')
+    call davit_stream_create(stream)
+    call davit_stream_set(stream)
+    call davit_graph_begin(stream)
+    call record(u(8), u(:7))
+    call davit_graph_end(graph, stream)
+    do k = 1, 3
+      call davit_graph_launch(graph)
+    end do
+    call davit_copy(t, u(8))
+    call davit_stream_sync(stream)
+    print '(f0.1)', t
   end select
+contains
+  subroutine record(total, v)
+    real :: total, v(:), steps(2) = [1, 2]
+    !$davit loop
+    v = total + 1
+    !$davit loop reduction(+: total)
+    do i = 1, 2
+      total = total + steps(i)*v(i)
+    end do
+  end subroutine
 end program
 """
 
@@ -330,6 +352,10 @@ class Tool(unittest.TestCase):
         }.items():
             self.fails(words, "./a.out", case)
         self.assertEqual(self.succeeds("./a.out", "mirror").split()[0], "2024.0")
+        os.environ["DAVIT_PROFILE"] = "on"
+        self.addCleanup(os.environ.pop, "DAVIT_PROFILE")
+        self.assertIn("63.0\n", self.succeeds("./a.out", "graph"))
+        self.assertIn("p_line32", self.succeeds("./a.out", "mirror"))
 
     def project(self):
         write("library.f90", LIBRARY)

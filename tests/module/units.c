@@ -2,8 +2,8 @@
 #include "tests/module/harness.h"
 
 #include "backend/host/kernels.h"
+#include "base/sha256.h"
 #include "core/module/launch.h"
-#include "core/module/sha256.h"
 
 /* The indices of one axis that a launch reaches, by the rules of davit/kernel/loop.h. */
 static int64_t reached(const dvt_shape *shape, const davit__range *part, unsigned blocks, int axis,
@@ -17,15 +17,18 @@ static int64_t reached(const dvt_shape *shape, const davit__range *part, unsigne
 }
 
 /* Returns the number of launches. */
-static int cover(const davit_range *range)
+static int cover(const davit_range *range, int arrays, int results)
 {
+    const dvt_kernel kernel = {.rank = range->rank, .arrays = arrays, .results = results};
     dvt_shape shape;
     davit__range part = {0};
     unsigned grid[3] = {0};
     int64_t at[3] = {0}, points = 0, blocks = 0, next[3];
     int launches = 0;
 
-    assert_ok(dvt_shape_choose(&shape, NULL, range, range->rank, false));
+    assert_ok(dvt_shape_choose(&shape, NULL, range, &kernel, false));
+    if (!DAVIT__WALKS(arrays, results))
+        assert_int_equal(shape.span[range->rank - 1], shape.threads[range->rank - 1]);
     assert_in_range(shape.threads[0] * shape.threads[1] * shape.threads[2], 1, 256);
     assert_in_range(shape.threads[2], 1, 64);
     memcpy(next, range->lower, sizeof next);
@@ -64,11 +67,41 @@ static void grids_tile_any_range_within_the_vendors_limits(void **state)
 
         if ((double)(a + 1) * (double)(b + 1) * (double)(c + 1) < 1e16)
             for (int rank = c ? 3 : 1 + (b != 0); rank <= 3; rank++)
-                cover(&(davit_range){rank, {-7}, {a - 7, b, c}});
+                cover(&(davit_range){rank, {-7}, {a - 7, b, c}}, 1 + n % 5, n % 4 == 0);
     }
-    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {512, 512, 512}}), 1);
-    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {64, 270000, 1}}), 2);
-    assert_true(cover(&(davit_range){1, {0}, {INT64_C(1) << 40}}) > 1);
+    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {512, 512, 512}}, 2, 0), 1);
+    assert_int_equal(cover(&(davit_range){3, {1, 1, 1}, {64, 270000, 1}}, 2, 0), 2);
+    assert_true(cover(&(davit_range){1, {0}, {INT64_C(1) << 40}}, 2, 0) > 1);
+}
+
+static void a_gpu_gets_the_origin_of_an_array(void **state)
+{
+    static double cells[4][6];
+    static dvt_kernel kernel = {.rank = 1, .count = 1, .bytes = 64, .addresses = 56};
+    static dvt_packed packed;
+    const davit_arg arg = {ARRAY(cells, DOUBLE, 6, 4), LIST(-2, 3)};
+    uintptr_t origin;
+
+    (void)state;
+    assert_ok(davit_init());
+    const dvt_backend *real = dvt_table;
+    dvt_backend gpu = *real;
+
+    gpu.module = &(dvt_module_ops){.on_cpu = false};
+    for (unsigned char declared = 0; declared <= 1; declared++) {
+        kernel.parameters[0] =
+            (davit__parameter){DAVIT__ROLE_IN, DAVIT_TYPE_DOUBLE, 2, 8, 8, "a", declared};
+        dvt_table = &gpu;
+        const davit_status status =
+            dvt_arguments_pack(&packed, &kernel, &arg, 1, dvt_stream_default(0), true);
+
+        dvt_table = real;
+        assert_ok(status);
+        memcpy(&origin, packed.parameters + kernel.addresses, sizeof origin);
+        assert_int_equal(origin + (declared ? 0 : (-2 + 3 * 6) * sizeof(double)), cells);
+        assert_int_equal(origin + (uintptr_t)packed.addresses[0].low, cells);
+        assert_int_equal(origin + (uintptr_t)packed.addresses[0].high, cells + 4);
+    }
 }
 
 static void ranks_share_cores(void **state)
@@ -109,6 +142,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grids_tile_any_range_within_the_vendors_limits),
+        cmocka_unit_test(a_gpu_gets_the_origin_of_an_array),
         cmocka_unit_test(ranks_share_cores),
         cmocka_unit_test(sha256_gives_the_standard_s_digests),
     };

@@ -51,3 +51,9 @@ tests_mpi_queued_unthreaded_CPPFLAGS = $(mpi_cppflags) -DWITH_THREADS=false
 tests_mpi_queued_unthreaded_LDADD = $(mpi_test_ldadd)
 EXTRA_tests_mpi_queued_unthreaded_DEPENDENCIES = tests/mpi/libccl_imitation.la
 test_options += tests/mpi/queued_unthreaded:ranks=2,3
+
+c_mpi_tests += tests/mpi/graphs
+tests_mpi_graphs_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_graphs_LDADD = $(mpi_test_ldadd)
+EXTRA_tests_mpi_graphs_DEPENDENCIES = tests/mpi/libccl_imitation.la
+test_options += tests/mpi/graphs:ranks=1,2,3

@@ -4,11 +4,20 @@
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 
-/* The ports' flags have the host's addresses, since a test of them must take no lock. */
+/* The tally and the ports' flags have the host's addresses, since a test of them must take no lock. */
 typedef struct half {
     dvt_exchange exchange;
+    const dvt_tally *tally;
     dvt_port ports[];
 } half;
+
+static dvt_signals signals_now(const half *work, bool sends)
+{
+    dvt_signals signals = work->exchange.signals;
+
+    signals.number = dvt_signals_number(&signals, work->tally, sends);
+    return signals;
+}
 
 static void *reach(const void *address, size_t bytes, int device)
 {
@@ -36,10 +45,12 @@ static void raise_flags(const dvt_signals *signals, uint64_t value, int device)
 static void do_send(void *payload, int device)
 {
     const dvt_exchange *exchange = payload;
-    const dvt_signals *signals = &exchange->signals;
+    const dvt_signals now = signals_now(payload, true);
+    const dvt_signals *signals = &now;
     const dvt_port *ports = ports_of(signals, device);
     uint32_t *failed = reach(signals->failed, sizeof *failed, device);
 
+    ((dvt_tally *)reach(signals->tally, sizeof(dvt_tally), device))->latest = signals->number;
     *failed = signals->sticky && *failed;
     if (!*failed)
         dvt_check_run_program(&exchange->pack, device);
@@ -63,7 +74,8 @@ static bool is_up(const uint64_t *flag, uint64_t number)
 static bool has_arrived(const void *payload)
 {
     const half *work = payload;
-    const dvt_signals *signals = &work->exchange.signals;
+    const dvt_signals now = signals_now(work, false);
+    const dvt_signals *signals = &now;
 
     for (const dvt_port *port = work->ports; port < work->ports + signals->port_count; port++)
         if (!is_up(port->in.flag, signals->number) &&
@@ -89,7 +101,8 @@ static const dvt_envelope *header_of(const dvt_port *port, uint64_t number, int 
 static void do_receive(void *payload, int device)
 {
     const dvt_exchange *exchange = payload;
-    const dvt_signals *signals = &exchange->signals;
+    const dvt_signals now = signals_now(payload, false);
+    const dvt_signals *signals = &now;
     const dvt_port *ports = ports_of(signals, device);
     uint32_t *failed = reach(signals->failed, sizeof *failed, device);
     dvt_fault *fault = reach(signals->fault, sizeof *fault, device);
@@ -142,6 +155,7 @@ static davit_status queue_half(const dvt_exchange *exchange, bool receiving, dvt
 
     half *payload = (half *)work->payload;
     payload->exchange = *exchange;
+    payload->tally = dvt_check_expose(exchange->signals.tally, sizeof(dvt_tally));
     for (int k = 0; receiving && k < exchange->signals.port_count; k++) {
         const dvt_mailbox near = exchange->ports[k].near_in;
 

@@ -12,7 +12,6 @@ extern const size_t dvt_kernel_image_size;
 /* A hash table by the address of the name. Slots are only ever filled, so reading takes no lock. */
 typedef struct library {
     void *module;
-    bool early;
     unsigned filled;
     struct slot {
         _Atomic(const char *) name;
@@ -38,27 +37,6 @@ static bool find_slot(struct slot **slot, library *in, const char *name)
     }
 }
 
-static bool may_launch_early(void *module, int device)
-{
-#ifdef GPU_LAUNCHES_EARLY
-    void *kernel = NULL;
-
-    return dvt_gpu_module_ops.find_kernel(&kernel, module, "dvt_send", device) == DAVIT_SUCCESS &&
-           gpu_may_launch_early(kernel);
-#else
-    (void)module;
-    (void)device;
-    return false;
-#endif
-}
-
-bool dvt_gpu_launches_early(int device)
-{
-    const library *in = atomic_load_explicit(&libraries[device], memory_order_acquire);
-
-    return in && in->early;
-}
-
 static davit_status load_library(int device)
 {
     library *made = dvt_gpu_core->heap_alloc(1, sizeof *made);
@@ -74,7 +52,6 @@ static davit_status load_library(int device)
         dvt_gpu_core->heap_free(made);
         return status;
     }
-    made->early = may_launch_early(made->module, device);
     atomic_store(&libraries[device], made);
     return DAVIT_SUCCESS;
 }

@@ -1,7 +1,7 @@
 /* Source to shared object, with the system's C compiler. */
 #include "backend/host/kernels.h"
-#include "core/module/file.h"
-#include "core/private.h"
+#include "base/base.h"
+#include "base/file.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -17,9 +17,9 @@
 
 /* Without contraction, vector and remainder loops round alike. -Bsymbolic keeps a module's names
  * from meeting the program's, and -z defs makes a missing function a compile error. */
-#define FLAGS                                                                              \
-    "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -Wl,-Bsymbolic -Wl,-z,defs " \
-    "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
+#define FLAGS                                                                        \
+    "-std=c11 -fPIC -shared -ffp-contract=off -fno-math-errno -pipe -Wl,-Bsymbolic " \
+    "-Wl,-z,defs -Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
 
 /* A GPU's run-time compiler has no system headers either. */
 #define DIALECT_FLAGS "-nostdinc -DDAVIT__RUN_TIME"
@@ -203,7 +203,7 @@ static int outcome_of(pid_t child)
 /* The run that makes the code, and beside it the one that portable.c reads. */
 typedef struct runs {
     command build;
-    command review; /* empty for a source that is not in the dialect */
+    command review; /* empty for a source that is not in the dialect, or has passed */
     command english;
 } runs;
 
@@ -317,7 +317,8 @@ davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt
     add(&both.build, "-o", dvt_scratch_path(path, &scratch, "davit-image.so"));
     add(&both.build, "-l", "m");
     /* The text of a marked loop is no one's to correct. */
-    if (source->in_dialect && !strstr(source->text, "#define DAVIT__FORTRAN\n")) {
+    if (source->in_dialect && !source->accepted &&
+        !strstr(source->text, "#define DAVIT__FORTRAN\n")) {
         begin_command(&both.review, &cc, &scratch, source, flag);
         add_words(&both.review, dvt_portable_flags);
         add_environment(&both.english);

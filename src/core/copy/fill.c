@@ -78,7 +78,9 @@ static davit_status broadcast_at(const dvt_site *site, const davit_view *dst, co
     const davit_view given = dvt_view_line(element, dst->type, dst->element_size, 1);
     const davit_view kept = dvt_view_line(buffer, dst->type, dst->element_size, 1);
     davit_view repeated = *dst;
-    davit_status status = davit__copy_queue(&kept, &given, site->stream);
+    davit_status status = dvt_records(site->stream)
+                              ? davit__upload(buffer, element, dst->element_size, site->stream)
+                              : davit__copy_queue(&kept, &given, site->stream);
 
     repeated.data = buffer;
     memset(repeated.stride, 0, sizeof repeated.stride);
@@ -128,6 +130,9 @@ static davit_status check_value(const davit_view *dst, const void *value, davit_
         return davit__fail(DAVIT_ERROR_POINTER,
                            "value %p is device memory, and must be on the host", value);
     if (operand.place.memory != DAVIT_MEMORY_HOST) { /* queued work may be writing it */
+        DVT_TRY(
+            dvt_record_forbid("a value in pinned or managed memory, which would be read only once",
+                              "use davit_copy, or an ordinary variable"));
         DVT_TRY(davit__view_follow(&view, NULL));
         if (!handle)
             DVT_TRY(davit__stream_sync(dvt_stream_default(davit__device_current())));
@@ -173,20 +178,21 @@ static davit_status fill_bytes(const davit_view *dst, unsigned char value, davit
 davit_status davit_fill(const davit_view *dst, const void *value, davit_type type,
                         davit_stream stream)
 {
-    return DVT_CALL(dvt_fill(dst, value, type, stream), "dst=%p, type=%s, stream=%p",
-                    dvt_view_data(dst), davit__type_name(type), (void *)stream);
+    return DVT_CALL(dvt_fill(dst, value, type, davit__stream_given(stream)),
+                    "dst=%p, type=%s, stream=%p", dvt_view_data(dst), davit__type_name(type),
+                    (void *)stream);
 }
 
 davit_status davit_fill_bytes(const davit_view *dst, unsigned char value, davit_stream stream)
 {
-    return DVT_CALL(fill_bytes(dst, value, stream), "dst=%p, value=%d, stream=%p",
-                    dvt_view_data(dst), value, (void *)stream);
+    return DVT_CALL(fill_bytes(dst, value, davit__stream_given(stream)),
+                    "dst=%p, value=%d, stream=%p", dvt_view_data(dst), value, (void *)stream);
 }
 
 davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_stream stream)
 {
     const davit_view view = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
 
-    return DVT_CALL(fill_bytes(&view, value, stream), "dst=%p, value=%d, bytes=%zu, stream=%p", dst,
-                    value, bytes, (void *)stream);
+    return DVT_CALL(fill_bytes(&view, value, davit__stream_given(stream)),
+                    "dst=%p, value=%d, bytes=%zu, stream=%p", dst, value, bytes, (void *)stream);
 }

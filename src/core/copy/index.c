@@ -126,7 +126,7 @@ static davit_status run_job(dvt_indexing *job, const dvt_site *site)
     davit_status status = dvt_site_ready(site);
 
     if (status == DAVIT_SUCCESS)
-        status = site->ops->index(job, site->stream->queue);
+        status = dvt_submit_index(site->ops, job, site->stream);
     dvt_site_free(claims, site);
     return status;
 }
@@ -172,22 +172,20 @@ static davit_status run_blocking(request *r, int device, dvt_stream *stream)
     return status;
 }
 
-static davit_status ask_for_strays(void *strays)
-{
-    return dvt_strays_report(strays, true);
-}
-
 static davit_status run_queued(request *r, int device, dvt_stream *stream)
 {
     dvt_strays *strays;
 
+    for (int which = DST; which < LINES; which++)
+        if (!r->operand[which].empty)
+            DVT_TRY(dvt_record_admit(&r->operand[which].place));
     DVT_TRY(dvt_strays_of(&strays, stream));
     r->job.stray = dvt_strays_words(strays);
 
     davit_status status = run_request(r, device, stream);
 
     if (status == DAVIT_SUCCESS)
-        status = davit__stream_watch(stream, ask_for_strays, strays);
+        status = dvt_strays_watch(strays, stream);
     for (int which = LINES - 1; which >= DST; which--)
         status = dvt_operand_note(status, &r->operand[which], which == DST, stream);
     return status;
@@ -210,10 +208,11 @@ static davit_status move_indexed(const davit_view *dst, const davit_view *src,
                   : run_blocking(&r, device, stream);
 }
 
-#define INDEXED_CALL(is_scatter)                                                                  \
-    DVT_CALL(move_indexed(dst, src, index,                                                        \
-                          (dvt_indexing){.base = base, .op = op, .scatter = is_scatter}, stream), \
-             "dst=%p, src=%p, index=%p, base=%" PRId64 ", op=%d, stream=%p", dvt_view_data(dst),  \
+#define INDEXED_CALL(is_scatter)                                                                 \
+    DVT_CALL(move_indexed(dst, src, index,                                                       \
+                          (dvt_indexing){.base = base, .op = op, .scatter = is_scatter},         \
+                          davit__stream_given(stream)),                                          \
+             "dst=%p, src=%p, index=%p, base=%" PRId64 ", op=%d, stream=%p", dvt_view_data(dst), \
              dvt_view_data(src), dvt_view_data(index), base, (int)op, (void *)stream)
 
 davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,

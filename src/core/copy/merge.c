@@ -5,7 +5,9 @@ davit_status davit__merge(const dvt_merging *job, bool on_cpu, dvt_stream *strea
 {
     dvt_site site;
 
-    DVT_TRY(dvt_site_open(&site, on_cpu ? DVT_CPU : stream->queue.device, stream));
+    if (!on_cpu || dvt_records(stream))
+        return dvt_submit_merge(job, stream);
+    DVT_TRY(dvt_site_open(&site, DVT_CPU, stream));
 
     const davit_status status = dvt_site_ready(&site);
 

@@ -1,6 +1,7 @@
 /* Mirrors: host arrays and their device twins. A twin has the layout of its array, gaps included.
  */
 #include "core/memory/mirror.h"
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 #include <pthread.h>
 
@@ -143,6 +144,7 @@ static davit_status pair_up(const davit_view *host, const davit_alloc_options *o
     dvt_place place;
     void *twin = NULL;
 
+    DVT_TRY(dvt_record_forbid("the making of a mirror", NULL));
     DVT_TRY(span_of(&span, host));
     if (span.bytes == 0)
         return DAVIT_SUCCESS;
@@ -179,8 +181,8 @@ static const void *data_of(const davit_view *view)
 davit_status davit_mirror_create(const davit_view *host, const davit_alloc_options *options,
                                  davit_stream stream)
 {
-    return DVT_CALL(create(host, options, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(create(host, options, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
 }
 
 static davit_status allocate(void **host, size_t count, size_t element_size, davit_memory memory,
@@ -190,6 +192,7 @@ static davit_status allocate(void **host, size_t count, size_t element_size, dav
     void *made = NULL;
 
     DVT_NEED(host);
+    DVT_TRY(dvt_record_forbid("the making of a mirror", NULL));
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (memory == DAVIT_MEMORY_DEVICE)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
@@ -207,9 +210,10 @@ static davit_status allocate(void **host, size_t count, size_t element_size, dav
 davit_status davit_mirror_alloc(void **host, size_t count, size_t element_size, davit_memory memory,
                                 const davit_alloc_options *options, davit_stream stream)
 {
-    return DVT_CALL(allocate(host, count, element_size, memory, options, stream),
-                    "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size,
-                    (int)memory, (void *)stream);
+    return DVT_CALL(
+        allocate(host, count, element_size, memory, options, davit__stream_given(stream)),
+        "count=%zu, element_size=%zu, memory=%d, stream=%p", count, element_size, (int)memory,
+        (void *)stream);
 }
 
 static davit_status find(davit_view *twin, const davit_view *host)
@@ -280,14 +284,20 @@ static davit_status update(const davit_view *host, bool upward, davit_stream str
 
 davit_status davit_mirror_upload(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(update(host, true, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(update(host, true, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
 }
 
 davit_status davit_mirror_download(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(update(host, false, stream), "host=%p, stream=%p", data_of(host),
-                    (void *)stream);
+    return DVT_CALL(update(host, false, davit__stream_given(stream)), "host=%p, stream=%p",
+                    data_of(host), (void *)stream);
+}
+
+/* What davit_free() would refuse, once the twin has left the table. */
+static davit_status check_end(davit_stream handle)
+{
+    return handle ? dvt_record_forbid("the end of a mirror", NULL) : dvt_device_may_wait(-1);
 }
 
 static davit_status destroy(const davit_view *host, davit_stream handle)
@@ -297,6 +307,7 @@ static davit_status destroy(const davit_view *host, davit_stream handle)
     mirror *pair = NULL;
 
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
+    DVT_TRY(check_end(handle));
     DVT_TRY(span_of(&span, host));
     if (span.bytes == 0)
         return DAVIT_SUCCESS;
@@ -311,7 +322,8 @@ static davit_status destroy(const davit_view *host, davit_stream handle)
 
 davit_status davit_mirror_destroy(const davit_view *host, davit_stream stream)
 {
-    return DVT_CALL(destroy(host, stream), "host=%p, stream=%p", data_of(host), (void *)stream);
+    return DVT_CALL(destroy(host, davit__stream_given(stream)), "host=%p, stream=%p", data_of(host),
+                    (void *)stream);
 }
 
 /* NULL if there is none, or if it is held, which sets `*status`. */
@@ -341,6 +353,7 @@ static davit_status release(void *host, davit_stream handle)
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (!host)
         return DAVIT_SUCCESS;
+    DVT_TRY(check_end(handle));
     dvt_memory_lock();
     const dvt_block *block = dvt_allocation_find(host);
     dvt_span_node span = {.start = (uintptr_t)host, .bytes = block ? block->bytes : 0};
@@ -361,5 +374,6 @@ static davit_status release(void *host, davit_stream handle)
 
 davit_status davit_mirror_free(void *host, davit_stream stream)
 {
-    return DVT_CALL(release(host, stream), "host=%p, stream=%p", host, (void *)stream);
+    return DVT_CALL(release(host, davit__stream_given(stream)), "host=%p, stream=%p", host,
+                    (void *)stream);
 }

@@ -1,4 +1,5 @@
 /* Where existing memory lives: pinning it in place, and moving managed memory ahead of its use. */
+#include "core/graph/record.h"
 #include "core/memory/pool.h"
 
 static davit_status list_range(dvt_slab *range)
@@ -104,6 +105,8 @@ davit_status davit_pin(void *pointer, size_t bytes)
 
 static davit_status unpin(void *pointer)
 {
+    DVT_TRY(dvt_device_may_wait(-1));
+
     const davit_status status = dvt_device_sync(-1);
 
     dvt_memory_lock();
@@ -147,8 +150,7 @@ static davit_status prefetch(const void *pointer, size_t bytes, davit_memory to,
     if (!handle)
         DVT_TRY(dvt_range_await(dvt_range_of(pointer, bytes), stream));
 
-    davit_status status =
-        dvt_table->memory->prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream->queue);
+    davit_status status = dvt_submit_prefetch(pointer, bytes, to == DAVIT_MEMORY_HOST, stream);
 
     if (handle && status == DAVIT_SUCCESS)
         status = dvt_range_use(dvt_range_of(pointer, bytes), stream);
@@ -157,6 +159,7 @@ static davit_status prefetch(const void *pointer, size_t bytes, davit_memory to,
 
 davit_status davit_prefetch(const void *pointer, size_t bytes, davit_memory to, davit_stream stream)
 {
-    return DVT_CALL(prefetch(pointer, bytes, to, stream), "pointer=%p, bytes=%zu, to=%d, stream=%p",
-                    pointer, bytes, (int)to, (void *)stream);
+    return DVT_CALL(prefetch(pointer, bytes, to, davit__stream_given(stream)),
+                    "pointer=%p, bytes=%zu, to=%d, stream=%p", pointer, bytes, (int)to,
+                    (void *)stream);
 }

@@ -1,5 +1,6 @@
 /* Launches. One without arrays, scalars or results takes no memory. */
 #include "core/module/launch.h"
+#include "core/trace.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,59 +9,73 @@ typedef struct job {
     dvt_stream *stream;
     dvt_shape shape;
     dvt_packed packed;
+    void *entry;
+    char *pinned; /* NULL, or where the kernel leaves the pageable results */
 } job;
 
-static davit_status queue(job *work, dvt_launch *launch, const davit__range *range, bool fast)
+static davit_status queue(job *work, dvt_launch *launch, const davit__range *range)
 {
-    const dvt_queue on = work->stream->queue;
-
     if (work->kernel->rank)
         memcpy(work->packed.parameters, range, sizeof *range);
     launch->parameters = work->packed.parameters;
     launch->parameter_bytes = work->packed.bytes;
     launch->addresses = work->packed.addresses;
     launch->address_count = work->packed.address_count;
-    return dvt_table->module->launch(fast ? work->kernel->entries[on.device].fast
-                                          : work->kernel->entries[on.device].any,
-                                     launch, on);
+    return dvt_submit_launch(work->entry, launch, work->stream);
+}
+
+/* A launch that starts early hides a microsecond, and holds its part of the device meanwhile. The
+ * caches of constants and textures are promised to be fresh only for one that does not. */
+static bool may_start_early(const job *work)
+{
+    enum { MOST_POINTS = 1 << 16 };
+    const dvt_kernel *kernel = work->kernel;
+    bool may = kernel->rank > 0 && work->shape.points <= MOST_POINTS &&
+               !kernel->member.module->has_symbols;
+
+    for (int k = 0; may && k < kernel->count; k++)
+        may = kernel->parameters[k].role != DAVIT__ROLE_TEXTURE;
+    return may;
 }
 
 static davit_status queue_points(job *work)
 {
-    dvt_launch launch = {.shared_bytes = work->shape.shared_bytes};
+    dvt_launch launch = {.shared_bytes = work->shape.shared_bytes, .early = may_start_early(work)};
     davit__range part = {0};
     int64_t at[3] = {0};
 
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);
-        DVT_TRY(queue(work, &launch, &part, work->packed.fast));
+        DVT_TRY(queue(work, &launch, &part));
     }
     return DAVIT_SUCCESS;
 }
 
-/* Each result has `bytes` of the scratch memory: a slot for itself, and then its parts. */
+/* Each result has `bytes` of the scratch memory; davit/kernel/reduce.h says what for. */
 static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int64_t parts)
 {
+    static atomic_uint_fast64_t launches;
+    const bool on_cpu = dvt_table->module->on_cpu;
     dvt_packed *packed = &work->packed;
-    dvt_launch combine = {.grid = {1, 1, 1}, .block = {256, 1, 1}};
+    dvt_launch single = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
 
-    for (int k = 0; k < packed->result_count; k++) {
+    for (size_t k = 0; k < (size_t)packed->result_count; k++) {
         const dvt_result *result = &packed->results[k];
-        char *own = scratch + k * bytes;
 
-        dvt_packed_address(packed, result->offset, own + DVT_RESULT_BYTES, -DVT_RESULT_BYTES,
-                           bytes - DVT_RESULT_BYTES);
+        dvt_packed_address(packed, result->offset, scratch + k * (size_t)bytes, 0, bytes);
         dvt_packed_address(packed, result->offset + sizeof(void *),
-                           result->pageable ? own : result->destination, 0, (int64_t)result->bytes);
+                           result->pageable ? work->pinned + k * DVT_RESULT_BYTES
+                                            : result->destination,
+                           0, (int64_t)result->bytes);
     }
+    /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
+    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
+    work->shape.range.parts = parts;
     DVT_TRY(queue_points(work));
-    DVT_TRY(queue(work, &combine, &(davit__range){.parts = parts ? parts : -1}, false));
-    for (int k = 0; k < packed->result_count; k++)
-        if (packed->results[k].pageable)
-            DVT_TRY(dvt_table->memory->copy(packed->results[k].destination, scratch + k * bytes,
-                                            packed->results[k].bytes, work->stream->queue));
-    return DAVIT_SUCCESS;
+    if (on_cpu)
+        return queue(work, &single, &(davit__range){.first_part = parts, .parts = parts});
+    return parts ? DAVIT_SUCCESS : queue(work, &single, &(davit__range){.parts = 1});
 }
 
 /* A pageable result must be complete on return, so it takes the handle away. */
@@ -68,21 +83,41 @@ static davit_status reduce(job *work, davit_stream *handle)
 {
     const int64_t *blocks = work->shape.blocks;
     const int64_t parts = blocks[0] * blocks[1] * blocks[2];
+    const int64_t all_levels = parts + parts / (DAVIT__FAN_IN - 1) + 8;
+    const int count = work->packed.result_count, device = work->stream->queue.device;
     int64_t bytes, all;
     void *scratch;
 
-    if (__builtin_mul_overflow(parts + 1, DVT_RESULT_BYTES, &bytes) ||
-        __builtin_mul_overflow(bytes, work->packed.result_count, &all))
+    if (__builtin_mul_overflow(all_levels, 2 * DVT_RESULT_BYTES, &bytes) ||
+        __builtin_mul_overflow(bytes, count, &all))
         return davit__fail(DAVIT_ERROR_OVERFLOW, "%" PRId64 " blocks are too many to reduce",
                            parts);
-    DVT_TRY(davit__buffer_alloc(&scratch, (size_t)all, DAVIT_MEMORY_DEVICE,
-                                work->stream->queue.device, "reduction", work->stream));
+    for (int k = 0; k < count && !work->pinned; k++)
+        if (work->packed.results[k].pageable) {
+            DVT_TRY(davit__buffer_alloc(&scratch, (size_t)count * DVT_RESULT_BYTES,
+                                        DAVIT_MEMORY_PINNED, device, "results", work->stream));
+            work->pinned = scratch;
+            *handle = NULL;
+        }
+    DVT_TRY(davit__buffer_alloc(&scratch, (size_t)all, DAVIT_MEMORY_DEVICE, device, "reduction",
+                                work->stream));
     const davit_status status = queue_reduction(work, scratch, bytes, parts);
 
     davit__buffer_free(scratch, work->stream);
-    for (int k = 0; k < work->packed.result_count; k++)
-        if (work->packed.results[k].pageable)
-            *handle = NULL;
+    return status;
+}
+
+/* After the wait. Pinned memory spares the vendor's copy, which takes longer than a small kernel.
+ */
+static davit_status deliver(davit_status status, const job *work)
+{
+    for (size_t k = 0; status == DAVIT_SUCCESS && k < (size_t)work->packed.result_count; k++) {
+        const dvt_result *result = &work->packed.results[k];
+
+        if (result->pageable)
+            memcpy(result->destination, work->pinned + k * DVT_RESULT_BYTES, result->bytes);
+    }
+    davit__buffer_free(work->pinned, work->stream);
     return status;
 }
 
@@ -113,6 +148,37 @@ static davit_status order(const job *work, bool blocking)
     return DAVIT_SUCCESS;
 }
 
+/* What the kernel moves if each point uses one element of each array. */
+static int64_t bytes_of(const job *work, const davit_arg *args)
+{
+    int64_t bytes = 0;
+
+    for (int k = 0; k < work->kernel->count; k++) {
+        const davit__parameter *parameter = &work->kernel->parameters[k];
+        int64_t count = 1;
+
+        if (parameter->role != DAVIT__ROLE_IN && parameter->role != DAVIT__ROLE_OUT)
+            continue;
+        for (int axis = 0; axis < parameter->rank; axis++)
+            count *= args[k].view->extent[axis];
+        bytes += (count < work->shape.points ? count : work->shape.points) * parameter->size *
+                 (work->kernel->updated >> k & 1 ? 2 : 1);
+    }
+    return bytes;
+}
+
+/* A compilation is no part of the kernel's time. */
+static davit_status find_entry(job *work, const davit_arg *args)
+{
+    DVT_TRY(dvt_kernel_entry(&work->entry, work->kernel, dvt_packed_version(&work->packed),
+                             work->stream->queue.device));
+    if (dvt_is_watched()) {
+        davit__watch_subject(NULL, bytes_of(work, args));
+        dvt_profile_begin(work->stream, true);
+    }
+    return DAVIT_SUCCESS;
+}
+
 static davit_status perform(job *work, const davit_arg *args, int count, davit_stream handle)
 {
     const dvt_kernel *kernel = work->kernel;
@@ -133,6 +199,8 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
     const size_t arrays = work->packed.address_count; /* a reduction adds its scratch memory */
 
     if (status == DAVIT_SUCCESS)
+        status = find_entry(work, args);
+    if (status == DAVIT_SUCCESS)
         status = kernel->results ? reduce(work, &handle) : queue_points(work);
     dvt_aliases_close(aliases, work->stream);
     work->packed.address_count = arrays;
@@ -141,7 +209,8 @@ static davit_status perform(job *work, const davit_arg *args, int count, davit_s
             status = davit__view_use(args[k].view, work->stream);
     if (handle && status == DAVIT_SUCCESS)
         status = order(work, false);
-    return dvt_stream_finish(status, work->stream, handle);
+    status = dvt_stream_finish(status, work->stream, handle);
+    return work->pinned ? deliver(status, work) : status;
 }
 
 static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_range *range,
@@ -150,13 +219,10 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
     job work; /* too large to zero */
 
     work.kernel = kernel;
+    work.pinned = NULL;
     DVT_TRY(davit__stream_find(&work.stream, stream, davit__device_current()));
-    const int device = work.stream->queue.device;
-
-    DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel->rank, dvt_table->module->on_cpu));
+    DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel, dvt_table->module->on_cpu));
     DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
-    if (!kernel->entries[device].fast)
-        DVT_TRY(dvt_kernel_load(kernel, device));
     return perform(&work, args, count, stream);
 }
 
@@ -168,6 +234,9 @@ static davit_status launch_named(davit_kernel handle, const davit_grid *grid,
 
     if (!kernel)
         return DAVIT_ERROR_HANDLE;
+    if (dvt_is_watched())
+        davit__watch_subject(kernel->member.name, 0);
+    DVT_TRY(davit__graph_need(&dvt_kernel_class, handle));
     const davit_status status = run(kernel, grid, range, args, count, stream);
 
     return status == DAVIT_SUCCESS
@@ -185,9 +254,9 @@ static davit_status launch_range(davit_kernel kernel, const davit_range *range,
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_range(kernel, range, args, arg_count, stream),
-                    "kernel=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
-                    (const void *)range, arg_count, (void *)stream);
+    return DVT_CALL(launch_range(kernel, range, args, arg_count, davit__stream_given(stream)),
+                    "range=%p, arg_count=%d, stream=%p", (const void *)range, arg_count,
+                    (void *)stream);
 }
 
 static davit_status launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
@@ -202,9 +271,9 @@ static davit_status launch_count(davit_kernel kernel, int64_t elements, const da
 davit_status davit_launch_count(davit_kernel kernel, int64_t elements, const davit_arg *args,
                                 int arg_count, davit_stream stream)
 {
-    return DVT_CALL(launch_count(kernel, elements, args, arg_count, stream),
-                    "kernel=%p, elements=%" PRId64 ", arg_count=%d, stream=%p", (void *)kernel,
-                    elements, arg_count, (void *)stream);
+    return DVT_CALL(launch_count(kernel, elements, args, arg_count, davit__stream_given(stream)),
+                    "elements=%" PRId64 ", arg_count=%d, stream=%p", elements, arg_count,
+                    (void *)stream);
 }
 
 static davit_status launch_grid(davit_kernel kernel, const davit_grid *grid,
@@ -221,7 +290,7 @@ davit_status davit_launch_grid(davit_kernel kernel, const davit_grid *grid,
                                const davit_range *range, const davit_arg *args, int arg_count,
                                davit_stream stream)
 {
-    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, stream),
-                    "kernel=%p, grid=%p, range=%p, arg_count=%d, stream=%p", (void *)kernel,
-                    (const void *)grid, (const void *)range, arg_count, (void *)stream);
+    return DVT_CALL(launch_grid(kernel, grid, range, args, arg_count, davit__stream_given(stream)),
+                    "grid=%p, range=%p, arg_count=%d, stream=%p", (const void *)grid,
+                    (const void *)range, arg_count, (void *)stream);
 }

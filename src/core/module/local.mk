@@ -14,6 +14,7 @@ dialect_parts = \
     src/include/davit/kernel/loop.h \
     src/include/davit/kernel/names.h \
     src/include/davit/kernel/numbers.h \
+    src/include/davit/kernel/reduce.h \
     src/include/davit/kernel/target.h \
     src/include/davit/kernel/texture.h \
     src/include/davit/kernel/texture_data.h
@@ -29,8 +30,7 @@ libcore_la_SOURCES += \
     src/core/module/cache.h \
     src/core/module/cache_key.c \
     src/core/module/cache_limit.c \
-    src/core/module/file.c \
-    src/core/module/file.h \
+    src/core/module/cache_turn.c \
     src/core/module/headers.c \
     src/core/module/headers.h \
     src/core/module/kernel.c \
@@ -45,13 +45,11 @@ libcore_la_SOURCES += \
     src/core/module/prepare.h \
     src/core/module/scalar.c \
     src/core/module/settings.def \
-    src/core/module/sha256.c \
-    src/core/module/sha256.h \
     src/core/module/shape.c \
     src/core/module/symbol.c \
-    src/core/module/text.c \
-    src/core/module/text.h \
-    src/core/module/texture.c
+    src/core/module/texture.c \
+    src/core/module/value.c \
+    src/core/module/variables.c
 
 ## A run-time compiler is given the dialect as one text.
 src/core/module/dialect.c: $(dialect_headers) src/core/module/flatten.awk $(embed_script)

@@ -88,7 +88,9 @@ static void strip(dvt_engine *engine)
 {
     davit__unwatch(engine);
     for (int k = 0; k < DVT_SCHEDULES; k++)
-        dvt_schedule_destroy(engine->schedules[k], engine, NULL);
+        dvt_schedule_destroy(engine->schedules[k], NULL);
+    dvt_schedule_destroy(engine->fresh, NULL);
+    dvt_steps_disown(engine);
     davit__buffer_free(engine->tally, NULL);
     davit__buffer_free(engine->fault, NULL);
     davit__heap_free(engine->arrays);

@@ -6,6 +6,7 @@
 #include "core/trace.h"
 #include "mpi/engine/link.h"
 #include <sched.h>
+#include <stdio.h>
 
 /* A look at the stream costs as much as many at a flag, and is needed only to learn of a fault. */
 enum { POLLS_A_QUERY = 128 };
@@ -19,7 +20,7 @@ static davit_status unfinished(void)
 
 bool dvt_engine_is_open(const dvt_engine *engine)
 {
-    return engine->started && dvt_engine_is_well(engine);
+    return engine->begun || (engine->started && dvt_engine_is_well(engine));
 }
 
 /* NULL if that has been destroyed, which waits for it. */
@@ -34,7 +35,7 @@ static dvt_stream *last_stream(const dvt_engine *engine)
 }
 
 /* The exchanges of an engine share its buffers, so each comes after the last. */
-static davit_status change_stream(dvt_engine *engine, davit_stream handle)
+davit_status dvt_engine_change_stream(dvt_engine *engine, davit_stream handle)
 {
     dvt_stream *stream = NULL;
 
@@ -43,6 +44,10 @@ static davit_status change_stream(dvt_engine *engine, davit_stream handle)
         return davit__fail(DAVIT_ERROR_DEVICE,
                            "the stream is on device %d, but the plan was made on device %d",
                            davit__stream_device(stream), engine->device);
+    if (davit__stream_records(stream)) {
+        engine->stream = stream;
+        return DAVIT_SUCCESS;
+    }
 
     dvt_stream *last = engine->pending && handle != engine->handle ? last_stream(engine) : NULL;
     if (last && davit__stream_follow(stream, last) != DAVIT_SUCCESS)
@@ -50,6 +55,20 @@ static davit_status change_stream(dvt_engine *engine, davit_stream handle)
     engine->handle = handle;
     engine->stream = stream;
     return DAVIT_SUCCESS;
+}
+
+/* Names the plan in traces, with the bytes that the schedule sends, unless that is NULL. */
+static void describe(const dvt_engine *engine, const dvt_schedule *schedule)
+{
+    char name[24];
+    size_t bytes = 0;
+
+    if (!dvt_is_watched())
+        return;
+    for (size_t k = 0; schedule && k <= engine->link_count; k++)
+        bytes += schedule->parts[k].sends.bytes;
+    (void)snprintf(name, sizeof name, "plan %d", engine->plan);
+    davit__watch_subject(engine->plan ? name : NULL, (int64_t)bytes);
 }
 
 davit_status dvt_engine_begin(dvt_engine *engine, davit_stream handle)
@@ -66,7 +85,7 @@ davit_status dvt_engine_begin(dvt_engine *engine, davit_stream handle)
         dvt_engine_finish_by_host(engine);
         engine->stream = NULL;
     }
-    return change_stream(engine, handle);
+    return dvt_engine_change_stream(engine, handle);
 }
 
 dvt_stream *dvt_engine_stream(const dvt_engine *engine)
@@ -102,6 +121,7 @@ static davit_status leave_queued(dvt_engine *engine)
 
 /* Waiting on the host. */
 
+/* Each link is `ready` once the peer's message of its number has come, if not before. */
 static davit_status await(dvt_engine *engine,
                           davit_status (*ready)(bool *holds, dvt_engine *, dvt_link *))
 {
@@ -113,7 +133,7 @@ static davit_status await(dvt_engine *engine,
             bool holds = false;
             DVT_TRY(ready(&holds, engine, link));
             if (!holds && report)
-                dvt_waiter_report(&waiter, link->rank);
+                DVT_TRY(dvt_waiter_need_link(&waiter, link->rank, engine->tag, link->number));
             all = all && holds;
         }
     }
@@ -153,7 +173,10 @@ static uint64_t outcome(const dvt_engine *engine)
 /* Waits for the kernel that sends, and passes each message to its transport. */
 static davit_status await_pack(dvt_engine *engine)
 {
+    dvt_waiter waiter = {.what = engine->what};
+    const dvt_host_wait wait = {.stream = engine->stream, .time = UINT64_MAX};
     bool idle = false;
+    bool searching = true;
 
     for (unsigned polls = 1;; polls++) {
         bool all = !engine->hopeful || outcome(engine) / 2 == engine->number;
@@ -171,8 +194,10 @@ static davit_status await_pack(dvt_engine *engine)
             polls % POLLS_A_QUERY == 0 ? davit__stream_query(&idle, engine->stream) : DAVIT_SUCCESS;
         if (status != DAVIT_SUCCESS)
             return take_over(engine, status);
-        if (polls % (8 * POLLS_A_QUERY) == 0)
-            sched_yield();
+        if (polls % (8 * POLLS_A_QUERY) != 0)
+            continue;
+        searching = searching && dvt_stall_turn(&waiter, &wait);
+        sched_yield();
     }
 }
 
@@ -220,6 +245,13 @@ static bool is_warm(const dvt_engine *engine)
     return true;
 }
 
+bool dvt_engine_would_queue(const dvt_engine *engine)
+{
+    if (engine->link_count == 0)
+        return dvt_engine_may_queue(engine);
+    return is_warm(engine) && choose_mode(engine) == DVT_STREAM_WAITS;
+}
+
 static davit_status run_before(const dvt_engine *engine)
 {
     const dvt_stages *stages = &engine->stages;
@@ -255,7 +287,10 @@ static davit_status enqueue(dvt_engine *engine, bool sends, bool receives)
         DVT_TRY(run_before(engine));
     DVT_TRY(
         davit__exchange_queue(&exchange, binding->pack, binding->delivery.batch, engine->stream));
+    dvt_backlog_note(engine, sends, receives);
     engine->hopeful = exchange.signals.hopeful;
+    if (sends)
+        engine->tallied = engine->number;
     return receives ? run_after(engine, exchange.signals.failed) : DAVIT_SUCCESS;
 }
 
@@ -352,17 +387,24 @@ static davit_status send_to_self(dvt_engine *engine)
     return engine->whole || dvt_engine_may_queue(engine) ? DAVIT_SUCCESS : dvt_engine_drain(engine);
 }
 
-static davit_status send(dvt_engine *engine, davit_status status, bool whole)
+void dvt_engine_count(dvt_engine *engine)
 {
     engine->number += DVT_ROUNDS;
-    engine->started = true;
-    engine->whole = whole;
     engine->failure = DAVIT_SUCCESS;
-    dvt_engine_note(engine, status);
+    if (engine->stages.count)
+        ++*engine->stages.count;
     EACH_LINK (link, engine) {
         link->number = engine->number;
         link->said = (dvt_envelope){0};
     }
+}
+
+static davit_status send(dvt_engine *engine, davit_status status, bool whole)
+{
+    dvt_engine_count(engine);
+    engine->started = true;
+    engine->whole = whole;
+    dvt_engine_note(engine, status);
     engine->warm = dvt_engine_is_well(engine) && is_warm(engine);
     engine->mode = engine->warm && engine->link_count > 0 ? choose_mode(engine) : DVT_HOST_SENDS;
     if (engine->mode != DVT_STREAM_WAITS && engine->awaited) {
@@ -484,11 +526,12 @@ static void receive(dvt_engine *engine)
 
 /* The calls. */
 
-static davit_status check_usable(dvt_engine *engine)
+davit_status dvt_engine_check(dvt_engine *engine)
 {
     if (!dvt_mpi_running())
         return davit__fail(DAVIT_ERROR_MPI, "MPI has been finalized");
-    if (engine->breakage != DAVIT_SUCCESS) {
+    if (dvt_engine_break(engine, dvt_comm_check(engine->comm)) != DAVIT_SUCCESS ||
+        engine->breakage != DAVIT_SUCCESS) {
         dvt_engine_close(engine);
         return davit__fail(DAVIT_ERROR_STATE, "the plan has been given up after an error: %s",
                            engine->breakage_cause);
@@ -512,9 +555,12 @@ static davit_status verdict(dvt_engine *engine)
 
 davit_status dvt_engine_start(dvt_engine *engine, davit_status status)
 {
-    DVT_TRY(check_usable(engine));
+    DVT_TRY(dvt_engine_check(engine));
     if (dvt_engine_is_open(engine))
         return unfinished();
+    if (davit__call_is_recorded())
+        return status != DAVIT_SUCCESS ? status : dvt_engine_record(engine, true, false);
+    describe(engine, status == DAVIT_SUCCESS ? engine->current : NULL);
     DVT_TRY(end_step(engine, send(engine, status, false)));
     DVT_TRY(verdict(engine));
     for (size_t k = 0; k < engine->array_count; k++)
@@ -524,10 +570,13 @@ davit_status dvt_engine_start(dvt_engine *engine, davit_status status)
 
 davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
 {
-    DVT_TRY(check_usable(engine));
-    if (!engine->started)
+    DVT_TRY(dvt_engine_check(engine));
+    if (!engine->started && !engine->begun)
         return davit__fail(DAVIT_ERROR_STATE, "no exchange of the plan has been started");
-    DVT_TRY(change_stream(engine, handle));
+    DVT_TRY(dvt_engine_change_stream(engine, handle));
+    if (engine->begun || davit__call_is_recorded())
+        return dvt_engine_record(engine, false, true);
+    describe(engine, NULL);
     for (size_t k = 0; k < engine->array_count && !handle && dvt_engine_is_well(engine); k++)
         dvt_engine_note(engine, davit__view_follow(&engine->arrays[k].view, engine->stream));
     receive(engine);
@@ -539,9 +588,12 @@ davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
 
 davit_status dvt_engine_run(dvt_engine *engine, davit_status status)
 {
-    DVT_TRY(check_usable(engine));
+    DVT_TRY(dvt_engine_check(engine));
     if (dvt_engine_is_open(engine))
         return unfinished();
+    if (davit__call_is_recorded())
+        return status != DAVIT_SUCCESS ? status : dvt_engine_record(engine, true, true);
+    describe(engine, status == DAVIT_SUCCESS ? engine->current : NULL);
     DVT_TRY(end_step(engine, send(engine, status, true)));
     if (engine->started)
         dvt_engine_finish_by_host(engine);

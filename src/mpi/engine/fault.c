@@ -72,10 +72,26 @@ davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, ui
 static davit_status provide_tally(dvt_engine *engine, dvt_stream *stream)
 {
     static const dvt_tally fresh;
+    void *tally = NULL;
 
-    return engine->tally
-               ? DAVIT_SUCCESS
-               : davit__table_create((void **)&engine->tally, &fresh, sizeof fresh, stream);
+    if (engine->tally)
+        return DAVIT_SUCCESS;
+    DVT_TRY(davit__buffer_alloc(&tally, sizeof fresh, DAVIT_MEMORY_DEVICE, engine->device,
+                                "MPI buffer", NULL));
+
+    const davit_status status = davit__upload(tally, &fresh, sizeof fresh, stream);
+    if (status == DAVIT_SUCCESS)
+        engine->tally = tally;
+    else
+        davit__buffer_free(tally, stream);
+    return status;
+}
+
+davit_status dvt_failed_find(uint32_t **failed, dvt_engine *engine, dvt_stream *stream)
+{
+    DVT_TRY(provide_tally(engine->head, stream));
+    *failed = &engine->head->tally->failed;
+    return DAVIT_SUCCESS;
 }
 
 davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine)
@@ -106,7 +122,7 @@ bool dvt_engine_is_spoilt(const dvt_engine *engine)
 {
     const dvt_fault *fault = engine->head->fault;
 
-    return engine->chained && fault && dvt_flag_get(&fault->raised);
+    return engine->chained && (engine->head->aborted || (fault && dvt_flag_get(&fault->raised)));
 }
 
 davit_status dvt_fault_ask(void *head)

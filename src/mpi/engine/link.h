@@ -78,6 +78,7 @@ typedef struct dvt_link {
     bool closed;     /* this end has */
     bool ended;      /* and neither the peer nor MPI needs it any more */
     uint64_t queued; /* the number of the last message that a stream was to send */
+    uint64_t posted; /* and of the last that the host has */
 
     uint64_t chunks_sent, chunks_received;
     struct dvt_buffered *buffered; /* the sends of chunks that are not known to be complete */
@@ -136,6 +137,7 @@ typedef struct dvt_schedule {
     davit_op op;
     char *scratch; /* for pieces that cannot be read where they arrive */
     dvt_binding bindings[2];
+    size_t link_count;
     dvt_part parts[]; /* one a link, then this rank's own */
 } dvt_schedule;
 
@@ -151,10 +153,23 @@ typedef struct dvt_array_use {
     dvt_hold *hold;
 } dvt_array_use;
 
+/* How an engine's exchanges lie on its stream. The numbers are those of the last one that: */
+typedef struct dvt_backlog {
+    const dvt_stream *stream; /* which may be gone, and is only compared */
+    uint64_t expected;        /* has had its receive queued */
+    uint64_t moved;           /* has had a part on another stream */
+    uint64_t split;           /* was queued in halves */
+    uint64_t overlapped;      /* was sent while an exchange of the process was open */
+    uint64_t stalled;         /* `stall` has waited for */
+    bool open;
+    dvt_waiter stall;
+} dvt_backlog;
+
 struct dvt_engine {
     dvt_comm *comm;
     struct dvt_engine *next; /* of the communicator */
     const char *what;
+    int plan;
     int device;
     int tag;
     bool blocking, chained;
@@ -188,14 +203,25 @@ struct dvt_engine {
 
     /* Queued work. */
     bool pending; /* some may be on the stream of `handle` */
+    dvt_backlog backlog;
     dvt_tally *tally;
     _Atomic(dvt_fault *) fault;
+    atomic_bool aborted; /* a chain has failed in a graph, on the host */
     atomic_bool asked;             /* the fault is being reported, or a chain's has been */
     _Atomic uint64_t awaited;      /* the last number that a stream waits for, or 0 */
     dvt_waiter waiter;             /* that thread's */
     uint64_t waited_for;           /* the number that `waiter` is for */
     _Atomic davit_status breakage; /* a failure after which the links are out of step */
     char breakage_cause[DVT_CAUSE_BYTES];
+
+    /* Graphs. */
+    struct dvt_recorded *recorded; /* the steps that they hold */
+    struct dvt_recorded *begun;    /* a recorded start that waits for its finish */
+    dvt_schedule *fresh;           /* of the call that is being recorded, or of a step that is gone */
+    const struct dvt_recorded *marked;
+    dvt_cue cue;                   /* after the last recorded exchange */
+    uint64_t tallied;              /* the tally's latest, once the stream has got there */
+    uint64_t probe, probed;        /* a round of probes, and the number that it has got to */
 
     bool closing;
     bool destroyed; /* only the communicator still knows of it */
@@ -256,12 +282,21 @@ static inline davit_status dvt_channel_progress(bool *busy, dvt_channel *channel
 
 /* exchange.c */
 
+davit_status dvt_engine_change_stream(dvt_engine *engine, davit_stream handle);
+davit_status dvt_engine_check(dvt_engine *engine);
+
+/* Whether the stream alone would do an exchange of the current schedule. */
+bool dvt_engine_would_queue(const dvt_engine *engine);
+
+/* Gives the next exchange its number. */
+void dvt_engine_count(dvt_engine *engine);
+
 /* Ends an exchange that has been sent. */
 void dvt_engine_finish_by_host(dvt_engine *engine);
 
 /* schedule.c. A NULL stream means that no work uses the schedule. */
 
-void dvt_schedule_destroy(dvt_schedule *schedule, const dvt_engine *engine, dvt_stream *stream);
+void dvt_schedule_destroy(dvt_schedule *schedule, dvt_stream *stream);
 void dvt_engine_release_arrays(dvt_engine *engine);
 
 /* pack.c. All of these queue on the call's stream. */
@@ -302,6 +337,13 @@ bool dvt_engine_is_carried(const dvt_engine *engine);
 davit_status dvt_engine_carry(dvt_engine *engine, dvt_carriage how);
 davit_status dvt_engine_collect(dvt_engine *engine, dvt_stream *stream);
 
+/* graph.c */
+
+/* dvt_engine_run(), _start() or _finish() for a call that is being recorded. */
+davit_status dvt_engine_record(dvt_engine *engine, bool sends, bool receives);
+/* Makes the launches of the engine's steps fail from now on. */
+void dvt_steps_disown(dvt_engine *engine);
+
 /* chunks.c */
 
 static inline uint64_t dvt_chunks_in(uint64_t bytes)
@@ -329,10 +371,19 @@ davit_status dvt_engine_breakage(const dvt_engine *engine);
 /* The error in a header that a port does not accept. */
 davit_status dvt_header_blame(const dvt_control *heard, const dvt_port *port, uint64_t number,
                               const dvt_engine *engine);
+/* Gives the word that says whether the last exchange has failed, once the stream has got there. */
+davit_status dvt_failed_find(uint32_t **failed, dvt_engine *engine, dvt_stream *stream);
 /* Provides what kernels need to report to the host. */
 davit_status dvt_signals_make(dvt_signals *signals, dvt_engine *engine);
 /* A dvt_watcher: the error that a chain's kernels have found, once. */
 davit_status dvt_fault_ask(void *head);
+
+/* stall.c */
+
+/* Notes that halves of the present exchange have been queued. */
+void dvt_backlog_note(dvt_engine *engine, bool sends, bool receives);
+/* dvt_waiter_turn() for a host that polls queued work. False if further turns would be in vain. */
+bool dvt_stall_turn(dvt_waiter *waiter, const dvt_host_wait *wait);
 
 /* progress.c */
 

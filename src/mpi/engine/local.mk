@@ -8,7 +8,9 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/engine/engine.h \
     src/mpi/engine/exchange.c \
     src/mpi/engine/fault.c \
+    src/mpi/engine/graph.c \
     src/mpi/engine/link.h \
     src/mpi/engine/pack.c \
     src/mpi/engine/progress.c \
-    src/mpi/engine/schedule.c
+    src/mpi/engine/schedule.c \
+    src/mpi/engine/stall.c

@@ -2,10 +2,16 @@
 #ifndef DAVIT_KERNEL_ABI_H
 #define DAVIT_KERNEL_ABI_H
 
-#define DAVIT__ABI 1
+#define DAVIT__ABI 2
 #define DAVIT__MAX_PARAMETERS 63
 #define DAVIT__MAX_PARAMETER_BYTES 4096
 #define DAVIT__MAX_THREADS 1024
+
+/* Whether a thread of a GPU takes several points; loop.h says why. */
+#define DAVIT__WALKS(arrays, results) ((arrays) <= 3 || (results) > 0)
+
+/* So many parts of a result are combined by one block of a GPU. */
+#define DAVIT__FAN_IN 256
 
 /* Extends davit_type. */
 #define DAVIT__TYPE_BOOL 13
@@ -18,7 +24,8 @@ enum davit__role {
     DAVIT__ROLE_SUM,
     DAVIT__ROLE_MINVAL,
     DAVIT__ROLE_MAXVAL,
-    DAVIT__ROLE_TEXTURE
+    DAVIT__ROLE_TEXTURE,
+    DAVIT__ROLE_INOUT
 };
 
 /* NAME_davit_signature is an array of these. The first describes over(), and holds the version in
@@ -36,17 +43,19 @@ typedef struct davit__parameter {
 /* A kernel takes one struct. It starts with the range, and goes on, for each parameter, with
  *
  *   an array      a davit__axis for each axis
- *   a value       itself
- *   a result      the address of each block's part, the result's address, and the starting value
+ *   a value       the address to read it from or NULL, and itself
+ *   a result      the address of its parts, the result's address, and the starting value
  *   a texture     a davit_texture_data
  *
- * After the struct comes the address of each array's first element. */
+ * After the struct comes the address of each array's first element. On a GPU, unless the kernel
+ * declares the array's bounds, it is that of the element whose indices would all be 0. */
 typedef struct davit__range {
     long long lower[3];
     long long count[3];
     long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
-    long long first_part; /* where this launch's blocks put their parts of each result */
-    long long parts;      /* if not 0, the launch only combines so many parts; -1 is none */
+    long long first_part; /* the number of this launch's first block, among those of the range */
+    long long parts;      /* the blocks of the range; reduce.h says how their results meet */
+    unsigned long long davit__key; /* on a GPU, it marks this launch's parts */
 } davit__range;
 
 typedef struct davit__axis {
