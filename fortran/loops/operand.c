@@ -64,7 +64,8 @@ static davit_status read_type(dvt_array *array, dvt_actual actual)
     }
 }
 
-/* One that is not in ordinary memory is read by the kernel, in its stream's order, as an array is. */
+/* One that is not in ordinary memory is read by the kernel, in its stream's order, as an array is.
+ */
 static davit_status place_scalar(dvt_loop_operand *operand)
 {
     davit_view *view = &operand->array.view;

@@ -141,11 +141,16 @@ static void add_axes(dvt_loop_text *out, const item *it)
     add(out, it->rank ? "}};" : "{0, 1, 0}}};");
 }
 
+/* With constant bounds, the dialect spends nothing on its own addressing. */
 static void add_parameter(dvt_loop_text *out, const item *it)
 {
-    if (it->operand->place == DVT_LOOP_MEMORY)
-        add(out, ",\n    %s(%s, %d, F_a%d)", *qualifier(it) ? "in" : "inout", it->type,
+    if (it->operand->place == DVT_LOOP_MEMORY) {
+        add(out, ",\n    %s(%s, %d, F_a%d, lbounds(0", *qualifier(it) ? "in" : "inout", it->type,
             it->rank ? it->rank : 1, it->number);
+        for (int k = 1; k < it->rank; k++)
+            add(out, ", 0");
+        add(out, "))");
+    }
     if (dvt_loop_reduces(it->operand))
         add(out, ",\n    %s(%s, F_r%d)", operation(it), it->type, it->number);
 }
