@@ -138,8 +138,15 @@ typedef struct dvt_loop_call {
 } dvt_loop_call;
 
 /* Stops the program after a failure, which is about `operand` unless that is NULL. */
-void dvt_loop_check(davit_status status, const dvt_loop_frame *frame,
-                    const dvt_loop_operand *operand);
+_Noreturn void dvt_loop_stop(davit_status status, const dvt_loop_frame *frame,
+                             const dvt_loop_operand *operand);
+
+static inline void dvt_loop_check(davit_status status, const dvt_loop_frame *frame,
+                                  const dvt_loop_operand *operand)
+{
+    if (status != DAVIT_SUCCESS)
+        dvt_loop_stop(status, frame, operand);
+}
 
 /* The length of an operand's name in the text. Its Fortran name follows that and a blank. */
 int dvt_loop_name_length(const dvt_loop_operand *operand);

@@ -17,7 +17,8 @@ static dvt_loop_operand *add(dvt_loop_frame *frame, int role, dvt_actual name)
         const int room = 2 * frame->room + 32;
         dvt_loop_operand *more = davit__heap_resize(frame->operands, (size_t)room, sizeof *more);
 
-        dvt_loop_check(more ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY, frame, NULL);
+        if (!more)
+            dvt_loop_stop(DAVIT_ERROR_OUT_OF_MEMORY, frame, NULL);
         frame->operands = more;
         frame->room = room;
     }

@@ -1,6 +1,7 @@
 /* The start and the end of a marked loop. */
 #include "loop.h"
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The entries' only declarations are their Fortran interfaces. */
@@ -32,11 +33,9 @@ int dvt_loop_name_length(const dvt_loop_operand *operand)
                  operand->name);
 }
 
-void dvt_loop_check(davit_status status, const dvt_loop_frame *frame,
-                    const dvt_loop_operand *operand)
+void dvt_loop_stop(davit_status status, const dvt_loop_frame *frame,
+                   const dvt_loop_operand *operand)
 {
-    if (status == DAVIT_SUCCESS)
-        return;
     if (operand) {
         const int skip = dvt_loop_name_length(operand) + 1;
 
@@ -47,6 +46,7 @@ void dvt_loop_check(davit_status status, const dvt_loop_frame *frame,
         davit__fail(status, "%.*s:%d: %s", frame->parts->file_length, frame->parts->file,
                     frame->parts->line, davit__cause());
     davit__fortran_finish("marked loop", status, NULL, NULL);
+    abort(); /* it has stopped the job */
 }
 
 static davit_status frame_take(dvt_loop_frame **taken, _Atomic(void *) *handle)
@@ -95,9 +95,9 @@ static void set_axis(dvt_loop_frame *frame, int axis, int64_t first, int64_t las
 bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int version, int rank)
 {
     if (version != DVT_LOOP_VERSION)
-        dvt_loop_check(davit__fail(DAVIT_ERROR_UNSUPPORTED,
-                                   "another version of davit-loops translated it: build it again"),
-                       NULL, NULL);
+        dvt_loop_stop(davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                                  "another version of davit-loops translated it: build it again"),
+                      NULL, NULL);
     for (int k = 0; k < rank; k++)
         if (call->step[k] < 0 ? call->last[k] > call->first[k] : call->last[k] < call->first[k])
             return false;
@@ -125,9 +125,9 @@ bool davit_fortran_loop_part(const dvt_loop_call *call, dvt_actual name, dvt_act
     dvt_loop_frame *frame = call->frame;
 
     if (frame->part_count == DVT_LOOP_PARTS)
-        dvt_loop_check(davit__fail(DAVIT_ERROR_UNSUPPORTED, "it calls more than %d routines",
-                                   DVT_LOOP_PARTS - 1),
-                       frame, NULL);
+        dvt_loop_stop(davit__fail(DAVIT_ERROR_UNSUPPORTED, "it calls more than %d routines",
+                                  DVT_LOOP_PARTS - 1),
+                      frame, NULL);
     frame->parts[frame->part_count++] = (dvt_loop_part){
         name->base_addr, file->base_addr, (int)name->elem_len, (int)file->elem_len, line};
     if (!frame->site)
@@ -162,10 +162,9 @@ static void shape_assignment(dvt_loop_frame *frame)
     const davit_view *target = &frame->operands->array.view;
 
     if (target->rank == 0 || frame->operands->place == DVT_LOOP_NOWHERE)
-        dvt_loop_check(davit__fail(DAVIT_ERROR_SHAPE,
-                                   "the left side of a marked assignment must be "
-                                   "an array that is allocated"),
-                       frame, frame->operands);
+        dvt_loop_stop(davit__fail(DAVIT_ERROR_SHAPE, "the left side of a marked assignment must be "
+                                                     "an array that is allocated"),
+                      frame, frame->operands);
     for (int k = 1; k < frame->count && frame->operands[k].part == 0; k++) {
         const dvt_loop_operand *operand = &frame->operands[k];
 
@@ -184,8 +183,7 @@ static void check_steps(const dvt_loop_frame *frame)
 {
     for (int k = 0; k < frame->range.rank; k++)
         if (frame->origin.step[k] == 0)
-            dvt_loop_check(davit__fail(DAVIT_ERROR_ARGUMENT, "a loop has a step of 0"), frame,
-                           NULL);
+            dvt_loop_stop(davit__fail(DAVIT_ERROR_ARGUMENT, "a loop has a step of 0"), frame, NULL);
 }
 
 /* Warm runs leave it to the launch to find pageable arrays. This says it in Fortran's terms. */
@@ -205,15 +203,15 @@ static void explain(const dvt_loop_frame *frame)
                           : bytes > DVT_LOOP_SMALL_BYTES  ? "it is too large to go with the launch"
                                                           : "the launch has no room left for it";
 
-        dvt_loop_check(davit__fail(DAVIT_ERROR_POINTER,
-                                   "this array of %zu bytes is in ordinary host memory, which the "
-                                   "device cannot reach, and %s: allocate it with davit_alloc, or "
-                                   "give it a twin with davit_mirror_create%s",
-                                   bytes, why,
-                                   operand->role == DVT_LOOP_WRITE && !frame->assignment
-                                       ? "; if it is scratch space, list it in private()"
-                                       : ""),
-                       frame, operand);
+        dvt_loop_stop(davit__fail(DAVIT_ERROR_POINTER,
+                                  "this array of %zu bytes is in ordinary host memory, which the "
+                                  "device cannot reach, and %s: allocate it with davit_alloc, or "
+                                  "give it a twin with davit_mirror_create%s",
+                                  bytes, why,
+                                  operand->role == DVT_LOOP_WRITE && !frame->assignment
+                                      ? "; if it is scratch space, list it in private()"
+                                      : ""),
+                      frame, operand);
     }
 }
 

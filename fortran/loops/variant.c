@@ -162,11 +162,11 @@ static void check_names(const dvt_loop_frame *frame)
         for (const dvt_loop_operand *other = frame->operands; other < end; other++)
             if (own->role >= DVT_LOOP_PRIVATE && other->role < DVT_LOOP_PRIVATE && own->address &&
                 own->address == other->address && other->count > 0)
-                dvt_loop_check(davit__fail(DAVIT_ERROR_ARGUMENT,
-                                           "each iteration has its own copy of this variable, "
-                                           "which the loop also reads by another name or in a "
-                                           "routine: use one name, and pass it as an argument"),
-                               frame, own);
+                dvt_loop_stop(davit__fail(DAVIT_ERROR_ARGUMENT,
+                                          "each iteration has its own copy of this variable, "
+                                          "which the loop also reads by another name or in a "
+                                          "routine: use one name, and pass it as an argument"),
+                              frame, own);
 }
 
 static davit_status compile(dvt_loop_variant *variant, const dvt_loop_frame *frame)
@@ -216,7 +216,8 @@ static davit_status make(const dvt_loop_variant **made, dvt_loop_frame *frame)
         return status;
     }
     variant->older = frame->site->newest;
-    *made = frame->site->newest = variant;
+    frame->site->newest = variant;
+    *made = variant;
     return DAVIT_SUCCESS;
 }
 
