@@ -7,7 +7,7 @@
 
 batch=50 first=${DAVIT_TEST_SEED:-1} jobs=${DAVIT_TEST_JOBS:-$(nproc)}
 last=$((first + ${DAVIT_TEST_NESTS:-200} - 1))
-export DAVIT_CC_FLAGS="${DAVIT_CC_FLAGS:--O0}" DAVIT_CACHE=off
+export DAVIT_CC_FLAGS="${DAVIT_CC_FLAGS:--O1}" DAVIT_CACHE=off # which compiles soonest
 
 run_share() {
     for seed in $(seq $((first + $1 * batch)) $((jobs * batch)) "$last"); do

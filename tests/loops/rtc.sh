@@ -4,7 +4,7 @@
 . "${top_srcdir:?}/tests/loops/common.sh"
 
 build marked -w "$here/physics.f90" "$here/numbers.f90"
-DAVIT_BACKEND=check DAVIT_CC_FLAGS=-O0 DAVIT_LOOPS_SOURCE=on ./marked 2>kernel.c || fail "$(cat kernel.c)"
+DAVIT_BACKEND=check DAVIT_CC_FLAGS=-O1 DAVIT_LOOPS_SOURCE=on ./marked 2>kernel.c || fail "$(cat kernel.c)"
 tried=
 for compiler in nvrtc hiprtc; do
     [ -x "$top_builddir/tests/module/$compiler" ] || continue

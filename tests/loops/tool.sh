@@ -3,4 +3,4 @@
 # shellcheck source=tests/loops/common.sh
 . "${top_srcdir:?}/tests/loops/common.sh"
 
-DAVIT_CC_FLAGS=-O0 "$PYTHON" -B "$here/test_tool.py"
+DAVIT_CC_FLAGS=-O1 "$PYTHON" -B "$here/test_tool.py"
