@@ -116,6 +116,7 @@ include kernels/local.mk
 include src/mpi/local.mk
 include src/tools/local.mk
 include fortran/local.mk
+include loops/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/core/local.mk
@@ -131,5 +132,6 @@ include tests/scatter/local.mk
 include tests/transpose/local.mk
 include tests/fortran/local.mk
 include tests/graph/local.mk
+include tests/loops/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

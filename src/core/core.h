@@ -86,10 +86,6 @@ davit_status dvt_pins_review(dvt_range range);
 /* Where the allocation around an address was queued. The stream is NULL if it was on none. */
 dvt_point dvt_allocation_birth(uintptr_t address);
 
-/* The kind of memory that Davit has allocated, mapped or pinned there, and else pageable. It does
- * not ask the vendor. */
-davit_memory dvt_memory_known(const void *address);
-
 /* Waits, in the middle of a call, for work that was queued with `status`. The errors that the
  * stream has kept stay, since they would cut this call short. */
 davit_status dvt_stream_await(davit_status status, dvt_stream *stream);

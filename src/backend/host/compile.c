@@ -316,7 +316,9 @@ davit_status dvt_host_compile(void **image, size_t *bytes, char **log, const dvt
     begin_command(&both.build, &cc, &scratch, source, flag);
     add(&both.build, "-o", dvt_scratch_path(path, &scratch, "davit-image.so"));
     add(&both.build, "-l", "m");
-    if (source->in_dialect && !source->accepted) {
+    /* The text of a marked loop is no one's to correct. */
+    if (source->in_dialect && !source->accepted &&
+        !strstr(source->text, "#define DAVIT__FORTRAN\n")) {
         begin_command(&both.review, &cc, &scratch, source, flag);
         add_words(&both.review, dvt_portable_flags);
         add_environment(&both.english);

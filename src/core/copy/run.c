@@ -127,7 +127,7 @@ static bool stays_among_kernels(const dvt_plan *plan, const dvt_site *site)
     return dvt_records(site->stream) &&
            plan->move.axis[0].extent * plan->move.dst_size <= SHORT_BYTES &&
            dvt_site_reaches(site, &plan->dst) && dvt_site_reaches(site, &plan->src) &&
-           dvt_memory_known(plan->move.dst) != DAVIT_MEMORY_HOST;
+           davit__memory_known(plan->move.dst) != DAVIT_MEMORY_HOST;
 }
 
 static davit_status run_at(const dvt_plan *plan, const dvt_site *site)

@@ -56,6 +56,7 @@ typedef struct dvt_kernel {
     int count;
     int arrays, results;
     uint64_t updated; /* a bit for each inout(), which otherwise counts as an out() */
+    bool keeps_overlaps;
     size_t bytes;     /* of all its arguments */
     size_t addresses; /* where the arrays' addresses start */
     davit__parameter parameters[DAVIT__MAX_PARAMETERS];

@@ -39,7 +39,7 @@ static davit_status classify(davit_memory *memory, const davit_view *given,
 {
     dvt_place place;
 
-    *memory = dvt_memory_known(given->data);
+    *memory = davit__memory_known(given->data);
     if (!dvt_records(stream) &&
         (dvt_table->synchronous ||
          (*memory == DAVIT_MEMORY_HOST && is_surely_on_host((uintptr_t)given->data) &&
