@@ -38,11 +38,14 @@ KEEPS(davit_view, 264);
 CAN_GROW(davit_comm_options, reserved);
 CAN_GROW(davit_gs_options, owned);
 CAN_GROW(davit_halo_exchange_options, field_axes);
+CAN_GROW(davit_halo_grid, block_count);
 CAN_GROW(davit_halo_options, reserved);
 CAN_GROW(davit_message_info, reserved);
 CAN_GROW(davit_transport_info, reserved_too);
 CAN_GROW(davit_transpose_options, to_axes);
 KEEPS(davit_box, 48);
 KEEPS(davit_gs_lists, 272);
+KEEPS(davit_halo_field, 128);
+KEEPS(davit_halo_seam, 128);
 #endif
 END
