@@ -47,6 +47,14 @@ DVT_INLINE const dvt_job_axis *dvt_job_axes(const dvt_job *job)
     return (const dvt_job_axis *)(job + 1);
 }
 
+/* The bits of a factor of -1, with no arithmetic. */
+DVT_INLINE uint64_t dvt_negate(uint64_t real, int size)
+{
+    if (size == 8)
+        return dvt_is_nan(real) ? DVT_QUIET_NAN : real ^ DVT_SIGN_BIT;
+    return (uint32_t)real << 1 > 0xff000000U ? 0x7fc00000U : real ^ 0x80000000U;
+}
+
 DVT_INLINE void dvt_items_move(const dvt_job *job, const dvt_items *items, int kind, int dst_size,
                                int src_size)
 {
@@ -65,6 +73,8 @@ DVT_INLINE void dvt_items_move(const dvt_job *job, const dvt_items *items, int k
     }
     DVT_UNROLL
     for (int k = 0; k < DVT_ITEMS; k++) {
+        if (kind == DVT_JOB_NEGATE)
+            x[k].lo = dvt_negate(x[k].lo, dst_size);
         if (kind == DVT_JOB_NARROW)
             x[k] = dvt_convert(x[k], DAVIT_TYPE_COMPLEX_FLOAT, DAVIT_TYPE_COMPLEX_DOUBLE);
         if (kind == DVT_JOB_WIDEN)
@@ -83,6 +93,10 @@ DVT_INLINE void dvt_move_plain(const dvt_job *job, const dvt_items *items)
         DVT_FOR_SIZE(size, DVT_COPY_UNITS);
     else if (job->kind == DVT_JOB_FILL)
         dvt_items_move(job, items, DVT_JOB_FILL, size, 0);
+    else if (job->kind == DVT_JOB_NEGATE && size == 8)
+        dvt_items_move(job, items, DVT_JOB_NEGATE, 8, 8);
+    else if (job->kind == DVT_JOB_NEGATE)
+        dvt_items_move(job, items, DVT_JOB_NEGATE, 4, 4);
     else if (job->kind == DVT_JOB_NARROW && size == 8)
         dvt_items_move(job, items, DVT_JOB_NARROW, 8, 16);
     else if (job->kind == DVT_JOB_NARROW)
@@ -94,9 +108,12 @@ DVT_INLINE void dvt_move_plain(const dvt_job *job, const dvt_items *items)
 #undef DVT_COPY_UNITS
 }
 
-DVT_INLINE void dvt_store_converted(char *address, dvt_bits x, const dvt_job *job)
+DVT_INLINE void dvt_store_converted(char *address, dvt_bits x, const dvt_job *job, bool adds)
 {
     x = dvt_convert_scaled(x, job->dst_type, job->src_type, dvt_as_double(job->value.lo));
+    if (adds)
+        x = dvt_update(dvt_load_grains(address, job->dst_size, job->dst_grain), x, DAVIT_OP_SUM,
+                       job->dst_type);
     dvt_store_grains(address, x, job->dst_size, job->dst_grain);
 }
 
@@ -113,7 +130,7 @@ DVT_INLINE void dvt_move_converting(const dvt_job *job, dvt_items *items)
     }
     DVT_KEEP_LOOP
     for (int done = 0; done < DVT_ITEMS && dvt_item_exists(items, done); done++) {
-        dvt_store_converted(job->dst + items->dst[0], x[0], job);
+        dvt_store_converted(job->dst + items->dst[0], x[0], job, job->kind == DVT_JOB_ADD);
         DVT_UNROLL
         for (int k = 1; k < DVT_ITEMS; k++) {
             x[k - 1] = x[k];
@@ -127,7 +144,7 @@ DVT_INLINE void dvt_move_items(const dvt_job *job, uint32_t block, uint32_t thre
     dvt_items items;
 
     dvt_items_find(&items, job, dvt_job_axes(job), block, thread);
-    if (plain || job->kind != DVT_JOB_CONVERT)
+    if (plain || job->kind < DVT_JOB_CONVERT)
         dvt_move_plain(job, &items);
     else
         dvt_move_converting(job, &items);
@@ -207,7 +224,7 @@ DVT_INLINE void dvt_tile_write_units(const dvt_job *job, const dvt_tile *tile, c
     if (converting) {
         DVT_KEEP_LOOP
         for (; b < end; b += step, offset += step * stride)
-            dvt_store_converted(dst + offset, dvt_load(shared + b * size, size), job);
+            dvt_store_converted(dst + offset, dvt_load(shared + b * size, size), job, false);
         return;
     }
     DVT_UNROLL

@@ -22,9 +22,11 @@ enum {
 typedef enum dvt_job_kind {
     DVT_JOB_COPY,
     DVT_JOB_FILL,
+    DVT_JOB_NEGATE, /* one aligned real */
     DVT_JOB_NARROW, /* one or two aligned doubles to floats */
     DVT_JOB_WIDEN,  /* and back */
     DVT_JOB_CONVERT,
+    DVT_JOB_ADD, /* converts, and adds to what is there */
     DVT_JOB_TILE /* a transpose of the first two axes, which may also convert */
 } dvt_job_kind;
 
@@ -84,7 +86,7 @@ typedef struct dvt_large_table {
 } dvt_large_table;
 
 /* A kept table up to this size can be read into shared memory in one step. */
-enum { DVT_BRIEF_WORDS = 2 * DVT_THREADS };
+enum { DVT_BRIEF_WORDS = 4 * DVT_THREADS };
 
 typedef struct dvt_kept_table {
     dvt_table_head head;

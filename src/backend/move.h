@@ -23,7 +23,7 @@ typedef struct dvt_axis {
  * positive.
  *
  * A raw move has DAVIT_TYPE_OPAQUE on both sides, and copies aligned units of 1, 2, 4, 8 or 16
- * bytes. Any other converts numbers, which may have any alignment. */
+ * bytes. Any other converts numbers, which may have any alignment, and may add them to dst. */
 typedef struct dvt_move {
     char *dst;
     const char *src; /* NULL in a raw move whose every unit is `value` */
@@ -31,6 +31,7 @@ typedef struct dvt_move {
     int64_t dst_size, src_size;
     double factor; /* 1 for none */
     dvt_bits value;
+    bool adds;
     int rank; /* at least 1 */
     dvt_axis axis[DVT_MOVE_RANK];
 } dvt_move;

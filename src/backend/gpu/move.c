@@ -74,10 +74,15 @@ static dvt_job_kind arrange(dvt_move *move)
 
     if (!move->src)
         return DVT_JOB_FILL;
+    if (move->adds)
+        return DVT_JOB_ADD;
     if (arrange_transpose(move))
         return DVT_JOB_TILE;
     if (dvt_move_is_raw(move))
         return DVT_JOB_COPY;
+    if (move->factor == -1 && to == from && (to == DAVIT_TYPE_DOUBLE || to == DAVIT_TYPE_FLOAT) &&
+        is_aligned(move))
+        return DVT_JOB_NEGATE;
     if (move->factor != 1 || dvt_is_integer(to) || dvt_is_integer(from) ||
         dvt_is_complex(to) != dvt_is_complex(from) || !is_aligned(move))
         return DVT_JOB_CONVERT;

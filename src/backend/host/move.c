@@ -140,11 +140,42 @@ CONVERT_LOOP(convert_any, p.move->dst_type, p.move->src_type, p.move->factor)
 CAST_LOOP(narrow, float, double, DAVIT_TYPE_FLOAT, DAVIT_TYPE_DOUBLE)
 CAST_LOOP(widen, double, float, DAVIT_TYPE_DOUBLE, DAVIT_TYPE_FLOAT)
 
+DVT_INLINE void add_row(char *dst, const char *src, dvt_axis row, int to, int from, double factor)
+{
+    const size_t size = (size_t)dvt_number_size(to);
+
+    for (int64_t i = 0; i < row.extent; i++) {
+        const dvt_bits x = dvt_host_load(src + i * row.src, (size_t)dvt_number_size(from));
+        const dvt_bits sum = dvt_update(dvt_host_load(dst + i * row.dst, size),
+                                        dvt_convert_scaled(x, to, from, factor), DAVIT_OP_SUM, to);
+        dvt_host_store(dst + i * row.dst, sum, size);
+    }
+}
+
+static void add_any(char *dst, const char *src, const plane *shape)
+{
+    const plane p = *shape;
+    const dvt_move move = *p.move;
+    const bool doubles = move.dst_type == DAVIT_TYPE_DOUBLE && move.src_type == DAVIT_TYPE_DOUBLE;
+
+    for (int64_t j = 0; j < p.outer.extent; j++) {
+        char *out = dst + j * p.outer.dst;
+        const char *in = src + j * p.outer.src;
+
+        if (doubles)
+            add_row(out, in, p.inner, DAVIT_TYPE_DOUBLE, DAVIT_TYPE_DOUBLE, move.factor);
+        else
+            add_row(out, in, p.inner, move.dst_type, move.src_type, move.factor);
+    }
+}
+
 static plane_loop *converting_loop(const dvt_move *move)
 {
     const davit_type to = move->dst_type;
     const davit_type from = move->src_type;
 
+    if (move->adds)
+        return add_any;
     if (to == DAVIT_TYPE_DOUBLE && from == DAVIT_TYPE_DOUBLE)
         return scale_doubles;
     if (move->factor == 1 && to == DAVIT_TYPE_FLOAT && from == DAVIT_TYPE_DOUBLE)

@@ -15,6 +15,8 @@ struct dvt_batch {
     dvt_program program;
     size_t
         local_bytes; /* all that it writes, if both sides of each pair are on that device; else 0 */
+    bool adds;       /* so it must not run twice */
+    dvt_batch *next; /* the next pass */
 };
 
 static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
@@ -23,11 +25,24 @@ static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
            plan->device == batch->device;
 }
 
-static davit_status plan_pair(dvt_batch *batch, size_t k, const davit_view *dst,
-                              const davit_view *src, const dvt_situation *situation)
+typedef struct pairs {
+    const davit_view *dst, *src;
+    const dvt_effect *effects; /* or NULL */
+    size_t count;
+} pairs;
+
+static int pass_of(const pairs *list, size_t k)
 {
-    dvt_plan *plan = &batch->plans[k];
-    const davit_status status = dvt_copy_check(plan, dst, src, NULL);
+    return list->effects ? list->effects[k].pass : 0;
+}
+
+static davit_status plan_pair(dvt_batch *batch, const pairs *list, size_t k,
+                              const dvt_situation *situation)
+{
+    static const dvt_effect none;
+    const dvt_effect *effect = list->effects ? &list->effects[k] : &none;
+    dvt_plan *plan = &batch->plans[batch->count++];
+    const davit_status status = dvt_effect_check(plan, &list->dst[k], &list->src[k], effect);
 
     if (status != DAVIT_SUCCESS) {
         char pair[32];
@@ -36,6 +51,7 @@ static davit_status plan_pair(dvt_batch *batch, size_t k, const davit_view *dst,
         return dvt_failed_in(status, pair);
     }
     dvt_plan_route(plan, situation);
+    batch->adds = batch->adds || effect->adds;
     if (batch->fused == 0)
         batch->device = plan->device;
     if (is_fused(batch, plan))
@@ -44,9 +60,15 @@ static davit_status plan_pair(dvt_batch *batch, size_t k, const davit_view *dst,
 }
 
 /* `batch` arrives zeroed, and needs release() whatever happens. */
-static davit_status plan_all(dvt_batch *batch, const davit_view *dst, const davit_view *src,
-                             size_t count, dvt_situation situation)
+static davit_status plan_pass(dvt_batch *batch, const pairs *list, int pass,
+                              dvt_situation situation)
 {
+    const davit_view *dst = list->dst;
+    const davit_view *src = list->src;
+    size_t count = 0;
+
+    for (size_t k = 0; k < list->count; k++)
+        count += pass_of(list, k) == pass;
     if (count == 0)
         return DAVIT_SUCCESS;
     DVT_NEED(dst);
@@ -55,10 +77,10 @@ static davit_status plan_all(dvt_batch *batch, const davit_view *dst, const davi
     batch->moves = batch->plans ? davit__heap_alloc(count, sizeof *batch->moves) : NULL;
     if (!batch->moves)
         return DAVIT_ERROR_OUT_OF_MEMORY;
-    batch->count = count;
     situation.fused = situation.fused || count > 1;
-    for (size_t k = 0; k < count; k++)
-        DVT_TRY(plan_pair(batch, k, &dst[k], &src[k], &situation));
+    for (size_t k = 0; k < list->count; k++)
+        if (pass_of(list, k) == pass)
+            DVT_TRY(plan_pair(batch, list, k, &situation));
     return DAVIT_SUCCESS;
 }
 
@@ -79,7 +101,7 @@ static davit_status run_fused(const dvt_batch *batch, dvt_stream *stream)
                           &site);
 }
 
-davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
+static davit_status run_pass(const dvt_batch *batch, dvt_stream *stream)
 {
     if (batch->fused > 0)
         DVT_TRY(run_fused(batch, stream));
@@ -91,10 +113,17 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
+davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
+{
+    for (; batch; batch = batch->next)
+        DVT_TRY(run_pass(batch, stream));
+    return DAVIT_SUCCESS;
+}
+
 /* No kernel runs while the copies are counted here, so they are counted all at once. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    if (batch->local_bytes == 0 || !batch->table || stream->queue.device != batch->device ||
+    if (batch->next || batch->local_bytes == 0 || !batch->table || stream->queue.device != batch->device ||
         DVT_LOGS(COPY))
         return dvt_stream_await(davit__batch_run(batch, stream), stream);
     dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
@@ -178,39 +207,63 @@ static davit_status upload_table(dvt_batch *batch, dvt_stream *stream)
     return status;
 }
 
+static davit_status keep_pass(dvt_batch **made, const pairs *list, int pass, dvt_stream *stream)
+{
+    dvt_situation situation = dvt_situation_of(stream, false);
+    dvt_batch *batch = *made = davit__heap_alloc(1, sizeof *batch);
+
+    if (!batch)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    situation.apart = situation.fused = true;
+    DVT_TRY(plan_pass(batch, list, pass, situation));
+    if (batch->fused == 0)
+        return DAVIT_SUCCESS;
+    batch->local_bytes = local_bytes(batch);
+    pair_short_rows(batch);
+    return !dvt_table->synchronous && batch->device == stream->queue.device
+               ? upload_table(batch, stream)
+               : DAVIT_SUCCESS;
+}
+
+davit_status davit__batch_create_with(dvt_batch **batch, const davit_view *dst,
+                                      const davit_view *src, const dvt_effect *effects,
+                                      size_t count, dvt_stream *stream)
+{
+    const pairs list = {dst, src, effects, count};
+    dvt_batch *first = NULL;
+    dvt_batch **place = &first;
+    int last = 0;
+
+    for (size_t k = 0; k < count; k++)
+        last = pass_of(&list, k) > last ? pass_of(&list, k) : last;
+    for (int pass = 0; pass <= last; pass++, place = &(*place)->next) {
+        const davit_status status = keep_pass(place, &list, pass, stream);
+
+        if (status != DAVIT_SUCCESS) {
+            davit__batch_destroy(first, stream);
+            return status;
+        }
+    }
+    *batch = first;
+    return DAVIT_SUCCESS;
+}
+
 davit_status davit__batch_create(dvt_batch **batch, const davit_view *dst, const davit_view *src,
                                  size_t count, dvt_stream *stream)
 {
-    dvt_situation situation = dvt_situation_of(stream, false);
-    dvt_batch *made = davit__heap_alloc(1, sizeof *made);
-
-    if (!made)
-        return DAVIT_ERROR_OUT_OF_MEMORY;
-    situation.apart = situation.fused = true;
-
-    davit_status status = plan_all(made, dst, src, count, situation);
-
-    if (status == DAVIT_SUCCESS && made->fused > 0) {
-        made->local_bytes = local_bytes(made);
-        pair_short_rows(made);
-        if (!dvt_table->synchronous && made->device == stream->queue.device)
-            status = upload_table(made, stream);
-    }
-    if (status == DAVIT_SUCCESS)
-        *batch = made;
-    else
-        davit__batch_destroy(made, stream);
-    return status;
+    return davit__batch_create_with(batch, dst, src, NULL, count, stream);
 }
 
 void davit__batch_destroy(dvt_batch *batch, dvt_stream *stream)
 {
-    if (batch)
+    for (dvt_batch *next; batch; batch = next) {
+        next = batch->next;
         release(batch, stream);
-    davit__heap_free(batch);
+        davit__heap_free(batch);
+    }
 }
 
-/* Whether the batch's table is all of it. */
+/* Whether a pass's table is all of it. */
 static bool is_one_kernel(const dvt_batch *batch)
 {
     for (size_t k = 0; k < batch->count; k++)
@@ -229,7 +282,8 @@ static dvt_program program_of(const dvt_batch *batch)
 
 static bool is_fusable(dvt_exchange exchange, const dvt_batch *pack, const dvt_batch *unpack)
 {
-    if (!pack || !unpack || !is_one_kernel(pack) || !is_one_kernel(unpack))
+    if (!pack || !unpack || unpack->adds || unpack->next || !is_one_kernel(pack) ||
+        !is_one_kernel(unpack))
         return false;
     exchange.pack = pack->program;
     exchange.unpack = unpack->program;
@@ -241,16 +295,26 @@ davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack
 {
     if (exchange->signals.hopeful && !is_fusable(*exchange, pack, unpack))
         exchange->signals.hopeful = exchange->receives = false;
-    if (exchange->receives && unpack && !is_one_kernel(unpack))
-        return davit__fail(DAVIT_ERROR_UNSUPPORTED,
-                           "a kernel does not reach all that the queued call writes");
+    for (const dvt_batch *pass = unpack; exchange->receives && pass; pass = pass->next)
+        if (!is_one_kernel(pass))
+            return davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                               "a kernel does not reach all that the queued call writes");
     if (exchange->sends && pack && is_one_kernel(pack))
         exchange->pack = program_of(pack);
     else if (exchange->sends && pack)
         DVT_TRY(davit__batch_run(pack, stream));
     if (exchange->receives && unpack)
         exchange->unpack = program_of(unpack);
-    return dvt_table->exchange->queue(exchange, stream->queue);
+    DVT_TRY(dvt_table->exchange->queue(exchange, stream->queue));
+    for (const dvt_batch *pass = exchange->receives && unpack ? unpack->next : NULL; pass;
+         pass = pass->next) {
+        dvt_program program = program_of(pass);
+
+        program.skip = exchange->signals.failed;
+        if (program.entries > 0)
+            DVT_TRY(dvt_table->move->run_encoded(&program, stream->queue));
+    }
+    return DAVIT_SUCCESS;
 }
 
 static davit_status perform(const dvt_batch *batch, dvt_stream *stream, davit_stream handle)
@@ -277,7 +341,7 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
         return davit__fail(DAVIT_ERROR_ARGUMENT, "count is %d, which is negative", count);
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
 
-    davit_status status = plan_all(&batch, dst, src, count, dvt_situation_of(stream, !handle));
+    davit_status status = plan_pass(&batch, &(pairs){dst, src, NULL, (size_t)count}, 0, dvt_situation_of(stream, !handle));
 
     if (status == DAVIT_SUCCESS)
         status = perform(&batch, stream, handle);

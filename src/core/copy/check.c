@@ -126,8 +126,9 @@ davit_status davit__view_locate(int64_t *count, dvt_place *place, const davit_vi
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
-                            const double *factor)
+/* Leaves the move as the views have it. */
+static davit_status pair(dvt_plan *plan, const davit_view *dst, const davit_view *src,
+                         bool computes)
 {
     dvt_operand to;
     dvt_operand from;
@@ -135,16 +136,42 @@ davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_v
     DVT_TRY(dvt_operand_check(&to, dst, "dst"));
     DVT_TRY(dvt_operand_check(&from, src, "src"));
     DVT_TRY(dvt_types_check(dst, src));
-    if (factor)
+    if (computes)
         DVT_TRY(dvt_number_check(src, "src"));
     DVT_TRY(dvt_shapes_check(&plan->move, &to, &from));
     plan->dst = to.place;
     plan->src = from.place;
-    if (to.empty)
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
+                            const double *factor)
+{
+    DVT_TRY(pair(plan, dst, src, factor != NULL));
+    if (plan->move.rank == 0)
         return DAVIT_SUCCESS;
     plan->move.factor = factor ? *factor : 1;
     dvt_move_simplify(&plan->move);
     return dvt_writes_check(&plan->move);
+}
+
+davit_status dvt_effect_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
+                              const dvt_effect *effect)
+{
+    dvt_move *move = &plan->move;
+
+    DVT_TRY(pair(plan, dst, src, effect->negates || effect->adds));
+    if (move->rank == 0)
+        return DAVIT_SUCCESS;
+    move->factor = effect->negates ? -1 : 1;
+    move->adds = effect->adds;
+    if (effect->fills) {
+        dvt_move_drop_source(move);
+        dvt_move_repeat(move, &effect->value, dst->element_size);
+    } else {
+        dvt_move_simplify(move);
+    }
+    return dvt_writes_check(move);
 }
 
 static bool is_ordinary(const void *address, size_t bytes)

@@ -35,6 +35,8 @@ davit_status dvt_target_check(const dvt_operand *dst);
 /* All of the above for dst = src, or dst = *factor * src. */
 davit_status dvt_copy_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
                             const double *factor);
+davit_status dvt_effect_check(dvt_plan *plan, const davit_view *dst, const davit_view *src,
+                              const dvt_effect *effect);
 
 /* The same for contiguous bytes, in a fraction of the time. */
 davit_status dvt_bytes_check(dvt_plan *plan, void *dst, const void *src, size_t bytes);

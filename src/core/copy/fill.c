@@ -16,22 +16,9 @@ static davit_status check_target(dvt_plan *plan, const davit_view *dst)
     plan->dst = plan->src = operand.place;
     if (operand.empty)
         return DAVIT_SUCCESS;
-    move->src = NULL;
-    for (int k = 0; k < move->rank; k++)
-        move->axis[k].src = 0;
+    dvt_move_drop_source(move);
     dvt_move_order(move, false);
     return dvt_writes_check(move);
-}
-
-/* Repeats the first `period` bytes of `element` all through the move's value. */
-static void set_pattern(dvt_move *move, const unsigned char *element, size_t period)
-{
-    unsigned char pattern[sizeof move->value];
-
-    for (size_t k = 0; k < sizeof pattern; k++)
-        pattern[k] = element[k % period];
-    memcpy(&move->value, pattern, sizeof pattern);
-    dvt_move_simplify(move);
 }
 
 /* The largest power of two, up to 16, at whose multiples all elements start and end. */
@@ -160,7 +147,7 @@ davit_status dvt_fill(const davit_view *dst, const void *value, davit_type type,
 
     if (memcmp(value, (const char *)value + period, dst->element_size - period) != 0)
         return broadcast(&plan, dst, value, handle);
-    set_pattern(&plan.move, value, period);
+    dvt_move_repeat(&plan.move, value, period);
     return fill_pattern(&plan, handle);
 }
 
@@ -171,7 +158,7 @@ static davit_status fill_bytes(const davit_view *dst, unsigned char value, davit
     DVT_TRY(check_target(&plan, dst));
     if (plan.move.rank == 0)
         return dvt_plan_perform(&plan, handle);
-    set_pattern(&plan.move, &value, 1);
+    dvt_move_repeat(&plan.move, &value, 1);
     return fill_pattern(&plan, handle);
 }
 

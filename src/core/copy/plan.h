@@ -41,6 +41,11 @@ void dvt_move_order(dvt_move *move, bool by_source);
 /* Gives a move the form that backend/move.h describes. */
 void dvt_move_simplify(dvt_move *move);
 
+/* These make a move a fill. The second repeats the first `period` bytes of `element` all through
+ * its value, and simplifies it. */
+void dvt_move_drop_source(dvt_move *move);
+void dvt_move_repeat(dvt_move *move, const void *element, size_t period);
+
 /* The simplified move of contiguous bytes. */
 void dvt_move_of_bytes(dvt_move *move, void *dst, const void *src, int64_t bytes);
 

@@ -31,8 +31,22 @@ davit_status davit__upload_aside(void *dst, const void *src, size_t bytes, int d
 /* davit__upload() into a new buffer, for davit__buffer_free(). */
 davit_status davit__table_create(void **table, const void *data, size_t bytes, dvt_stream *stream);
 
-/* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL. A
- * hopeful one that is too large for that only sends, and is changed to say so. */
+/* What a pair of a batch does, if not just dst = src. */
+typedef struct dvt_effect {
+    bool negates, adds; /* numbers */
+    bool fills; /* with `value`: dst has aligned elements of 1, 2, 4, 8 or 16 bytes, and is src too */
+    int pass;   /* pairs run in the order of their passes, from 0, and may overlap across them */
+    dvt_bits value;
+} dvt_effect;
+
+/* davit__batch_create() with an effect for each pair. Each pass is a kernel. */
+davit_status davit__batch_create_with(dvt_batch **batch, const davit_view *dst,
+                                      const davit_view *src, const dvt_effect *effects,
+                                      size_t count, dvt_stream *stream);
+
+/* Queues the halves of an exchange, after filling in its programs. Either batch may be NULL, and
+ * `pack` has one pass. A hopeful one that is too large for that only sends, and is changed to say
+ * so. */
 davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
                                    const dvt_batch *unpack, dvt_stream *stream);
 

@@ -49,6 +49,7 @@ bool dvt_move_pair(dvt_move *move, const davit_view *dst, const davit_view *src)
     move->src_size = (int64_t)src->element_size;
     move->factor = 1;
     move->value = dvt_bits_of(0, 0);
+    move->adds = false;
     if (dst->rank == 1)
         fold_line(move, src, dst->stride[0], true);
     else if (src->rank == 1)
@@ -145,7 +146,7 @@ static bool keeps_bits(const dvt_move *move)
 {
     const bool integers = dvt_is_integer(move->dst_type) && dvt_is_integer(move->src_type);
 
-    return move->factor == 1 &&
+    return move->factor == 1 && !move->adds &&
            (move->dst_type == move->src_type || (integers && move->dst_size == move->src_size));
 }
 
@@ -156,6 +157,23 @@ void dvt_move_simplify(dvt_move *move)
         move->dst_type = move->src_type = DAVIT_TYPE_OPAQUE;
         widen_units(move);
     }
+}
+
+void dvt_move_drop_source(dvt_move *move)
+{
+    move->src = NULL;
+    for (int k = 0; k < move->rank; k++)
+        move->axis[k].src = 0;
+}
+
+void dvt_move_repeat(dvt_move *move, const void *element, size_t period)
+{
+    unsigned char pattern[sizeof move->value];
+
+    for (size_t k = 0; k < sizeof pattern; k++)
+        pattern[k] = ((const unsigned char *)element)[k % period];
+    memcpy(&move->value, pattern, sizeof pattern);
+    dvt_move_simplify(move);
 }
 
 void dvt_move_of_bytes(dvt_move *move, void *dst, const void *src, int64_t bytes)
@@ -187,6 +205,7 @@ void dvt_move_to_buffer(dvt_move *leg, const dvt_move *move, char *buffer, bool 
 {
     *leg = *move;
     leg->dst = buffer;
+    leg->adds = false;
     if (!convert_first) {
         leg->dst_type = leg->src_type;
         leg->dst_size = leg->src_size;
