@@ -3,7 +3,8 @@
  * They name their neighbours once, and for each exchange list the pieces that leave and arrive. The
  * engine packs all that leaves in one kernel, sends one message a neighbour over that neighbour's
  * transport, and unpacks in one kernel. Between two ranks, the nth piece that one sends is the nth
- * that the other receives. No piece may overlap one that is received.
+ * that the other receives. No piece may overlap one that is received, unless both are added, in
+ * different passes.
  *
  * An exchange is: dvt_engine_begin(), dvt_key_add() and dvt_key_add_view() for all that shapes the
  * pieces, dvt_engine_prepare(), and then dvt_engine_run() or start and finish. The pieces are
@@ -14,6 +15,7 @@
 #ifndef DVT_MPI_ENGINE_H
 #define DVT_MPI_ENGINE_H
 
+#include "core/copy/private.h"
 #include "mpi/comm.h"
 
 typedef struct dvt_engine dvt_engine;
@@ -107,12 +109,19 @@ davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_vi
 davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const char *what);
 
 /* Makes the key's pieces the ones of the next exchange. For a new key it calls `list`, which calls
- * the three after it. */
+ * the five after it. */
 davit_status dvt_engine_prepare(dvt_engine *engine,
                                 davit_status (*list)(dvt_engine *engine, const void *context),
                                 const void *context);
 davit_status dvt_engine_send(dvt_engine *engine, const dvt_piece *piece);
 davit_status dvt_engine_receive(dvt_engine *engine, const dvt_piece *piece);
+
+/* Receives a piece that changes sign, or is added to what is there. */
+davit_status dvt_engine_receive_with(dvt_engine *engine, const dvt_piece *piece,
+                                     const dvt_effect *effect);
+
+/* Has the pack set each element of a view to the number or the bytes at `element`. */
+davit_status dvt_engine_fill(dvt_engine *engine, const davit_view *view, const void *element);
 
 /* Has the received pieces combined in the order of their ranks. There is at most one from each, and
  * all are one contiguous view that kernels reach, which may also be a piece that is sent. */

@@ -95,6 +95,7 @@ typedef struct dvt_link {
 /* A piece, and its place in its link's message. */
 typedef struct dvt_item {
     dvt_piece piece;
+    dvt_effect effect;
     size_t wire_size;
     size_t offset;
 } dvt_item;
@@ -136,6 +137,7 @@ typedef struct dvt_schedule {
     bool combines;
     davit_op op;
     char *scratch; /* for pieces that cannot be read where they arrive */
+    dvt_items fills;
     dvt_binding bindings[2];
     size_t link_count;
     dvt_part parts[]; /* one a link, then this rank's own */

@@ -8,30 +8,41 @@ enum { SCRATCH_ALIGNMENT = 256 };
 typedef struct pairs {
     davit_view *dst;
     davit_view *src;
+    dvt_effect *effects;
     size_t count;
 } pairs;
 
 static davit_status pairs_open(pairs *list, const dvt_engine *engine)
 {
-    size_t most = 0;
+    size_t most = engine->current->fills.count;
 
     for (const dvt_part *part = engine->current->parts; part <= dvt_part_of(engine, NULL); part++)
         most += part->sends.count > part->receives.count ? part->sends.count : part->receives.count;
-    davit_view *views = davit__heap_resize(NULL, 2 * most + 1, sizeof *views);
-    *list = (pairs){views, views ? views + most : NULL, 0};
-    return views ? DAVIT_SUCCESS : DAVIT_ERROR_OUT_OF_MEMORY;
+    davit_view *views = davit__heap_resize(NULL, most + 1, 2 * sizeof *views + sizeof(dvt_effect));
+    if (!views)
+        return DAVIT_ERROR_OUT_OF_MEMORY;
+    *list = (pairs){views, views + most, (dvt_effect *)(views + 2 * most), 0};
+    return DAVIT_SUCCESS;
 }
 
 static void add(pairs *list, davit_view dst, davit_view src)
 {
+    list->effects[list->count] = (dvt_effect){0};
     list->dst[list->count] = dst;
     list->src[list->count++] = src;
+}
+
+/* The copy that ends in a received piece. */
+static void add_arrival(pairs *list, const dvt_item *item, davit_view src)
+{
+    add(list, item->piece.view, src);
+    list->effects[list->count - 1] = item->effect;
 }
 
 static davit_status pairs_close(dvt_batch **batch, const pairs *list, const dvt_engine *engine)
 {
     const davit_status status =
-        list->count ? davit__batch_create(batch, list->dst, list->src, list->count, engine->stream)
+        list->count ? davit__batch_create_with(batch, list->dst, list->src, list->effects, list->count, engine->stream)
                     : DAVIT_SUCCESS;
 
     davit__heap_free(list->dst);
@@ -53,14 +64,15 @@ static davit_view packed(const dvt_item *item, char *message)
     return view;
 }
 
-/* What a rank sends itself is one copy, unless it must take the wire's type or shape on the way. */
+/* What a rank sends itself is one copy, unless it must take the wire's type or shape on the way, or
+ * be added in its turn. */
 static bool goes_straight(const dvt_part *own, size_t k)
 {
     const dvt_piece *sent = &own->sends.at[k].piece;
     const davit_view *from = &sent->view;
     const davit_view *to = &own->receives.at[k].piece.view;
 
-    if (sent->wire != from->type || sent->wire != to->type)
+    if (sent->wire != from->type || sent->wire != to->type || own->receives.at[k].effect.adds)
         return false;
     /* Flat pieces agree only on their counts, and a copy cannot join any two shapes. */
     return !sent->flat || from->rank == 1 || to->rank == 1 ||
@@ -101,10 +113,12 @@ static void list_sends(pairs *list, const dvt_engine *engine, const dvt_link *li
         if (link)
             add(list, packed(item, message), item->piece.view);
         else if (goes_straight(part, k))
-            add(list, part->receives.at[k].piece.view, item->piece.view);
+            add_arrival(list, &part->receives.at[k], item->piece.view);
         else
             add(list, packed(item, engine->current->scratch), item->piece.view);
     }
+    for (size_t k = 0; k < engine->current->fills.count && !link; k++)
+        add_arrival(list, &engine->current->fills.at[k], engine->current->fills.at[k].piece.view);
 }
 
 davit_status dvt_link_pack(dvt_engine *engine, const dvt_link *link, char *message)
@@ -140,11 +154,11 @@ static void list_receives(pairs *list, const dvt_engine *engine)
     EACH_LINK (link, engine) {
         const dvt_items *receives = &dvt_part_of(engine, link)->receives;
         for (const dvt_item *item = receives->at; item < receives->at + receives->count; item++)
-            add(list, item->piece.view, packed(item, message_of(link)));
+            add_arrival(list, item, packed(item, message_of(link)));
     }
     for (size_t k = 0; k < own->receives.count; k++)
         if (!goes_straight(own, k))
-            add(list, own->receives.at[k].piece.view,
+            add_arrival(list, &own->receives.at[k],
                 packed(&own->receives.at[k], engine->current->scratch));
 }
 

@@ -116,9 +116,9 @@ static uint64_t sign(uint64_t signature, const dvt_item *item, int64_t count)
     return signature;
 }
 
-static davit_status add_item(dvt_items *items, const dvt_piece *piece)
+static davit_status add_item(dvt_items *items, const dvt_piece *piece, const dvt_effect *effect)
 {
-    dvt_item item = {.piece = *piece};
+    dvt_item item = {.piece = *piece, .effect = *effect};
     int64_t count = 0;
     int64_t low = 0;
     int64_t high = 0;
@@ -146,24 +146,50 @@ static davit_status add_item(dvt_items *items, const dvt_piece *piece)
     return DAVIT_SUCCESS;
 }
 
-static davit_status add_piece(dvt_engine *engine, const dvt_piece *piece, bool leaves)
+static davit_status add_piece(dvt_engine *engine, const dvt_piece *piece, const dvt_effect *effect, bool leaves)
 {
     const dvt_link *link = dvt_link_find(engine, piece->rank);
 
     if (!link && piece->rank != engine->comm->rank)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "rank %d is no neighbour", piece->rank);
     dvt_part *part = dvt_part_of(engine, link);
-    return add_item(leaves ? &part->sends : &part->receives, piece);
+    return add_item(leaves ? &part->sends : &part->receives, piece, effect);
 }
 
 davit_status dvt_engine_send(dvt_engine *engine, const dvt_piece *piece)
 {
-    return add_piece(engine, piece, true);
+    return add_piece(engine, piece, &(dvt_effect){0}, true);
 }
 
 davit_status dvt_engine_receive(dvt_engine *engine, const dvt_piece *piece)
 {
-    return add_piece(engine, piece, false);
+    return add_piece(engine, piece, &(dvt_effect){0}, false);
+}
+
+davit_status dvt_engine_receive_with(dvt_engine *engine, const dvt_piece *piece,
+                                     const dvt_effect *effect)
+{
+    return add_piece(engine, piece, effect, false);
+}
+
+/* An element that is not aligned to its size is filled in parts that are. */
+davit_status dvt_engine_fill(dvt_engine *engine, const davit_view *view, const void *element)
+{
+    dvt_piece part = {engine->comm->rank, *view, DAVIT_TYPE_OPAQUE, false};
+    size_t bits = sizeof(dvt_bits) | (uintptr_t)view->data | view->element_size;
+
+    for (int axis = 0; axis < view->rank; axis++)
+        bits |= (size_t)view->stride[axis];
+    part.view.type = DAVIT_TYPE_OPAQUE;
+    part.view.element_size = bits & (0 - bits);
+    for (size_t at = 0; at < view->element_size; at += part.view.element_size) {
+        dvt_effect effect = {.fills = true};
+
+        part.view.data = (char *)view->data + at;
+        memcpy(&effect.value, (const char *)element + at, part.view.element_size);
+        DVT_TRY(add_item(&engine->current->fills, &part, &effect));
+    }
+    return DAVIT_SUCCESS;
 }
 
 void dvt_engine_combine(dvt_engine *engine, davit_op op)
@@ -182,6 +208,7 @@ void dvt_schedule_destroy(dvt_schedule *schedule, dvt_stream *stream)
         davit__heap_free(schedule->parts[k].sends.at);
         davit__heap_free(schedule->parts[k].receives.at);
     }
+    davit__heap_free(schedule->fills.at);
     davit__buffer_free(schedule->scratch, stream);
     davit__heap_free(schedule->key);
     davit__heap_free(schedule);
