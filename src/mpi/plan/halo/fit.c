@@ -82,10 +82,12 @@ static davit_status measure(dvt_line *along, const dvt_halo_job *job, int field,
                       ghosts + (block < 0 ? 0 : along->inner));
 
     /* The neighbour on one side fills its ghosts of the other side from this block. */
-    for (int side = DVT_LOWER; side <= DVT_UPPER; side++) {
-        const int64_t reach = job->depth[axis][!side];
+    for (int side = DVT_LOWER; side <= DVT_UPPER && !halo->traced; side++) {
+        const int64_t reach = dvt_least(job->depth[axis][!side], dvt_wraps(halo, axis) ? 1 : ghosts);
         if (!is_wall(halo, axis, side) && reach > 0 && reach + along->shared > along->inner)
-            return misfit(job, field, along, "a block that is as wide as its halo",
+            return misfit(job, field, along,
+                          "a block that is as wide as its halo; for a narrower one, give a "
+                          "Cartesian plan its `block`, or make it on a grid",
                           ghosts + reach + along->shared);
     }
     return DAVIT_SUCCESS;
@@ -178,19 +180,14 @@ static davit_status check_no_spare_plane(dvt_line (*lines)[DVT_AXES], const dvt_
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
+static davit_status fit_undescribed(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
 {
     for (int field = 0; field < job->count; field++) {
-        dvt_place place;
-        int64_t count = 0;
-        /* Ghosts that are also cells would be written while they are read. */
-        DVT_TRY(davit__view_locate(&count, &place, &job->fields[field], true, "a field"));
         for (int axis = 0; axis < job->halo->axes; axis++) {
             DVT_TRY(find_axis(lines[field], job, field, axis));
             DVT_TRY(measure(&lines[field][axis], job, field, axis));
         }
     }
-    DVT_TRY(dvt_fields_check_apart(job->fields, job->count));
     for (int axis = 0; axis < job->halo->axes; axis++) {
         if (job->halo->site.block[axis] >= 0) {
             if (!job->options.shared)
@@ -203,5 +200,108 @@ davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
     for (int axis = 0; job->count > 0 && axis < job->halo->axes; axis++)
         if (is_crossed(job, axis))
             remember_block(&job->halo->told[axis], lines[0][axis].inner - lines[0][axis].shared);
+    return DAVIT_SUCCESS;
+}
+
+/* Described fields. */
+
+size_t dvt_halo_arrays(const dvt_halo_job *job)
+{
+    const dvt_halo *halo = job->halo;
+
+    return halo->described ? (size_t)halo->block_count * (size_t)halo->field_count
+                           : (size_t)job->count;
+}
+
+static bool is_stacked(const dvt_halo_job *job)
+{
+    return dvt_halo_arrays(job) > (size_t)job->count;
+}
+
+davit_view dvt_halo_array(const dvt_halo_job *job, size_t array)
+{
+    davit_view view = job->fields[array % (size_t)job->count];
+
+    if (is_stacked(job)) {
+        view.rank--;
+        if (view.data)
+            view.data = (char *)view.data +
+                        (int64_t)(array / (size_t)job->count) * view.stride[view.rank];
+    }
+    return view;
+}
+
+static davit_status check_count(const dvt_halo_job *job)
+{
+    const dvt_halo *halo = job->halo;
+
+    if (job->options.shared || job->options.field_axes)
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "the plan has described its fields: leave `shared` and `field_axes` out");
+    if (job->count != halo->field_count && (size_t)job->count != dvt_halo_arrays(job))
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "there are %d arrays, but the plan has %d fields on each of %d blocks",
+                           job->count, halo->field_count, halo->block_count);
+    for (int field = 0; field < job->count && is_stacked(job); field++) {
+        const davit_view *view = &job->fields[field];
+        if (view->rank <= halo->axes || view->extent[view->rank - 1] != halo->block_count)
+            return davit__fail(DAVIT_ERROR_SHAPE,
+                               "field %d of %d needs a last axis for the rank's %d blocks; or pass "
+                               "an array for each block",
+                               field + 1, job->count, halo->block_count);
+    }
+    return DAVIT_SUCCESS;
+}
+
+static davit_status fit_described(dvt_line *lines, const dvt_halo_job *job, size_t array)
+{
+    const dvt_halo *halo = job->halo;
+    const int block = (int)(array / (size_t)halo->field_count);
+    const int field = (int)(array % (size_t)halo->field_count);
+    const davit_halo_field *described = &halo->described[field];
+    const davit_view view = dvt_halo_array(job, array);
+
+    for (int axis = 0; axis < halo->axes; axis++) {
+        const int own = described->axes[axis];
+        if (own >= view.rank)
+            return davit__fail(DAVIT_ERROR_SHAPE, "field %d of %d has %d axes, and so no axis %d",
+                               field + 1, halo->field_count, view.rank, own + 1);
+
+        const int64_t padding = davit__view_padding(&view, own);
+        const int64_t extent = view.extent[own] - padding;
+        const int64_t shared = described->stagger[axis] == DAVIT_STAGGER_BOTH;
+        const int64_t inner = halo->blocks[block].extent[axis] + shared;
+        const int64_t needed = inner + ghosts_of(halo, axis);
+        if (extent < needed || (extent > needed && !described->padded))
+            return davit__fail(DAVIT_ERROR_SHAPE,
+                               "field %d of %d has extent %" PRId64 " on axis %d of %d, but block "
+                               "%d of %d and its ghosts have %" PRId64 " points%s",
+                               field + 1, halo->field_count, extent, own + 1, view.rank, block + 1,
+                               halo->block_count, needed,
+                               extent > needed ? ": describe its stagger, or that it is padded"
+                                               : "");
+        lines[axis] = (dvt_line){
+            own, (view.stride[own] < 0 ? padding : 0) + halo->width[axis][DVT_LOWER], inner, shared};
+    }
+    return DAVIT_SUCCESS;
+}
+
+davit_status dvt_halo_fit(dvt_line (*lines)[DVT_AXES], const dvt_halo_job *job)
+{
+    for (int field = 0; field < job->count; field++) {
+        dvt_place place;
+        int64_t count = 0;
+        /* Ghosts that are also cells would be written while they are read. */
+        DVT_TRY(davit__view_locate(&count, &place, &job->fields[field], true, "a field"));
+        if (job->reverse && job->fields[field].type == DAVIT_TYPE_OPAQUE)
+            return davit__fail(DAVIT_ERROR_TYPE, "field %d of %d is opaque, and cannot be added",
+                               field + 1, job->count);
+    }
+    DVT_TRY(dvt_fields_check_apart(job->fields, job->count));
+    if (!job->halo->described)
+        return fit_undescribed(lines, job);
+    DVT_TRY(check_count(job));
+    for (size_t array = 0; array < dvt_halo_arrays(job); array++)
+        DVT_TRY(fit_described(lines[array], job, array));
     return DAVIT_SUCCESS;
 }

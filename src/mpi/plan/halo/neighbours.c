@@ -1,4 +1,5 @@
-/* Who lies around a rank, and whether they all see it the same way. */
+/* Who lies around a rank, whether they all see it the same way, and what they then exchange. */
+#include "backend/move.h"
 #include "mpi/plan/halo/halo.h"
 #include <inttypes.h>
 
@@ -26,8 +27,6 @@ static davit_status ask_topology(dvt_halo *halo)
 
 davit_status dvt_halo_find_faces(dvt_halo *halo, const int *given)
 {
-    for (int direction = 0; direction < DVT_DIRECTIONS; direction++)
-        halo->site.neighbours[direction] = MPI_PROC_NULL;
     if (!given)
         return ask_topology(halo);
     for (int k = 0; k < 2 * halo->axes; k++) {
@@ -139,4 +138,89 @@ davit_status dvt_halo_meet(dvt_halo *halo)
             halo->site = met.own; /* what the last round learnt has not been checked */
     }
     return DAVIT_SUCCESS;
+}
+
+/* Transfers. */
+
+static int64_t wall_depth(const dvt_halo_job *job, int axis, int side)
+{
+    const dvt_halo *halo = job->halo;
+    const bool wall = halo->site.neighbours[dvt_face(axis, side)] == MPI_PROC_NULL;
+
+    return wall && halo->along_walls ? job->depth[axis][side] : 0;
+}
+
+/* Fills in the axes from `axis` on. Ghosts beyond the block's length go round it again. */
+static void mirror(dvt_records *list, dvt_transfer transfer, const dvt_halo_job *job,
+                   const dvt_line *lines, int axis)
+{
+    if (axis == job->halo->axes) {
+        dvt_records_add(list, &transfer, sizeof transfer);
+        return;
+    }
+
+    const int offset = dvt_offset(transfer.direction, axis);
+    const int64_t cells = lines[axis].inner - lines[axis].shared;
+    const int64_t depth = job->depth[axis][offset > 0];
+
+    if (offset == 0) {
+        transfer.layer[axis] = transfer.from[axis] = -wall_depth(job, axis, DVT_LOWER);
+        transfer.extent[axis] =
+            lines[axis].inner - transfer.from[axis] + wall_depth(job, axis, DVT_UPPER);
+        mirror(list, transfer, job, lines, axis + 1);
+        return;
+    }
+
+    const int64_t lap = dvt_wraps(job->halo, axis) ? cells : depth;
+    for (int64_t layer = 0; layer < depth; layer += lap) {
+        transfer.layer[axis] = layer;
+        transfer.extent[axis] = dvt_least(lap, depth - layer);
+        transfer.from[axis] = offset < 0 ? cells - transfer.extent[axis] : lines[axis].shared;
+        mirror(list, transfer, job, lines, axis + 1);
+    }
+}
+
+/* What was traced for a field in the cells holds for one with shared planes, which only come
+ * between the block's cells and its upper ghosts. */
+static void stretch(dvt_records *list, const dvt_records *traced, int field, const dvt_line *lines,
+                    int axes)
+{
+    for (size_t k = 0; k < traced->count; k++) {
+        dvt_transfer transfer = ((const dvt_transfer *)traced->at)[k];
+
+        transfer.field = transfer.owner_field = field;
+        for (int axis = 0; axis < axes; axis++) {
+            const int offset = dvt_offset(transfer.direction, axis);
+            transfer.extent[axis] += offset == 0 ? lines[axis].shared : 0;
+            transfer.from[axis] += offset > 0 ? lines[axis].shared : 0;
+        }
+        dvt_records_add(list, &transfer, sizeof transfer);
+    }
+}
+
+void dvt_halo_surround(dvt_transfers *transfers, const dvt_halo_job *job, int field,
+                       const dvt_line *lines)
+{
+    const dvt_halo *halo = job->halo;
+
+    if (halo->traced) {
+        stretch(&transfers->takes, &halo->transfers.takes, field, lines, halo->axes);
+        stretch(&transfers->gives, &halo->transfers.gives, field, lines, halo->axes);
+        return;
+    }
+    /* The ghosts in a direction are filled from there, and the opposite neighbour's from here. */
+    for (int direction = DVT_DIRECTIONS - 1; direction >= 0; direction--) {
+        dvt_transfer transfer = {.rank = halo->site.neighbours[direction],
+                                 .field = field,
+                                 .owner_field = field,
+                                 .axis = {0, 1, 2},
+                                 .step = {1, 1, 1},
+                                 .direction = (int8_t)direction};
+
+        if (transfer.rank != MPI_PROC_NULL)
+            mirror(&transfers->takes, transfer, job, lines, 0);
+        transfer.rank = halo->site.neighbours[dvt_opposite(direction)];
+        if (transfer.rank != MPI_PROC_NULL)
+            mirror(&transfers->gives, transfer, job, lines, 0);
+    }
 }
