@@ -11,7 +11,7 @@ bench_libbench_la_SOURCES = bench/bench.h bench/driver.c bench/options.c bench/p
     bench/cases/alloc.c bench/cases/cases.h bench/cases/copy.c bench/cases/latency.c \
     bench/cases/footprint.c bench/cases/sweep.c \
     bench/cases/table.c bench/sides/davit_side.c bench/sides/davit_side.h bench/sides/host.c \
-    bench/sides/side.h bench/sides/stencil.h bench/cases/kernel.c
+    bench/sides/side.h bench/sides/stencil.h bench/sides/walls.h bench/cases/kernel.c
 bench_libbench_la_CPPFLAGS = $(bench_cppflags)
 bench_libbench_la_LDFLAGS =
 bench_cppflags = $(AM_CPPFLAGS)
@@ -23,7 +23,7 @@ bench_libbench_la_SOURCES += bench/cases/halo.c bench/sides/davit_halo.c bench/s
     bench/sides/grid.c bench/sides/host_halo.c bench/cases/traffic.c bench/sides/traffic.h \
     bench/sides/davit_traffic.c bench/sides/host_traffic.c bench/cases/step.c \
     bench/sides/step.h bench/sides/davit_comm.c bench/sides/davit_comm.h bench/sides/davit_step.c \
-    bench/cases/mesh.c bench/sides/host_mesh.c
+    bench/cases/mesh.c bench/sides/host_mesh.c bench/cases/walls.c
 bench_cppflags += -DBENCH_MPI $(MPI_CPPFLAGS)
 bench_objects += libdavit-mpi.la
 bench_libs += $(MPI_LIBS)
@@ -43,7 +43,7 @@ endif
 bench_kernels = bench/sides/native_kernels.o bench/sides/native_step_kernels.o
 bench_nvcc = $(AM_V_GEN)$(MKDIR_P) bench/sides && $(nvcc_object) -o $@
 bench/sides/native_kernels.o: bench/sides/native_kernels.cu bench/sides/native.h \
-    bench/sides/stencil.h config.h
+    bench/sides/stencil.h bench/sides/walls.h config.h
 	$(bench_nvcc) $(top_srcdir)/bench/sides/native_kernels.cu
 bench/sides/native_step_kernels.o: bench/sides/native_step_kernels.cu bench/sides/native.h \
     bench/sides/native_step.h bench/sides/step.h bench/sides/stencil.h config.h

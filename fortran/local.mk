@@ -12,12 +12,14 @@ libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/bounds.c fortran/c/
     fortran/c/pointer.c fortran/c/pointer.h fortran/c/view.c
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms.f90 \
     fortran/mpi/constants.f90 fortran/mpi/davit_mpi.f90 fortran/mpi/gather_scatter.f90 \
-    fortran/mpi/halos.f90 fortran/mpi/handles.F90 fortran/mpi/messages.f90 \
+    fortran/mpi/halos.F90 fortran/mpi/handles.F90 fortran/mpi/messages.f90 \
     fortran/mpi/requests.f90 fortran/mpi/transports.f90 fortran/mpi/transposes.f90
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/arguments.c fortran/mpi/arguments.h \
     fortran/mpi/collective.c fortran/mpi/comm.c fortran/mpi/gs.c fortran/mpi/halo.c \
+    fortran/mpi/halo_grid.c \
     fortran/mpi/join.h fortran/mpi/message.c fortran/mpi/transpose.c
-EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/indexed.inc fortran/pointer.inc
+EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/indexed.inc fortran/pointer.inc \
+    fortran/mpi/halo_exchange.inc
 
 ## Pointers to default logicals need one extension, which stays inside the library.
 libdavit_fortran_la_FCFLAGS = $(AM_FCFLAGS:f2018=gnu -Wno-c-binding-type)
@@ -43,6 +45,7 @@ $(f_obj)copies.lo $(f_obj)mirrors.lo $(fortran_mpi_parts): $(f_obj)views.lo
 $(f_obj)davit.lo: $(fortran_parts)
 $(f_mpi_obj)transports.lo: $(f_obj)calls.lo $(f_mpi_obj)constants.lo
 $(fortran_mpi_parts): $(f_mpi_obj)handles.lo $(f_mpi_obj)transports.lo
+$(f_mpi_obj)halos.lo: fortran/mpi/halo_exchange.inc $(f_mpi_obj)transposes.lo
 $(f_mpi_obj)messages.lo: $(f_mpi_obj)requests.lo
 $(f_mpi_obj)davit_mpi.lo: $(f_obj)davit.lo $(fortran_mpi_parts)
 

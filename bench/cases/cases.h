@@ -24,6 +24,10 @@ double case_halo_fused(const struct side *side);
 double case_halo_fused_staged(const struct side *side);
 double case_halo_subarrays(const struct side *side);
 
+/* walls.c */
+double case_walls_davit(const struct side *side);
+double case_walls_by_hand(const struct side *side);
+
 /* traffic.c */
 double case_send_davit(const struct side *side);
 double case_send_davit_staged(const struct side *side);

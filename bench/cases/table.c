@@ -31,6 +31,8 @@ const struct bench_case bench_cases[] = {
      "host-driven by hand through pinned buffers", CASES, APART},
     {"kernel-2d", 1, ONE_PROCESS, {case_kernel_2d, case_kernel_2d},
      "the same kernel by hand", CASES, APART},
+    {"halo-walls", 1, GPU_RANKS, {MPI(walls_davit), CUDA_MPI(walls_by_hand)},
+     "one wall kernel by hand", CASES, APART},
     {"halo-self", 1, GPU_RANKS, {MPI(halo_davit), CUDA_MPI(halo_fused)},
      "fused, which needs no message here", CASES, APART},
     {"halo-node-2", 2, AWARE_RANKS, {MPI(halo_davit), CUDA_MPI(halo_fused)},

@@ -3,6 +3,7 @@
 #define BENCH_NATIVE_H
 
 #include "stencil.h"
+#include "walls.h"
 
 #include <cuda_runtime_api.h>
 
@@ -36,6 +37,7 @@ cudaError_t native_gather(double *dst, const double *src, const int *places, int
 cudaError_t native_scatter_add(double *dst, const double *src, const int *places, int count,
                                cudaStream_t stream);
 cudaError_t native_stencil(const struct stencil *arrays, cudaStream_t stream);
+cudaError_t native_walls(const struct walled *fields, cudaStream_t stream);
 cudaError_t native_store(double *dst, double value, cudaStream_t stream);
 cudaError_t native_empty(cudaStream_t stream);
 

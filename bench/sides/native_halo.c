@@ -94,3 +94,23 @@ static void destroy(void)
 
 const struct exchange exchange_fused = {create_aware, run, destroy};
 const struct exchange exchange_fused_staged = {create_staged, run, destroy};
+
+/* The walls baseline: one kernel. */
+
+static struct walled walled;
+
+static void keep_fields(const struct walled *fields)
+{
+    walled = *fields;
+}
+
+static void run_walls(void)
+{
+    CUDA(native_walls(&walled, native_stream));
+}
+
+static void keep_nothing(void)
+{
+}
+
+const struct walls walls_by_hand = {keep_fields, run_walls, keep_nothing};

@@ -55,6 +55,27 @@ static __global__ void accelerate(const stencil s)
     s.array[V_NEW][i + row * j] = v;
 }
 
+/* A ghost a thread, and a field a row of blocks: the whole rows first, and then the rows' ends. */
+static __global__ void reflect(const walled all)
+{
+    enum { W = WALL_WIDTH };
+    const auto field = all.field[blockIdx.y];
+    const int nx = all.n + field.faces[0], ny = all.n + field.faces[1], row = nx + 2 * W;
+    const int t = blockIdx.x * PACK_THREADS + threadIdx.x, end = t - 2 * W * row;
+    if (end >= 2 * W * ny)
+        return;
+    int i = end < 0 ? t % row : end % (2 * W), j = end < 0 ? t / row : W + end / (2 * W);
+    if (end < 0 && j >= W)
+        j += ny;
+    if (end >= 0 && i >= W)
+        i += nx;
+    const int gap_x = !field.faces[0], gap_y = !field.faces[1];
+    const int x = i < W ? 2 * W - gap_x - i : i >= W + nx ? 2 * (W + nx - 1) + gap_x - i : i;
+    const int y = j < W ? 2 * W - gap_y - j : j >= W + ny ? 2 * (W + ny - 1) + gap_y - j : j;
+    const double value = field.data[x + row * y];
+    field.data[i + row * j] = (field.odd[0] && x != i) != (field.odd[1] && y != j) ? -value : value;
+}
+
 static __global__ void store(double *dst, double value)
 {
     *dst = value;
@@ -97,6 +118,14 @@ cudaError_t native_stencil(const stencil *arrays, cudaStream_t stream)
 {
     const dim3 blocks((arrays->n - 2) / TILE_X + 1, (arrays->n - 2) / TILE_Y + 1);
     accelerate<<<blocks, dim3(TILE_X, TILE_Y), 0, stream>>>(*arrays);
+    return cudaGetLastError();
+}
+
+cudaError_t native_walls(const walled *fields, cudaStream_t stream)
+{
+    const int ghosts = 4 * WALL_WIDTH * (fields->n + 1 + WALL_WIDTH);
+    reflect<<<dim3((ghosts - 1) / PACK_THREADS + 1, WALLED_FIELDS), PACK_THREADS, 0, stream>>>(
+        *fields);
     return cudaGetLastError();
 }
 

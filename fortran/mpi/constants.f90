@@ -14,4 +14,15 @@ module davit_mpi_constants_m
   integer(c_int), parameter, public :: DAVIT_FLOW_FORWARD = 0
   integer(c_int), parameter, public :: DAVIT_FLOW_REVERSE = 1
   integer(c_int), parameter, public :: DAVIT_FLOW_BOTH = 2
+
+  integer(c_int), parameter, public :: DAVIT_STAGGER_NONE = 0
+  integer(c_int), parameter, public :: DAVIT_STAGGER_BOTH = 1
+  integer(c_int), parameter, public :: DAVIT_STAGGER_LOWER = 2
+  integer(c_int), parameter, public :: DAVIT_STAGGER_UPPER = 3
+
+  integer(c_int), parameter, public :: DAVIT_WALL_KEEP = 0
+  integer(c_int), parameter, public :: DAVIT_WALL_CONSTANT = 1
+  integer(c_int), parameter, public :: DAVIT_WALL_COPY = 2
+  integer(c_int), parameter, public :: DAVIT_WALL_EVEN = 3
+  integer(c_int), parameter, public :: DAVIT_WALL_ODD = 4
 end module davit_mpi_constants_m

@@ -128,19 +128,16 @@ static davit_status run(__typeof__(davit_halo_exchange) *call, davit_halo halo,
     return status;
 }
 
-DVT_ENTRY(halo_exchange, const davit_halo *halo, PARAMETERS)
-{
-    const keywords given = {{DVT_FIELDS}, fields, depth, upper_depth, shared, field_axes};
-
-    DVT_FINISH(halo_exchange, run(davit_halo_exchange, *halo, &given, DVT_STREAM(stream), stat));
-}
-
-DVT_ENTRY(halo_start, const davit_halo *halo, PARAMETERS)
-{
-    const keywords given = {{DVT_FIELDS}, fields, depth, upper_depth, shared, field_axes};
-
-    DVT_FINISH(halo_start, run(davit_halo_start, *halo, &given, DVT_STREAM(stream), stat));
-}
+#define EXCHANGE(name)                                                                         \
+    DVT_ENTRY(name, const davit_halo *halo, PARAMETERS)                                        \
+    {                                                                                          \
+        const keywords given = {{DVT_FIELDS}, fields, depth, upper_depth, shared, field_axes}; \
+        DVT_FINISH(name, run(davit_##name, *halo, &given, DVT_STREAM(stream), stat));          \
+    }
+EXCHANGE(halo_exchange)
+EXCHANGE(halo_start)
+EXCHANGE(halo_accumulate)
+EXCHANGE(halo_start_accumulate)
 
 davit_status davit__fortran_halo_query(davit_transport_info *info, davit_halo halo,
                                        dvt_actual offset);

@@ -11,8 +11,8 @@ c_calls() {
         sed -E 's/^(davit_status |char \*)//; s/[^(,]*[ *]([a-z_]+[,)])/\1/g; s/\(void\)/()/'
 }
 fortran_calls() {
-    cat fortran/*.[fF]90 fortran/*.inc fortran/mpi/*.[fF]90 |
-        sed 's/!.*//; s/subroutine specific_/subroutine davit_/' | tr '\n&' '  ' |
+    cat fortran/*.[fF]90 fortran/*.inc fortran/mpi/*.[fF]90 fortran/mpi/*.inc |
+        sed 's/!.*//; s/subroutine specific_/subroutine davit_/; s/HALO_CALL/davit_halo_exchange/' | tr '\n&' '  ' |
         grep -oE '(subroutine|function) davit_[a-z_]+\([^)]*\)' | cut -d ' ' -f 2- | tr -d ' ' |
         sed -E 's/,?stat,errmsg\)/)/; s/(,[af]1,)([af][0-9]+,)+([af][0-9]+,)/\1\3/'
 }

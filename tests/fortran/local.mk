@@ -108,6 +108,12 @@ tests_fortran_halo_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_fortran_halo_LDADD = $(fortran_mpi_test_ldadd)
 $(tests_fortran_halo_OBJECTS): $(fortran_support) $(davit_mpi_modules)
 
+fortran_mpi_tests += tests/fortran/halo_grid
+tests_fortran_halo_grid_SOURCES = tests/fortran/halo_grid.f90
+tests_fortran_halo_grid_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
+tests_fortran_halo_grid_LDADD = $(fortran_mpi_test_ldadd)
+$(tests_fortran_halo_grid_OBJECTS): $(fortran_support) $(davit_mpi_modules)
+
 fortran_mpi_tests += tests/fortran/message
 tests_fortran_message_SOURCES = tests/fortran/message.f90
 tests_fortran_message_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)

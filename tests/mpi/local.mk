@@ -1,5 +1,5 @@
 ## Tests of communicators and halos.
-EXTRA_DIST += tests/mpi/support.h tests/mpi/grid.h tests/mpi/queued.h
+EXTRA_DIST += tests/mpi/support.h tests/mpi/atlas.h tests/mpi/grid.h tests/mpi/queued.h
 
 c_mpi_tests += tests/mpi/halo
 tests_mpi_halo_CPPFLAGS = $(mpi_cppflags)
@@ -13,6 +13,17 @@ c_mpi_tests += tests/mpi/halo_random
 tests_mpi_halo_random_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_halo_random_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/halo_random:ranks=1,2,3,4,8
+
+c_mpi_tests += tests/mpi/halo_grid
+tests_mpi_halo_grid_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_halo_grid_LDADD = $(mpi_test_ldadd)
+EXTRA_tests_mpi_halo_grid_DEPENDENCIES = tests/mpi/libccl_imitation.la
+test_options += tests/mpi/halo_grid:ranks=1,3,8
+
+c_mpi_tests += tests/mpi/halo_described
+tests_mpi_halo_described_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_halo_described_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/halo_described:backends=host tests/mpi/halo_described:ranks=2
 
 c_mpi_tests += tests/mpi/progress
 tests_mpi_progress_CPPFLAGS = $(mpi_cppflags)

@@ -123,8 +123,8 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
 /* No kernel runs while the copies are counted here, so they are counted all at once. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    if (batch->next || batch->local_bytes == 0 || !batch->table || stream->queue.device != batch->device ||
-        DVT_LOGS(COPY))
+    if (batch->next || batch->local_bytes == 0 || !batch->table ||
+        stream->queue.device != batch->device || DVT_LOGS(COPY))
         return dvt_stream_await(davit__batch_run(batch, stream), stream);
     dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
                      batch->local_bytes);
@@ -341,7 +341,8 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
         return davit__fail(DAVIT_ERROR_ARGUMENT, "count is %d, which is negative", count);
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
 
-    davit_status status = plan_pass(&batch, &(pairs){dst, src, NULL, (size_t)count}, 0, dvt_situation_of(stream, !handle));
+    davit_status status = plan_pass(&batch, &(pairs){dst, src, NULL, (size_t)count}, 0,
+                                    dvt_situation_of(stream, !handle));
 
     if (status == DAVIT_SUCCESS)
         status = perform(&batch, stream, handle);

@@ -34,7 +34,8 @@ davit_status davit__table_create(void **table, const void *data, size_t bytes, d
 /* What a pair of a batch does, if not just dst = src. */
 typedef struct dvt_effect {
     bool negates, adds; /* numbers */
-    bool fills; /* with `value`: dst has aligned elements of 1, 2, 4, 8 or 16 bytes, and is src too */
+    bool fills; /* with `value`: dst has aligned elements of 1, 2, 4, 8 or 16 bytes, and is src too
+                 */
     int pass;   /* pairs run in the order of their passes, from 0, and may overlap across them */
     dvt_bits value;
 } dvt_effect;

@@ -119,8 +119,8 @@ typedef struct davit_halo_grid {
     /* For each axis, whether a seam joins the two sides of every panel. NULL is none. */
     const bool *periodic;
     const davit_halo_seam *seams;
-    /* This rank's blocks, and the panel that each lies in; NULL is the first. No two blocks overlap.
-     * They need not cover the panels: a ghost whose cell is in no block is left alone. */
+    /* This rank's blocks, and the panel that each lies in; NULL is the first. No two blocks
+     * overlap. They need not cover the panels: a ghost whose cell is in no block is left alone. */
     const davit_box *blocks;
     const int *block_panels;
     int axis_count, panel_count, seam_count, block_count;

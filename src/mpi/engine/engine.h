@@ -83,7 +83,7 @@ typedef struct dvt_stages {
     davit_status (*after)(void *context, const uint32_t *skip, dvt_stream *stream);
     void *context;
     int64_t *count; /* goes up with each exchange that is sent, also by a graph */
-    uint64_t mark; /* what else neighbours must agree on; it must also be in the key */
+    uint64_t mark;  /* what else neighbours must agree on; it must also be in the key */
 } dvt_stages;
 
 /* Adds a word to a hash. */

@@ -208,7 +208,7 @@ struct dvt_engine {
     dvt_backlog backlog;
     dvt_tally *tally;
     _Atomic(dvt_fault *) fault;
-    atomic_bool aborted; /* a chain has failed in a graph, on the host */
+    atomic_bool aborted;           /* a chain has failed in a graph, on the host */
     atomic_bool asked;             /* the fault is being reported, or a chain's has been */
     _Atomic uint64_t awaited;      /* the last number that a stream waits for, or 0 */
     dvt_waiter waiter;             /* that thread's */
@@ -219,11 +219,11 @@ struct dvt_engine {
     /* Graphs. */
     struct dvt_recorded *recorded; /* the steps that they hold */
     struct dvt_recorded *begun;    /* a recorded start that waits for its finish */
-    dvt_schedule *fresh;           /* of the call that is being recorded, or of a step that is gone */
+    dvt_schedule *fresh; /* of the call that is being recorded, or of a step that is gone */
     const struct dvt_recorded *marked;
-    dvt_cue cue;                   /* after the last recorded exchange */
-    uint64_t tallied;              /* the tally's latest, once the stream has got there */
-    uint64_t probe, probed;        /* a round of probes, and the number that it has got to */
+    dvt_cue cue;            /* after the last recorded exchange */
+    uint64_t tallied;       /* the tally's latest, once the stream has got there */
+    uint64_t probe, probed; /* a round of probes, and the number that it has got to */
 
     bool closing;
     bool destroyed; /* only the communicator still knows of it */

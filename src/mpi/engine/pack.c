@@ -42,7 +42,8 @@ static void add_arrival(pairs *list, const dvt_item *item, davit_view src)
 static davit_status pairs_close(dvt_batch **batch, const pairs *list, const dvt_engine *engine)
 {
     const davit_status status =
-        list->count ? davit__batch_create_with(batch, list->dst, list->src, list->effects, list->count, engine->stream)
+        list->count ? davit__batch_create_with(batch, list->dst, list->src, list->effects,
+                                               list->count, engine->stream)
                     : DAVIT_SUCCESS;
 
     davit__heap_free(list->dst);
@@ -159,7 +160,7 @@ static void list_receives(pairs *list, const dvt_engine *engine)
     for (size_t k = 0; k < own->receives.count; k++)
         if (!goes_straight(own, k))
             add_arrival(list, &own->receives.at[k],
-                packed(&own->receives.at[k], engine->current->scratch));
+                        packed(&own->receives.at[k], engine->current->scratch));
 }
 
 static void add_part(dvt_folding *fold, const char **parts, const dvt_item *item, const char *data)

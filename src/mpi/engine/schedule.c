@@ -146,7 +146,8 @@ static davit_status add_item(dvt_items *items, const dvt_piece *piece, const dvt
     return DAVIT_SUCCESS;
 }
 
-static davit_status add_piece(dvt_engine *engine, const dvt_piece *piece, const dvt_effect *effect, bool leaves)
+static davit_status add_piece(dvt_engine *engine, const dvt_piece *piece, const dvt_effect *effect,
+                              bool leaves)
 {
     const dvt_link *link = dvt_link_find(engine, piece->rank);
 

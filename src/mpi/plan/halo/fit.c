@@ -83,7 +83,8 @@ static davit_status measure(dvt_line *along, const dvt_halo_job *job, int field,
 
     /* The neighbour on one side fills its ghosts of the other side from this block. */
     for (int side = DVT_LOWER; side <= DVT_UPPER && !halo->traced; side++) {
-        const int64_t reach = dvt_least(job->depth[axis][!side], dvt_wraps(halo, axis) ? 1 : ghosts);
+        const int64_t reach =
+            dvt_least(job->depth[axis][!side], dvt_wraps(halo, axis) ? 1 : ghosts);
         if (!is_wall(halo, axis, side) && reach > 0 && reach + along->shared > along->inner)
             return misfit(job, field, along,
                           "a block that is as wide as its halo; for a narrower one, give a "
@@ -225,8 +226,8 @@ davit_view dvt_halo_array(const dvt_halo_job *job, size_t array)
     if (is_stacked(job)) {
         view.rank--;
         if (view.data)
-            view.data = (char *)view.data +
-                        (int64_t)(array / (size_t)job->count) * view.stride[view.rank];
+            view.data =
+                (char *)view.data + (int64_t)(array / (size_t)job->count) * view.stride[view.rank];
     }
     return view;
 }
@@ -236,8 +237,9 @@ static davit_status check_count(const dvt_halo_job *job)
     const dvt_halo *halo = job->halo;
 
     if (job->options.shared || job->options.field_axes)
-        return davit__fail(DAVIT_ERROR_ARGUMENT,
-                           "the plan has described its fields: leave `shared` and `field_axes` out");
+        return davit__fail(
+            DAVIT_ERROR_ARGUMENT,
+            "the plan has described its fields: leave `shared` and `field_axes` out");
     if (job->count != halo->field_count && (size_t)job->count != dvt_halo_arrays(job))
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "there are %d arrays, but the plan has %d fields on each of %d blocks",
@@ -280,8 +282,9 @@ static davit_status fit_described(dvt_line *lines, const dvt_halo_job *job, size
                                halo->block_count, needed,
                                extent > needed ? ": describe its stagger, or that it is padded"
                                                : "");
-        lines[axis] = (dvt_line){
-            own, (view.stride[own] < 0 ? padding : 0) + halo->width[axis][DVT_LOWER], inner, shared};
+        lines[axis] =
+            (dvt_line){own, (view.stride[own] < 0 ? padding : 0) + halo->width[axis][DVT_LOWER],
+                       inner, shared};
     }
     return DAVIT_SUCCESS;
 }

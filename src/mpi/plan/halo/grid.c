@@ -148,8 +148,9 @@ static davit_status read_face(face *read, const davit_halo_seam *seam, int k, co
                            place, read->normal + 1, grid->axes, panel->first[read->normal],
                            dvt_box_end(panel, read->normal));
     if (seam->shared < 0 || seam->shared >= panel->extent[read->normal])
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "it cannot share %d of its panel's %" PRId64 " layers",
-                           seam->shared, panel->extent[read->normal]);
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "it cannot share %d of its panel's %" PRId64 " layers", seam->shared,
+                           panel->extent[read->normal]);
     return DAVIT_SUCCESS;
 }
 
@@ -185,9 +186,9 @@ static davit_status read_turn(dvt_crossing *there, dvt_crossing *back, const dav
     for (int axis = 0; axis < DVT_AXES; axis++) {
         const int given = axis < axes ? seam->axes[axis] : axis + 1;
         if (axis < axes && (given == 0 || given < -axes || given > axes || named >> abs(given) & 1))
-            return davit__fail(DAVIT_ERROR_ARGUMENT,
-                               "`axes` must name each of 1 to %d once, with either sign, and has %d",
-                               axes, given);
+            return davit__fail(
+                DAVIT_ERROR_ARGUMENT,
+                "`axes` must name each of 1 to %d once, with either sign, and has %d", axes, given);
 
         const int other = abs(given) - 1;
         named |= 1U << abs(given);
@@ -270,7 +271,8 @@ static davit_status order_crossings(dvt_grid *grid, const bool *periodic)
 
 /* Fields. */
 
-static davit_status read_field_axis(davit_halo_field *field, const davit_halo_field *given, int axis)
+static davit_status read_field_axis(davit_halo_field *field, const davit_halo_field *given,
+                                    int axis)
 {
     if ((unsigned)given->stagger[axis] > DAVIT_STAGGER_UPPER)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "%d is no stagger", (int)given->stagger[axis]);
@@ -339,10 +341,11 @@ static davit_status check_field_crosses(const dvt_halo *halo, int number,
                            crossing->seam + 1, crossing->axis[field->component] + 1);
     for (int axis = 0; axis < halo->axes; axis++)
         if (!field->stagger[axis] != !halo->described[beyond].stagger[crossing->axis[axis]])
-            return davit__fail(DAVIT_ERROR_ARGUMENT,
-                               "seam %d turns its axis %d into axis %d of field %d, and only one of "
-                               "them is staggered: describe fields that trade places as a `vector`",
-                               crossing->seam + 1, axis + 1, crossing->axis[axis] + 1, beyond + 1);
+            return davit__fail(
+                DAVIT_ERROR_ARGUMENT,
+                "seam %d turns its axis %d into axis %d of field %d, and only one of "
+                "them is staggered: describe fields that trade places as a `vector`",
+                crossing->seam + 1, axis + 1, crossing->axis[axis] + 1, beyond + 1);
     return DAVIT_SUCCESS;
 }
 
@@ -434,7 +437,8 @@ davit_status dvt_grid_of_topology(dvt_grid *grid, const dvt_halo *halo)
     memcpy(cells.extent, halo->site.block, sizeof cells.extent);
     DVT_TRY(check_widths(halo));
     DVT_TRY(DVT_MPI(MPI_Cart_get, comm->mpi, halo->axes, dims, periods, coords));
-    DVT_TRY(dvt_agree(comm, in_item(read_box(&own.box, &cells, halo->axes), "block", 0, 1), NULL, 0));
+    DVT_TRY(
+        dvt_agree(comm, in_item(read_box(&own.box, &cells, halo->axes), "block", 0, 1), NULL, 0));
     dvt_records_add(&grid->blocks, &own, sizeof own);
     DVT_TRY(dvt_grid_gather(grid, comm));
     return dvt_agree(comm, line_up(grid, dims, periods), NULL, 0);

@@ -87,7 +87,8 @@ static davit_status read_plan(dvt_halo *halo, const davit_halo *result, int axes
     DVT_TRY(davit__options_read(&options, sizeof options, given));
     if (axes < 1 || axes > DVT_AXES)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "a halo has 1 to 3 axes, not %d", axes);
-    if (on_grid && (options.field_axes || options.neighbours || options.block || options.along_walls))
+    if (on_grid &&
+        (options.field_axes || options.neighbours || options.block || options.along_walls))
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "a grid and its fields take the place of the options field_axes, "
                            "neighbours, block and along_walls: leave them out");
@@ -275,15 +276,15 @@ static davit_status conclude(dvt_halo *halo, davit_status status)
 enum { START = 0, WHOLE = 1, REVERSE = 2 };
 
 static davit_status exchange(davit_halo handle, const davit_view *fields, int count,
-                             const davit_halo_exchange_options *options, davit_stream on,
-                             int how)
+                             const davit_halo_exchange_options *options, davit_stream on, int how)
 {
     dvt_halo *halo = davit__handle_get(&halo_class, handle);
 
     if (!halo)
         return DAVIT_ERROR_HANDLE;
     const davit_status status = prepare(halo, fields, count, options, on, how & REVERSE);
-    return conclude(halo, (how & WHOLE ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
+    return conclude(halo,
+                    (how & WHOLE ? dvt_engine_run : dvt_engine_start)(halo->front.engine, status));
 }
 
 davit_status davit_halo_exchange(davit_halo halo, const davit_view *fields, int count,

@@ -345,7 +345,8 @@ static void follow(const tracer *t, beam b)
 static void trace_ghosts(tracer *t, const dvt_halo *halo)
 {
     const dvt_region points = points_of(&t->block->box, &t->fields[t->field]);
-    beam b = {.step = {1, 1, 1}, .axis = {0, 1, 2}, .panel = (int)t->block->panel, .field = t->field};
+    beam b = {
+        .step = {1, 1, 1}, .axis = {0, 1, 2}, .panel = (int)t->block->panel, .field = t->field};
 
     for (int axis = 0; axis < DVT_AXES; axis++) {
         const int offset = dvt_offset(t->direction, axis);

@@ -1,15 +1,33 @@
 ! Halo exchanges. The dimensions of a field count from 1, and lists of type(*) hold integers
 ! of any kind.
 module davit_halos_m
+  use, intrinsic :: iso_c_binding, only: c_bool, c_double, c_int8_t
   use davit_comm_handle_m
   use davit_halo_handle_m
   use davit_transports_m
+  use davit_transposes_m, only: davit_box
   use davit_views_m
   use davit_calls_m
   implicit none (type, external)
   private
   public :: davit_halo_create, davit_halo_exchange, davit_halo_start, davit_halo_finish
   public :: davit_halo_query, davit_halo_destroy
+  public :: davit_halo_create_on_grid, davit_halo_accumulate, davit_halo_start_accumulate
+
+  ! walls(1, k) is the lower wall of axis k, and walls(2, k) the upper. Components count from 1.
+  type, bind(C), public :: davit_halo_field
+    integer(c_int) :: stagger(3) = 0, axes(3) = [1, 2, 3], walls(2, 3) = 0
+    real(c_double) :: values(2, 3) = 0
+    integer(c_int) :: vector = 0, component = 0
+    logical(c_bool) :: keeps_sign = .false., padded = .false.
+    integer(c_int8_t), private :: reserved(22) = 0
+  end type davit_halo_field
+
+  type, bind(C), public :: davit_halo_seam
+    type(davit_box) :: faces(2)
+    integer(c_int) :: panels(2) = 1, axes(3) = [1, 2, 3], shared = 0
+    integer(c_int8_t), private :: reserved(8) = 0
+  end type davit_halo_seam
 
   procedure(c_on_two_handles), bind(C, name="davit_halo_finish") :: c_halo_finish
   procedure(c_on_handle), bind(C, name="davit_halo_destroy") :: c_halo_destroy
@@ -30,38 +48,40 @@ module davit_halos_m
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_halo_create
 
-    ! Takes up to 16 fields, or any number as views. The tables have a column for each field.
-    subroutine davit_halo_exchange(halo, &
-        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, &
-        stream, fields, depth, upper_depth, shared, field_axes, stat, errmsg) &
-        bind(C, name="davit_fortran_halo_exchange")
+    ! periodic, faces_only and as_float are logicals.
+    subroutine davit_halo_create_on_grid(halo, comm, width, panels, blocks, fields, block_panels, &
+        periodic, seams, upper_width, faces_only, as_float, stat, errmsg) &
+        bind(C, name="davit_fortran_halo_create_on_grid")
       import
       implicit none (type, external)
-      type(davit_halo), intent(in) :: halo
-      type(*), dimension(..), intent(inout), target, optional :: &
-        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
-      type(davit_stream), intent(in), optional :: stream
-      type(davit_view), intent(in), optional :: fields(:)
-      type(*), intent(in), optional :: depth(:), upper_depth(:), shared(:,:), field_axes(:,:)
+      type(davit_halo), intent(inout) :: halo
+      type(davit_comm), intent(in) :: comm
+      type(*), intent(in) :: width(:)
+      type(davit_box), intent(in) :: panels(:), blocks(:)
+      type(davit_halo_field), intent(in) :: fields(:)
+      type(*), intent(in), optional :: block_panels(:), periodic(:), upper_width(:)
+      type(davit_halo_seam), intent(in), optional :: seams(:)
+      type(*), intent(in), optional :: faces_only(..), as_float(..)
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
-    end subroutine davit_halo_exchange
+    end subroutine davit_halo_create_on_grid
 
-    subroutine davit_halo_start(halo, &
-        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, &
-        stream, fields, depth, upper_depth, shared, field_axes, stat, errmsg) &
-        bind(C, name="davit_fortran_halo_start")
-      import
-      implicit none (type, external)
-      type(davit_halo), intent(in) :: halo
-      type(*), dimension(..), intent(inout), target, optional :: &
-        f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16
-      type(davit_stream), intent(in), optional :: stream
-      type(davit_view), intent(in), optional :: fields(:)
-      type(*), intent(in), optional :: depth(:), upper_depth(:), shared(:,:), field_axes(:,:)
-      integer(c_int), intent(out), optional :: stat
-      character(kind=c_char, len=*), intent(inout), optional :: errmsg
-    end subroutine davit_halo_start
+    ! Takes up to 16 fields, or any number as views. The tables have a column for each field.
+#define HALO_CALL davit_halo_exchange
+#define HALO_LABEL "davit_fortran_halo_exchange"
+#include "fortran/mpi/halo_exchange.inc"
+
+#define HALO_CALL davit_halo_start
+#define HALO_LABEL "davit_fortran_halo_start"
+#include "fortran/mpi/halo_exchange.inc"
+
+#define HALO_CALL davit_halo_accumulate
+#define HALO_LABEL "davit_fortran_halo_accumulate"
+#include "fortran/mpi/halo_exchange.inc"
+
+#define HALO_CALL davit_halo_start_accumulate
+#define HALO_LABEL "davit_fortran_halo_start_accumulate"
+#include "fortran/mpi/halo_exchange.inc"
 
     integer(c_int) function c_halo_query(info, halo, offset) &
         bind(C, name="davit__fortran_halo_query")
