@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 enum { PANELS = 6, FIELDS = 4, SEAMS = 12, BLOCKS = 96, MOST_CELLS = 8, MOST_WIDTH = 4 };
-enum { MARGIN = 2 * MOST_WIDTH + 2, POINTS = 4096, CONSTANT = POINTS, NOTHING = 1 << 20 };
+enum { LAYERS = MOST_WIDTH + 2 }; /* a fold may shift a ghost outwards */
+enum { MARGIN = 2 * LAYERS + 2, POINTS = 4096, CONSTANT = POINTS, NOTHING = 1 << 20 };
 
 typedef struct atlas {
     int axes, panel_count, seam_count, field_count;
@@ -53,14 +54,14 @@ static inline int highest(const atlas *a, int field, int axis)
            (a->fields[field].stagger[axis] == DAVIT_STAGGER_BOTH ? 0 : 2);
 }
 
-/* Goes through a field's points, with MOST_WIDTH ghosts along the first `wide` axes. */
+/* Goes through a field's points, with LAYERS ghosts along the first `wide` axes. */
 #define EACH_PLACE(x, a, f, wide) \
     for (int x[3] = {0}, x##_n = 0; nth_place(x, a, f, wide, x##_n); x##_n++)
 
 static inline bool nth_place(int *x, const atlas *a, int field, int wide, int n)
 {
     for (int k = 0; k < a->axes; k++) {
-        const int reach = k < wide ? 2 * MOST_WIDTH : 0;
+        const int reach = k < wide ? 2 * LAYERS : 0;
         const int low = lowest(&a->fields[field], k) - reach;
         const int count = (highest(a, field, k) + reach - low) / 2 + 1;
 
@@ -125,7 +126,7 @@ static inline void fill_ghosts(atlas *a, int (*rule)(const atlas *, int, const i
     number_points(a);
     for (int f = 0; f < a->field_count; f++)
         for (int axis = 0; axis < a->axes; axis++)
-            for (int layer = 1; layer <= MOST_WIDTH; layer++)
+            for (int layer = 1; layer <= LAYERS; layer++)
                 EACH_PLACE (x, a, f, axis) {
                     int y[3] = {x[0], x[1], x[2]};
 
