@@ -8,6 +8,7 @@ module davit_constants_m
   integer(c_int), parameter, public :: DAVIT_VERSION_MINOR = 1
   integer(c_int), parameter, public :: DAVIT_VERSION_PATCH = 0
   integer(c_int), parameter, public :: DAVIT_MAX_RANK = 15
+  integer(c_int), parameter, public :: DAVIT_LOCATION_RANK = 7
 
   integer(c_int), parameter, public :: DAVIT_SUCCESS = 0
   integer(c_int), parameter, public :: DAVIT_ERROR_ARGUMENT = 1
@@ -58,6 +59,11 @@ module davit_constants_m
   integer(c_int), parameter, public :: DAVIT_OP_MAX = 3
   integer(c_int), parameter, public :: DAVIT_OP_MAX_ABS = 4
   integer(c_int), parameter, public :: DAVIT_OP_REPLACE = 5
+  integer(c_int), parameter, public :: DAVIT_OP_AND = 6
+  integer(c_int), parameter, public :: DAVIT_OP_OR = 7
+  integer(c_int), parameter, public :: DAVIT_OP_MINLOC = 8
+  integer(c_int), parameter, public :: DAVIT_OP_MAXLOC = 9
+  integer(c_int), parameter, public :: DAVIT_OP_EXACT_SUM = 10
 
   integer(c_int), parameter, public :: DAVIT_ADDRESS_CLAMP = 0
   integer(c_int), parameter, public :: DAVIT_ADDRESS_WRAP = 1

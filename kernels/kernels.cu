@@ -7,6 +7,7 @@
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
 #include "kernels/move_merge.h"
+#include "kernels/move_total.h"
 
 /* Bandwidth comes from loads in flight, so NVIDIA's compiler is told how many blocks must fit on a
  * multiprocessor. */
@@ -134,6 +135,51 @@ KERNEL(4) dvt_reduce(const dvt_reduce_launch launch)
         __syncthreads();
         dvt_reduce_level(&launch, totals, level, blockIdx.x, threadIdx.x);
     }
+}
+
+KERNEL(4) dvt_exact(const dvt_reduce_launch launch)
+{
+    __shared__ dvt_exact_block shared;
+
+    dvt_exact_clear(&shared, threadIdx.x);
+    __syncthreads();
+    dvt_exact_add(&launch, &shared, blockIdx.x, gridDim.x, threadIdx.x);
+    __syncthreads();
+    dvt_exact_hand_in(&launch, &shared, threadIdx.x);
+}
+
+KERNEL(4) dvt_locate(const dvt_locate_launch launch)
+{
+    __shared__ dvt_bits candidates[DVT_THREADS];
+
+    candidates[threadIdx.x] = dvt_locate_thread(&launch, blockIdx.x, gridDim.x, threadIdx.x);
+    DVT_KEEP_LOOP
+    for (uint32_t level = DVT_THREADS / 2;; level /= 2) {
+        __syncthreads();
+        dvt_locate_level(&launch, candidates, level, blockIdx.x, threadIdx.x);
+        if (level == 0)
+            break;
+    }
+}
+
+KERNEL(4) dvt_records(const dvt_records_launch job)
+{
+    __shared__ dvt_records_block shared;
+
+    if (is_skipped(job.skip))
+        return;
+    for (int64_t element = blockIdx.x; element < job.count; element += gridDim.x) {
+        DVT_UNROLL
+        for (int step = 0; step < DVT_RECORDS_STEPS; step++) {
+            dvt_records_step(&job, &shared, step, element, threadIdx.x);
+            __syncthreads();
+        }
+    }
+}
+
+KERNEL(4) dvt_along(const dvt_along_launch launch)
+{
+    dvt_along_thread(&launch, blockIdx.x * DVT_THREADS + threadIdx.x);
 }
 
 KERNEL(4) dvt_fold(const dvt_folding job)

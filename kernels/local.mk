@@ -7,8 +7,12 @@ kernel_sources += \
     kernels/move_combine.h \
     kernels/move_merge.h \
     kernels/move_table.h \
+    kernels/move_total.h \
     src/backend/mailbox.h \
     src/backend/move_merge.h \
     src/backend/move_number.h \
+    src/backend/move_total.h \
     src/include/davit/copy.h \
+    src/include/davit/kernel/terms.h \
+    src/include/davit/total.h \
     src/include/davit/view.h

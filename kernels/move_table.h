@@ -7,6 +7,7 @@
 #define DVT_KERNELS_MOVE_TABLE_H
 
 #include "backend/mailbox.h"
+#include "backend/move_total.h"
 
 enum {
     DVT_THREADS = 256, /* in a block */
@@ -120,5 +121,29 @@ typedef struct dvt_reduce_launch {
     dvt_job job;
     dvt_job_axis axes[DAVIT_MAX_RANK];
 } dvt_reduce_launch;
+
+typedef struct dvt_locate_launch {
+    dvt_reduce_launch pass;
+    uint64_t before;        /* the items of earlier pieces */
+    davit_location *result; /* NULL but in the last launch, which reads the totals and no job */
+    uint64_t candidates;
+    dvt_frame frame;
+} dvt_locate_launch;
+
+/* An item is a line. */
+typedef struct dvt_along_launch {
+    dvt_reduce_launch pass;
+    int64_t length, step;
+} dvt_along_launch;
+
+/* Merges `count` locations or exact sums from each part, of which there is at least one. */
+typedef struct dvt_records_launch {
+    char *dst;
+    const char *const *parts; /* or NULL, if they lie `stride` apart from `line` on */
+    const char *line;
+    int64_t stride, part_count, count;
+    const uint32_t *skip;
+    int32_t op;
+} dvt_records_launch;
 
 #endif

@@ -136,13 +136,49 @@ INDEXED(gather, false, i8, int64_t)
 INDEXED(scatter, true, i4, int32_t)
 INDEXED(scatter, true, i8, int64_t)
 
+/* To C, a string or a derived type of the right size would pass for a logical. */
+static davit_status read_reduced(dvt_array *array, dvt_actual actual, int op, const char *what)
+{
+    char type[64];
+
+    DVT_TRY(davit__fortran_array(array, actual, what));
+    if ((op != DAVIT_OP_AND && op != DAVIT_OP_OR) || array->family == DVT_FAMILY_LOGICAL ||
+        array->family == DVT_FAMILY_NUMBER)
+        return DAVIT_SUCCESS;
+    name_type(type, sizeof type, array);
+    return davit__fail(DAVIT_ERROR_TYPE, "%s is %s, and this op needs logicals", what, type);
+}
+
 static davit_status reduce(dvt_actual result, dvt_actual src, int op, davit_stream stream)
 {
-    davit_view to, from;
+    dvt_array to = {0}, from = {0};
 
-    DVT_TRY(davit__fortran_view(&to, result, "result"));
-    DVT_TRY(davit__fortran_view(&from, src, "src"));
-    return davit_reduce(&to, &from, (davit_op)op, stream);
+    DVT_TRY(read_reduced(&to, result, op, "result"));
+    DVT_TRY(read_reduced(&from, src, op, "src"));
+    if (op != DAVIT_OP_MINLOC && op != DAVIT_OP_MAXLOC)
+        return davit_reduce(&to.view, &from.view, (davit_op)op, stream);
+    for (int k = 0; k < from.view.rank && !from.given; k++)
+        from.lower[k] = 1;
+    return davit_reduce_location(&to.view, &from.view, from.lower, (davit_op)op, stream);
+}
+
+static davit_status reduce_along(dvt_actual result, dvt_actual src, int dim, int op,
+                                 davit_stream stream)
+{
+    dvt_array to = {0}, from = {0};
+
+    DVT_TRY(read_reduced(&to, result, op, "result"));
+    DVT_TRY(read_reduced(&from, src, op, "src"));
+    if (dim < 1 || dim > from.view.rank)
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "dim is %d, but src has rank %d", dim,
+                           from.view.rank);
+    return davit_reduce_along(&to.view, &from.view, dim - 1, (davit_op)op, stream);
+}
+
+DVT_ENTRY(reduce_along, dvt_actual result, dvt_actual src, int dim, int op,
+          const davit_stream *stream)
+{
+    DVT_FINISH(reduce_along, reduce_along(result, src, dim, op, DVT_STREAM(stream)));
 }
 
 DVT_ENTRY(reduce, dvt_actual result, dvt_actual src, int op, const davit_stream *stream)

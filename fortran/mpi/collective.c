@@ -117,6 +117,24 @@ DVT_ENTRY(reduce_to, dvt_actual dst, int op, int root, const davit_comm *comm, d
     RUN(c, reduce_to, c.dst, c.src, (davit_op)op, root, *comm);
 }
 
+DVT_ENTRY(scan, dvt_actual dst, int op, const davit_comm *comm, dvt_actual src,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, scan, c.dst, c.src, (davit_op)op, *comm);
+}
+
+DVT_ENTRY(exscan, dvt_actual dst, int op, const davit_comm *comm, dvt_actual src,
+          const davit_stream *stream)
+{
+    call c;
+
+    read_sides(&c, dst, src);
+    RUN(c, exscan, c.dst, c.src, (davit_op)op, *comm);
+}
+
 DVT_ENTRY(gather_to, dvt_actual dst, int root, const davit_comm *comm, dvt_actual src,
           const davit_stream *stream)
 {

@@ -8,7 +8,7 @@ module davit_collectives_m
   private
   public :: davit_broadcast, davit_allreduce, davit_iallreduce, davit_reduce_to, davit_gather_to
   public :: davit_gatherv_to, davit_scatter_from, davit_scatterv_from, davit_allgather
-  public :: davit_allgatherv, davit_alltoall, davit_alltoallv
+  public :: davit_allgatherv, davit_alltoall, davit_alltoallv, davit_scan, davit_exscan
 
   interface
     subroutine davit_broadcast(data, root, comm, stream, stat, errmsg) &
@@ -63,6 +63,32 @@ module davit_collectives_m
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_reduce_to
+
+    subroutine davit_scan(dst, op, comm, src, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_scan")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: op
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_scan
+
+    subroutine davit_exscan(dst, op, comm, src, stream, stat, errmsg) &
+        bind(C, name="davit_fortran_exscan")
+      import
+      implicit none (type, external)
+      type(*), intent(inout), target :: dst(..)
+      type(*), intent(in), optional :: src(..)
+      integer(c_int), value, intent(in) :: op
+      type(davit_comm), intent(in) :: comm
+      type(davit_stream), intent(in), optional :: stream
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_exscan
 
     subroutine davit_gather_to(dst, root, comm, src, stream, stat, errmsg) &
         bind(C, name="davit_fortran_gather_to")

@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
     src/backend/move.h \
     src/backend/move_merge.h \
     src/backend/move_number.h \
+    src/backend/move_total.h \
     src/backend/pages.h \
     src/backend/texture.h
 

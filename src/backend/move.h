@@ -8,7 +8,7 @@
 
 #include "backend/backend.h"
 #include "backend/move_merge.h"
-#include "backend/move_number.h"
+#include "backend/move_total.h"
 
 /* One more than a view has, for the units within an element. */
 #define DVT_MOVE_RANK (DAVIT_MAX_RANK + 1)
@@ -48,14 +48,21 @@ typedef struct dvt_program {
 } dvt_program;
 
 #define DVT_REDUCE_PARTS 1024
-#define DVT_REDUCE_BYTES ((DVT_REDUCE_PARTS + 1) * sizeof(dvt_bits))
+#define DVT_REDUCE_BYTES (DVT_REDUCE_PARTS * sizeof(dvt_bits) + sizeof(davit_location))
 
 /* Combines the numbers on the src side of `terms`, in an order that only its axes decide. For a dot
- * product, the dst side holds the second factors; it is NULL otherwise. */
+ * product, the dst side holds the second factors; it is NULL otherwise. For a location, the axes are
+ * in element order. An op that gives a record also takes one line of them, aligned to 8 bytes.
+ *
+ * With `along`, only the last of at least two axes is combined, first to last. The totals go to the
+ * dst side, which is aligned, has dvt_total_type() and does not advance on that axis. There is no
+ * scratch then, and only then may the op be logical. */
 typedef struct dvt_reduction {
     dvt_move terms;
     davit_op op;
-    dvt_bits *scratch; /* DVT_REDUCE_BYTES; the first word gets a number of dvt_total_type() */
+    bool along;
+    dvt_frame frame;   /* of a location */
+    dvt_bits *scratch; /* DVT_REDUCE_BYTES; its start gets a number of dvt_total_type(), or a record */
 } dvt_reduction;
 
 typedef struct dvt_move_ops {
@@ -89,6 +96,11 @@ void dvt_host_index(const dvt_indexing *indexing);
 void dvt_host_reduce(const dvt_reduction *reduction);
 void dvt_host_fold(const dvt_folding *folding);
 void dvt_host_merge(const dvt_merging *merging);
+
+/* Parts of those. */
+void dvt_host_reduce_along(const dvt_reduction *reduction);
+void dvt_host_reduce_to_record(const dvt_reduction *reduction);
+void dvt_host_fold_records(const dvt_folding *folding);
 
 /* Helpers for both sides of the table; inline, since a plugin links none of the core. */
 

@@ -33,7 +33,7 @@ typedef struct dvt_merging {
     int64_t entry_stride, component_stride; /* of the field */
     int64_t size;                           /* of an element */
     int32_t unit; /* a power of two up to 16 that divides the size, the addresses and the strides */
-    int32_t type; /* of a unit: a real or an integer, unless the op is DAVIT_OP_REPLACE */
+    int32_t type; /* of a unit: a number, unless the op is DAVIT_OP_REPLACE */
     int32_t op;
 } dvt_merging;
 

@@ -251,6 +251,25 @@ DVT_INLINE dvt_bits dvt_update(dvt_bits old, dvt_bits x, int op, int type)
 
 /* Reductions. */
 
+DVT_INLINE bool dvt_op_is_logical(int op)
+{
+    return op == DAVIT_OP_AND || op == DAVIT_OP_OR;
+}
+
+/* Logicals combine as unsigned integers, which keeps whatever a compiler takes for true. */
+DVT_INLINE int dvt_op_lowered(int op)
+{
+    return op == DAVIT_OP_AND ? (int)DAVIT_OP_MIN : op == DAVIT_OP_OR ? (int)DAVIT_OP_MAX : op;
+}
+
+/* The bytes of the struct that an op gives, or 0 if it gives a number. */
+DVT_INLINE int dvt_record_size(int op)
+{
+    if (op == DAVIT_OP_EXACT_SUM)
+        return (int)sizeof(davit_exact_sum);
+    return op == DAVIT_OP_MINLOC || op == DAVIT_OP_MAXLOC ? (int)sizeof(davit_location) : 0;
+}
+
 DVT_INLINE int dvt_total_type(int type, int op)
 {
     if (op == DAVIT_OP_MAX_ABS)
@@ -263,7 +282,7 @@ DVT_INLINE dvt_bits dvt_neutral(int type, int op)
 {
     const bool integer = dvt_is_integer(type);
 
-    if (op == DAVIT_OP_PRODUCT)
+    if (op == DAVIT_OP_PRODUCT || op == DAVIT_OP_AND)
         return dvt_bits_of(integer ? 1 : dvt_double_bits(1), 0);
     if (op == DAVIT_OP_MIN)
         return dvt_bits_of(integer ? dvt_integer_max(type) : DVT_INFINITY, 0);
@@ -305,7 +324,8 @@ DVT_INLINE dvt_bits dvt_number_term(dvt_bits x, dvt_bits y, int type, int op, bo
 }
 
 /* Combines contiguous arrays, element by element and in their order. `dst` may be one of them, and
- * otherwise overlaps none. All are aligned to the size of an element. */
+ * otherwise overlaps none. All are aligned to the size of a number, or to 8 bytes for the records
+ * of an op that has them. The op is not logical. */
 typedef struct dvt_folding {
     char *dst;
     const char *const *parts; /* the list is where the arrays are */
@@ -316,6 +336,11 @@ typedef struct dvt_folding {
     int32_t op;
     int32_t wide; /* all are aligned to 16 bytes */
 } dvt_folding;
+
+DVT_INLINE int dvt_fold_size(const dvt_folding *job)
+{
+    return dvt_record_size(job->op) ? dvt_record_size(job->op) : dvt_number_size(job->type);
+}
 
 /* Indexing. */
 

@@ -39,6 +39,7 @@
 #include "davit/status.h"
 #include "davit/stream.h"
 #include "davit/texture.h"
+#include "davit/total.h"
 #include "davit/trace.h"
 #include "davit/view.h"
 

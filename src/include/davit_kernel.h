@@ -36,6 +36,8 @@
  *   sum(type, name)            a result that DAVIT_SUM() adds to
  *   minval(type, name)         a result that DAVIT_MINVAL() lowers
  *   maxval(type, name)         a result that DAVIT_MAXVAL() raises
+ *   minloc(name), maxloc(name) a davit_location, which DAVIT_MINLOC() or DAVIT_MAXLOC() moves
+ *   exact_sum(name)            a davit_exact_sum, which DAVIT_EXACT_SUM() adds to
  *   texture(type, rank, name)  a texture of int, float or double
  *
  * An array may declare its lower bounds, as a Fortran dummy does: in(double, 2, u, lbounds(0, j0)).
@@ -56,6 +58,14 @@
 #define DAVIT_SUM(name, x) DAVIT__ACCUMULATE(DAVIT__ADD, *DAVIT__JOIN(name, _davit_sum), x)
 #define DAVIT_MINVAL(name, x) DAVIT__ACCUMULATE(davit_min, *DAVIT__JOIN(name, _davit_minval), x)
 #define DAVIT_MAXVAL(name, x) DAVIT__ACCUMULATE(davit_max, *DAVIT__JOIN(name, _davit_maxval), x)
+
+/* The same for the results of davit/total.h, where `x` is converted to a double. One to three
+ * indices follow it, and say where it is: DAVIT_MAXLOC(peak, speed, i0 + i, j0 + j). */
+#define DAVIT_MINLOC(name, x, ...) \
+    DAVIT__LOCATE(DAVIT__JOIN(name, _davit_minloc), false, x, __VA_ARGS__)
+#define DAVIT_MAXLOC(name, x, ...) \
+    DAVIT__LOCATE(DAVIT__JOIN(name, _davit_maxloc), true, x, __VA_ARGS__)
+#define DAVIT_EXACT_SUM(name, x) DAVIT__ADD_EXACTLY(DAVIT__JOIN(name, _davit_exact_sum), x)
 
 /* Starts a function that kernels call. It declares an array parameter with DAVIT_ARRAY(), whose
  * type may be const, and is given one with DAVIT_PASS(). */

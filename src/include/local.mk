@@ -11,6 +11,7 @@ pkginclude_HEADERS = \
     src/include/davit/status.h \
     src/include/davit/stream.h \
     src/include/davit/texture.h \
+    src/include/davit/total.h \
     src/include/davit/trace.h \
     src/include/davit/view.h
 

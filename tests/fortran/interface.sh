@@ -10,6 +10,7 @@ counterpart() {
     davit_alloc_pitched) echo davit_alloc ;;   # pitched=
     davit_copy_scaled) echo davit_copy ;;      # scale=
     davit_launch_count) echo davit_launch ;;   # over [n]
+    davit_reduce_location) echo davit_reduce ;; # of a davit_view with lbounds=
     davit_view_init | davit_view_init_opaque) echo davit_view ;;
     davit_view_permute) echo davit_view ;;     # order=
     davit_view_slice) echo - ;;                # a section

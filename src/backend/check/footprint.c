@@ -70,13 +70,14 @@ void dvt_footprint_index(const dvt_indexing *indexing)
 void dvt_footprint_reduce(const dvt_reduction *reduction)
 {
     note_side(&reduction->terms, false, false);
-    note_side(&reduction->terms, true, false);
-    dvt_history_note(reduction->scratch, DVT_REDUCE_BYTES, true);
+    note_side(&reduction->terms, true, reduction->along);
+    if (!reduction->along)
+        dvt_history_note(reduction->scratch, DVT_REDUCE_BYTES, true);
 }
 
 void dvt_footprint_fold(const dvt_folding *folding)
 {
-    const int64_t bytes = folding->count * dvt_number_size(folding->type);
+    const int64_t bytes = folding->count * dvt_fold_size(folding);
 
     for (int k = 0; k < folding->part_count; k++)
         dvt_history_note(folding->parts[k], (size_t)bytes, false);

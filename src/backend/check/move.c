@@ -100,14 +100,15 @@ static void do_reduce(void *payload, int device)
     dvt_reduction job = *(const dvt_reduction *)payload;
 
     job.terms = reach_move(&job.terms, device);
-    job.scratch = dvt_check_reach(job.scratch, 0, DVT_REDUCE_BYTES, device);
+    if (!job.along)
+        job.scratch = dvt_check_reach(job.scratch, 0, DVT_REDUCE_BYTES, device);
     dvt_footprint_reduce(&job);
     dvt_host_reduce(&job);
 }
 
 void dvt_check_run_fold(const dvt_folding *folding, int device)
 {
-    const int64_t size = dvt_number_size(folding->type);
+    const int64_t size = dvt_fold_size(folding);
     const char *const *parts = reach_line(folding->parts, folding->part_count, 8, 8, device);
     const char **reached = malloc((size_t)folding->part_count * sizeof *reached);
     dvt_folding job = *folding;

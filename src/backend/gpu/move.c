@@ -292,8 +292,8 @@ static davit_status run_index(const dvt_indexing *indexing, dvt_queue queue)
 }
 
 /* Combines `terms` into `blocks` totals. */
-static davit_status reduce_pass(dvt_reduce_launch pass, const dvt_move *terms, int64_t blocks,
-                                dvt_queue queue)
+static davit_status reduce_pass(const char *name, dvt_reduce_launch pass, const dvt_move *terms,
+                                int64_t blocks, dvt_queue queue)
 {
     const dvt_cut cut = dvt_move_cut(terms, DVT_JOB_ITEMS);
     davit_status status = DAVIT_SUCCESS;
@@ -304,9 +304,94 @@ static davit_status reduce_pass(dvt_reduce_launch pass, const dvt_move *terms, i
         dvt_move_piece(&piece, terms, &cut, number);
         describe(&pass.job, pass.axes, &piece, DVT_JOB_CONVERT);
         pass.resume = number > 0;
-        status = dvt_gpu_launch("dvt_reduce", blocks, 0, &pass, sizeof pass, queue);
+        status = dvt_gpu_launch(name, blocks, 0, &pass, sizeof pass, queue);
     }
     return status;
+}
+
+static davit_status merge_records(const dvt_records_launch *job, dvt_queue queue)
+{
+    return dvt_gpu_launch("dvt_records", dvt_least(job->count, DVT_LAUNCH_BLOCKS), 0, job,
+                          sizeof *job, queue);
+}
+
+/* The blocks add to one sum, which is then settled where it is. */
+static davit_status sum_exactly(const dvt_reduction *reduction, int64_t blocks, dvt_queue queue)
+{
+    char *sum = (char *)reduction->scratch;
+    const dvt_move clear = {.dst = sum,
+                            .dst_size = 8,
+                            .src_size = 8,
+                            .factor = 1,
+                            .rank = 1,
+                            .axis = {{sizeof(davit_exact_sum) / 8, 8, 0}}};
+    const dvt_records_launch settle = {
+        .dst = sum, .line = sum, .part_count = 1, .count = 1, .op = DAVIT_OP_EXACT_SUM};
+    davit_status status = run(&clear, 1, queue);
+
+    if (!status)
+        status = reduce_pass("dvt_exact", (dvt_reduce_launch){.totals = reduction->scratch},
+                             &reduction->terms, blocks, queue);
+    return status ? status : merge_records(&settle, queue);
+}
+
+static davit_status locate(const dvt_reduction *reduction, int64_t blocks, dvt_queue queue)
+{
+    const dvt_cut cut = dvt_move_cut(&reduction->terms, DVT_JOB_ITEMS);
+    dvt_locate_launch launch = {
+        .pass = {.totals = reduction->scratch + sizeof(davit_location) / sizeof(dvt_bits),
+                 .op = (int32_t)reduction->op},
+        .candidates = (uint64_t)blocks,
+        .frame = reduction->frame};
+    davit_status status = DAVIT_SUCCESS;
+
+    for (int64_t number = 0; number < cut.pieces && !status; number++) {
+        dvt_move piece;
+
+        dvt_move_piece(&piece, &reduction->terms, &cut, number);
+        describe(&launch.pass.job, launch.pass.axes, &piece, DVT_JOB_CONVERT);
+        status = dvt_gpu_launch("dvt_locate", blocks, 0, &launch, sizeof launch, queue);
+        launch.before += launch.pass.job.count;
+    }
+    launch.result = (davit_location *)reduction->scratch;
+    return status ? status : dvt_gpu_launch("dvt_locate", 1, 0, &launch, sizeof launch, queue);
+}
+
+static davit_status reduce_along(const dvt_reduction *reduction, dvt_queue queue)
+{
+    dvt_move starts = reduction->terms;
+    const dvt_axis line = starts.axis[--starts.rank];
+    const dvt_cut cut = dvt_move_cut(&starts, DVT_JOB_ITEMS);
+    dvt_along_launch launch = {
+        .pass.op = (int32_t)reduction->op, .length = line.extent, .step = line.src};
+    davit_status status = DAVIT_SUCCESS;
+
+    for (int64_t number = 0; number < cut.pieces && !status; number++) {
+        dvt_move piece;
+
+        dvt_move_piece(&piece, &starts, &cut, number);
+        describe(&launch.pass.job, launch.pass.axes, &piece, DVT_JOB_CONVERT);
+        launch.pass.job.src_grain = (uint8_t)grain(&reduction->terms, false);
+        status = dvt_gpu_launch("dvt_along", steps_in(launch.pass.job.count, DVT_THREADS), 0,
+                                &launch, sizeof launch, queue);
+    }
+    return status;
+}
+
+static davit_status reduce_to_record(const dvt_reduction *reduction, int64_t blocks,
+                                     dvt_queue queue)
+{
+    const dvt_move *terms = &reduction->terms;
+
+    if (terms->src_type == DAVIT_TYPE_OPAQUE)
+        return merge_records(&(dvt_records_launch){.dst = (char *)reduction->scratch,
+                                                   .line = terms->src,
+                                                   .stride = terms->axis[0].src,
+                                                   .part_count = terms->axis[0].extent,
+                                                   .count = 1,
+                                                   .op = (int32_t)reduction->op},
+                             queue);
+    return (reduction->op == DAVIT_OP_EXACT_SUM ? sum_exactly : locate)(reduction, blocks, queue);
 }
 
 /* The number of blocks depends on the count alone, and not on the device, and so does the sum. */
@@ -315,10 +400,16 @@ static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
     const dvt_move *terms = &reduction->terms;
     const int64_t blocks =
         dvt_least(steps_in(dvt_move_count(terms), DVT_BLOCK_ITEMS), DVT_REDUCE_PARTS);
+
+    if (reduction->along)
+        return reduce_along(reduction, queue);
+    if (dvt_record_size(reduction->op))
+        return reduce_to_record(reduction, blocks, queue);
+
     dvt_reduce_launch pass = {.totals = reduction->scratch + (blocks > 1),
                               .neutral = dvt_neutral(terms->src_type, reduction->op),
                               .op = (int32_t)reduction->op};
-    const davit_status status = reduce_pass(pass, terms, blocks, queue);
+    const davit_status status = reduce_pass("dvt_reduce", pass, terms, blocks, queue);
 
     if (status || blocks == 1)
         return status;
@@ -332,11 +423,20 @@ static davit_status run_reduce(const dvt_reduction *reduction, dvt_queue queue)
                             .axis = {{blocks, 0, sizeof *pass.totals}}};
 
     pass.totals = reduction->scratch;
-    return reduce_pass(pass, &parts, 1, queue);
+    return reduce_pass("dvt_reduce", pass, &parts, 1, queue);
 }
 
 static davit_status run_fold(const dvt_folding *folding, dvt_queue queue)
 {
+    if (dvt_record_size(folding->op))
+        return merge_records(&(dvt_records_launch){.dst = folding->dst,
+                                                   .parts = folding->parts,
+                                                   .part_count = folding->part_count,
+                                                   .count = folding->count,
+                                                   .skip = folding->skip,
+                                                   .op = folding->op},
+                             queue);
+
     const int64_t quads = steps_in(folding->count * dvt_number_size(folding->type), 16);
 
     return dvt_gpu_launch("dvt_fold", dvt_least(steps_in(quads, DVT_THREADS), DVT_LAUNCH_BLOCKS), 0,

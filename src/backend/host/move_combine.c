@@ -79,7 +79,11 @@ void dvt_host_reduce(const dvt_reduction *reduction)
     const int op = reduction->op;
     const bool dot = terms->dst != NULL;
 
-    if (terms->src_type != DAVIT_TYPE_DOUBLE)
+    if (reduction->along)
+        dvt_host_reduce_along(reduction);
+    else if (dvt_record_size(op))
+        dvt_host_reduce_to_record(reduction);
+    else if (terms->src_type != DAVIT_TYPE_DOUBLE)
         *reduction->scratch = reduce_all(terms, op, terms->src_type, dot);
     else if (dot)
         *reduction->scratch = reduce_all(terms, DAVIT_OP_SUM, DAVIT_TYPE_DOUBLE, true);
@@ -109,7 +113,9 @@ DVT_INLINE void fold_all(const dvt_folding *folding, int op, int type)
 
 void dvt_host_fold(const dvt_folding *folding)
 {
-    if (folding->op == DAVIT_OP_SUM && folding->type == DAVIT_TYPE_DOUBLE)
+    if (dvt_record_size(folding->op))
+        dvt_host_fold_records(folding);
+    else if (folding->op == DAVIT_OP_SUM && folding->type == DAVIT_TYPE_DOUBLE)
         fold_all(folding, DAVIT_OP_SUM, DAVIT_TYPE_DOUBLE);
     else
         fold_all(folding, folding->op, folding->type);

@@ -128,6 +128,33 @@ davit_status dvt_plan_perform(dvt_plan *plan, davit_stream handle);
 davit_status dvt_fill(const davit_view *dst, const void *value, davit_type type,
                       davit_stream handle);
 
+/* reduce_check.c. Each replaces a view of logicals with `retyped`, one of unsigned integers. */
+
+davit_status dvt_terms_check(dvt_operand *src, davit_view *retyped, davit_op op);
+davit_status dvt_totals_check(dvt_operand *result, davit_view *retyped, davit_op op);
+
+/* reduce.c */
+
+/* Finds the stream, orders it after the operands, and opens the site of `a`, or of `b` if only that
+ * is on a device. `b` may be `a`. After a success, close must follow, which ends the call. */
+typedef struct dvt_reducing {
+    const dvt_operand *result, *a, *b;
+    davit_stream handle;
+    dvt_site site;
+} dvt_reducing;
+
+davit_status dvt_reducing_open(dvt_reducing *call);
+davit_status dvt_reducing_close(davit_status status, const dvt_reducing *call);
+
+/* Leaves out the indices of one axis that are the padding of a pitched allocation in `model`, which
+ * has the operand's shape. `inner` keeps the new view. */
+void dvt_padding_drop(dvt_operand *operand, davit_view *inner, const davit_view *model, int axis);
+
+/* For a kernel's exact sum: these queue work on `count` of them, on the stream's device. */
+davit_status dvt_exact_sums_clear(void *sums, int64_t count, dvt_stream *stream);
+davit_status dvt_exact_sums_merge(void *result, const void *sums, int64_t count,
+                                  dvt_stream *stream);
+
 /* apart.c: refuses a batch in which one plan writes what another reads or writes. */
 
 davit_status dvt_plans_check_apart(const dvt_plan *plans, size_t count);

@@ -15,6 +15,8 @@ libcore_la_SOURCES += \
     src/core/copy/plan.h \
     src/core/copy/private.h \
     src/core/copy/reduce.c \
+    src/core/copy/reduce_along.c \
+    src/core/copy/reduce_check.c \
     src/core/copy/route.c \
     src/core/copy/run.c \
     src/core/copy/settings.def \

@@ -36,7 +36,11 @@ davit_status davit__table_create(void **table, const void *data, size_t bytes, d
 davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack,
                                    const dvt_batch *unpack, dvt_stream *stream);
 
-/* Queues a fold, unless its count is 0. The op is one that davit_reduce() takes for the type. */
+/* Refuses an op that is no reduction, or elements that it cannot combine into their like. Logicals
+ * get the type of the unsigned integers of their size. */
+davit_status davit__op_admit(davit_view *view, davit_op op, const char *what);
+
+/* Queues a fold, unless its count is 0. */
 davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream);
 
 /* Queues a merge of at least one group, all of whose memory the stream's device reaches. With

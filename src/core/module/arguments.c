@@ -244,7 +244,7 @@ static davit_status pack_result(packer *all, const argument *arg, const davit__p
         DVT_TRY(admit(all, &place, arg->view->data));
     dvt_result_start(packed->parameters + offset + 2 * sizeof(void *), parameter);
     packed->results[packed->result_count++] =
-        (dvt_result){offset, parameter->size, arg->view->data, pageable};
+        (dvt_result){offset, parameter->size, arg->view->data, pageable, parameter->role};
     return DAVIT_SUCCESS;
 }
 

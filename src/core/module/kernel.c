@@ -17,7 +17,7 @@ static size_t field_end(size_t field, const davit__parameter *parameter)
     case DAVIT__ROLE_TEXTURE:
         return field + sizeof(davit_texture_data);
     default:
-        return field + 2 * sizeof(void *) + parameter->size;
+        return field + 2 * sizeof(void *) + (dvt_is_record(parameter) ? 0 : parameter->size);
     }
 }
 
@@ -30,12 +30,12 @@ static const char *fault_of(const davit__parameter *parameter)
 {
     const bool array = is_array(parameter);
 
-    if (parameter->role == DAVIT__ROLE_OVER || parameter->role > DAVIT__ROLE_TEXTURE ||
+    if (parameter->role == DAVIT__ROLE_OVER || parameter->role > DAVIT__ROLE_EXACT_SUM ||
         parameter->type > DAVIT__TYPE_BOOL || parameter->rank > DAVIT_MAX_RANK)
         return "is from another version of davit_kernel.h";
     if (parameter->alignment == 0 || (!array && parameter->alignment > alignof(max_align_t)))
         return "has a type with too strict an alignment";
-    if (dvt_is_result(parameter) &&
+    if (dvt_is_result(parameter) && !dvt_is_record(parameter) &&
         (parameter->type == DAVIT_TYPE_OPAQUE || parameter->type == DAVIT__TYPE_BOOL))
         return "is a result, and must be a number";
     return NULL;

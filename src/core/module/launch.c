@@ -1,5 +1,6 @@
 /* Launches. One without arrays, scalars or results takes no memory. */
 #include "core/module/launch.h"
+#include "core/copy/copying.h"
 #include "core/trace.h"
 #include <inttypes.h>
 #include <string.h>
@@ -52,23 +53,34 @@ static davit_status queue_points(job *work)
     return DAVIT_SUCCESS;
 }
 
-/* Each result has `bytes` of the scratch memory; davit/kernel/reduce.h says what for. */
-static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int64_t parts)
+static void *destination_of(const job *work, int k)
+{
+    const dvt_result *result = &work->packed.results[k];
+
+    return result->pageable ? work->pinned + (size_t)k * DVT_RESULT_BYTES : result->destination;
+}
+
+static int64_t states_of(int64_t parts)
+{
+    return dvt_table->module->on_cpu && parts > 0 ? parts : DAVIT__GPU_STATES;
+}
+
+/* A result's share of the scratch memory; reduce.h and totals.h of davit/kernel say what for. */
+static int64_t scratch_of(const dvt_result *result, int64_t parts)
+{
+    const int64_t all_levels = parts + parts / (DAVIT__FAN_IN - 1) + 8;
+
+    if (result->role == DAVIT__ROLE_EXACT_SUM)
+        return states_of(parts) * (int64_t)sizeof(davit_exact_sum);
+    return all_levels * 2 * (result->role >= DAVIT__ROLE_MINLOC ? 32 : 16);
+}
+
+static davit_status queue_blocks(job *work, int64_t parts)
 {
     static atomic_uint_fast64_t launches;
     const bool on_cpu = dvt_table->module->on_cpu;
-    dvt_packed *packed = &work->packed;
     dvt_launch single = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
 
-    for (size_t k = 0; k < (size_t)packed->result_count; k++) {
-        const dvt_result *result = &packed->results[k];
-
-        dvt_packed_address(packed, result->offset, scratch + k * (size_t)bytes, 0, bytes);
-        dvt_packed_address(packed, result->offset + sizeof(void *),
-                           result->pageable ? work->pinned + k * DVT_RESULT_BYTES
-                                            : result->destination,
-                           0, (int64_t)result->bytes);
-    }
     /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
     work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
     work->shape.range.parts = parts;
@@ -78,20 +90,45 @@ static davit_status queue_reduction(job *work, char *scratch, int64_t bytes, int
     return parts ? DAVIT_SUCCESS : queue(work, &single, &(davit__range){.parts = 1});
 }
 
+static davit_status queue_reduction(job *work, char *scratch, int64_t parts)
+{
+    dvt_packed *packed = &work->packed;
+    char *share = scratch;
+
+    for (int k = 0; k < packed->result_count; k++) {
+        const dvt_result *result = &packed->results[k];
+
+        dvt_packed_address(packed, result->offset, share, 0, scratch_of(result, parts));
+        dvt_packed_address(packed, result->offset + sizeof(void *), destination_of(work, k), 0,
+                           (int64_t)result->bytes);
+        if (result->role == DAVIT__ROLE_EXACT_SUM)
+            DVT_TRY(dvt_exact_sums_clear(share, states_of(parts), work->stream));
+        share += scratch_of(result, parts);
+    }
+    DVT_TRY(queue_blocks(work, parts));
+    for (int k = 0; k < packed->result_count; k++) {
+        if (packed->results[k].role == DAVIT__ROLE_EXACT_SUM)
+            DVT_TRY(dvt_exact_sums_merge(destination_of(work, k), scratch, states_of(parts),
+                                         work->stream));
+        scratch += scratch_of(&packed->results[k], parts);
+    }
+    return DAVIT_SUCCESS;
+}
+
 /* A pageable result must be complete on return, so it takes the handle away. */
 static davit_status reduce(job *work, davit_stream *handle)
 {
     const int64_t *blocks = work->shape.blocks;
     const int64_t parts = blocks[0] * blocks[1] * blocks[2];
-    const int64_t all_levels = parts + parts / (DAVIT__FAN_IN - 1) + 8;
     const int count = work->packed.result_count, device = work->stream->queue.device;
-    int64_t bytes, all;
+    int64_t all = 0;
     void *scratch;
 
-    if (__builtin_mul_overflow(all_levels, 2 * DVT_RESULT_BYTES, &bytes) ||
-        __builtin_mul_overflow(bytes, count, &all))
+    if (parts > INT64_MAX / DAVIT__MAX_PARAMETERS / DVT_RESULT_BYTES)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "%" PRId64 " blocks are too many to reduce",
                            parts);
+    for (int k = 0; k < count; k++)
+        all += scratch_of(&work->packed.results[k], parts);
     for (int k = 0; k < count && !work->pinned; k++)
         if (work->packed.results[k].pageable) {
             DVT_TRY(davit__buffer_alloc(&scratch, (size_t)count * DVT_RESULT_BYTES,
@@ -101,7 +138,7 @@ static davit_status reduce(job *work, davit_stream *handle)
         }
     DVT_TRY(davit__buffer_alloc(&scratch, (size_t)all, DAVIT_MEMORY_DEVICE, device, "reduction",
                                 work->stream));
-    const davit_status status = queue_reduction(work, scratch, bytes, parts);
+    const davit_status status = queue_reduction(work, scratch, parts);
 
     davit__buffer_free(scratch, work->stream);
     return status;

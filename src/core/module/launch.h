@@ -28,13 +28,14 @@ bool dvt_shape_cut(unsigned grid[3], davit__range *part, int64_t at[3], const dv
 /* arguments.c */
 
 /* The size of the largest result. */
-enum { DVT_RESULT_BYTES = 16 };
+enum { DVT_RESULT_BYTES = sizeof(davit_exact_sum) };
 
 typedef struct dvt_result {
     size_t offset; /* of the address of its parts, which the result's own address follows */
     size_t bytes;
     void *destination;
     bool pageable; /* out of the kernel's reach */
+    int role;
 } dvt_result;
 
 typedef struct dvt_packed {

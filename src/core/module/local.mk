@@ -14,9 +14,11 @@ dialect_parts = \
     src/include/davit/kernel/numbers.h \
     src/include/davit/kernel/reduce.h \
     src/include/davit/kernel/target.h \
+    src/include/davit/kernel/terms.h \
     src/include/davit/kernel/texture.h \
-    src/include/davit/kernel/texture_data.h
-dialect_headers = src/include/davit_kernel.h $(dialect_parts)
+    src/include/davit/kernel/texture_data.h \
+    src/include/davit/kernel/totals.h
+dialect_headers = src/include/davit_kernel.h src/include/davit/total.h $(dialect_parts)
 dialectdir = $(pkgincludedir)/kernel
 dialect_HEADERS = $(dialect_parts)
 

@@ -64,9 +64,16 @@ typedef struct dvt_kernel {
     _Atomic(void *) entries[DVT_MAX_DEVICES][DVT_VERSIONS]; /* NULL until they are needed */
 } dvt_kernel;
 
+/* Whether it is a result that is a struct of davit/total.h. */
+static inline bool dvt_is_record(const davit__parameter *parameter)
+{
+    return parameter->role >= DAVIT__ROLE_MINLOC;
+}
+
 static inline bool dvt_is_result(const davit__parameter *parameter)
 {
-    return parameter->role >= DAVIT__ROLE_SUM && parameter->role <= DAVIT__ROLE_MAXVAL;
+    return (parameter->role >= DAVIT__ROLE_SUM && parameter->role <= DAVIT__ROLE_MAXVAL) ||
+           dvt_is_record(parameter);
 }
 
 /* A value lies after its address. */

@@ -50,6 +50,11 @@ davit_status dvt_type_refuse(const davit_view *given, const davit__parameter *pa
     const bool logical = given->type == DAVIT_TYPE_OPAQUE && parameter->role == DAVIT__ROLE_VALUE &&
                          parameter->type == DAVIT_TYPE_INT32;
 
+    if (dvt_is_record(parameter))
+        return davit__fail(DAVIT_ERROR_TYPE, "it is %s of %zu bytes, but the kernel takes a %s",
+                           name_of((int)given->type), given->element_size,
+                           parameter->role == DAVIT__ROLE_EXACT_SUM ? "davit_exact_sum"
+                                                                    : "davit_location");
     return davit__fail(DAVIT_ERROR_TYPE, "it is %s of %zu bytes, but the kernel takes %s of %u%s",
                        name_of((int)given->type), given->element_size, name_of(parameter->type),
                        parameter->size, logical ? "; a logical scalar is a value(bool, ...)" : "");
@@ -174,7 +179,7 @@ void dvt_result_start(void *value, const davit__parameter *parameter)
 {
     number start = {.d = {0, 0}};
 
-    if (parameter->role == DAVIT__ROLE_SUM)
+    if (parameter->role == DAVIT__ROLE_SUM || dvt_is_record(parameter))
         return;
     put(&start, 0, parameter->role == DAVIT__ROLE_MINVAL ? highest(parameter) : lowest(parameter),
         parameter);

@@ -34,7 +34,10 @@ davit_status davit_broadcast(const davit_view *data, int root, davit_comm comm,
  * DAVIT_OP_REPLACE. A NULL `src` means `dst`, in place. Every rank gets the same bits, and so does
  * every run with the same ranks on each node and the same kinds of memory. Integers wrap, and a NaN
  * gives NaN. On a queued communicator, the bits are the same with and without a stream. Complex
- * numbers have no minimum or maximum: DAVIT_ERROR_TYPE. */
+ * numbers have no minimum or maximum: DAVIT_ERROR_TYPE.
+ *
+ * DAVIT_OP_AND and _OR give the value of one of the ranks. DAVIT_OP_MINLOC and _MAXLOC take
+ * elements that are a davit_location, and DAVIT_OP_EXACT_SUM ones that are a davit_exact_sum. */
 davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit_op op,
                              davit_comm comm, davit_stream stream);
 
@@ -49,6 +52,16 @@ davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davi
 /* davit_allreduce() whose result goes to `dst` of the root alone. */
 davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit_op op, int root,
                              davit_comm comm, davit_stream stream);
+
+/* davit_allreduce() in which each rank gets the result of the ranks up to and including itself.
+ * It always waits for its stream, and in a graph it is a step of the host's. */
+davit_status davit_scan(const davit_view *dst, const davit_view *src, davit_op op, davit_comm comm,
+                        davit_stream stream);
+
+/* davit_scan() of the ranks before each. Rank 0 gets the op's neutral value, so that a sum of
+ * counts gives every rank its offset. */
+davit_status davit_exscan(const davit_view *dst, const davit_view *src, davit_op op,
+                          davit_comm comm, davit_stream stream);
 
 /* Copies `src` of each rank into its block of the root's `dst`. The blocks are equal, and fill
  * `dst` in rank order. A NULL `src` on the root means that its block is already in place. */

@@ -5,6 +5,7 @@
 #define DAVIT_COPY_H
 
 #include "stream.h"
+#include "total.h"
 #include "view.h"
 
 #ifdef __cplusplus
@@ -18,7 +19,13 @@ typedef enum davit_op {
     DAVIT_OP_MIN = 2,
     DAVIT_OP_MAX = 3,
     DAVIT_OP_MAX_ABS = 4, /* the largest magnitude */
-    DAVIT_OP_REPLACE = 5  /* the new value */
+    DAVIT_OP_REPLACE = 5, /* the new value */
+    /* For logicals: integers, or opaque elements of 1, 2, 4 or 8 bytes. All but 0 are true. */
+    DAVIT_OP_AND = 6,
+    DAVIT_OP_OR = 7,
+    DAVIT_OP_MINLOC = 8,    /* gives and combines a davit_location */
+    DAVIT_OP_MAXLOC = 9,    /* likewise */
+    DAVIT_OP_EXACT_SUM = 10 /* gives and combines a davit_exact_sum */
 } davit_op;
 
 /* Fortran's dst = src, wherever the two live. Shapes must agree once extents of 1 are dropped, or
@@ -79,9 +86,26 @@ davit_status davit_scatter(const davit_view *dst, const davit_view *src, const d
  * The same layout in the same kind of memory gives the same bits in every run. A NaN gives NaN, and
  * no elements give the op's neutral value. Complex numbers have no minimum or maximum. An axis that
  * runs to the pitch of davit_alloc_pitched() ends where the padding begins.
+ *
+ * DAVIT_OP_AND and _OR give 0 or 1, in a number or a logical.
+ * DAVIT_OP_EXACT_SUM takes reals or exact sums, and gives a davit_exact_sum, or its value.
+ * DAVIT_OP_MINLOC and _MAXLOC take reals or integers of up to 32 bits, with a rank of up to
+ * DAVIT_LOCATION_RANK, or locations. They give a davit_location, whose indices count from 0.
  * Errors: as davit_copy(). */
 davit_status davit_reduce(const davit_view *result, const davit_view *src, davit_op op,
                           davit_stream stream);
+
+/* davit_reduce() by DAVIT_OP_MINLOC or _MAXLOC, where the indices of axis k count from lbounds[k],
+ * or from 0 if that is NULL. With those of a global grid, ranks can combine their results. */
+davit_status davit_reduce_location(const davit_view *result, const davit_view *src,
+                                   const int64_t *lbounds, davit_op op, davit_stream stream);
+
+/* davit_reduce() of each line of `src` along `axis`, by any op that gives a number or a logical.
+ * `result` has the shape of the other axes, as in davit_copy(), and may overlap `src`. The order of
+ * a line's terms depends on its length alone, so every layout and back end gives the same number.
+ * Errors: as davit_copy(). */
+davit_status davit_reduce_along(const davit_view *result, const davit_view *src, int axis,
+                                davit_op op, davit_stream stream);
 
 /* The sum of conjg(a) * b, for views of one type whose shapes agree as in davit_copy(), and
  * otherwise as davit_reduce(). Errors: as davit_copy(). */

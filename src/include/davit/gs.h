@@ -53,8 +53,8 @@ davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entrie
                                    const davit_gs_options *options);
 
 /* Collective over neighbours. Combines the entries of `count` fields, in one message a
- * neighbour, by DAVIT_OP_REPLACE, _SUM, _MIN or _MAX. Every value that is sent is one from
- * before the call. Of several values for one entry, DAVIT_OP_REPLACE keeps the last from the
+ * neighbour, by DAVIT_OP_REPLACE, _SUM, _PRODUCT, _MIN or _MAX. Every value that is sent is one
+ * from before the call. Of several values for one entry, DAVIT_OP_REPLACE keeps the last from the
  * highest rank.
  *
  * A field's leading axes hold the entries, in element order, and any others are components; see

@@ -13,6 +13,9 @@
 /* So many parts of a result are combined by one block of a GPU. */
 #define DAVIT__FAN_IN 256
 
+/* The blocks of a GPU share so many states of an exact sum. On the CPU each has its own. */
+#define DAVIT__GPU_STATES 32
+
 /* Extends davit_type. */
 #define DAVIT__TYPE_BOOL 13
 
@@ -25,7 +28,10 @@ enum davit__role {
     DAVIT__ROLE_MINVAL,
     DAVIT__ROLE_MAXVAL,
     DAVIT__ROLE_TEXTURE,
-    DAVIT__ROLE_INOUT
+    DAVIT__ROLE_INOUT,
+    DAVIT__ROLE_MINLOC,
+    DAVIT__ROLE_MAXLOC,
+    DAVIT__ROLE_EXACT_SUM
 };
 
 /* NAME_davit_signature is an array of these. The first describes over(), and holds the version in
@@ -44,7 +50,7 @@ typedef struct davit__parameter {
  *
  *   an array      a davit__axis for each axis
  *   a value       the address to read it from or NULL, and itself
- *   a result      the address of its parts, the result's address, and the starting value
+ *   a result      the address of its parts, the result's address, and a number's starting value
  *   a texture     a davit_texture_data
  *
  * After the struct comes the address of each array's first element. On a GPU, unless the kernel

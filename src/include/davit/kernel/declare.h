@@ -12,8 +12,8 @@
 
 #include "array.h"
 #include "bounds.h"
-#include "reduce.h"
 #include "texture.h"
+#include "totals.h"
 
 /* clang-format off */
 #define DAVIT__KERNEL(name, ...)                                                                  \
@@ -134,7 +134,7 @@ static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
 #define DAVIT__PHASE_FAST(kind) kind##_FAST       /* before the fast loop */
 #define DAVIT__PHASE_ANY(kind) kind##_ANY         /* before the other loop */
 
-/* These phases concern one kind only. */
+/* These phases concern one kind only, or the results. */
 #define DAVIT__PHASE_ARRAYS(kind) kind##_IF_ARRAY(DAVIT__ONE_MORE)
 #define DAVIT__PHASE_POINTERS(kind) kind##_IF_ARRAY(DAVIT__FIELD_POINTERS)
 #define DAVIT__PHASE_RESTRICTED(kind) kind##_IF_ARRAY(DAVIT__FIELD_RESTRICTED)
@@ -146,8 +146,8 @@ static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
 #define DAVIT__PHASE_FETCH(kind) kind##_IF_VALUE(DAVIT__VALUE_FETCH)
 #define DAVIT__PHASE_SCOPE(kind) kind##_IF_VALUE(DAVIT__VALUE_SCOPE) /* what lbounds() may name */
 #define DAVIT__PHASE_RESULTS(kind) kind##_IF_RESULT(DAVIT__ONE_MORE)
-#define DAVIT__PHASE_STORE(kind) kind##_IF_RESULT(DAVIT__RESULT_STORE)
-#define DAVIT__PHASE_FINISH(kind) kind##_IF_RESULT(DAVIT__RESULT_FINISH)
+#define DAVIT__PHASE_STORE(kind) kind##_IF_RESULT(kind##_STORE)
+#define DAVIT__PHASE_FINISH(kind) kind##_IF_RESULT(kind##_FINISH)
 #define DAVIT__NOTHING(...)
 #define DAVIT__ONE_MORE(...) + 1
 
@@ -165,6 +165,9 @@ static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
     DAVIT__RESULT, DAVIT__ROLE_MINVAL, davit_min, T, name, name##_davit_minval
 #define DAVIT__IS_maxval(T, name) \
     DAVIT__RESULT, DAVIT__ROLE_MAXVAL, davit_max, T, name, name##_davit_maxval
+#define DAVIT__IS_minloc(name) DAVIT__LOCATION, DAVIT__ROLE_MINLOC, 0, name, name##_davit_minloc
+#define DAVIT__IS_maxloc(name) DAVIT__LOCATION, DAVIT__ROLE_MAXLOC, 1, name, name##_davit_maxloc
+#define DAVIT__IS_exact_sum(name) DAVIT__EXACT, name, name##_davit_exact_sum
 
 #define DAVIT__DESCRIBE(role, T, rank, text, declared) \
     {role, DAVIT__TYPE(T), rank, DAVIT__ALIGNOF(T), sizeof(T), text, declared}
@@ -243,6 +246,28 @@ static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
 #define DAVIT__RESULT_ACTUALS(role, combine, T, name, own) , &own
 #define DAVIT__RESULT_FAST(role, combine, T, name, own) T own = DAVIT__IN.own;
 #define DAVIT__RESULT_ANY DAVIT__RESULT_FAST
+
+#define DAVIT__LOCATION_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__LOCATION_IF_VALUE(macro) DAVIT__NOTHING
+#define DAVIT__LOCATION_IF_RESULT(macro) macro
+#define DAVIT__LOCATION_FIELDS(role, largest, name, own) \
+    davit__located *own##_parts; davit_location *name;
+#define DAVIT__LOCATION_RECORD(role, largest, name, own) \
+    , DAVIT__DESCRIBE(role, davit_location, 0, #name, 0)
+#define DAVIT__LOCATION_DUMMIES(role, largest, name, own) , davit__located *own DAVIT__UNUSED
+#define DAVIT__LOCATION_ACTUALS(role, largest, name, own) , &own
+#define DAVIT__LOCATION_FAST(role, largest, name, own) davit__located own = davit__nowhere(largest);
+#define DAVIT__LOCATION_ANY DAVIT__LOCATION_FAST
+
+#define DAVIT__EXACT_IF_ARRAY(macro) DAVIT__NOTHING
+#define DAVIT__EXACT_IF_VALUE(macro) DAVIT__NOTHING
+#define DAVIT__EXACT_IF_RESULT(macro) macro
+#define DAVIT__EXACT_FIELDS(name, own) davit_exact_sum *own##_parts, *name;
+#define DAVIT__EXACT_RECORD(name, own) \
+    , DAVIT__DESCRIBE(DAVIT__ROLE_EXACT_SUM, davit_exact_sum, 0, #name, 0)
+#define DAVIT__EXACT_DUMMIES(name, own) , davit__exact *own DAVIT__UNUSED
+#define DAVIT__EXACT_ACTUALS(name, own) , &own
+#define DAVIT__EXACT_ANY DAVIT__EXACT_FAST
 
 #define DAVIT__SYMBOL(space, q, T, name)                                \
     DAVIT__RECORD(davit__parameter name##_davit_type,                   \

@@ -58,8 +58,10 @@ template <class T_> struct davit__part {
 /* A warp here is 32 threads, also where the hardware's has 64. */
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 #define DAVIT__SHUFFLE(word, by) __shfl_down_sync(~0U, word, by)
+#define DAVIT__FROM_FIRST(word) __shfl_sync(~0U, word, 0)
 #else
 #define DAVIT__SHUFFLE(word, by) __shfl_down(word, by, 32)
+#define DAVIT__FROM_FIRST(word) __shfl(word, 0, 32)
 #endif
 
 /* Leaves in a warp's first thread the total of its first `count`. */
@@ -80,10 +82,10 @@ DAVIT__MEMBER T_ davit__warp_total(T_ total, C_ combine, unsigned count)
     return total;
 }
 
-/* One buffer serves all the results of a kernel, in turn. */
-static __device__ DAVIT__UNUSED void *davit__warps()
+/* One buffer serves all the numbers among a kernel's results, in turn. */
+template <int width> static __device__ DAVIT__UNUSED void *davit__warps()
 {
-    __shared__ davit_complex_double warps[DAVIT__MAX_THREADS / 32];
+    __shared__ davit_complex_double warps[DAVIT__MAX_THREADS / 32 * width];
 
     return warps;
 }
@@ -91,7 +93,7 @@ static __device__ DAVIT__UNUSED void *davit__warps()
 template <class T_, class C_> DAVIT__MEMBER T_ davit__block_total(T_ total, C_ combine)
 {
     const unsigned lane = DAVIT__LANE, warps = (DAVIT__LANES + 31) / 32;
-    T_ *const shared = (T_ *)davit__warps();
+    T_ *const shared = (T_ *)davit__warps<(sizeof(T_) + 15) / 16>();
 
     total = davit__warp_total(total, combine, DAVIT__LANES - lane / 32 * 32);
     __syncthreads();
@@ -101,8 +103,13 @@ template <class T_, class C_> DAVIT__MEMBER T_ davit__block_total(T_ total, C_ c
     return lane < 32 ? davit__warp_total(shared[lane < warps ? lane : 0], combine, warps) : total;
 }
 
-template <class T_, class C_>
-DAVIT__MEMBER void davit__reduce(T_ *result, T_ total, T_ neutral, C_ combine, void *scratch,
+template <class T_> DAVIT__MEMBER void davit__deliver(T_ *result, T_ total)
+{
+    *result = total;
+}
+
+template <class R_, class T_, class C_>
+DAVIT__MEMBER void davit__reduce(R_ *result, T_ total, T_ neutral, C_ combine, void *scratch,
                                  davit__word block, davit__word blocks, davit__word key)
 {
     davit__part<T_> *parts = (davit__part<T_> *)scratch;
@@ -127,7 +134,7 @@ DAVIT__MEMBER void davit__reduce(T_ *result, T_ total, T_ neutral, C_ combine, v
         blocks = (blocks + DAVIT__FAN_IN - 1) / DAVIT__FAN_IN;
     }
     if (DAVIT__LANE == 0)
-        *result = total;
+        davit__deliver(result, total);
 }
 
 #define DAVIT__COMBINER(combine)                                                                  \

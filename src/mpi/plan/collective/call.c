@@ -1,4 +1,5 @@
 /* From a call's arguments to its two payloads and its terms. */
+#include "core/copy/private.h"
 #include "mpi/plan/collective/tree.h"
 #include <inttypes.h>
 #include <string.h>
@@ -38,11 +39,7 @@ static davit_status read_reduction(dvt_call *call, const dvt_arguments *given)
 {
     const davit_view *src = given->src.view ? given->src.view : given->dst.view;
 
-    if ((unsigned)given->op >= DVT_REDUCTIONS)
-        return davit__fail(DAVIT_ERROR_ARGUMENT,
-                           "op is %d, and must be DAVIT_OP_SUM, _PRODUCT, _MIN, _MAX or _MAX_ABS",
-                           (int)given->op);
-    if (given->kind == DVT_ALLREDUCE || call->comm->rank == given->root)
+    if (given->kind != DVT_REDUCE || call->comm->rank == given->root)
         DVT_TRY(dvt_payload_open(&call->dst, given->dst.view, true, "dst"));
     if (call->dst.block_count && src == given->dst.view) {
         call->src = call->dst;
@@ -50,11 +47,9 @@ static davit_status read_reduction(dvt_call *call, const dvt_arguments *given)
     } else {
         DVT_TRY(dvt_payload_open(&call->src, src, false, "src"));
     }
-    if (src->type == DAVIT_TYPE_OPAQUE)
-        return davit__fail(DAVIT_ERROR_TYPE, "the data is opaque, and a reduction needs numbers");
-    if (src->type >= DAVIT_TYPE_COMPLEX_FLOAT &&
-        (given->op == DAVIT_OP_MIN || given->op == DAVIT_OP_MAX))
-        return davit__fail(DAVIT_ERROR_TYPE, "the data is complex, and has no minimum or maximum");
+    DVT_TRY(davit__op_admit(&call->src.view, given->op, "the data"));
+    if (call->dst.block_count && dvt_op_is_logical(given->op))
+        DVT_TRY(davit__op_admit(&call->dst.view, given->op, "dst"));
     return DAVIT_SUCCESS;
 }
 
@@ -106,6 +101,8 @@ static davit_status read_payloads(dvt_call *call, const dvt_arguments *given)
         return read_broadcast(call, given);
     case DVT_REDUCE:
     case DVT_ALLREDUCE:
+    case DVT_SCAN:
+    case DVT_EXSCAN:
         return read_reduction(call, given);
     case DVT_GATHER:
     case DVT_ALLGATHER:
@@ -245,7 +242,7 @@ enum { QUEUED_CALLS, ROOT, OP, TYPE, ELEMENT_SIZE, COUNT, TERMS };
 static const char *spell(int term, int64_t value)
 {
     static const char *const ops[] = {"DAVIT_OP_SUM", "DAVIT_OP_PRODUCT", "DAVIT_OP_MIN",
-                                      "DAVIT_OP_MAX", "DAVIT_OP_MAX_ABS"};
+                                      "DAVIT_OP_MAX", "DAVIT_OP_MAX_ABS", "DAVIT_OP_REPLACE", "DAVIT_OP_AND", "DAVIT_OP_OR", "DAVIT_OP_MINLOC", "DAVIT_OP_MAXLOC", "DAVIT_OP_EXACT_SUM"};
 
     if (term == QUEUED_CALLS && value < 0)
         return "one that has failed";

@@ -30,6 +30,8 @@ static bool is_small(const dvt_call *call)
     const int64_t ranks = call->comm->size;
     int64_t blocks = terms->kind == DVT_ALLTOALL ? ranks * ranks : ranks;
 
+    if (dvt_kind_scans(terms->kind))
+        return false;
     /* The tree keeps a total of floats in a double. */
     if (rounds_like_tree(call) &&
         !(dvt_agrees_in_rank_order(call->comm) && terms->op == DAVIT_OP_SUM &&
@@ -51,7 +53,7 @@ static bool engine_pays(const dvt_call *call)
     const dvt_kind kind = call->terms.kind;
 
     if (dvt_kind_reduces(kind))
-        return devices_pay(call) || rounds_like_tree(call);
+        return !dvt_kind_scans(kind) && (devices_pay(call) || rounds_like_tree(call));
     if (call->agreement.flags & DVT_NEEDS_64_BITS && kind != DVT_BROADCAST)
         return true;
     /* The root of a broadcast would put a copy for each rank on the network. */
@@ -66,7 +68,7 @@ static davit_status give_small(dvt_call *call)
     dvt_agreement *agreement = &call->agreement;
 
     agreement->bytes = (uint8_t)dvt_payload_bytes(&call->src);
-    agreement->type = dvt_kind_reduces(call->terms.kind) ? call->terms.type : DAVIT_TYPE_OPAQUE;
+    agreement->type = dvt_kind_reduces(call->terms.kind) ? dvt_combined_type(&call->terms) : DAVIT_TYPE_OPAQUE;
     agreement->op = call->terms.op;
     DVT_TRY(dvt_payload_copy_host(&call->src, dvt_agreement_data(agreement), &call->order));
     dvt_combine_alone(dvt_agreement_data(agreement), call);
@@ -185,7 +187,7 @@ static davit_status run(davit_comm handle, const dvt_arguments *given)
 {
     dvt_arguments arguments = *given;
 
-    if (!given->nonblocking && (given->kind == DVT_ALLREDUCE || given->kind == DVT_BROADCAST))
+    if (!given->nonblocking && (given->kind == DVT_ALLREDUCE || given->kind == DVT_BROADCAST || dvt_kind_scans(given->kind)))
         arguments.stream = davit__stream_given(given->stream);
     else
         DVT_TRY(davit__stream_given_now(&arguments.stream));
@@ -232,6 +234,20 @@ davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit
 {
     return traced(comm, &(dvt_arguments){__func__, DVT_REDUCE, .dst.view = dst, .src.view = src,
                                          .op = op, .root = root, .stream = stream});
+}
+
+davit_status davit_scan(const davit_view *dst, const davit_view *src, davit_op op, davit_comm comm,
+                        davit_stream stream)
+{
+    return traced(comm, &(dvt_arguments){__func__, DVT_SCAN, .dst.view = dst, .src.view = src,
+                                         .op = op, .stream = stream});
+}
+
+davit_status davit_exscan(const davit_view *dst, const davit_view *src, davit_op op, davit_comm comm,
+                        davit_stream stream)
+{
+    return traced(comm, &(dvt_arguments){__func__, DVT_EXSCAN, .dst.view = dst, .src.view = src,
+                                         .op = op, .stream = stream});
 }
 
 davit_status davit_gather_to(const davit_view *dst, const davit_view *src, int root,

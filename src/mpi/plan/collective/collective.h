@@ -13,6 +13,7 @@
 #ifndef DVT_MPI_COLLECTIVE_H
 #define DVT_MPI_COLLECTIVE_H
 
+#include "backend/move_number.h"
 #include "mpi/agree.h"
 #include "mpi/engine/engine.h"
 
@@ -21,8 +22,9 @@ enum {
     DVT_ENGINE_BYTES = 32 << 10,
     /* The most that one of MPI's broadcasts or reductions gets, which bounds its temporaries. */
     DVT_PORTION_BYTES = 64 << 20,
-    DVT_REDUCTIONS = DAVIT_OP_MAX_ABS + 1,
-    DVT_OP_COPIES = DVT_REDUCTIONS /* MPI's operation for non-blocking reductions */
+    DVT_REDUCTIONS = DAVIT_OP_EXACT_SUM + 1,
+    /* MPI's operation for non-blocking reductions takes the place of the op that is none. */
+    DVT_OP_COPIES = DAVIT_OP_REPLACE
 };
 
 typedef enum dvt_kind {
@@ -32,7 +34,9 @@ typedef enum dvt_kind {
     DVT_GATHER,
     DVT_SCATTER,
     DVT_ALLGATHER,
-    DVT_ALLTOALL
+    DVT_ALLTOALL,
+    DVT_SCAN,
+    DVT_EXSCAN
 } dvt_kind;
 
 static inline int64_t dvt_fewer(int64_t a, int64_t b)
@@ -44,7 +48,7 @@ static inline int64_t dvt_fewer(int64_t a, int64_t b)
 
 typedef struct dvt_collectives {
     dvt_comm *comm;
-    MPI_Op ops[DVT_OP_COPIES + 1];
+    MPI_Op ops[DVT_REDUCTIONS];
     int op_count;
     MPI_Datatype short_type; /* of a non-blocking reduction's shortest copy */
     /* These are made when first needed. */
@@ -181,9 +185,20 @@ typedef struct dvt_call {
 
 extern const dvt_wording dvt_call_wording;
 
+static inline bool dvt_kind_scans(dvt_kind kind)
+{
+    return kind == DVT_SCAN || kind == DVT_EXSCAN;
+}
+
 static inline bool dvt_kind_reduces(dvt_kind kind)
 {
-    return kind == DVT_REDUCE || kind == DVT_ALLREDUCE;
+    return kind == DVT_REDUCE || kind == DVT_ALLREDUCE || dvt_kind_scans(kind);
+}
+
+/* The type for dvt_combine_bytes(). Where data travels, an opaque one means not to combine it. */
+static inline davit_type dvt_combined_type(const dvt_terms *terms)
+{
+    return dvt_record_size(terms->op) ? DAVIT_TYPE_INT64 : terms->type;
 }
 
 /* The first reads the arguments. The second also fills in the agreement's terms, and waits for the
@@ -201,7 +216,8 @@ davit_status dvt_call_explain(const dvt_call *call);
  * device. */
 extern MPI_User_function *const dvt_operations[DVT_REDUCTIONS];
 
-/* Finishes the result of a communicator of one rank, which nothing was combined with. */
+/* Finishes the result of a communicator of one rank, or of a scan's first, which nothing was
+ * combined with. */
 void dvt_combine_alone(void *total, const dvt_call *call);
 
 /* This rank's DVT_NEEDS. */

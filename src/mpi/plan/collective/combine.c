@@ -1,6 +1,7 @@
 /* Combining on the host, by the rules of the kernels. */
 #include "mpi/plan/collective/combine.h"
 #include "backend/host/move_access.h"
+#include "backend/host/move_record.h"
 
 /* Which NaN arithmetic gives depends on the order of its operands. */
 DVT_INLINE dvt_bits one_nan(dvt_bits x, int wide)
@@ -143,8 +144,38 @@ DVT_INLINE void combine_type(char *total, const char *other, int64_t count, int 
         combine_each(total, other, count, type, op);
 }
 
+static void combine_records(char *total, const char *other, size_t bytes, int op)
+{
+    const size_t size = (size_t)dvt_record_size(op);
+
+    for (size_t at = 0; at + size <= bytes; at += size) {
+        dvt_total both;
+
+        dvt_total_start(&both, op);
+        dvt_total_add(&both, total + at, op);
+        dvt_total_add(&both, other + at, op);
+        dvt_total_store(total + at, &both, op);
+    }
+}
+
+void dvt_combine_nothing(void *total, size_t bytes, int type, int op)
+{
+    const size_t size = (size_t)(dvt_record_size(op) ? dvt_record_size(op) : dvt_number_size(type));
+    const dvt_bits number = dvt_convert(dvt_neutral(type, op), type, dvt_total_type(type, op));
+    dvt_total record;
+
+    dvt_total_start(&record, op);
+    for (size_t at = 0; at < bytes; at += size)
+        memcpy((char *)total + at, dvt_record_size(op) ? (const void *)&record : &number, size);
+}
+
 void dvt_combine_bytes(void *total, const void *other, size_t bytes, int type, int op)
 {
+    if (dvt_record_size(op)) {
+        combine_records(total, other, bytes, op);
+        return;
+    }
+    op = dvt_op_lowered(op);
     if (dvt_is_complex(type) && op == DAVIT_OP_SUM)
         type = type == DAVIT_TYPE_COMPLEX_FLOAT ? DAVIT_TYPE_FLOAT : DAVIT_TYPE_DOUBLE;
 

@@ -8,4 +8,7 @@
  * is which. */
 void dvt_combine_bytes(void *total, const void *other, size_t bytes, int type, int op);
 
+/* Sets every element to the neutral value. */
+void dvt_combine_nothing(void *total, size_t bytes, int type, int op);
+
 #endif

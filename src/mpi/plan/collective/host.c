@@ -84,7 +84,15 @@ static davit_status stage_both(char **dst, char **src, dvt_call *call)
 
 void dvt_combine_alone(void *total, const dvt_call *call)
 {
-    if (call->comm->size == 1 && call->terms.op == DAVIT_OP_MAX_ABS)
+    const dvt_comm *comm = call->comm;
+    const dvt_kind kind = call->terms.kind;
+    const bool alone =
+        dvt_kind_scans(kind) ? comm->rank == (kind == DVT_EXSCAN) : comm->size == 1;
+
+    if (kind == DVT_EXSCAN && comm->rank == 0)
+        dvt_combine_nothing(total, (size_t)call->agreement.largest,
+                            (int)dvt_combined_type(&call->terms), (int)call->terms.op);
+    else if (alone && call->terms.op == DAVIT_OP_MAX_ABS)
         dvt_combine_bytes(total, total, (size_t)call->agreement.largest, (int)call->terms.type,
                           DAVIT_OP_MAX_ABS);
 }
@@ -121,30 +129,54 @@ MPI_OPERATION(product, DAVIT_OP_PRODUCT)
 MPI_OPERATION(minimum, DAVIT_OP_MIN)
 MPI_OPERATION(maximum, DAVIT_OP_MAX)
 MPI_OPERATION(magnitude, DAVIT_OP_MAX_ABS)
+MPI_OPERATION(minloc, DAVIT_OP_MINLOC)
+MPI_OPERATION(maxloc, DAVIT_OP_MAXLOC)
+MPI_OPERATION(exact_sum, DAVIT_OP_EXACT_SUM)
 // NOLINTEND(readability-non-const-parameter)
 
-MPI_User_function *const dvt_operations[] = {sum, product, minimum, maximum, magnitude};
+MPI_User_function *const dvt_operations[] = {sum, product, minimum, maximum, magnitude,
+    dvt_combine_copies, minimum, maximum, minloc, maxloc, exact_sum};
+
+static davit_status reduce_portion(void *to, const void *from, int count, MPI_Datatype type,
+                                   const dvt_call *call)
+{
+    MPI_Op op = dvt_collectives_of(call->comm)->ops[call->terms.op];
+    MPI_Comm mpi = call->comm->mpi;
+
+    switch (call->terms.kind) {
+    case DVT_REDUCE:
+        return DVT_MPI(MPI_Reduce, from, to, count, type, op, call->terms.root, mpi);
+    case DVT_SCAN:
+        return DVT_MPI(MPI_Scan, from, to, count, type, op, mpi);
+    case DVT_EXSCAN:
+        return DVT_MPI(MPI_Exscan, from, to, count, type, op, mpi);
+    default:
+        return DVT_MPI(MPI_Allreduce, from, to, count, type, op, mpi);
+    }
+}
 
 /* `src` may be MPI_IN_PLACE, and `dst` NULL where the result does not go. */
 static davit_status reduce(char *dst, const char *src, const dvt_call *call)
 {
-    const dvt_terms *terms = &call->terms;
-    const int64_t bytes = call->agreement.largest;
-    MPI_Datatype type = mpi_type_of((int)terms->type);
-    MPI_Op op = dvt_collectives_of(call->comm)->ops[terms->op];
-    MPI_Comm mpi = call->comm->mpi;
+    const int64_t size = call->terms.element_size;
+    const int64_t most = DVT_PORTION_BYTES / size;
+    const bool records = dvt_record_size(call->terms.op) > 0;
+    MPI_Datatype type = mpi_type_of((int)call->terms.type);
+    davit_status status = DAVIT_SUCCESS;
 
-    for (int64_t at = 0; at < bytes; at += DVT_PORTION_BYTES) {
-        const void *from = src == MPI_IN_PLACE ? src : src + at;
-        void *to = dst ? dst + at : NULL;
-        const int count = (int)(dvt_fewer(bytes - at, DVT_PORTION_BYTES) / terms->element_size);
-
-        DVT_TRY(terms->kind == DVT_REDUCE
-                    ? DVT_MPI(MPI_Reduce, from, to, count, type, op, terms->root, mpi)
-                    : DVT_MPI(MPI_Allreduce, from, to, count, type, op, mpi));
+    if (records) { /* which MPI must not cut */
+        DVT_TRY(DVT_MPI(MPI_Type_contiguous, (int)size, MPI_BYTE, &type));
+        status = DVT_MPI(MPI_Type_commit, &type);
     }
-    dvt_combine_alone(dst, call);
-    return DAVIT_SUCCESS;
+    for (int64_t at = 0; at < call->terms.count && status == DAVIT_SUCCESS; at += most)
+        status = reduce_portion(dst ? dst + at * size : NULL,
+                                src == MPI_IN_PLACE ? src : src + at * size,
+                                (int)dvt_fewer(call->terms.count - at, most), type, call);
+    if (records)
+        MPI_Type_free(&type);
+    if (status == DAVIT_SUCCESS)
+        dvt_combine_alone(dst, call);
+    return status;
 }
 
 /* The other calls. */

@@ -249,7 +249,7 @@ static davit_status take_data(reduction *job, MPI_Datatype *type)
 
     if (bytes > UNIT_BYTES)
         DVT_TRY(make_room(job, type, ((size_t)bytes - 1) / UNIT_BYTES + 1));
-    job->copy->head = (copy_head){bytes, call->terms.type, call->terms.op};
+    job->copy->head = (copy_head){bytes, dvt_combined_type(&call->terms), call->terms.op};
     DVT_TRY(dvt_payload_copy_host(&call->src, job->copy->data, &call->order));
     dvt_combine_alone(job->copy->data, call);
     return DAVIT_SUCCESS;

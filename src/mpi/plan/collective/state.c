@@ -32,10 +32,10 @@ static davit_status attach(dvt_comm *comm)
     state->comm = comm;
     state->short_type = MPI_DATATYPE_NULL;
     comm->attached[DVT_ATTACH_COLLECTIVES] = (dvt_attachment){.state = state, .release = release};
-    for (; state->op_count <= DVT_OP_COPIES; state->op_count++) {
-        const bool plain = state->op_count < DVT_OP_COPIES;
+    for (; state->op_count < DVT_REDUCTIONS; state->op_count++) {
+        const bool plain = state->op_count != DVT_OP_COPIES;
 
-        DVT_TRY(DVT_MPI(MPI_Op_create, plain ? dvt_operations[state->op_count] : dvt_combine_copies,
+        DVT_TRY(DVT_MPI(MPI_Op_create, dvt_operations[state->op_count],
                         plain, &state->ops[state->op_count]));
     }
     return dvt_copy_type_create(&state->short_type, 1);

@@ -80,9 +80,10 @@ static bool suits(const run *r, const dvt_payload *payload)
 {
     const davit_view *view = &payload->view;
     const davit_memory memory = payload->place.memory;
+    const size_t alignment = view->type == DAVIT_TYPE_OPAQUE ? 8 : view->element_size;
 
     if (view->rank > 1 || view->stride[0] != (int64_t)view->element_size ||
-        (reduces(r) && (uintptr_t)view->data % view->element_size != 0))
+        (reduces(r) && (uintptr_t)view->data % alignment != 0))
         return false;
     if (memory == DAVIT_MEMORY_DEVICE)
         return payload->place.device == davit__stream_device(r->stream);
@@ -191,7 +192,7 @@ static davit_status list(dvt_engine *engine, const void *context)
     const int *ranks = level == r->tree->levels ? r->call->comm->node_members : level->ranks;
 
     if (reduces(r) && r->phase <= UP)
-        dvt_engine_combine(engine, (davit_op)r->terms->op);
+        dvt_engine_combine(engine, (davit_op)dvt_op_lowered(r->terms->op));
     for (int k = 0; k < level->size && r->call->agreement.largest > 0; k++) {
         dvt_piece piece = {.rank = ranks[k], .wire = (davit_type)r->terms->type};
 

@@ -64,7 +64,7 @@ static bool aim(dvt_merging *job, const davit_view *view, axes entries, axes com
 
     const uint64_t bits = 16 | (uintptr_t)view->data | view->element_size |
                           (uint64_t)job->entry_stride | (uint64_t)job->component_stride;
-    const bool complex = dvt_is_complex(view->type);
+    const bool complex = dvt_is_complex(view->type) && job->op == DAVIT_OP_SUM;
 
     job->field = view->data;
     job->unit = (int32_t)(bits & (0 - bits));
@@ -137,11 +137,11 @@ static davit_status place_field(dvt_gs_field *field, axes entries, axes componen
 static davit_status check_type(const davit_view *view, davit_op op)
 {
     if (op == DAVIT_OP_REPLACE ||
-        (view->type != DAVIT_TYPE_OPAQUE && (op == DAVIT_OP_SUM || !dvt_is_complex(view->type))))
+        (view->type != DAVIT_TYPE_OPAQUE && (op == DAVIT_OP_SUM || op == DAVIT_OP_PRODUCT || !dvt_is_complex(view->type))))
         return DAVIT_SUCCESS;
     return davit__fail(DAVIT_ERROR_TYPE, "a field of type %s has no %s",
                        davit__type_name(view->type),
-                       op == DAVIT_OP_SUM ? "sum" : "minimum or maximum");
+                       op == DAVIT_OP_SUM ? "sum" : op == DAVIT_OP_PRODUCT ? "product" : "minimum or maximum");
 }
 
 static bool same_bytes(const davit_view *a, const davit_view *b)
