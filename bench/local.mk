@@ -11,7 +11,7 @@ bench_libbench_la_SOURCES = bench/bench.h bench/driver.c bench/options.c bench/p
     bench/cases/alloc.c bench/cases/cases.h bench/cases/copy.c bench/cases/latency.c \
     bench/cases/footprint.c bench/cases/sweep.c \
     bench/cases/table.c bench/sides/davit_side.c bench/sides/davit_side.h bench/sides/host.c \
-    bench/sides/side.h bench/sides/stencil.h bench/cases/kernel.c
+    bench/sides/side.h bench/sides/stencil.h bench/cases/kernel.c bench/cases/sum.c
 bench_libbench_la_CPPFLAGS = $(bench_cppflags)
 bench_libbench_la_LDFLAGS =
 bench_cppflags = $(AM_CPPFLAGS)

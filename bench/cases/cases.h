@@ -46,6 +46,9 @@ double case_mesh_loops(const struct side *side);
 /* kernel.c */
 double case_kernel_2d(const struct side *side);
 
+/* sum.c */
+double case_sum(const struct side *side);
+
 /* sweep.c */
 double case_sweep_upload(const struct side *side);
 double case_sweep_upload_queued(const struct side *side);

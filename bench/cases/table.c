@@ -59,6 +59,8 @@ const struct bench_case bench_cases[] = {
      "pack + GPU-aware MPI + unpack", CASES, APART},
     {"gather-scatter-host", 1, HOST_RANKS, {MPI(mesh_davit), MPI(mesh_loops)},
      "plain loops over index lists", CASES, IN_TURNS},
+    {"sum-exact", 1, ONE_PROCESS, {case_sum, case_sum},
+     "an ordinary sum by hand", CASES, APART},
     {"upload-pageable", 1, ONE_PROCESS, {case_upload, case_upload},
      "cudaMemcpy", CASES, APART},
     {"download-pageable", 1, ONE_PROCESS, {case_download, case_download},

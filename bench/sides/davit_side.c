@@ -115,6 +115,14 @@ static void queue_stencil(void)
     TRY(davit_launch(stencil.kernel, &stencil.nodes, stencil.args, ARRAYS + 1, bench_stream));
 }
 
+static void queue_sum(double *total, const double *terms, int64_t count)
+{
+    davit_view result, src;
+    TRY(davit_view_init(&result, total, DAVIT_TYPE_DOUBLE, 0, NULL));
+    TRY(davit_view_init(&src, terms, DAVIT_TYPE_DOUBLE, 1, &count));
+    TRY(davit_reduce(&result, &src, DAVIT_OP_EXACT_SUM, bench_stream));
+}
+
 static void *queue_alloc(enum place place, size_t bytes)
 {
     void *memory;
@@ -212,6 +220,8 @@ const struct side *side_open_davit(enum setup setup)
                                      .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
+.queue_sum = queue_sum,
+.sums_exactly = true,
                                      .wait = wait_for_stream,
                                      .close = close_side};
     static bool started;

@@ -111,6 +111,11 @@ static void queue_stencil(void)
     CUDA(native_stencil(&stencil, native_stream));
 }
 
+static void queue_sum(double *total, const double *terms, int64_t count)
+{
+    CUDA(native_sum(total, SUM_BLOCKS, terms, count, native_stream));
+}
+
 /* By default the pool gives its memory back at every wait, and is then much slower. */
 static void keep_pool_memory(void)
 {
@@ -180,6 +185,7 @@ const struct side *side_open_cuda(void)
                                      .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
+.queue_sum = queue_sum,
                                      .wait = wait_for_stream,
                                      .close = close_side};
     int devices = 0;

@@ -35,6 +35,8 @@ cudaError_t native_gather(double *dst, const double *src, const int *places, int
                           cudaStream_t stream);
 cudaError_t native_scatter_add(double *dst, const double *src, const int *places, int count,
                                cudaStream_t stream);
+cudaError_t native_sum(double *total, int blocks, const double *terms, long long count,
+                       cudaStream_t stream);
 cudaError_t native_stencil(const struct stencil *arrays, cudaStream_t stream);
 cudaError_t native_store(double *dst, double value, cudaStream_t stream);
 cudaError_t native_empty(cudaStream_t stream);

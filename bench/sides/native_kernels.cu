@@ -55,6 +55,36 @@ static __global__ void accelerate(const stencil s)
     s.array[V_NEW][i + row * j] = v;
 }
 
+enum { SUM_THREADS = 256, SUM_LOADS = 4 };
+
+/* A total for each block, from 16-byte loads of which each thread has several in flight. */
+static __global__ void __launch_bounds__(SUM_THREADS)
+    sum_pairs(double *totals, const double2 *__restrict__ pairs, long long count)
+{
+    __shared__ double warps[SUM_THREADS / 32];
+    double total = 0;
+    for (long long i = (long long)blockIdx.x * SUM_LOADS * SUM_THREADS + threadIdx.x; i < count;
+         i += (long long)gridDim.x * SUM_LOADS * SUM_THREADS) {
+        double2 pair[SUM_LOADS];
+#pragma unroll
+        for (int k = 0; k < SUM_LOADS; k++)
+            pair[k] = i + k * SUM_THREADS < count ? pairs[i + k * SUM_THREADS] : double2{0, 0};
+#pragma unroll
+        for (int k = 0; k < SUM_LOADS; k++)
+            total += pair[k].x + pair[k].y;
+    }
+    for (int by = 16; by > 0; by /= 2)
+        total += __shfl_down_sync(~0U, total, by);
+    if (threadIdx.x % 32 == 0)
+        warps[threadIdx.x / 32] = total;
+    __syncthreads();
+    if (threadIdx.x > 0)
+        return;
+    for (int warp = 1; warp < SUM_THREADS / 32; warp++)
+        total += warps[warp];
+    totals[blockIdx.x] = total;
+}
+
 static __global__ void store(double *dst, double value)
 {
     *dst = value;
@@ -97,6 +127,16 @@ cudaError_t native_stencil(const stencil *arrays, cudaStream_t stream)
 {
     const dim3 blocks((arrays->n - 2) / TILE_X + 1, (arrays->n - 2) / TILE_Y + 1);
     accelerate<<<blocks, dim3(TILE_X, TILE_Y), 0, stream>>>(*arrays);
+    return cudaGetLastError();
+}
+
+cudaError_t native_sum(double *total, int blocks, const double *terms, long long count,
+                       cudaStream_t stream)
+{
+    double *parts = total + 2; /* aligned to a pair */
+    sum_pairs<<<blocks, SUM_THREADS, 0, stream>>>(parts, reinterpret_cast<const double2 *>(terms),
+                                                  count / 2);
+    sum_pairs<<<1, SUM_THREADS, 0, stream>>>(total, reinterpret_cast<double2 *>(parts), blocks / 2);
     return cudaGetLastError();
 }
 

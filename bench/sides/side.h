@@ -12,6 +12,8 @@
 
 enum { POISON = 0xff }; /* bytes that make a NaN of any real */
 
+enum { SUM_BLOCKS = 1024 };
+
 enum place { DEVICE, PINNED };
 enum direction { UPLOAD, DOWNLOAD, ON_DEVICE };
 
@@ -42,7 +44,11 @@ struct side {
     void (*queue_stencil)(void);                    /* likewise */
     void (*queue_empty)(void);                      /* a kernel that does nothing */
     void (*queue_store)(double *dst, double value); /* a kernel that stores a value */
+    /* Into the first of 2 + SUM_BLOCKS doubles; the others are scratch. The count is even. */
+    void (*queue_sum)(double *total, const double *terms, int64_t count);
     void (*wait)(void);
+
+    bool sums_exactly;
 
     void (*close)(void);
 };

@@ -32,3 +32,8 @@ c_mpi_tests += tests/collective/reductions
 tests_collective_reductions_CPPFLAGS = $(mpi_cppflags)
 tests_collective_reductions_LDADD = $(mpi_test_ldadd)
 test_options += tests/collective/reductions:ranks=1,2,3,8
+
+c_mpi_tests += tests/collective/totals
+tests_collective_totals_CPPFLAGS = $(mpi_cppflags)
+tests_collective_totals_LDADD = $(mpi_test_ldadd) -lm
+test_options += tests/collective/totals:ranks=1,3,8

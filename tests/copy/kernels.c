@@ -9,6 +9,7 @@
 #include "core/core.h"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
+#include "kernels/move_total.h"
 #include "tests/copy/model.h"
 
 static long kinds_run[DVT_JOB_TILE + 1];
@@ -74,6 +75,43 @@ static void run_totals(const dvt_reduce_launch *pass, uint32_t block, uint32_t b
     }
 }
 
+static void run_exact(const dvt_reduce_launch *pass, uint32_t block, uint32_t blocks)
+{
+    dvt_exact_block shared;
+
+    memset(&shared, 0x55, sizeof shared);
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        dvt_exact_clear(&shared, thread);
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        dvt_exact_add(pass, &shared, block, blocks, thread);
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        dvt_exact_hand_in(pass, &shared, thread);
+}
+
+static void run_candidates(const dvt_locate_launch *pass, uint32_t block, uint32_t blocks)
+{
+    dvt_bits candidates[DVT_THREADS];
+
+    for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+        candidates[thread] = dvt_locate_thread(pass, block, blocks, thread);
+    for (uint32_t level = DVT_THREADS; level > 0;) {
+        level /= 2;
+        for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+            dvt_locate_level(pass, candidates, level, block, thread);
+    }
+}
+
+static void run_records(const dvt_records_launch *job, uint32_t block, uint32_t blocks)
+{
+    dvt_records_block shared;
+
+    memset(&shared, 0x55, sizeof shared);
+    for (int64_t element = block; element < job->count; element += blocks)
+        for (int step = 0; step < DVT_RECORDS_STEPS; step++)
+            for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+                dvt_records_step(job, &shared, step, element, thread);
+}
+
 static davit_status launch_on_cpu(void *kernel, const dvt_launch *grid, dvt_queue queue)
 {
     (void)queue;
@@ -84,6 +122,15 @@ static davit_status launch_on_cpu(void *kernel, const dvt_launch *grid, dvt_queu
             run_entries(grid->parameters, block, grid->grid[0]);
         else if (strcmp(kernel, "dvt_reduce") == 0)
             run_totals(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_exact") == 0)
+            run_exact(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_locate") == 0)
+            run_candidates(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_records") == 0)
+            run_records(grid->parameters, block, grid->grid[0]);
+        else if (strcmp(kernel, "dvt_along") == 0)
+            for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
+                dvt_along_thread(grid->parameters, block * DVT_THREADS + thread);
         else if (strcmp(kernel, "dvt_fold") == 0)
             for (int64_t thread = 0; thread < DVT_THREADS; thread++)
                 dvt_fold_thread(grid->parameters, block * DVT_THREADS + thread,
@@ -198,12 +245,55 @@ static void only_a_copy_of_one_launch_gets_a_bell(void **state)
     assert_true(launches > 1);
 }
 
+/* It takes 2^30 spills to fill a digit, so this one starts full. */
+static void a_full_digit_hands_its_carry_on(void **state)
+{
+    (void)state;
+    for (long long sign = -1; sign <= 1; sign += 2) {
+        davit_exact_sum sum = {.state = {[32] = sign * (INT64_MAX - (1LL << 41))}};
+
+        for (int k = 0; k < 4; k++)
+            davit__digit_add(sum.state, 32, sign * (1LL << 39));
+        davit__digit_add(sum.state, 32, sign);
+        dvt_exact_settle(&sum);
+        assert_true(sum.value == (double)sign * 0x1p13);
+    }
+}
+
+static void a_fold_merges_records_in_place(void **state)
+{
+    enum { COUNT = 2 * DVT_LAUNCH_BLOCKS + 1 };
+    static davit_exact_sum sums[2][COUNT];
+    static davit_location places[2][COUNT];
+    dvt_folding fold = {.count = COUNT, .part_count = 2};
+
+    (void)state;
+    for (int k = 0; k < 2 * COUNT; k++) {
+        sums[k % 2][k / 2] = (davit_exact_sum){.state = {[33] = k % 2 ? -k * k : 1}};
+        places[k % 2][k / 2] = (davit_location){k % 4 == 1, {k}};
+    }
+    fold.dst = (char *)sums[1];
+    fold.parts = (const char *[]){(char *)sums[0], fold.dst};
+    fold.op = DAVIT_OP_EXACT_SUM;
+    assert_ok(run_fold(&fold, (dvt_queue){0}));
+    fold.dst = (char *)places[1];
+    fold.parts = (const char *[]){(char *)places[0], fold.dst};
+    fold.op = DAVIT_OP_MAXLOC;
+    assert_ok(run_fold(&fold, (dvt_queue){0}));
+    for (int k = 0; k < COUNT; k++) {
+        assert_true(sums[1][k].value == (1 - (2 * k + 1) * (2 * k + 1)) * 0x1p-18);
+        assert_int_equal(places[1][k].index[0], 2 * k + (k % 2 == 0));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RANDOM_TESTS, cmocka_unit_test(the_cases_reach_every_kind_of_job),
         cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
         cmocka_unit_test(only_a_copy_of_one_launch_gets_a_bell),
+        cmocka_unit_test(a_full_digit_hands_its_carry_on),
+        cmocka_unit_test(a_fold_merges_records_in_place),
         cmocka_unit_test(a_batch_is_one_launch)};
 
     return cmocka_run_group_tests(tests, imitate_gpu, finalize_and_balance);

@@ -8,7 +8,8 @@ test_options += tests/copy/plan:backends=host tests/copy/view:backends=host
 test_options += tests/copy/faults:backends=check tests/copy/upload:backends=check,gpu
 
 random_case_sources = tests/copy/arena.c tests/copy/model.c tests/copy/model.h \
-    tests/copy/random_combines.c tests/copy/random_copies.c
+    tests/copy/random_combines.c tests/copy/random_copies.c tests/copy/random_totals.c \
+    tests/copy/exact.h
 tests_copy_property_SOURCES = tests/copy/property.c $(random_case_sources)
 tests_copy_property_LDADD = $(LDADD) -lm
 tests_copy_kernels_SOURCES = tests/copy/kernels.c $(random_case_sources)

@@ -76,17 +76,18 @@ void fail_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* DAVIT_TEST_CASES */
 long case_count(void);
 
-/* random_copies.c and random_combines.c */
+/* random_copies.c, random_combines.c and random_totals.c */
 
 void random_copies(void **state);
 void random_fills(void **state);
 void random_batches(void **state);
 void random_gathers_and_scatters(void **state);
 void random_reductions(void **state);
+void random_totals(void **state);
 
 #define RANDOM_TESTS                                                                     \
     cmocka_unit_test(random_copies), cmocka_unit_test(random_fills),                     \
         cmocka_unit_test(random_batches), cmocka_unit_test(random_gathers_and_scatters), \
-        cmocka_unit_test(random_reductions)
+        cmocka_unit_test(random_reductions), cmocka_unit_test(random_totals)
 
 #endif

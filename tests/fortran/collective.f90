@@ -23,6 +23,7 @@ program collective
   call davit_alloc(v, [2*total + ranks*ranks])
 
   call reductions()
+  call totals()
   call equal_blocks()
   call uneven_blocks()
   call one_bad_rank()
@@ -63,6 +64,47 @@ contains
     call davit_broadcast(most, 0, comm)
     call expect(most == last, 'a broadcast')
   end subroutine reductions
+
+  subroutine totals()
+    real(real64), pointer, save :: u(:, :) => null()
+    real(real64) :: host(3, 2), columns(2)
+    type(davit_exact_sum) :: mass
+    type(davit_location) :: peak
+    logical(1) :: small(2)
+    logical(8) :: large
+    logical :: flag
+    integer :: offset
+
+    host = reshape([1e30_real64, 1.0_real64, -1e30_real64, 2.0_real64, 1e30_real64, -1e30_real64], &
+      [3, 2])
+    call davit_alloc(u, [3, 2])
+    call davit_copy(u, host)
+    call davit_reduce(mass, u, DAVIT_OP_EXACT_SUM)
+    call davit_allreduce(mass, DAVIT_OP_EXACT_SUM, comm)
+    call expect(mass%value == 3*ranks, 'an exact sum')
+    call davit_reduce(peak, u, DAVIT_OP_MINLOC)
+    call expect(all(peak%index(:2) == minloc(host)), 'a location counts from 1')
+    call davit_reduce(peak, davit_view(u, lbounds=[0, 2*(last - me) + 5]), DAVIT_OP_MAXLOC)
+    call davit_allreduce(peak, DAVIT_OP_MAXLOC, comm)
+    call expect(peak%value == host(1, 1) .and. all(peak%index(:2) == [0, 5]), 'the first maximum')
+    call davit_reduce_along(columns, u, 1, DAVIT_OP_MIN)
+    call expect(all(columns == minval(host, dim=1)), 'a reduction along a dimension')
+    call davit_reduce_along(columns, u, 2, DAVIT_OP_MIN, stat=stat, errmsg=why)
+    call expect_error(DAVIT_ERROR_SHAPE, 'without that axis')
+    call davit_free(u)
+
+    small = [.true., me == last]
+    call davit_reduce(large, small, DAVIT_OP_AND)
+    call expect(logical(large .eqv. me == last), 'all of some logicals')
+    call davit_allreduce(large, DAVIT_OP_OR, comm)
+    call davit_allreduce(small, DAVIT_OP_AND, comm)
+    call davit_reduce(flag, small, DAVIT_OP_AND)
+    call expect(logical(large) .and. (flag .eqv. ranks == 1), 'logicals over the ranks')
+    call davit_exscan(offset, DAVIT_OP_SUM, comm, src=counts(me + 1))
+    call expect(offset == sum(counts(:me)), 'a prefix sum')
+    call davit_scan(offset, DAVIT_OP_SUM, comm, src=counts(me + 1))
+    call expect(offset == sum(counts(:me + 1)), 'an inclusive one')
+  end subroutine totals
 
   subroutine equal_blocks()
     integer, pointer, save :: nothing(:) => null()

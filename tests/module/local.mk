@@ -2,7 +2,7 @@
 module_kernels = $(top_srcdir)/tests/module/kernels
 noinst_HEADERS += tests/module/cases.h tests/module/harness.h tests/module/native.h
 EXTRA_DIST += tests/module/kernels/dialect.cu tests/module/kernels/native.cu \
-    tests/module/kernels/texture.cu
+    tests/module/kernels/texture.cu tests/module/kernels/totals.cu
 c_tests += tests/module/cache tests/module/code tests/module/faults tests/module/launch \
     tests/module/misuse tests/module/reduce tests/module/source tests/module/symbol \
     tests/module/texture tests/module/threads tests/module/units

@@ -92,6 +92,7 @@ static void the_dialect_compiles_and_keeps_its_records(void **state)
 {
     (void)state;
     compile("dialect.cu", "idle_davit_type");
+    compile("totals.cu", "survey_davit_signature");
     compile("texture.cu", "double_3_davit_signature");
 }
 

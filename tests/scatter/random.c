@@ -130,9 +130,11 @@ static davit_gs make_plan(mesh *m, davit_comm comm)
     return gs;
 }
 
-/* Whole numbers, so that every type holds every sum exactly. */
+/* Whole numbers, so that every type holds every sum exactly, and so every product. */
 static double before(const job *j, int rank, int entry)
 {
+    if (j->op == DAVIT_OP_PRODUCT)
+        return hashed(j->salt + (uint64_t)(rank * MOST_ENTRIES + entry)) % 2 ? 1 : -1;
     return (double)(hashed(j->salt + (uint64_t)(rank * MOST_ENTRIES + entry)) % 101) - 50;
 }
 
@@ -140,6 +142,8 @@ static double apply(davit_op op, double old, double x)
 {
     if (op == DAVIT_OP_SUM)
         return old + x;
+    if (op == DAVIT_OP_PRODUCT)
+        return old * x;
     return op == DAVIT_OP_REPLACE || (op == DAVIT_OP_MIN) == (x < old) ? x : old;
 }
 
@@ -242,9 +246,9 @@ static void visit(const field *f, job j, bool checking, davit_stream stream)
 
 static void run_exchange(const mesh *m, davit_gs gs, davit_stream stream)
 {
-    static const davit_op ops[] = {DAVIT_OP_SUM, DAVIT_OP_REPLACE, DAVIT_OP_MIN, DAVIT_OP_MAX};
+    static const davit_op ops[] = {DAVIT_OP_SUM, DAVIT_OP_REPLACE, DAVIT_OP_MIN, DAVIT_OP_MAX, DAVIT_OP_PRODUCT};
     const davit_flow flow = (davit_flow)roll(m->from_ids || m->mutual ? 3 : 2);
-    const job j = {m, flow, ops[roll(4)], 0};
+    const job j = {m, flow, ops[roll(5)], 0};
     const int count = 1 + roll(FIELDS);
     field fields[FIELDS];
     davit_view views[FIELDS];

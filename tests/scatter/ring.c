@@ -341,7 +341,7 @@ static void bad_field_fails_its_neighbours(void **unused)
         void *data = r.fields[0].data;
         davit_view bad = line_of(data, DAVIT_TYPE_DOUBLE, NODES - 1);
         fail_once(&r, NULL, DAVIT_OP_SUM, DAVIT_ERROR_ARGUMENT);
-        fail_once(&r, r.fields, DAVIT_OP_PRODUCT, DAVIT_ERROR_ARGUMENT);
+        fail_once(&r, r.fields, DAVIT_OP_MAX_ABS, DAVIT_ERROR_ARGUMENT);
         fail_once(&r, &bad, DAVIT_OP_SUM, DAVIT_ERROR_SHAPE);
         bad = line_of((double *)data + 1, DAVIT_TYPE_DOUBLE, NODES);
         fail_once(&r, &bad, DAVIT_OP_SUM, DAVIT_ERROR_BOUNDS);

@@ -54,7 +54,8 @@ davit_status davit_reduce_to(const davit_view *dst, const davit_view *src, davit
                              davit_comm comm, davit_stream stream);
 
 /* davit_allreduce() in which each rank gets the result of the ranks up to and including itself.
- * It always waits for its stream, and in a graph it is a step of the host's. */
+ * It is queued only if all ranks are on one node. Otherwise it waits for its stream, and in a
+ * graph it is a step of the host's. */
 davit_status davit_scan(const davit_view *dst, const davit_view *src, davit_op op, davit_comm comm,
                         davit_stream stream);
 

@@ -35,7 +35,8 @@ typedef struct davit_transport_info {
 typedef struct davit_comm_options {
     size_t size;
     /* With a stream, the exchanges of plans, davit_allreduce() and davit_broadcast() are queued on
-     * it, as a copy is. All ranks must then agree on giving those two a stream. */
+     * it, as a copy is. All ranks must then agree on giving those two a stream. On one
+     * node, the same holds for davit_scan() and davit_exscan(). */
     bool queued;
     char reserved[7];
 } davit_comm_options;

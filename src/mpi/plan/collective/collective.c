@@ -11,7 +11,9 @@ enum { MOST_LINKED_RANKS = 64 };
 
 static bool queues(const dvt_comm *comm, dvt_kind kind)
 {
-    return comm->queued && comm->has_device && (kind == DVT_ALLREDUCE || kind == DVT_BROADCAST);
+    return comm->queued && comm->has_device &&
+           (kind == DVT_ALLREDUCE || kind == DVT_BROADCAST ||
+            (dvt_kind_scans(kind) && comm->node_size == comm->size));
 }
 
 /* Whether the result must have the bits that the same call gets with a stream, from the tree. */

@@ -13,6 +13,7 @@
  * Parts are folded in the order of their ranks, so every rank has the same bits. On one node, small
  * data needs only `in`, with all of it going to all ranks. Ranks that disagree learn so in that
  * first step, and on several nodes the steps do not depend on the call, so none is left waiting.
+ * A scan is queued only on one node, where it is `in` alone: each rank sends to those after it.
  */
 #ifndef DVT_MPI_TREE_H
 #define DVT_MPI_TREE_H

@@ -1,5 +1,6 @@
 /* The steps of one call on a tree; tree.h explains them. */
 #include "core/copy/private.h"
+#include "mpi/plan/collective/combine.h"
 #include "mpi/plan/collective/tree.h"
 #include <stdio.h>
 
@@ -105,6 +106,24 @@ static davit_status stand_in(char **data, void **borrowed, const dvt_payload *pa
     return pageable ? DAVIT_SUCCESS : davit__view_use(&payload->view, r->stream);
 }
 
+/* The first rank of an exclusive scan sends itself the neutral value. */
+static bool starts_scan(const run *r)
+{
+    return r->terms->kind == DVT_EXSCAN && r->call->comm->rank == 0;
+}
+
+static davit_status make_neutral(run *r)
+{
+    const dvt_terms *terms = r->terms;
+    davit_exact_sum neutral; /* the largest element */
+
+    DVT_TRY(borrow(&r->partial, &r->borrowed[2], terms->count, r));
+
+    const davit_view all = own_segment(r);
+    dvt_combine_nothing(&neutral, all.element_size, (int)dvt_combined_type(terms), (int)terms->op);
+    return davit_fill(&all, &neutral, terms->type, r->handle);
+}
+
 /* A queued copy into dst runs after a failure too, so it must then bring back what was there. */
 static davit_status place_operands(run *r)
 {
@@ -121,6 +140,8 @@ static davit_status place_operands(run *r)
         r->src = src->view.data;
     else if (dvt_payload_bytes(src) > 0)
         DVT_TRY(stand_in(&r->src, &r->borrowed[1], src, true, r));
+    if (starts_scan(r))
+        return make_neutral(r);
     return r->direct ? DAVIT_SUCCESS
                      : borrow(&r->partial, &r->borrowed[2], own_segment(r).extent[0], r);
 }
@@ -162,6 +183,8 @@ static bool flows(const run *r, int from, int to)
 
     switch (r->phase) {
     case IN:
+        if (dvt_kind_scans(r->terms->kind))
+            return from < to || (from == to && (r->terms->kind == DVT_SCAN || to == 0));
         if (r->direct && !reduces(r))
             return from == r->root_place && to != from;
         return reduces(r) ? !r->direct || !to_root_only || to == r->root_place
@@ -177,7 +200,7 @@ static bool flows(const run *r, int from, int to)
 
 static davit_view leaving(const run *r, int to)
 {
-    return r->phase == IN ? segment_of(r, r->src, to) : own_segment(r);
+    return r->phase == IN && !(starts_scan(r) && to == 0) ? segment_of(r, r->src, to) : own_segment(r);
 }
 
 static davit_view arriving(const run *r, int from)
@@ -239,7 +262,7 @@ static davit_status prepare(const run *r)
         DVT_TRY(add_operand(r, r->src, r->terms->count, "src"));
     if (r->phase == OUT || r->direct)
         DVT_TRY(add_operand(r, r->dst, r->terms->count, "dst"));
-    if (!r->direct)
+    if (!r->direct || starts_scan(r))
         DVT_TRY(add_operand(r, r->partial, own_segment(r).extent[0], "a segment"));
     return dvt_engine_prepare(engine, list, r);
 }
@@ -304,7 +327,7 @@ static bool is_idle(const dvt_call *call)
     const davit_view *dst = &call->dst.view;
     const davit_view *src = &call->src.view;
 
-    if (call->comm->size > 1 || call->comm->looped)
+    if (call->comm->size > 1 || call->comm->looped || call->terms.kind == DVT_EXSCAN)
         return false;
     return !call->dst.block_count ||
            (dst->data == src->data && dst->rank == 1 && src->rank == 1 &&
@@ -339,7 +362,7 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
         return spoil(r.tree, DAVIT_SUCCESS);
 
     const int64_t unit = (int64_t)r.tree->leaders * SEGMENT_UNIT;
-    r.direct = r.tree->height == 0 && (small || r.tree->leaders == 1);
+    r.direct = r.tree->height == 0 && (small || r.tree->leaders == 1 || dvt_kind_scans(r.terms->kind));
     r.segment = small ? r.terms->count : (r.terms->count + unit - 1) / unit * SEGMENT_UNIT;
     status = take_steps(&r, status != DAVIT_SUCCESS ? status : open_run(&r));
     if (status == DAVIT_SUCCESS)
