@@ -162,7 +162,7 @@ KERNEL(4) dvt_locate(const dvt_locate_launch launch)
     }
 }
 
-KERNEL(4) dvt_records(const dvt_records_launch job)
+KERNEL(2) dvt_records(const dvt_records_launch job)
 {
     __shared__ dvt_records_block shared;
 

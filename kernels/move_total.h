@@ -222,10 +222,9 @@ DVT_INLINE dvt_bits dvt_line_total(const dvt_along_launch *launch, const char *s
 
         DVT_UNROLL
         for (int k = 0; k < DVT_ITEMS; k++)
-            x[k] = first + k < launch->length
-                       ? dvt_load_grains(src + (first + k) * launch->step, dvt_number_size(type),
-                                         grain)
-                       : dvt_bits_of(0, 0);
+            x[k] = first + k < launch->length ? dvt_load_grains(src + (first + k) * launch->step,
+                                                                dvt_number_size(type), grain)
+                                              : dvt_bits_of(0, 0);
         DVT_UNROLL
         for (int k = 0; k < DVT_ITEMS; k++)
             if (first + k < launch->length)

@@ -220,8 +220,8 @@ const struct side *side_open_davit(enum setup setup)
                                      .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
-.queue_sum = queue_sum,
-.sums_exactly = true,
+                                     .queue_sum = queue_sum,
+                                     .sums_exactly = true,
                                      .wait = wait_for_stream,
                                      .close = close_side};
     static bool started;

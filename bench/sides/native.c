@@ -185,7 +185,7 @@ const struct side *side_open_cuda(void)
                                      .queue_stencil = queue_stencil,
                                      .queue_empty = queue_empty,
                                      .queue_store = queue_store,
-.queue_sum = queue_sum,
+                                     .queue_sum = queue_sum,
                                      .wait = wait_for_stream,
                                      .close = close_side};
     int devices = 0;

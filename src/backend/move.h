@@ -51,8 +51,8 @@ typedef struct dvt_program {
 #define DVT_REDUCE_BYTES (DVT_REDUCE_PARTS * sizeof(dvt_bits) + sizeof(davit_location))
 
 /* Combines the numbers on the src side of `terms`, in an order that only its axes decide. For a dot
- * product, the dst side holds the second factors; it is NULL otherwise. For a location, the axes are
- * in element order. An op that gives a record also takes one line of them, aligned to 8 bytes.
+ * product, the dst side holds the second factors; it is NULL otherwise. For a location, the axes
+ * are in element order. An op that gives a record also takes one line of them, aligned to 8 bytes.
  *
  * With `along`, only the last of at least two axes is combined, first to last. The totals go to the
  * dst side, which is aligned, has dvt_total_type() and does not advance on that axis. There is no
@@ -61,8 +61,9 @@ typedef struct dvt_reduction {
     dvt_move terms;
     davit_op op;
     bool along;
-    dvt_frame frame;   /* of a location */
-    dvt_bits *scratch; /* DVT_REDUCE_BYTES; its start gets a number of dvt_total_type(), or a record */
+    dvt_frame frame; /* of a location */
+    dvt_bits
+        *scratch; /* DVT_REDUCE_BYTES; its start gets a number of dvt_total_type(), or a record */
 } dvt_reduction;
 
 typedef struct dvt_move_ops {

@@ -102,7 +102,8 @@ static void model_total(davit_exact_sum *total, const double *global, davit_op o
         best = model_beats(global[k], global[best], op) ? k : best;
     }
 
-    const davit_location location = {global[best], {1 + best % NX, best / NX % NY - 3, best / PLANE}};
+    const davit_location location = {global[best],
+                                     {1 + best % NX, best / NX % NY - 3, best / PLANE}};
     const davit_view dst = records(total, sizeof *total, 1);
     const davit_view src = line_of(global, DAVIT_TYPE_DOUBLE, CELLS);
 
@@ -133,9 +134,9 @@ static void one_global_array(davit_comm comm, manner how, davit_op op, int64_t c
     assert_ok(davit_memcpy(u, global, sizeof global, NULL));
 
     const davit_view dst = records(all, size, copies);
-    davit_view src = records(op == DAVIT_OP_EXACT_SUM ? (void *)&own->sum
-                                                      : &own->extreme[op == DAVIT_OP_MAXLOC],
-                             size, copies);
+    davit_view src =
+        records(op == DAVIT_OP_EXACT_SUM ? (void *)&own->sum : &own->extreme[op == DAVIT_OP_MAXLOC],
+                size, copies);
     davit_stream on = begin(how);
 
     src.stride[0] = 0;
@@ -149,7 +150,8 @@ static void one_global_array(davit_comm comm, manner how, davit_op op, int64_t c
         assert_memory_equal(got + (size_t)k * size, &wanted, size);
     free(got);
     assert_ok(davit_memcpy(&seen, own, sizeof seen, NULL));
-    assert_int_equal(seen.points, PLANE * (first_plane(world_rank() + 1) - first_plane(world_rank())));
+    assert_int_equal(seen.points,
+                     PLANE * (first_plane(world_rank() + 1) - first_plane(world_rank())));
     assert_true(seen.twice.value == 2 * seen.points);
     assert_ok(davit_free(u, NULL));
     assert_ok(davit_free(own, NULL));
@@ -290,11 +292,15 @@ ON_ONE_SETUP(the_wrong_elements_are_refused_on_every_rank)
                  "needs a davit_exact_sum");
     assert_error(davit_scan(world_rank() ? &located : &one, NULL, DAVIT_OP_MINLOC, comm, NULL),
                  DAVIT_ERROR_TYPE, "needs a davit_location");
-    assert_error(davit_allreduce(&one, NULL, DAVIT_OP_OR, comm, NULL), DAVIT_ERROR_TYPE, "logicals");
-    assert_error(davit_reduce(&one, &one, DAVIT_OP_MAXLOC, NULL), DAVIT_ERROR_TYPE, "davit_location");
-    assert_error(davit_reduce(&located, &integer, DAVIT_OP_MAXLOC, NULL), DAVIT_ERROR_TYPE, "double");
+    assert_error(davit_allreduce(&one, NULL, DAVIT_OP_OR, comm, NULL), DAVIT_ERROR_TYPE,
+                 "logicals");
+    assert_error(davit_reduce(&one, &one, DAVIT_OP_MAXLOC, NULL), DAVIT_ERROR_TYPE,
+                 "davit_location");
+    assert_error(davit_reduce(&located, &integer, DAVIT_OP_MAXLOC, NULL), DAVIT_ERROR_TYPE,
+                 "double");
     assert_error(davit_reduce(&one, &integer, DAVIT_OP_EXACT_SUM, NULL), DAVIT_ERROR_TYPE, "reals");
-    assert_error(davit_reduce_along(&one, &one, 1, DAVIT_OP_SUM, NULL), DAVIT_ERROR_ARGUMENT, "axis");
+    assert_error(davit_reduce_along(&one, &one, 1, DAVIT_OP_SUM, NULL), DAVIT_ERROR_ARGUMENT,
+                 "axis");
     assert_error(davit_reduce_along(&located, &one, 0, DAVIT_OP_MINLOC, NULL), DAVIT_ERROR_ARGUMENT,
                  "each line");
     if (world_size() > 1)

@@ -250,7 +250,8 @@ static void a_full_digit_hands_its_carry_on(void **state)
 {
     (void)state;
     for (long long sign = -1; sign <= 1; sign += 2) {
-        davit_exact_sum sum = {.state = {[32] = sign * (INT64_MAX - (1LL << 41))}};
+        const long long full = INT64_MAX - (1LL << 41);
+        davit_exact_sum sum = {.state = {[32] = sign > 0 ? full : -full}};
 
         for (int k = 0; k < 4; k++)
             davit__digit_add(sum.state, 32, sign * (1LL << 39));
@@ -289,7 +290,8 @@ static void a_fold_merges_records_in_place(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RANDOM_TESTS, cmocka_unit_test(the_cases_reach_every_kind_of_job),
+        RANDOM_TESTS,
+        cmocka_unit_test(the_cases_reach_every_kind_of_job),
         cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
         cmocka_unit_test(only_a_copy_of_one_launch_gets_a_bell),
         cmocka_unit_test(a_full_digit_hands_its_carry_on),

@@ -192,8 +192,8 @@ static void one_along(void)
     const shape extents =
         one_in(10) ? (shape){2, {2, 250 + (int64_t)draw(9000)}} : draw_shape(MOST_TERMS);
     const int axis = extents.rank == 0 || (logical && one_in(2)) ? -1 : (int)draw(extents.rank);
-    const davit_type type = (davit_type)(logical ? DAVIT_TYPE_INT8 + draw(8)
-                                                 : DAVIT_TYPE_FLOAT + draw(2));
+    const davit_type type =
+        (davit_type)(logical ? DAVIT_TYPE_INT8 + draw(8) : DAVIT_TYPE_FLOAT + draw(2));
     shape others = {0};
     int64_t inner = 1;
 
@@ -219,8 +219,8 @@ static void one_along(void)
         double total = neutral[op];
 
         for (int64_t k = 0; k < length; k++)
-            total = model_step(total, real_at(&x, line % inner + inner * (k + line / inner * length)),
-                               op);
+            total = model_step(total,
+                               real_at(&x, line % inner + inner * (k + line / inner * length)), op);
         model_convert(model_element(&result, line), result.view.type, &total, DAVIT_TYPE_DOUBLE, 1);
     }
     expect(&result);

@@ -246,7 +246,8 @@ static void visit(const field *f, job j, bool checking, davit_stream stream)
 
 static void run_exchange(const mesh *m, davit_gs gs, davit_stream stream)
 {
-    static const davit_op ops[] = {DAVIT_OP_SUM, DAVIT_OP_REPLACE, DAVIT_OP_MIN, DAVIT_OP_MAX, DAVIT_OP_PRODUCT};
+    static const davit_op ops[] = {DAVIT_OP_SUM, DAVIT_OP_REPLACE, DAVIT_OP_MIN, DAVIT_OP_MAX,
+                                   DAVIT_OP_PRODUCT};
     const davit_flow flow = (davit_flow)roll(m->from_ids || m->mutual ? 3 : 2);
     const job j = {m, flow, ops[roll(5)], 0};
     const int count = 1 + roll(FIELDS);

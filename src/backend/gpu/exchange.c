@@ -37,8 +37,7 @@ static bool receives_in_one(const dvt_exchange *exchange)
     if (exchange->fold.count == 0)
         return is_short(&exchange->unpack);
     return exchange->unpack.entries == 0 && exchange->fold.part_count <= DVT_THREADS &&
-           !dvt_record_size(exchange->fold.op) &&
-           fold_blocks(&exchange->fold) <= WAITING_BLOCKS;
+           !dvt_record_size(exchange->fold.op) && fold_blocks(&exchange->fold) <= WAITING_BLOCKS;
 }
 
 static davit_status launch(const dvt_exchange_launch *job, dvt_queue queue)

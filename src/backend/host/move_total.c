@@ -86,9 +86,9 @@ DVT_INLINE void total_lines(const dvt_move *terms, int op, int type)
 
             for (int64_t k = 0; k < line.extent; k++)
                 for (int64_t i = 0; i < count; i++)
-                    totals[i] =
-                        dvt_line_add(totals[i], dvt_host_load(src + k * line.src + i * row.src, size),
-                                     k == 0, type, op);
+                    totals[i] = dvt_line_add(totals[i],
+                                             dvt_host_load(src + k * line.src + i * row.src, size),
+                                             k == 0, type, op);
             for (int64_t i = 0; i < count; i++)
                 dvt_host_store(terms->dst + walk.dst + (first + i) * row.dst, totals[i],
                                (size_t)terms->dst_size);

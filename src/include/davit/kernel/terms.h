@@ -12,11 +12,11 @@
 #include "../total.h"
 
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__) || defined(__HIP__) || defined(__HIPCC_RTC__)
-#define DAVIT__TERM static __device__ inline __attribute__((always_inline, unused))
+#define DAVIT__PER_TERM static __device__ inline __attribute__((always_inline, unused))
 #define DAVIT__FETCH_ADD(word, by) \
     ((long long)atomicAdd((unsigned long long *)(word), (unsigned long long)(by)))
 #else
-#define DAVIT__TERM static inline __attribute__((always_inline, unused))
+#define DAVIT__PER_TERM static inline __attribute__((always_inline, unused))
 #define DAVIT__FETCH_ADD(word, by) ((*(word) += (by)) - (by)) /* no two threads share a state */
 #endif
 
@@ -37,7 +37,7 @@ typedef struct davit__window {
 } davit__window;
 
 /* Takes less than 2^40 in magnitude. A digit that is nearly full hands more than that on. */
-DAVIT__TERM void davit__digit_add(long long *state, int digit, long long amount)
+DAVIT__PER_TERM void davit__digit_add(long long *state, int digit, long long amount)
 {
     const long long before = amount ? DAVIT__FETCH_ADD(state + digit, amount) : 0;
 
@@ -50,7 +50,7 @@ DAVIT__TERM void davit__digit_add(long long *state, int digit, long long amount)
 }
 
 /* What a window holds of any digit. */
-DAVIT__TERM long long davit__window_digit(davit__window window, int digit)
+DAVIT__PER_TERM long long davit__window_digit(davit__window window, int digit)
 {
     const int place = digit - window.first;
     const unsigned long long half = place < 2 ? window.low : (unsigned long long)window.high;
@@ -60,7 +60,7 @@ DAVIT__TERM long long davit__window_digit(davit__window window, int digit)
     return (unsigned)place > 3 ? 0 : (long long)(place == 1 ? half >> 32 : half & 0xffffffffU);
 }
 
-DAVIT__TERM void davit__window_spill(davit__window *window, long long *state)
+DAVIT__PER_TERM void davit__window_spill(davit__window *window, long long *state)
 {
     for (int digit = window->first; digit < window->first + 4; digit++)
         davit__digit_add(state, digit, davit__window_digit(*window, digit));
@@ -69,7 +69,8 @@ DAVIT__TERM void davit__window_spill(davit__window *window, long long *state)
 }
 
 /* Adds the double that has these bits. */
-DAVIT__TERM void davit__window_add(davit__window *window, long long *state, unsigned long long bits)
+DAVIT__PER_TERM void davit__window_add(davit__window *window, long long *state,
+                                       unsigned long long bits)
 {
     const int exponent = (int)(bits >> 52) & 0x7ff, negative = (int)(bits >> 63);
     const int lowest = exponent - (exponent != 0); /* the place of the term's last bit */
@@ -95,7 +96,7 @@ DAVIT__TERM void davit__window_add(davit__window *window, long long *state, unsi
 }
 
 /* Of the doubles that have these bits, the one with the lowest key is the extreme. */
-DAVIT__TERM unsigned long long davit__extreme_key(unsigned long long bits, bool largest)
+DAVIT__PER_TERM unsigned long long davit__extreme_key(unsigned long long bits, bool largest)
 {
     const unsigned long long size = bits << 1 >> 1;
 

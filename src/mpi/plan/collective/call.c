@@ -241,8 +241,10 @@ enum { QUEUED_CALLS, ROOT, OP, TYPE, ELEMENT_SIZE, COUNT, TERMS };
 
 static const char *spell(int term, int64_t value)
 {
-    static const char *const ops[] = {"DAVIT_OP_SUM", "DAVIT_OP_PRODUCT", "DAVIT_OP_MIN",
-                                      "DAVIT_OP_MAX", "DAVIT_OP_MAX_ABS", "DAVIT_OP_REPLACE", "DAVIT_OP_AND", "DAVIT_OP_OR", "DAVIT_OP_MINLOC", "DAVIT_OP_MAXLOC", "DAVIT_OP_EXACT_SUM"};
+    static const char *const ops[] = {"DAVIT_OP_SUM",    "DAVIT_OP_PRODUCT",  "DAVIT_OP_MIN",
+                                      "DAVIT_OP_MAX",    "DAVIT_OP_MAX_ABS",  "DAVIT_OP_REPLACE",
+                                      "DAVIT_OP_AND",    "DAVIT_OP_OR",       "DAVIT_OP_MINLOC",
+                                      "DAVIT_OP_MAXLOC", "DAVIT_OP_EXACT_SUM"};
 
     if (term == QUEUED_CALLS && value < 0)
         return "one that has failed";

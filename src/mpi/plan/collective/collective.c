@@ -70,7 +70,8 @@ static davit_status give_small(dvt_call *call)
     dvt_agreement *agreement = &call->agreement;
 
     agreement->bytes = (uint8_t)dvt_payload_bytes(&call->src);
-    agreement->type = dvt_kind_reduces(call->terms.kind) ? dvt_combined_type(&call->terms) : DAVIT_TYPE_OPAQUE;
+    agreement->type =
+        dvt_kind_reduces(call->terms.kind) ? dvt_combined_type(&call->terms) : DAVIT_TYPE_OPAQUE;
     agreement->op = call->terms.op;
     DVT_TRY(dvt_payload_copy_host(&call->src, dvt_agreement_data(agreement), &call->order));
     dvt_combine_alone(dvt_agreement_data(agreement), call);
@@ -189,7 +190,8 @@ static davit_status run(davit_comm handle, const dvt_arguments *given)
 {
     dvt_arguments arguments = *given;
 
-    if (!given->nonblocking && (given->kind == DVT_ALLREDUCE || given->kind == DVT_BROADCAST || dvt_kind_scans(given->kind)))
+    if (!given->nonblocking && (given->kind == DVT_ALLREDUCE || given->kind == DVT_BROADCAST ||
+                                dvt_kind_scans(given->kind)))
         arguments.stream = davit__stream_given(given->stream);
     else
         DVT_TRY(davit__stream_given_now(&arguments.stream));
@@ -245,8 +247,8 @@ davit_status davit_scan(const davit_view *dst, const davit_view *src, davit_op o
                                          .op = op, .stream = stream});
 }
 
-davit_status davit_exscan(const davit_view *dst, const davit_view *src, davit_op op, davit_comm comm,
-                        davit_stream stream)
+davit_status davit_exscan(const davit_view *dst, const davit_view *src, davit_op op,
+                          davit_comm comm, davit_stream stream)
 {
     return traced(comm, &(dvt_arguments){__func__, DVT_EXSCAN, .dst.view = dst, .src.view = src,
                                          .op = op, .stream = stream});

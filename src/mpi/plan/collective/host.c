@@ -86,8 +86,7 @@ void dvt_combine_alone(void *total, const dvt_call *call)
 {
     const dvt_comm *comm = call->comm;
     const dvt_kind kind = call->terms.kind;
-    const bool alone =
-        dvt_kind_scans(kind) ? comm->rank == (kind == DVT_EXSCAN) : comm->size == 1;
+    const bool alone = dvt_kind_scans(kind) ? comm->rank == (kind == DVT_EXSCAN) : comm->size == 1;
 
     if (kind == DVT_EXSCAN && comm->rank == 0)
         dvt_combine_nothing(total, (size_t)call->agreement.largest,
@@ -134,8 +133,9 @@ MPI_OPERATION(maxloc, DAVIT_OP_MAXLOC)
 MPI_OPERATION(exact_sum, DAVIT_OP_EXACT_SUM)
 // NOLINTEND(readability-non-const-parameter)
 
-MPI_User_function *const dvt_operations[] = {sum, product, minimum, maximum, magnitude,
-    dvt_combine_copies, minimum, maximum, minloc, maxloc, exact_sum};
+MPI_User_function *const dvt_operations[] = {
+    sum,     product, minimum, maximum, magnitude, dvt_combine_copies,
+    minimum, maximum, minloc,  maxloc,  exact_sum};
 
 static davit_status reduce_portion(void *to, const void *from, int count, MPI_Datatype type,
                                    const dvt_call *call)

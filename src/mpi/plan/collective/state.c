@@ -35,8 +35,8 @@ static davit_status attach(dvt_comm *comm)
     for (; state->op_count < DVT_REDUCTIONS; state->op_count++) {
         const bool plain = state->op_count != DVT_OP_COPIES;
 
-        DVT_TRY(DVT_MPI(MPI_Op_create, dvt_operations[state->op_count],
-                        plain, &state->ops[state->op_count]));
+        DVT_TRY(DVT_MPI(MPI_Op_create, dvt_operations[state->op_count], plain,
+                        &state->ops[state->op_count]));
     }
     return dvt_copy_type_create(&state->short_type, 1);
 }

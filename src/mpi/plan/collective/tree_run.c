@@ -200,7 +200,8 @@ static bool flows(const run *r, int from, int to)
 
 static davit_view leaving(const run *r, int to)
 {
-    return r->phase == IN && !(starts_scan(r) && to == 0) ? segment_of(r, r->src, to) : own_segment(r);
+    return r->phase == IN && !(starts_scan(r) && to == 0) ? segment_of(r, r->src, to)
+                                                          : own_segment(r);
 }
 
 static davit_view arriving(const run *r, int from)
@@ -362,7 +363,8 @@ davit_status dvt_tree_run(dvt_call *call, davit_status status, bool queued)
         return spoil(r.tree, DAVIT_SUCCESS);
 
     const int64_t unit = (int64_t)r.tree->leaders * SEGMENT_UNIT;
-    r.direct = r.tree->height == 0 && (small || r.tree->leaders == 1 || dvt_kind_scans(r.terms->kind));
+    r.direct =
+        r.tree->height == 0 && (small || r.tree->leaders == 1 || dvt_kind_scans(r.terms->kind));
     r.segment = small ? r.terms->count : (r.terms->count + unit - 1) / unit * SEGMENT_UNIT;
     status = take_steps(&r, status != DAVIT_SUCCESS ? status : open_run(&r));
     if (status == DAVIT_SUCCESS)

@@ -137,11 +137,14 @@ static davit_status place_field(dvt_gs_field *field, axes entries, axes componen
 static davit_status check_type(const davit_view *view, davit_op op)
 {
     if (op == DAVIT_OP_REPLACE ||
-        (view->type != DAVIT_TYPE_OPAQUE && (op == DAVIT_OP_SUM || op == DAVIT_OP_PRODUCT || !dvt_is_complex(view->type))))
+        (view->type != DAVIT_TYPE_OPAQUE &&
+         (op == DAVIT_OP_SUM || op == DAVIT_OP_PRODUCT || !dvt_is_complex(view->type))))
         return DAVIT_SUCCESS;
     return davit__fail(DAVIT_ERROR_TYPE, "a field of type %s has no %s",
                        davit__type_name(view->type),
-                       op == DAVIT_OP_SUM ? "sum" : op == DAVIT_OP_PRODUCT ? "product" : "minimum or maximum");
+                       op == DAVIT_OP_SUM       ? "sum"
+                       : op == DAVIT_OP_PRODUCT ? "product"
+                                                : "minimum or maximum");
 }
 
 static bool same_bytes(const davit_view *a, const davit_view *b)

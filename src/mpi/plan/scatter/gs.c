@@ -118,9 +118,11 @@ static davit_status check_call(const dvt_gs *gs, const davit_view *fields, int c
     if (gs->flows > 1 && (int)flow >= gs->flows)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "DAVIT_FLOW_BOTH needs a plan from ids or from mutual lists");
-    if (op != DAVIT_OP_REPLACE && op != DAVIT_OP_SUM && op != DAVIT_OP_PRODUCT && op != DAVIT_OP_MIN && op != DAVIT_OP_MAX)
+    if (op != DAVIT_OP_REPLACE && op != DAVIT_OP_SUM && op != DAVIT_OP_PRODUCT &&
+        op != DAVIT_OP_MIN && op != DAVIT_OP_MAX)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
-                           "the op %d is none of DAVIT_OP_REPLACE, _SUM, _PRODUCT, _MIN and _MAX", (int)op);
+                           "the op %d is none of DAVIT_OP_REPLACE, _SUM, _PRODUCT, _MIN and _MAX",
+                           (int)op);
     return DAVIT_SUCCESS;
 }
 
