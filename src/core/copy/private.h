@@ -55,7 +55,11 @@ davit_status davit__exchange_queue(dvt_exchange *exchange, const dvt_batch *pack
 davit_status davit__batch_run_unless(const dvt_batch *batch, const uint32_t *skip,
                                      dvt_stream *stream);
 
-/* Queues a fold, unless its count is 0. The op is one that davit_reduce() takes for the type. */
+/* Refuses an op that is no reduction, or elements that it cannot combine into their like. Logicals
+ * get the type of the unsigned integers of their size. */
+davit_status davit__op_admit(davit_view *view, davit_op op, const char *what);
+
+/* Queues a fold, unless its count is 0. */
 davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream);
 
 /* Queues a merge of at least one group, all of whose memory the stream's device reaches. With
