@@ -129,6 +129,7 @@ include tests/message/local.mk
 include tests/collective/local.mk
 include tests/scatter/local.mk
 include tests/transpose/local.mk
+include tests/migration/local.mk
 include tests/fortran/local.mk
 include tests/graph/local.mk
 include tests/install/local.mk

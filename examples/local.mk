@@ -28,3 +28,4 @@ examples_table_table_LDADD = $(fortran_ldadd)
 $(examples_table_table_OBJECTS): $(davit_module)
 
 include examples/interop/local.mk
+include examples/poisson/local.mk

@@ -13,10 +13,11 @@ libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/bounds.c fortran/c/
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/collectives.f90 fortran/mpi/comms.f90 \
     fortran/mpi/constants.f90 fortran/mpi/davit_mpi.f90 fortran/mpi/gather_scatter.f90 \
     fortran/mpi/halos.f90 fortran/mpi/handles.F90 fortran/mpi/messages.f90 \
+    fortran/mpi/migrations.f90 \
     fortran/mpi/requests.f90 fortran/mpi/transports.f90 fortran/mpi/transposes.f90
 libdavit_mpi_fortran_la_SOURCES += fortran/mpi/arguments.c fortran/mpi/arguments.h \
     fortran/mpi/collective.c fortran/mpi/comm.c fortran/mpi/gs.c fortran/mpi/halo.c \
-    fortran/mpi/join.h fortran/mpi/message.c fortran/mpi/transpose.c
+    fortran/mpi/join.h fortran/mpi/message.c fortran/mpi/migration.c fortran/mpi/transpose.c
 EXTRA_DIST += fortran/fill.inc fortran/handle.inc fortran/indexed.inc fortran/pointer.inc
 
 ## Pointers to default logicals need one extension, which stays inside the library.
@@ -31,7 +32,7 @@ fortran_parts = $(f_obj)copies.lo $(f_obj)devices.lo $(f_obj)events.lo $(f_obj)f
     $(f_obj)symbols.lo $(f_obj)textures.lo $(f_obj)traces.lo $(f_obj)views.lo $(f_obj)graphs.lo
 fortran_mpi_parts = $(f_mpi_obj)collectives.lo $(f_mpi_obj)comms.lo \
     $(f_mpi_obj)gather_scatter.lo $(f_mpi_obj)halos.lo $(f_mpi_obj)messages.lo \
-    $(f_mpi_obj)requests.lo $(f_mpi_obj)transposes.lo
+    $(f_mpi_obj)migrations.lo $(f_mpi_obj)requests.lo $(f_mpi_obj)transposes.lo
 
 $(f_obj)handles.lo $(f_mpi_obj)handles.lo: fortran/handle.inc
 $(f_obj)pointers.lo: fortran/pointer.inc

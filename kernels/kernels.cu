@@ -7,6 +7,7 @@
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
 #include "kernels/move_merge.h"
+#include "kernels/move_migrate.h"
 
 /* Bandwidth comes from loads in flight, so NVIDIA's compiler is told how many blocks must fit on a
  * multiprocessor. */
@@ -151,6 +152,15 @@ KERNEL(4) dvt_merge(const dvt_merging job)
         return;
     for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < job.groups; k += threads)
         dvt_merge_group(&job, k);
+}
+
+KERNEL(2) dvt_migrate(const dvt_migrating job)
+{
+    const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
+    const int64_t items = dvt_pass_items(&job);
+
+    for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < items; k += threads)
+        dvt_pass_item(&job, k);
 }
 
 DVT_INLINE void run_brief(const dvt_brief_table *table, const uint64_t *words)

@@ -6,9 +6,11 @@ kernel_sources += \
     kernels/move_access.h \
     kernels/move_combine.h \
     kernels/move_merge.h \
+    kernels/move_migrate.h \
     kernels/move_table.h \
     src/backend/mailbox.h \
     src/backend/move_merge.h \
+    src/backend/move_migrate.h \
     src/backend/move_number.h \
     src/include/davit/copy.h \
     src/include/davit/view.h

@@ -42,6 +42,17 @@ test $have_cublas = yes || lacks="$lacks,cublas"
 AM_CONDITIONAL([HAVE_CUBLAS], [test $have_cublas = yes])
 ])
 
+# DAVIT_FFT(NAME, WHETHER-TO-LOOK, CPPFLAGS, LIBS, HEADER, CALL)
+AC_DEFUN([DAVIT_FFT], [
+have_fft=no
+AS_IF([test "$2" = yes], [
+  AC_MSG_CHECKING([for $1, which an example calls])
+  DAVIT_TRY_C([$3], [$4], [#include <$5>], [$6;], [have_fft=yes])
+  AC_MSG_RESULT([$have_fft])])
+test $have_fft = yes || lacks="$lacks,$1"
+AM_CONDITIONAL(m4_toupper([HAVE_$1]), [test $have_fft = yes])
+])
+
 # Under any other compiler these stay empty, and their tests skip.
 AC_DEFUN([DAVIT_CALLER_FLAGS], [
 AS_CASE([$fc_name], [gfortran|flang], [
@@ -55,6 +66,11 @@ DAVIT_CALLER_FLAGS
 lacks=
 test "$have_cuda" = yes || lacks=,cuda
 DAVIT_CUBLAS
+DAVIT_FFT([fftw], [yes], [], [-lfftw3 -lm], [fftw3.h], [fftw_cleanup()])
+DAVIT_FFT([cufft], [$have_cuda], [$CUDA_CPPFLAGS], [$CUDA_RUNTIME_LIBS -lcufft], [cufft.h],
+  [cufftDestroy(0)])
+DAVIT_FFT([hipfft], [$have_hip], [$HIP_CPPFLAGS], [$HIP_LIBS -lhipfft], [hipfft/hipfft.h],
+  [hipfftDestroy(0)])
 # The probes index an array, since -fcheck=bounds then needs a library that the device may lack.
 DAVIT_DIRECTIVES([openmp], [OPENMP_TARGET_FCFLAGS], [-fopenmp], [
 program probe

@@ -14,4 +14,7 @@ module davit_mpi_constants_m
   integer(c_int), parameter, public :: DAVIT_FLOW_FORWARD = 0
   integer(c_int), parameter, public :: DAVIT_FLOW_REVERSE = 1
   integer(c_int), parameter, public :: DAVIT_FLOW_BOTH = 2
+
+  integer(c_int), parameter, public :: DAVIT_SPLIT_LONG_FIRST = 0
+  integer(c_int), parameter, public :: DAVIT_SPLIT_LONG_LAST = 1
 end module davit_mpi_constants_m

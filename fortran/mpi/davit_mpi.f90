@@ -10,6 +10,8 @@ module davit_mpi
   use davit_halo_handle_m
   use davit_halos_m
   use davit_messages_m
+  use davit_migration_handle_m
+  use davit_migrations_m
   use davit_mpi_constants_m
   use davit_request_handle_m
   use davit_requests_m

@@ -24,6 +24,12 @@ module davit_gs_handle_m
 #undef HANDLE
 end module davit_gs_handle_m
 
+module davit_migration_handle_m
+#define HANDLE davit_migration
+#include "fortran/handle.inc"
+#undef HANDLE
+end module davit_migration_handle_m
+
 module davit_transpose_handle_m
 #define HANDLE davit_transpose
 #include "fortran/handle.inc"

@@ -1,6 +1,7 @@
 /* Messages. Ranks and tags pass as they are: MPI's constants have the same values in C and in
  * Fortran. */
 #include "join.h"
+#include <string.h>
 
 static davit_message_info *sized(davit_message_info *info)
 {
@@ -63,6 +64,28 @@ DVT_ENTRY(irecv, dvt_actual data, int source, int tag, const davit_comm *comm,
 
     DVT_FINISH(irecv, status ? status
                              : davit_irecv(&view, source, tag, *comm, request, DVT_STREAM(stream)));
+}
+
+DVT_ENTRY(probe, int source, int tag, const davit_comm *comm, davit_message_info *info)
+{
+    DVT_FINISH(probe, davit_probe(source, tag, *comm, sized(info)));
+}
+
+static davit_status iprobe(dvt_actual found, int source, int tag, davit_comm comm,
+                           davit_message_info *info)
+{
+    bool there = false;
+
+    DVT_TRY(davit__fortran_flag(&there, found, "found")); /* for its type */
+    DVT_TRY(davit_iprobe(&there, source, tag, comm, sized(info)));
+    *(bool *)memset(found->base_addr, 0, found->elem_len) = there;
+    return DAVIT_SUCCESS;
+}
+
+DVT_ENTRY(iprobe, dvt_actual found, int source, int tag, const davit_comm *comm,
+          davit_message_info *info)
+{
+    DVT_FINISH(iprobe, iprobe(found, source, tag, *comm, info));
 }
 
 /* Reads both sides. If one is bad, the other still happens, as in C. */

@@ -7,6 +7,7 @@ module davit_messages_m
   implicit none (type, external)
   private
   public :: davit_send, davit_recv, davit_isend, davit_irecv, davit_sendrecv, davit_isendrecv
+  public :: davit_probe, davit_iprobe
 
   interface
     subroutine davit_send(data, dest, tag, comm, stream, stat, errmsg) &
@@ -61,6 +62,30 @@ module davit_messages_m
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_irecv
+
+    subroutine davit_probe(source, tag, comm, info, stat, errmsg) &
+        bind(C, name="davit_fortran_probe")
+      import
+      implicit none (type, external)
+      integer(c_int), value, intent(in) :: source, tag
+      type(davit_comm), intent(in) :: comm
+      type(davit_message_info), intent(inout), optional :: info
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_probe
+
+    ! `found` is a logical of any kind.
+    subroutine davit_iprobe(found, source, tag, comm, info, stat, errmsg) &
+        bind(C, name="davit_fortran_iprobe")
+      import
+      implicit none (type, external)
+      type(*), intent(inout) :: found(..)
+      integer(c_int), value, intent(in) :: source, tag
+      type(davit_comm), intent(in) :: comm
+      type(davit_message_info), intent(inout), optional :: info
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_iprobe
 
     subroutine davit_sendrecv(send_data, dest, send_tag, recv_data, source, recv_tag, comm, &
         info, stream, stat, errmsg) bind(C, name="davit_fortran_sendrecv")

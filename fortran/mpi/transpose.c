@@ -1,7 +1,8 @@
 /* Transposes of Fortran arrays. */
 #include "arguments.h"
 
-static davit_status pencil(davit_box *box, dvt_actual global, int axis, dvt_actual grid, int rank)
+static davit_status pencil(davit_box *box, dvt_actual global, int axis, dvt_actual grid, int rank,
+ int split)
 {
     int64_t cells[3] = {0};
     int parts[2] = {0};
@@ -10,7 +11,7 @@ static davit_status pencil(davit_box *box, dvt_actual global, int axis, dvt_actu
     DVT_TRY(davit__fortran_ints(parts, 2, grid, 1, "grid"));
     if (axis < 1 || axis > 3)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "axis is %d, and must be 1, 2 or 3", axis);
-    DVT_TRY(davit_box_init_pencil(box, cells, axis - 1, parts, rank));
+    DVT_TRY(davit_box_init_pencil_split(box, cells, axis - 1, parts, rank, (davit_split)split));
     for (int k = 0; k < 3; k++)
         box->first[k]++;
     return DAVIT_SUCCESS;
@@ -18,7 +19,29 @@ static davit_status pencil(davit_box *box, dvt_actual global, int axis, dvt_actu
 
 DVT_ENTRY(box_init_pencil, davit_box *box, dvt_actual global, int axis, dvt_actual grid, int rank)
 {
-    DVT_FINISH(box_init_pencil, pencil(box, global, axis, grid, rank));
+    DVT_FINISH(box_init_pencil, pencil(box, global, axis, grid, rank, DAVIT_SPLIT_LONG_FIRST));
+}
+
+DVT_ENTRY(box_init_pencil_split, davit_box *box, dvt_actual global, int axis, dvt_actual grid,
+          int rank, int split)
+{
+    DVT_FINISH(box_init_pencil_split, pencil(box, global, axis, grid, rank, split));
+}
+
+DVT_ENTRY(transpose_workspace_query, int64_t *cells, const davit_transpose *transpose)
+{
+    DVT_FINISH(transpose_workspace_query, davit_transpose_workspace_query(cells, *transpose));
+}
+
+DVT_ENTRY(transpose_workspace_set, const davit_transpose *transpose, dvt_actual workspace)
+{
+    davit_view view;
+    const davit_status status =
+        workspace ? davit__fortran_view(&view, workspace, "workspace") : DAVIT_SUCCESS;
+
+    DVT_FINISH(transpose_workspace_set,
+               status ? status
+                      : davit_transpose_workspace_set(*transpose, workspace ? &view : NULL));
 }
 
 DVT_ENTRY(transpose_create, davit_transpose *transpose, const davit_comm *comm,

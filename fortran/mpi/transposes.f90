@@ -10,6 +10,8 @@ module davit_transposes_m
   public :: davit_box_init_pencil, davit_transpose_create, davit_transpose_exchange
   public :: davit_transpose_start, davit_transpose_finish, davit_transpose_query
   public :: davit_transpose_destroy
+  public :: davit_box_init_pencil_split, davit_transpose_workspace_set
+  public :: davit_transpose_workspace_query
 
   type, bind(C), public :: davit_box
     integer(c_int64_t) :: first(3) = 1, extent(3) = 0
@@ -26,6 +28,38 @@ module davit_transposes_m
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine davit_box_init_pencil
+
+    subroutine davit_box_init_pencil_split(box, global, axis, grid, rank, split, stat, errmsg) &
+        bind(C, name="davit_fortran_box_init_pencil_split")
+      import
+      implicit none (type, external)
+      type(davit_box), intent(inout) :: box
+      type(*), intent(in) :: global(:), grid(:)
+      integer(c_int), value, intent(in) :: axis, rank, split
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_box_init_pencil_split
+
+    subroutine davit_transpose_workspace_query(cells, transpose, stat, errmsg) &
+        bind(C, name="davit_fortran_transpose_workspace_query")
+      import
+      implicit none (type, external)
+      integer(c_int64_t), intent(inout) :: cells
+      type(davit_transpose), intent(in) :: transpose
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_transpose_workspace_query
+
+    ! The workspace is a pointer or a target, since the plan keeps its address.
+    subroutine davit_transpose_workspace_set(transpose, workspace, stat, errmsg) &
+        bind(C, name="davit_fortran_transpose_workspace_set")
+      import
+      implicit none (type, external)
+      type(davit_transpose), intent(in) :: transpose
+      type(*), intent(inout), target, optional :: workspace(..)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine davit_transpose_workspace_set
 
     subroutine davit_transpose_create(transpose, comm, from, to, from_axes, to_axes, stat, errmsg) &
         bind(C, name="davit_fortran_transpose_create")

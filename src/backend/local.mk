@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
     src/backend/module.h \
     src/backend/move.h \
     src/backend/move_merge.h \
+    src/backend/move_migrate.h \
     src/backend/move_number.h \
     src/backend/pages.h \
     src/backend/texture.h

@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "backend/move_merge.h"
+#include "backend/move_migrate.h"
 #include "backend/move_number.h"
 
 /* One more than a view has, for the units within an element. */
@@ -77,6 +78,7 @@ typedef struct dvt_move_ops {
     davit_status (*reduce)(const dvt_reduction *reduction, dvt_queue queue);
     davit_status (*fold)(const dvt_folding *folding, dvt_queue queue);
     davit_status (*merge)(const dvt_merging *merging, dvt_queue queue);
+    davit_status (*migrate)(const dvt_migrating *migrating, dvt_queue queue);
 } dvt_move_ops;
 
 extern const dvt_move_ops dvt_host_move_ops;
@@ -89,6 +91,7 @@ void dvt_host_index(const dvt_indexing *indexing);
 void dvt_host_reduce(const dvt_reduction *reduction);
 void dvt_host_fold(const dvt_folding *folding);
 void dvt_host_merge(const dvt_merging *merging);
+void dvt_host_migrate(const dvt_migrating *migrating);
 
 /* Helpers for both sides of the table; inline, since a plugin links none of the core. */
 

@@ -37,6 +37,7 @@
 #include "davit/gs.h"
 #include "davit/halo.h"
 #include "davit/message.h"
+#include "davit/migration.h"
 #include "davit/transpose.h"
 
 #endif

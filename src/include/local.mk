@@ -22,5 +22,6 @@ pkginclude_HEADERS += \
     src/include/davit/gs.h \
     src/include/davit/halo.h \
     src/include/davit/message.h \
+    src/include/davit/migration.h \
     src/include/davit/transpose.h
 endif

@@ -23,6 +23,7 @@ include src/mpi/plan/collective/local.mk
 include src/mpi/engine/local.mk
 include src/mpi/plan/halo/local.mk
 include src/mpi/message/local.mk
+include src/mpi/plan/migration/local.mk
 include src/mpi/plan/scatter/local.mk
 include src/mpi/transport/local.mk
 include src/mpi/plan/transpose/local.mk

@@ -40,6 +40,7 @@ CAN_GROW(davit_gs_options, owned);
 CAN_GROW(davit_halo_exchange_options, field_axes);
 CAN_GROW(davit_halo_options, reserved);
 CAN_GROW(davit_message_info, reserved);
+CAN_GROW(davit_migration_options, reserved);
 CAN_GROW(davit_transport_info, reserved_too);
 CAN_GROW(davit_transpose_options, to_axes);
 KEEPS(davit_box, 48);

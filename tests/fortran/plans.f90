@@ -23,6 +23,9 @@ program plans
   call bad_gather_scatters()
   call transposes()
   call bad_transposes()
+  call in_place()
+  call particles()
+  call probes()
   call davit_comm_destroy(comm)
   call MPI_Finalize()
   call conclude()
@@ -187,5 +190,94 @@ contains
     call expect_error(DAVIT_ERROR_ARGUMENT, 'to_axes holds 0')
     call expect(stat == DAVIT_ERROR_ARGUMENT .and. davit_is_null(turn), 'every rank fails')
   end subroutine bad_transposes
+
+  subroutine in_place()
+    type(davit_box) :: x, y
+    real, pointer, contiguous :: store(:), work(:), a(:,:,:), b(:,:,:)
+    real, allocatable :: whole(:,:,:), got(:,:,:)
+    integer(int64) :: cells
+    integer :: n, i
+
+    n = 2*ranks + 1
+    whole = reshape([(real(i), i=1, n*n)], [n, n, 1])
+    call davit_box_init_pencil_split(x, [n, n, 1], 1, [ranks, 1], me, DAVIT_SPLIT_LONG_LAST)
+    call davit_box_init_pencil_split(y, [n, n, 1], 2, [ranks, 1], me, DAVIT_SPLIT_LONG_LAST)
+    call expect(x%first(2) == 2*me + 1, 'the last part is the long one')
+    call davit_transpose_create(turn, comm, x, y)
+    cells = 0
+    call davit_transpose_workspace_query(cells, turn)
+    call expect(cells == x%extent(2)**2, 'the cells that stay')
+    nullify (store, work)
+    call davit_alloc(store, [3*n])
+    call davit_alloc(work, [cells])
+    call davit_transpose_workspace_set(turn, work)
+    a(1:n, 1:x%extent(2), 1:1) => store
+    b(1:y%extent(1), 1:n, 1:1) => store
+    call davit_copy(a, whole(:, 2*me + 1:2*me + x%extent(2), :))
+    call davit_transpose_exchange(turn, b, a, DAVIT_FLOW_FORWARD)
+    allocate (got(y%extent(1), n, 1))
+    call davit_copy(got, b)
+    call expect(all(nint(got) == nint(whole(2*me + 1:2*me + y%extent(1), :, :))), 'in place')
+    call davit_transpose_workspace_set(turn)
+    call davit_transpose_destroy(turn)
+    call davit_free(work)
+    call davit_free(store)
+  end subroutine in_place
+
+  ! Of each rank's two particles, the first goes to rank 0, whose arrays are then too short.
+  subroutine particles()
+    type(davit_migration) :: migration
+    integer, pointer :: id(:), to(:), x(:,:)
+    integer :: count, ids(ranks + 1), xs(ranks + 1, 2), i
+    integer(int64) :: length
+
+    nullify (id, to, x)
+    call davit_alloc(id, [2])
+    call davit_alloc(to, [2])
+    call davit_alloc(x, [2, 2])
+    call davit_copy(id, [me, 100 + me])
+    call davit_copy(x, reshape([me, 100 + me, -me, -100 - me], [2, 2]))
+    call davit_copy(to, [0, me])
+    call davit_migration_create(migration, comm, [0])
+    count = 2
+    call davit_migration_exchange(migration, count, to, id, x, stat=stat, errmsg=why)
+    if (me == 0 .and. ranks > 1) then
+      call expect_error(DAVIT_ERROR_TRUNCATED, 'davit_migration_collect')
+      length = 0
+      call davit_migration_needed(length, migration)
+      call expect(length == ranks + 1, 'the length that is needed')
+      call davit_resize(id, [length])
+      call davit_resize(x, [length, 2_int64])
+      call davit_migration_collect(migration, count, id, x)
+    end if
+    call expect(count == merge(ranks + 1, 1, me == 0), 'the new count')
+    call davit_copy(ids(:count), id(:count))
+    call davit_copy(xs(:count, :), x(:count, :))
+    if (me == 0) call expect(all(ids == [0, 100, (i, i=1, ranks - 1)]), 'arrivals are in order')
+    if (me > 0) call expect(ids(1) == 100 + me, 'the last particle fills the hole')
+    call expect(all(xs(:count, 1) == ids(:count) .and. xs(:count, 2) == -ids(:count)), 'components')
+    call davit_migration_destroy(migration)
+    call davit_free(x)
+    call davit_free(to)
+    call davit_free(id)
+  end subroutine particles
+
+  subroutine probes()
+    type(davit_message_info) :: info
+    integer, allocatable :: got(:)
+    logical :: found
+    integer :: i
+
+    call davit_send([(i, i=0, me)], right, 7, comm)
+    call davit_probe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, info)
+    call expect(info%source == left .and. info%tag == 7 .and. info%count == left + 1, 'a probe')
+    found = .false.
+    call davit_iprobe(found, left, 7, comm)
+    call expect(found, 'the message stays')
+    allocate (got(info%count))
+    call davit_recv(got, info%source, info%tag, comm)
+    call davit_iprobe(found, left, 7, comm)
+    call expect(.not. found .and. got(left + 1) == left, 'the receive takes it')
+  end subroutine probes
 
 end program plans

@@ -396,6 +396,50 @@ static void a_refused_receive_takes_no_message(void **state)
     assert_ok(davit_comm_destroy(comm));
 }
 
+/* An eager message, a failed one, and one in chunks, which are probed out of their order. */
+static void a_probe_describes_what_a_receive_would_get(void **unused)
+{
+    static const int64_t counts[] = {SHORT, 0, CHUNKS};
+    const int right = (world_rank() + 1) % world_size();
+    const int left = (world_rank() + world_size() - 1) % world_size();
+    const array sent = array_make(CHUNKS, DAVIT_MEMORY_DEVICE, DENSE);
+    const array got = array_make(CHUNKS, DAVIT_MEMORY_DEVICE, DENSE);
+    davit_message_info info = {.size = sizeof info};
+    davit_request request = NULL;
+    davit_comm comm = NULL;
+    davit_view part = sent.view;
+    bool found = true;
+
+    (void)unused;
+    assert_ok(davit_comm_create(&comm, MPI_COMM_WORLD));
+    assert_ok(davit_iprobe(&found, MPI_ANY_SOURCE, 9, comm, &info));
+    assert_false(found);
+    assert_ok(davit_probe(MPI_PROC_NULL, 0, comm, &info));
+    assert_int_equal(info.source, MPI_PROC_NULL);
+    assert_error(davit_probe(world_size(), 0, comm, NULL), DAVIT_ERROR_ARGUMENT, "no rank");
+
+    part.extent[0] = SHORT;
+    assert_ok(davit_send(&part, right, 0, comm, NULL));
+    assert_error(davit_send(NULL, right, 1, comm, NULL), DAVIT_ERROR_ARGUMENT, NULL);
+    assert_ok(davit_isend(&sent.view, right, 2, comm, &request, NULL));
+    for (int tag = 2; tag >= 0; tag--) {
+        assert_ok(davit_probe(MPI_ANY_SOURCE, tag, comm, &info));
+        assert_true(info.source == left && info.tag == tag && info.count == counts[tag]);
+    }
+    for (int tag = 0; tag < 3; tag++) {
+        assert_ok(davit_iprobe(&found, left, MPI_ANY_TAG, comm, &info));
+        assert_true(found && info.tag == tag);
+        assert_int_equal(davit_recv(&got.view, left, tag, comm, NULL, NULL),
+                         tag == 1 ? DAVIT_ERROR_REMOTE : DAVIT_SUCCESS);
+    }
+    assert_ok(davit_iprobe(&found, left, MPI_ANY_TAG, comm, NULL));
+    assert_false(found);
+    assert_ok(davit_wait(request, NULL));
+    assert_ok(davit_comm_destroy(comm));
+    assert_ok(davit_free(sent.base, NULL));
+    assert_ok(davit_free(got.base, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -414,6 +458,7 @@ int main(void)
         cmocka_unit_test(a_bad_send_reaches_its_receiver),
         cmocka_unit_test(many_bad_sends_to_oneself_all_arrive),
         cmocka_unit_test(a_refused_receive_takes_no_message),
+        cmocka_unit_test(a_probe_describes_what_a_receive_would_get),
     };
 
     return RUN_UNDER_MPI(tests);

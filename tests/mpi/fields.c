@@ -341,8 +341,6 @@ static void transpose_goes_between_components(void **unused)
     for (int k = 0; k < ranks; k++)
         values[k] = 100 * world_rank() + k;
     assert_ok(davit_copy(&src, &host, NULL));
-    assert_error(davit_transpose_exchange(plan, &dst, &src, DAVIT_FLOW_FORWARD, NULL),
-                 DAVIT_ERROR_ARGUMENT, "overlap in memory");
     dst.data = data + 1;
     assert_ok(davit_transpose_exchange(plan, &dst, &src, DAVIT_FLOW_FORWARD, NULL));
     assert_ok(davit_copy(&host, &dst, NULL));

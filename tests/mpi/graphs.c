@@ -88,6 +88,12 @@ static void other_plans(const rig *r)
     assert_ok(davit_graph_begin(r->stream));
     assert_ok(davit_gs_start(gs, &nodes, 1, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, r->stream));
     assert_ok(davit_transpose_exchange(transpose, &to, &from, DAVIT_FLOW_FORWARD, r->stream));
+
+    davit_view back = from; /* and back and forth, in place */
+    back.data = to.data;
+    assert_ok(davit_transpose_exchange(transpose, &back, &to, DAVIT_FLOW_REVERSE, r->stream));
+    assert_ok(davit_transpose_start(transpose, &to, &back, DAVIT_FLOW_FORWARD, r->stream));
+    assert_ok(davit_transpose_finish(transpose, r->stream));
     assert_ok(davit_gs_finish(gs, r->stream));
     assert_ok(davit_gs_exchange(gs, &nodes, 1, DAVIT_FLOW_BOTH, DAVIT_OP_SUM, r->stream));
     assert_ok(davit_graph_end(&graph, r->stream));

@@ -4,12 +4,13 @@
 static davit_box pencil(const davit_box *whole)
 {
     int grid[2] = {1 + roll(world_size())};
+    const int axis = roll(3);
     davit_box box;
 
     while (world_size() % grid[0] != 0)
         grid[0]--;
     grid[1] = world_size() / grid[0];
-    assert_ok(davit_box_init_pencil(&box, whole->extent, roll(3), grid, world_rank()));
+    assert_ok(davit_box_init_pencil_split(&box, whole->extent, axis, grid, world_rank(), (davit_split)roll(2)));
     for (int k = 0; k < 3; k++)
         box.first[k] += whole->first[k];
     return box;
@@ -58,6 +59,37 @@ static void make_block(block *b, const davit_box *whole, davit_type type, int co
         assert_ok(davit_view_slice(&b->view, &b->view, k, 0, extent[k] - padding, 1));
 }
 
+static size_t span_of(const davit_view *view)
+{
+    return (size_t)(view->stride[view->rank - 1] * (view->extent[view->rank - 1] + 1));
+}
+
+/* Moves both blocks to one allocation, where they need not begin together. */
+static void overlay(block *blocks)
+{
+    const size_t shift = 16 * (size_t)roll_own(3);
+
+    assert_ok(davit_free(blocks[0].memory, NULL));
+    assert_ok(davit_free(blocks[1].memory, NULL));
+    blocks[0].memory = alloc_anywhere(span_of(&blocks[0].view) + span_of(&blocks[1].view) + shift);
+    blocks[1].memory = NULL;
+    blocks[0].view.data = blocks[0].memory;
+    blocks[1].view.data = (char *)blocks[0].memory + shift;
+}
+
+/* Just as much as the plan asks for. */
+static void *lend(davit_transpose plan, davit_type type, int components)
+{
+    int64_t count = 0;
+    davit_view workspace;
+
+    assert_ok(davit_transpose_workspace_query(&count, plan));
+    count *= components ? components : 1;
+    assert_ok(davit_view_init(&workspace, alloc_anywhere(16 * (size_t)count), type, 1, &count));
+    assert_ok(davit_transpose_workspace_set(plan, &workspace));
+    return workspace.data;
+}
+
 static void run_case(davit_comm comm, davit_stream stream)
 {
     static const davit_type types[] = {DAVIT_TYPE_DOUBLE, DAVIT_TYPE_FLOAT,
@@ -76,15 +108,22 @@ static void run_case(davit_comm comm, davit_stream stream)
     make_block(&blocks[0], &whole, type, components);
     make_block(&blocks[1], &whole, type, components);
     assert_ok(davit_transpose_create(&plan, comm, &blocks[0].box, &blocks[1].box, &options));
+
+    const bool in_place = roll_own(2);
+    void *workspace = roll_own(2) ? lend(plan, type, components) : NULL;
+    if (in_place)
+        overlay(blocks);
     for (int step = 0; step < 4; step++) {
         const int back = roll(2);
         block_visit(&blocks[back], step, false, stream);
         assert_ok(turn(plan, &blocks[!back].view, &blocks[back].view, (davit_flow)back,
                        roll_own(3) == 0, stream));
-        block_visit(&blocks[0], step, true, NULL);
-        block_visit(&blocks[1], step, true, NULL);
+        block_visit(&blocks[!back], step, true, NULL);
+        if (!in_place)
+            block_visit(&blocks[back], step, true, NULL);
     }
     assert_ok(davit_transpose_destroy(plan));
+    assert_ok(davit_free(workspace, NULL));
     assert_ok(davit_free(blocks[0].memory, NULL));
     assert_ok(davit_free(blocks[1].memory, NULL));
 }

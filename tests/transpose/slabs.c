@@ -141,6 +141,28 @@ static void fail_with(pair *p, const davit_view *dst, const davit_view *src, dav
     pair_step(p, roll(8));
 }
 
+/* 2DECOMP&FFT cuts 17 cells into 3, 3, 3, 4 and 4, and 2 into 0, 1 and 1. */
+static void the_last_parts_may_be_the_long_ones(void **unused)
+{
+    static const int64_t global[] = {17, 2, 9};
+    static const int64_t x_edges[] = {0, 3, 6, 9, 13, 17};
+    static const int64_t y_edges[] = {0, 0, 1, 2};
+    static const int grid[] = {5, 3};
+    davit_box box;
+
+    (void)unused;
+    for (int rank = 0; rank < 15; rank++) {
+        const int64_t *x = &x_edges[rank / 3];
+        const int64_t *y = &y_edges[rank % 3];
+        const davit_box wanted = {{*x, *y, 0}, {x[1] - *x, y[1] - *y, 9}};
+
+        assert_ok(davit_box_init_pencil_split(&box, global, 2, grid, rank, DAVIT_SPLIT_LONG_LAST));
+        assert_memory_equal(&box, &wanted, sizeof box);
+    }
+    assert_error(davit_box_init_pencil_split(&box, global, 2, grid, 0, (davit_split)2),
+                 DAVIT_ERROR_ARGUMENT, "split is 2");
+}
+
 static void bad_array_fails_its_neighbours(void **unused)
 {
     (void)unused;
@@ -155,7 +177,12 @@ static void bad_array_fails_its_neighbours(void **unused)
         fail_with(&p, &dst, &src, DAVIT_ERROR_BOUNDS);
         dst = p.blocks[1].view;
         dst.data = src.data;
+        assert_ok(davit_transpose_workspace_set(p.plan, &src));
         fail_with(&p, &dst, &src, DAVIT_ERROR_ARGUMENT);
+        assert_ok(davit_transpose_workspace_set(
+            p.plan, &(davit_view){src.data, DAVIT_TYPE_UINT8, .element_size = 1}));
+        fail_with(&p, &dst, &src, DAVIT_ERROR_BOUNDS);
+        assert_ok(davit_transpose_workspace_set(p.plan, NULL));
         dst = p.blocks[1].view;
         dst.type = DAVIT_TYPE_INT64;
         fail_with(&p, &dst, &src, DAVIT_ERROR_TYPE);
@@ -225,6 +252,7 @@ int main(void)
         cmocka_unit_test(pencils_have_the_usual_boxes),
         cmocka_unit_test(neighbours_are_those_whose_boxes_meet),
         cmocka_unit_test(bad_boxes_fail_everywhere),
+        cmocka_unit_test(the_last_parts_may_be_the_long_ones),
         cmocka_unit_test(bad_array_fails_its_neighbours),
         cmocka_unit_test(warm_transposes_leave_memory_flat),
         cmocka_unit_test_prestate(every_call_and_allocation_may_fail, &work),

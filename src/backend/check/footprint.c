@@ -106,3 +106,28 @@ void dvt_footprint_merge(const dvt_merging *job)
                                  (size_t)job->size, write);
     }
 }
+
+dvt_move dvt_particle_field_move(const dvt_migrating *job, int k)
+{
+    const dvt_particle_field *field = &job->fields[k];
+
+    return (dvt_move){
+        .dst = field->data,
+        .dst_size = field->size,
+        .rank = 2,
+        .axis = {{job->length, field->stride, 0}, {field->components, field->component_stride, 0}}};
+}
+
+/* Any particle may move, so whole arrays count. The ledger stands for all of the plan's buffers. */
+void dvt_footprint_migrate(const dvt_migrating *job)
+{
+    note_line(job->ledger, dvt_row_at(job, DVT_LEDGER_ROWS), 8, 8, true);
+    if (job->pass == DVT_PASS_COUNT || job->pass == DVT_PASS_LIST)
+        note_line(job->destinations, job->length, job->destination_stride, job->destination_size,
+                  false);
+    for (int k = 0; k < job->field_count; k++) {
+        const dvt_move field = dvt_particle_field_move(job, k);
+
+        note_side(&field, true, job->pass == DVT_PASS_FILL);
+    }
+}

@@ -149,6 +149,34 @@ static void do_merge(void *payload, int device)
     dvt_host_merge(&job);
 }
 
+/* A pass is given addresses that it does not use, and that may be stale. */
+static void do_migrate(void *payload, int device)
+{
+    dvt_migrating job = *(const dvt_migrating *)payload;
+
+    job.ledger = reach_line(job.ledger, dvt_row_at(&job, DVT_LEDGER_ROWS), 8, 8, device);
+    job.faults = reach_line(job.faults, DVT_MIGRATION_FAULTS, 8, 8, device);
+    job.ranks = reach_line(job.ranks, job.neighbours, 4, 4, device);
+    if (job.pass <= DVT_PASS_LIST) {
+        job.sums = reach_line(job.sums, dvt_sum_words(&job), 8, 8, device);
+        job.destinations = reach_line(job.destinations, job.length, job.destination_stride,
+                                      job.destination_size, device);
+    }
+    if (job.pass >= DVT_PASS_LIST) {
+        job.holes = reach_line(job.holes, job.most_holes, 8, 8, device);
+        job.leavers = reach_line(job.leavers, job.out_slots, 8, 8, device);
+        job.outbox = reach_line(job.outbox, job.out_slots, job.slot_bytes, job.slot_bytes, device);
+        job.inbox = reach_line(job.inbox, job.in_slots, job.slot_bytes, job.slot_bytes, device);
+    }
+    for (int k = 0; k < job.field_count; k++) {
+        const dvt_move field = dvt_particle_field_move(&job, k);
+
+        job.fields[k].data = dvt_move_count(&field) > 0 ? reach_side(&field, true, device) : NULL;
+    }
+    dvt_footprint_migrate(&job);
+    dvt_host_migrate(&job);
+}
+
 static davit_status enqueue(const char *what, void (*work)(void *, int), const void *payload,
                             size_t bytes, dvt_queue queue)
 {
@@ -203,6 +231,11 @@ static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
     return enqueue("a gather-scatter", do_merge, merging, sizeof *merging, queue);
 }
 
+static davit_status run_migrate(const dvt_migrating *migrating, dvt_queue queue)
+{
+    return enqueue("a migration", do_migrate, migrating, sizeof *migrating, queue);
+}
+
 const dvt_move_ops dvt_check_move_ops = {
     .measure = measure,
     .run = run,
@@ -213,4 +246,5 @@ const dvt_move_ops dvt_check_move_ops = {
     .reduce = run_reduce,
     .fold = run_fold,
     .merge = run_merge,
+    .migrate = run_migrate,
 };

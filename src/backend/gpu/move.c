@@ -350,6 +350,15 @@ static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
     return dvt_gpu_launch("dvt_merge", blocks, 0, merging, sizeof *merging, queue);
 }
 
+/* A pass may have far fewer items than it can have, so its threads take several. */
+static davit_status run_migrate(const dvt_migrating *migrating, dvt_queue queue)
+{
+    const int64_t blocks = steps_in(dvt_pass_most_items(migrating), DVT_THREADS);
+
+    return dvt_gpu_launch("dvt_migrate", dvt_least(blocks, dvt_least(1024, DVT_LAUNCH_BLOCKS)), 0,
+                          migrating, sizeof *migrating, queue);
+}
+
 const dvt_move_ops dvt_gpu_move_ops = {
     .measure = measure,
     .run = run,
@@ -362,4 +371,5 @@ const dvt_move_ops dvt_gpu_move_ops = {
     .reduce = run_reduce,
     .fold = run_fold,
     .merge = run_merge,
+    .migrate = run_migrate,
 };

@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
     src/backend/host/move_access.h \
     src/backend/host/move_combine.c \
     src/backend/host/move_merge.c \
+    src/backend/host/move_migrate.c \
     src/backend/host/portable.c \
     src/backend/host/scratch.c \
     src/backend/host/threads.c

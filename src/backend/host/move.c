@@ -251,6 +251,13 @@ static davit_status run_merge(const dvt_merging *merging, dvt_queue queue)
     return DAVIT_SUCCESS;
 }
 
+static davit_status run_migrate(const dvt_migrating *migrating, dvt_queue queue)
+{
+    (void)queue;
+    dvt_host_migrate(migrating);
+    return DAVIT_SUCCESS;
+}
+
 const dvt_move_ops dvt_host_move_ops = {
     .measure = measure,
     .run = run,
@@ -259,4 +266,5 @@ const dvt_move_ops dvt_host_move_ops = {
     .reduce = run_reduce,
     .fold = run_fold,
     .merge = run_merge,
+    .migrate = run_migrate,
 };

@@ -4,6 +4,7 @@
 
 #include "backend/exchange.h"
 #include "backend/move_merge.h"
+#include "backend/move_migrate.h"
 #include "core/private.h"
 
 /* Checks a view as davit_copy() does, as its dst if `written`, and finds its memory. */
@@ -42,5 +43,8 @@ davit_status davit__fold(const dvt_folding *folding, dvt_stream *stream);
 /* Queues a merge of at least one group, all of whose memory the stream's device reaches. With
  * `on_cpu` it is the host's memory: the call waits for the stream, and does the work. */
 davit_status davit__merge(const dvt_merging *job, bool on_cpu, dvt_stream *stream);
+
+/* Queues a pass that can have an item, and all of whose memory the stream's device reaches. */
+davit_status davit__migrate(const dvt_migrating *job, dvt_stream *stream);
 
 #endif

@@ -156,6 +156,16 @@ davit_status dvt_submit_merge(const dvt_merging *job, dvt_stream *stream)
     return submit(DVT_STEP_WORK, issue_merge, job, sizeof *job, stream);
 }
 
+static davit_status issue_migrate(const void *job, dvt_queue queue)
+{
+    return dvt_table->move->migrate(job, queue);
+}
+
+davit_status davit__migrate(const dvt_migrating *job, dvt_stream *stream)
+{
+    return submit(DVT_STEP_WORK, issue_migrate, job, sizeof *job, stream);
+}
+
 typedef struct texture_job {
     void *array;
     davit_texture_data data;

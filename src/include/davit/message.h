@@ -38,6 +38,16 @@ davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm co
 davit_status davit_recv(const davit_view *data, int source, int tag, davit_comm comm,
                         davit_message_info *info, davit_stream stream);
 
+/* Waits for the message that davit_recv() with this source and tag would get, and describes it but
+ * for its transport. The message stays: unless another thread is faster, the next receive with its
+ * source and tag gets it. A send that has failed has a count of 0, and that receive gets the error.
+ * Errors: DAVIT_ERROR_REMOTE if the source has ended. */
+davit_status davit_probe(int source, int tag, davit_comm comm, davit_message_info *info);
+
+/* davit_probe() that does not wait. `info` is written only if a message is `found`. */
+davit_status davit_iprobe(bool *found, int source, int tag, davit_comm comm,
+                          davit_message_info *info);
+
 /* A send and a receive at once, on views that may overlap. Each happens even if the other fails.
  * `info` describes the receive. Errors: the send's, or else the receive's. */
 davit_status davit_sendrecv(const davit_view *send_data, int dest, int send_tag,

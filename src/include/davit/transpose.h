@@ -34,6 +34,16 @@ typedef struct davit_transpose_options {
 davit_status davit_box_init_pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
                                    int rank);
 
+/* Which parts of an uneven split are one cell longer. */
+typedef enum davit_split {
+    DAVIT_SPLIT_LONG_FIRST = 0,
+    DAVIT_SPLIT_LONG_LAST = 1 /* as in 2DECOMP&FFT */
+} davit_split;
+
+/* davit_box_init_pencil() with either split. */
+davit_status davit_box_init_pencil_split(davit_box *box, const int64_t *global, int axis,
+                                         const int *grid, int rank, davit_split split);
+
 /* Collective. Plans, on the current device, the move from the decomposition in which this rank
  * holds `from` to the one in which it holds `to`. Release it with davit_transpose_destroy().
  * Errors: DAVIT_ERROR_MISMATCH if two boxes of a decomposition overlap, if the two do not cover the
@@ -45,8 +55,9 @@ davit_status davit_transpose_create(davit_transpose *transpose, davit_comm comm,
 /* Collective over neighbours. With DAVIT_FLOW_FORWARD, `src` holds the box `from` and `dst` gets
  * the box `to`; DAVIT_FLOW_REVERSE goes back. Each has its box's extents, unless both it and the
  * box are empty. Further axes travel whole, in their order. The arrays have one type, and may
- * differ from call to call.
- * Errors: DAVIT_ERROR_ARGUMENT if they have a byte in common;
+ * differ from call to call. They may overlap in any way, and the transpose is then in place.
+ * Errors: DAVIT_ERROR_BOUNDS if it is, and a lent workspace is too small; DAVIT_ERROR_ARGUMENT if
+ * that overlaps an array;
  * DAVIT_ERROR_SHAPE for an array that does not fit the plan; DAVIT_ERROR_TYPE;
  * DAVIT_ERROR_MISMATCH if a neighbour's flow, type or further axes differ; DAVIT_ERROR_DEVICE;
  * DAVIT_ERROR_STATE while a started exchange is unfinished. After an error `dst` is undefined. */
@@ -64,6 +75,16 @@ davit_status davit_transpose_start(davit_transpose transpose, const davit_view *
 /* The second half, which waits for the neighbours' start but not for their finish.
  * Errors: as davit_transpose_exchange(), and DAVIT_ERROR_STATE if nothing was started. */
 davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stream);
+
+/* A transpose in place keeps the cells that stay on this rank in a workspace. This gives their
+ * number; each takes the elements of its further axes. Not collective. */
+davit_status davit_transpose_workspace_query(int64_t *cells, davit_transpose transpose);
+
+/* Lends the plan a contiguous array of any type as that workspace, and frees the plan's own. With
+ * NULL, the plan allocates one again when it needs one. Only transposes in place touch the array,
+ * from their start to their finish, and it must live until the last of them. Not collective.
+ * Errors: DAVIT_ERROR_SHAPE if it is not contiguous; DAVIT_ERROR_STATE during a started exchange. */
+davit_status davit_transpose_workspace_set(davit_transpose transpose, const davit_view *workspace);
 
 /* The transport to a rank, as davit_gs_query() gives it. Not collective. */
 davit_status davit_transpose_query(davit_transport_info *info, davit_transpose transpose, int rank);

@@ -3,7 +3,8 @@
  * They name their neighbours once, and for each exchange list the pieces that leave and arrive. The
  * engine packs all that leaves in one kernel, sends one message a neighbour over that neighbour's
  * transport, and unpacks in one kernel. Between two ranks, the nth piece that one sends is the nth
- * that the other receives. No piece may overlap one that is received.
+ * that the other receives. No piece may overlap one that is received, but that one which is sent
+ * may overlap those from other ranks: all that leaves is read before those are written.
  *
  * An exchange is: dvt_engine_begin(), dvt_key_add() and dvt_key_add_view() for all that shapes the
  * pieces, dvt_engine_prepare(), and then dvt_engine_run() or start and finish. The pieces are

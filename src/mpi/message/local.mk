@@ -7,6 +7,7 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/message/match.c \
     src/mpi/message/message.h \
     src/mpi/message/messenger.c \
+    src/mpi/message/probe.c \
     src/mpi/message/receive.c \
     src/mpi/message/request.h \
     src/mpi/message/segment.c \

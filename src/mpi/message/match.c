@@ -39,19 +39,43 @@ static bool matches(const dvt_receive *receive, int source, int tag)
            (receive->tag == tag || receive->tag == MPI_ANY_TAG);
 }
 
+static dvt_unexpected *first_match(const dvt_receive *receive)
+{
+    dvt_unexpected *early;
+
+    TAILQ_FOREACH (early, &receive->messenger->unexpected, link)
+        if (matches(receive, early->source, early->tag))
+            break;
+    return early;
+}
+
 void dvt_match_post(dvt_receive *receive)
 {
     dvt_messenger *messenger = receive->messenger;
-    dvt_unexpected *early;
+    dvt_unexpected *early = first_match(receive);
 
-    TAILQ_FOREACH (early, &messenger->unexpected, link)
-        if (matches(receive, early->source, early->tag)) {
-            TAILQ_REMOVE(&messenger->unexpected, early, link);
-            dvt_receive_accept(receive, early->source, early->header, early->bytes);
-            davit__heap_free(early);
-            return;
-        }
-    TAILQ_INSERT_TAIL(&messenger->posted, receive, link);
+    if (!early) {
+        TAILQ_INSERT_TAIL(&messenger->posted, receive, link);
+        return;
+    }
+    TAILQ_REMOVE(&messenger->unexpected, early, link);
+    dvt_receive_accept(receive, early->source, early->header, early->bytes);
+    davit__heap_free(early);
+}
+
+bool dvt_match_peek(dvt_receive *receive)
+{
+    const dvt_unexpected *early = first_match(receive);
+    const dvt_message_header *header = &receive->header;
+
+    if (!early)
+        return false;
+    memcpy(&receive->header, early->header, early->bytes);
+    receive->outcome.info =
+        (davit_message_info){.source = early->source,
+                             .tag = early->tag,
+                             .count = header->label.kind == DVT_MESSAGE_FAILED ? 0 : header->count};
+    return true;
 }
 
 static void take_control(dvt_messenger *messenger, int source, const dvt_message_label *label)

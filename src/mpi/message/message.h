@@ -235,6 +235,11 @@ bool dvt_outcome_note(dvt_outcome *outcome, davit_status status);
 
 davit_transport dvt_message_transport(const dvt_comm *comm, int rank, dvt_message_kind kind);
 
+/* start.c */
+
+davit_status dvt_messenger_find(dvt_messenger **messenger, davit_comm handle);
+davit_status dvt_address_check(const dvt_comm *comm, int rank, int tag, bool wildcards);
+
 /* end.c */
 
 /* NULL for a lack of memory. Once its messenger has lingered, it goes by the second; else by
@@ -304,6 +309,9 @@ void dvt_control_send(dvt_messenger *messenger, int rank, dvt_message_label labe
 
 /* Matches a receive with a header that has come, or keeps it for one that will. */
 void dvt_match_post(dvt_receive *receive);
+
+/* Whether a header has come that a receive would get. It stays, and the outcome gets its info. */
+bool dvt_match_peek(dvt_receive *receive);
 
 /* Takes in what has arrived, up to the first header that finds its receive. */
 davit_status dvt_match_arrivals(dvt_messenger *messenger);

@@ -9,7 +9,7 @@ typedef struct half {
     int tag;
 } half;
 
-static davit_status find(dvt_messenger **messenger, davit_comm handle)
+davit_status dvt_messenger_find(dvt_messenger **messenger, davit_comm handle)
 {
     dvt_comm *comm = NULL;
 
@@ -18,15 +18,15 @@ static davit_status find(dvt_messenger **messenger, davit_comm handle)
     return dvt_comm_check(comm);
 }
 
-static davit_status check_address(const dvt_comm *comm, const half *given, bool wildcards)
+davit_status dvt_address_check(const dvt_comm *comm, int rank, int tag, bool wildcards)
 {
-    if ((given->rank < 0 || given->rank >= comm->size) && given->rank != MPI_PROC_NULL &&
-        !(wildcards && given->rank == MPI_ANY_SOURCE))
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", given->rank,
+    if ((rank < 0 || rank >= comm->size) && rank != MPI_PROC_NULL &&
+        !(wildcards && rank == MPI_ANY_SOURCE))
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "there is no rank %d among %d", rank,
                            comm->size);
-    if ((given->tag < 0 || given->tag > comm->most_tag) &&
-        !(wildcards && given->tag == MPI_ANY_TAG))
-        return davit__fail(DAVIT_ERROR_ARGUMENT, "the tag %d is not from 0 to %d", given->tag,
+    if ((tag < 0 || tag > comm->most_tag) &&
+        !(wildcards && tag == MPI_ANY_TAG))
+        return davit__fail(DAVIT_ERROR_ARGUMENT, "the tag %d is not from 0 to %d", tag,
                            comm->most_tag);
     return DAVIT_SUCCESS;
 }
@@ -35,7 +35,7 @@ static davit_status open_receive(dvt_receive *receive, const half *in, davit_str
 {
     const davit_view *data = in->data;
 
-    DVT_TRY(check_address(receive->messenger->comm, in, true));
+    DVT_TRY(dvt_address_check(receive->messenger->comm, in->rank, in->tag, true));
     DVT_NEED(data);
     DVT_TRY(dvt_contents_open(&receive->payload, data, stream, true));
     receive->source = in->rank;
@@ -63,7 +63,7 @@ static davit_status open_send(dvt_send *send, davit_status status, const half *o
 
     send->dest = out->rank;
     send->tag = out->tag;
-    send->outcome.done = !dvt_outcome_note(&send->outcome, check_address(comm, out, false)) ||
+    send->outcome.done = !dvt_outcome_note(&send->outcome, dvt_address_check(comm, out->rank, out->tag, false)) ||
                          out->rank == MPI_PROC_NULL;
     if (status == DAVIT_SUCCESS)
         status = dvt_contents_open(&send->payload, out->data, stream, false);
@@ -120,7 +120,7 @@ static davit_status exchange(const half *out, const half *in, davit_comm comm,
 {
     dvt_messenger *messenger = NULL;
 
-    DVT_TRY(find(&messenger, comm));
+    DVT_TRY(dvt_messenger_find(&messenger, comm));
     DVT_TRY(davit__stream_given_now(&stream));
     return run(messenger, info ? davit__result_check(info) : DAVIT_SUCCESS, out, in, info, stream);
 }
@@ -159,7 +159,7 @@ static davit_status post(const half *out, const half *in, davit_comm comm, davit
     dvt_user_request *made = NULL;
     davit_request handle = NULL;
 
-    DVT_TRY(find(&messenger, comm));
+    DVT_TRY(dvt_messenger_find(&messenger, comm));
     DVT_TRY(davit__stream_given_now(&stream));
     davit_status status = create(&handle, &made, messenger, request);
     if (status != DAVIT_SUCCESS)

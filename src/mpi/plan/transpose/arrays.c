@@ -7,6 +7,7 @@ typedef struct job {
     const dvt_transpose *plan;
     const davit_view *arrays[DVT_SIDES];
     int source; /* the side that src holds */
+    bool parks; /* the cells that stay go through the workspace */
 } job;
 
 static const char *name_of(const job *j, int side)
@@ -88,24 +89,40 @@ static davit_status check_pair(const job *j, const davit_view *arranged)
                                "axis %d of src has extent %" PRId64
                                ", but that of dst has %" PRId64,
                                axis + 1, src->extent[axis], dst->extent[axis]);
-    if (davit__views_may_overlap(dst, src))
-        return davit__fail(DAVIT_ERROR_ARGUMENT,
-                           "dst and src overlap in memory: transpose into another array");
+    return DAVIT_SUCCESS;
+}
+
+static davit_status arrange_both(davit_view *arranged, const job *j)
+{
+    for (int side = 0; side < DVT_SIDES; side++) {
+        DVT_TRY(check_array(j, side));
+        if (has_cells(j, side))
+            DVT_TRY(arrange(&arranged[side], j, side));
+    }
+    return has_cells(j, DVT_FROM) && has_cells(j, DVT_TO) ? check_pair(j, arranged) : DAVIT_SUCCESS;
+}
+
+/* Cuts an arranged array down to some cells of its box. */
+static davit_status narrow(davit_view *array, const job *j, int side, const davit_box *cells)
+{
+    for (int k = 0; k < 3; k++)
+        DVT_TRY(davit_view_slice(array, array, j->plan->axes[j->source][k],
+                                 cells->first[k] - j->plan->boxes[side].first[k], cells->extent[k],
+                                 1));
     return DAVIT_SUCCESS;
 }
 
 static davit_status list_overlap(dvt_engine *engine, const job *j, const dvt_overlap *overlap,
                                  const davit_view *array)
 {
-    const davit_box *whole = &j->plan->boxes[overlap->side];
     dvt_piece piece = {.rank = overlap->other, .view = *array, .wire = array->type};
 
-    for (int k = 0; k < 3; k++)
-        DVT_TRY(davit_view_slice(&piece.view, &piece.view, j->plan->axes[j->source][k],
-                                 overlap->box.first[k] - whole->first[k], overlap->box.extent[k],
-                                 1));
-    return overlap->side == j->source ? dvt_engine_send(engine, &piece)
-                                      : dvt_engine_receive(engine, &piece);
+    DVT_TRY(narrow(&piece.view, j, overlap->side, &overlap->box));
+    if (overlap->side == j->source)
+        return dvt_engine_send(engine, &piece);
+    if (j->parks && overlap->other == j->plan->front.comm->rank)
+        piece.view = j->plan->parked;
+    return dvt_engine_receive(engine, &piece);
 }
 
 static davit_status list(dvt_engine *engine, const void *context)
@@ -114,33 +131,53 @@ static davit_status list(dvt_engine *engine, const void *context)
     const dvt_overlap *overlaps = j->plan->overlaps.at;
     davit_view arranged[DVT_SIDES] = {{0}};
 
-    for (int side = 0; side < DVT_SIDES; side++) {
-        DVT_TRY(check_array(j, side));
-        if (has_cells(j, side))
-            DVT_TRY(arrange(&arranged[side], j, side));
-    }
-    if (has_cells(j, DVT_FROM) && has_cells(j, DVT_TO))
-        DVT_TRY(check_pair(j, arranged));
+    DVT_TRY(arrange_both(arranged, j));
     for (size_t k = 0; k < j->plan->overlaps.count; k++)
         DVT_TRY(list_overlap(engine, j, &overlaps[k], &arranged[overlaps[k].side]));
     return DAVIT_SUCCESS;
 }
 
-davit_status dvt_transpose_prepare(const dvt_transpose *plan, const davit_view *dst,
+/* After an error dst is undefined, so this need not be skipped. */
+static davit_status unpark(void *context, const uint32_t *skip, dvt_stream *stream)
+{
+    const dvt_transpose *plan = context;
+
+    (void)skip;
+    return davit__copy_queue(&plan->target, &plan->parked, stream);
+}
+
+/* The engine reads all that leaves before it writes what comes from other ranks. Only the cells
+ * that stay would be written sooner, so only those need a workspace. */
+static davit_status park(dvt_transpose *plan, const job *j, const davit_box *staying)
+{
+    davit_view arranged[DVT_SIDES] = {{0}};
+
+    DVT_TRY(arrange_both(arranged, j));
+    plan->target = arranged[!j->source];
+    DVT_TRY(narrow(&plan->target, j, !j->source, staying));
+    return dvt_workspace_provide(plan, j->arrays[!j->source], j->arrays[j->source]);
+}
+
+davit_status dvt_transpose_prepare(dvt_transpose *plan, const davit_view *dst,
                                    const davit_view *src, davit_flow flow)
 {
     dvt_engine *engine = plan->front.engine;
     const bool forward = flow == DAVIT_FLOW_FORWARD;
-    const job j = {plan, {forward ? src : dst, forward ? dst : src}, forward ? DVT_FROM : DVT_TO};
+    job j = {plan, {forward ? src : dst, forward ? dst : src}, forward ? DVT_FROM : DVT_TO, false};
+    davit_box staying;
 
     DVT_NEED(dst);
     DVT_NEED(src);
     if (!forward && flow != DAVIT_FLOW_REVERSE)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "flow is %d, and must be DAVIT_FLOW_FORWARD or _REVERSE", (int)flow);
-    dvt_engine_stages(engine, &(dvt_stages){.mark = flow});
     DVT_TRY(dvt_key_add(engine, &(int64_t){flow}, sizeof(int64_t)));
     DVT_TRY(dvt_key_add_view(engine, dst, "dst"));
     DVT_TRY(dvt_key_add_view(engine, src, "src"));
+    j.parks = dvt_transpose_stays(&staying, plan) && davit__views_may_overlap(dst, src);
+    if (j.parks)
+        DVT_TRY(park(plan, &j, &staying));
+    dvt_engine_stages(
+        engine, &(dvt_stages){.after = j.parks ? unpark : NULL, .context = plan, .mark = flow});
     return dvt_engine_prepare(engine, list, &j);
 }

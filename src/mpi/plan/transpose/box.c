@@ -39,17 +39,23 @@ bool dvt_box_meet(davit_box *both, const davit_box *a, const davit_box *b)
     return true;
 }
 
-static void cut(davit_box *box, int axis, int64_t parts, int64_t part)
+bool dvt_transpose_stays(davit_box *both, const dvt_transpose *plan)
+{
+    return dvt_box_meet(both, &plan->boxes[DVT_FROM], &plan->boxes[DVT_TO]);
+}
+
+static void cut(davit_box *box, int axis, int64_t parts, int64_t part, davit_split split)
 {
     const int64_t each = box->extent[axis] / parts;
     const int64_t longer = box->extent[axis] % parts;
+    const int64_t since = split == DAVIT_SPLIT_LONG_LAST ? part - (parts - longer) : part;
 
-    box->first[axis] = part * each + (part < longer ? part : longer);
-    box->extent[axis] = each + (part < longer);
+    box->first[axis] = part * each + (since < 0 ? 0 : since < longer ? since : longer);
+    box->extent[axis] = each + (since >= 0 && since < longer);
 }
 
 static davit_status pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
-                           int rank)
+                           int rank, davit_split split)
 {
     DVT_NEED(box);
     DVT_NEED(global);
@@ -62,8 +68,12 @@ static davit_status pencil(davit_box *box, const int64_t *global, int axis, cons
     if (grid[0] < 1 || grid[1] < 1 || rank < 0 || rank / grid[1] >= grid[0])
         return davit__fail(DAVIT_ERROR_ARGUMENT, "a grid of %d x %d has no rank %d", grid[0],
                            grid[1], rank);
-    cut(&made, axis == 0 ? 1 : 0, grid[0], rank / grid[1]);
-    cut(&made, axis == 2 ? 1 : 2, grid[1], rank % grid[1]);
+    if (split != DAVIT_SPLIT_LONG_FIRST && split != DAVIT_SPLIT_LONG_LAST)
+        return davit__fail(DAVIT_ERROR_ARGUMENT,
+                           "split is %d, and must be DAVIT_SPLIT_LONG_FIRST or _LONG_LAST",
+                           (int)split);
+    cut(&made, axis == 0 ? 1 : 0, grid[0], rank / grid[1], split);
+    cut(&made, axis == 2 ? 1 : 2, grid[1], rank % grid[1], split);
     *box = made;
     return DAVIT_SUCCESS;
 }
@@ -71,5 +81,11 @@ static davit_status pencil(davit_box *box, const int64_t *global, int axis, cons
 davit_status davit_box_init_pencil(davit_box *box, const int64_t *global, int axis, const int *grid,
                                    int rank)
 {
-    return DVT_CALL_LIGHT(pencil(box, global, axis, grid, rank));
+    return DVT_CALL_LIGHT(pencil(box, global, axis, grid, rank, DAVIT_SPLIT_LONG_FIRST));
+}
+
+davit_status davit_box_init_pencil_split(davit_box *box, const int64_t *global, int axis,
+                                         const int *grid, int rank, davit_split split)
+{
+    return DVT_CALL_LIGHT(pencil(box, global, axis, grid, rank, split));
 }

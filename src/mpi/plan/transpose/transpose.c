@@ -4,7 +4,10 @@
 static davit_status empty(dvt_transpose *plan)
 {
     dvt_records_free(&plan->overlaps);
-    return dvt_plan_close(&plan->front);
+
+    const davit_status status = dvt_plan_close(&plan->front);
+    dvt_buffer_free(&plan->own);
+    return status;
 }
 
 static void abandon(void *plan)
@@ -87,7 +90,7 @@ davit_status davit_transpose_create(davit_transpose *transpose, davit_comm comm,
     return DVT_CALL(create(transpose, comm, from, to, options), "comm=%p", (void *)comm);
 }
 
-static davit_status exchange(const dvt_transpose *plan, const davit_view *dst,
+static davit_status exchange(dvt_transpose *plan, const davit_view *dst,
                              const davit_view *src, davit_flow flow, davit_stream on, bool whole)
 {
     if (!plan)
@@ -118,6 +121,28 @@ davit_status davit_transpose_finish(davit_transpose transpose, davit_stream stre
 {
     return DVT_CALL(dvt_plan_finish(find(transpose), stream), "transpose=%p, stream=%p",
                     (void *)transpose, (void *)stream);
+}
+
+static davit_status count_staying(int64_t *cells, const dvt_transpose *plan)
+{
+    davit_box both;
+
+    if (!plan)
+        return DAVIT_ERROR_HANDLE;
+    DVT_NEED(cells);
+    *cells = dvt_transpose_stays(&both, plan) ? dvt_box_cells(&both) : 0;
+    return DAVIT_SUCCESS;
+}
+
+davit_status davit_transpose_workspace_query(int64_t *cells, davit_transpose transpose)
+{
+    return DVT_CALL(count_staying(cells, find(transpose)), "transpose=%p", (void *)transpose);
+}
+
+davit_status davit_transpose_workspace_set(davit_transpose transpose, const davit_view *workspace)
+{
+    return DVT_CALL(dvt_workspace_lend(find(transpose), workspace), "transpose=%p",
+                    (void *)transpose);
 }
 
 davit_status davit_transpose_query(davit_transport_info *info, davit_transpose transpose, int rank)
