@@ -25,4 +25,7 @@ module davit_mpi_constants_m
   integer(c_int), parameter, public :: DAVIT_WALL_COPY = 2
   integer(c_int), parameter, public :: DAVIT_WALL_EVEN = 3
   integer(c_int), parameter, public :: DAVIT_WALL_ODD = 4
+
+  integer(c_int), parameter, public :: DAVIT_SPLIT_LONG_FIRST = 0
+  integer(c_int), parameter, public :: DAVIT_SPLIT_LONG_LAST = 1
 end module davit_mpi_constants_m

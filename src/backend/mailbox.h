@@ -68,12 +68,14 @@ typedef struct dvt_signals {
     dvt_fault *fault;
     uint64_t number;
     int32_t port_count;
-    bool sticky;  /* a failure lasts, and spoils what is sent afterwards */
-    bool relative; /* `number` is what a send adds to the tally's latest, so that a graph can repeat it */
-    bool hopeful; /* the receive waits only a moment, and leaves any trouble to the host */
+    bool sticky;   /* a failure lasts, and spoils what is sent afterwards */
+    bool relative; /* `number` is what a send adds to the tally's latest, so that a graph can repeat
+                      it */
+    bool hopeful;  /* the receive waits only a moment, and leaves any trouble to the host */
 } dvt_signals;
 
-DVT_INLINE uint64_t dvt_signals_number(const dvt_signals *signals, const dvt_tally *tally, bool sends)
+DVT_INLINE uint64_t dvt_signals_number(const dvt_signals *signals, const dvt_tally *tally,
+                                       bool sends)
 {
     return signals->relative ? tally->latest + (sends ? signals->number : 0) : signals->number;
 }

@@ -41,6 +41,7 @@ CAN_GROW(davit_halo_exchange_options, field_axes);
 CAN_GROW(davit_halo_grid, block_count);
 CAN_GROW(davit_halo_options, reserved);
 CAN_GROW(davit_message_info, reserved);
+CAN_GROW(davit_migration_options, reserved);
 CAN_GROW(davit_transport_info, reserved_too);
 CAN_GROW(davit_transpose_options, to_axes);
 KEEPS(davit_box, 48);

@@ -1,5 +1,6 @@
-/* Stands in for NCCL on the check back end, on MPI_COMM_WORLD. It is as strict as NCCL may be: a group
- * ends only when its peers have taken part, there are no tags, and the two lengths must be equal. */
+/* Stands in for NCCL on the check back end, on MPI_COMM_WORLD. It is as strict as NCCL may be: a
+ * group ends only when its peers have taken part, there are no tags, and the two lengths must be
+ * equal. */
 #include "core/private.h"
 #include <mpi.h>
 #include <stdlib.h>
@@ -83,7 +84,8 @@ int ncclSend(const void *data, size_t count, int type, int peer, void *comm, voi
     const void *from = reach(data, count, stream);
 
     lengths[calls] = -1;
-    return type || MPI_Issend(from, (int)count, MPI_BYTE, peer, 0, mpi_of(comm), &requests[calls++]);
+    return type ||
+           MPI_Issend(from, (int)count, MPI_BYTE, peer, 0, mpi_of(comm), &requests[calls++]);
 }
 
 int ncclRecv(void *data, size_t count, int type, int peer, void *comm, void *stream)

@@ -74,7 +74,8 @@ static void changing_values(const rig *r)
         assert_ok(davit_stream_sync(r->stream));
         for (int k = 0; k < BURST; k++) {
             check_cells((double *)log.data + (size_t)k * CELLS, &r->ring, first + k);
-            assert_true(((double *)sums.data)[k] == 1000.0 * (first + k) * world_size() + rank_sum());
+            assert_true(((double *)sums.data)[k] ==
+                        1000.0 * (first + k) * world_size() + rank_sum());
         }
 
         const size_t now[] = {(size_t)davit__heap_live(), pool_info(DAVIT_MEMORY_DEVICE).used_bytes,
@@ -231,7 +232,8 @@ static void messages(const rig *r)
         davit_transport_info info = {.size = sizeof info};
 
         assert_ok(davit_halo_query(&info, r->ring.halo, &side));
-        expected += info.transport == DAVIT_TRANSPORT_STAGED || info.transport == DAVIT_TRANSPORT_AWARE;
+        expected +=
+            info.transport == DAVIT_TRANSPORT_STAGED || info.transport == DAVIT_TRANSPORT_AWARE;
     }
     sends = 0;
     for (int step = 0; step < 5; step++)
@@ -358,7 +360,10 @@ static void spoilt_exchanges(const rig *r)
 
         const davit_status status = outcome(
             ring_exchange(&r->ring, world_rank() ? &r->field : odd, round % 2, r->stream), r);
-        assert_error(status, world_rank() == 0 ? own : meets_rank_0(r) ? theirs : DAVIT_SUCCESS,
+        assert_error(status,
+                     world_rank() == 0 ? own
+                     : meets_rank_0(r) ? theirs
+                                       : DAVIT_SUCCESS,
                      world_rank() > 0 && meets_rank_0(r) ? "rank 0" : NULL);
         if (meets_rank_0(r))
             check_ghosts_are_own(r, round);

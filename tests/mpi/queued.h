@@ -28,8 +28,8 @@ static inline bool is_ccl(const setup *s)
     return strcmp(s->transport, "ccl") == 0;
 }
 
-/* Ranks on one GPU need settings of NCCL's own, so a GPU runs ccl only if DAVIT_TEST_CCL is set, and
- * then nothing else. */
+/* Ranks on one GPU need settings of NCCL's own, so a GPU runs ccl only if DAVIT_TEST_CCL is set,
+ * and then nothing else. */
 static inline bool can_run(const setup *s)
 {
     if (on_gpu() && (is_ccl(s) || getenv("DAVIT_TEST_CCL")))
@@ -78,7 +78,8 @@ static inline void rig_close(const rig *r)
 }
 
 /* Runs `test` on each set-up that `wanted` takes, if there is one, and skips if there is none. */
-static inline void on_setups(void (*test)(const rig *), bool (*wanted)(const rig *), const char *why)
+static inline void on_setups(void (*test)(const rig *), bool (*wanted)(const rig *),
+                             const char *why)
 {
     static const setup all[] = {{"ipc", "0"}, {"staged", "0"}, {"aware", "0"},
                                 {"ccl", "0"}, {"auto", "1"},   {"auto", "2"}};

@@ -4,7 +4,8 @@
 #include "backend/check/queue.h"
 #include "backend/check/slab.h"
 
-/* The tally and the ports' flags have the host's addresses, since a test of them must take no lock. */
+/* The tally and the ports' flags have the host's addresses, since a test of them must take no lock.
+ */
 typedef struct half {
     dvt_exchange exchange;
     const dvt_tally *tally;

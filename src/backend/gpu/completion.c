@@ -1,5 +1,5 @@
-/* Completion flags: words in pinned memory that a short kernel or its stream sets at the end. The host sees
- * one 1 to 2 us before a wait for the stream would return. */
+/* Completion flags: words in pinned memory that a short kernel or its stream sets at the end. The
+ * host sees one 1 to 2 us before a wait for the stream would return. */
 #include "backend/gpu/vendor.h"
 #include <stdatomic.h>
 
@@ -51,7 +51,8 @@ dvt_completion dvt_gpu_completion_take(int device)
     while (words && taken != UINT64_MAX) {
         const unsigned number = (unsigned)__builtin_ctzll(~taken);
 
-        if (atomic_compare_exchange_weak(&flag_pool->taken, &taken, taken | UINT64_C(1) << number)) {
+        if (atomic_compare_exchange_weak(&flag_pool->taken, &taken,
+                                         taken | UINT64_C(1) << number)) {
             const dvt_completion flag = {words + (size_t)number * LINE_WORDS, number};
 
             atomic_store((_Atomic uint32_t *)flag.word, 0);

@@ -81,8 +81,9 @@ typedef hipDeviceAttribute_t gpu_attribute;
 #define gpuStreamAwaitFlag(stream, flag, value) \
     GPU_FROM_DRIVER(cuStreamWaitValue64(stream, (uintptr_t)(flag), value, CU_STREAM_WAIT_VALUE_GEQ))
 #else
-#define gpuStreamAwaitFlag(stream, flag, value) hipErrorNotSupported /* AMD's needs signal memory \
-                                                                      */
+#define gpuStreamAwaitFlag(stream, flag, value)       \
+    hipErrorNotSupported /* AMD's needs signal memory \
+                          */
 #endif
 #define gpuStreamWaitEvent hipStreamWaitEvent
 #define gpuStreamAddCallback hipStreamAddCallback

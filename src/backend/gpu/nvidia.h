@@ -61,8 +61,8 @@ static inline gpu_error gpu_launch_early(void *kernel, const unsigned *grid, con
     const CUlaunchConfig shape = {grid[0],  grid[1],      grid[2], block[0], block[1],
                                   block[2], shared_bytes, stream,  &early,   1};
     /* HIP's markers around the parameters are not CUDA's. */
-    void *own[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed[1], CU_LAUNCH_PARAM_BUFFER_SIZE, packed[3],
-                   CU_LAUNCH_PARAM_END};
+    void *own[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed[1], CU_LAUNCH_PARAM_BUFFER_SIZE,
+                   packed[3], CU_LAUNCH_PARAM_END};
 
     return GPU_FROM_DRIVER(cuLaunchKernelEx(&shape, kernel, NULL, own));
 }

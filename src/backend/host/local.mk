@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
     src/backend/host/move_merge.c \
     src/backend/host/move_record.h \
     src/backend/host/move_total.c \
+    src/backend/host/move_migrate.c \
     src/backend/host/portable.c \
     src/backend/host/scratch.c \
     src/backend/host/threads.c

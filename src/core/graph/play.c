@@ -227,7 +227,8 @@ static davit_status variant_for(const variant **found, dvt_graph *graph, key wan
     return DAVIT_SUCCESS;
 }
 
-static davit_status launch_variant(size_t *taken, dvt_graph *graph, const variant *chosen, dvt_stream *stream)
+static davit_status launch_variant(size_t *taken, dvt_graph *graph, const variant *chosen,
+                                   dvt_stream *stream)
 {
     size_t next = 0; /* of the callers */
 
@@ -277,8 +278,8 @@ davit_status dvt_play(dvt_graph *graph, dvt_stream *stream)
     if (status == DAVIT_SUCCESS)
         status = run_notes(graph, stream);
     if (status == DAVIT_SUCCESS)
-        status = chosen ? launch_variant(&taken, graph, chosen, stream)
-                        : replay(&taken, graph, stream);
+        status =
+            chosen ? launch_variant(&taken, graph, chosen, stream) : replay(&taken, graph, stream);
     if (status == DAVIT_SUCCESS)
         return status;
     davit__quiet_begin();

@@ -91,12 +91,12 @@ davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const c
  * kernel's parameters. A scalar in pageable memory is read before the call returns. It is rounded
  * as in an assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A scalar in device
  * memory has its parameter's type, and is read when the kernel runs. So is one in pinned or managed
- * memory, in a graph, if queued work uses it or a callback is queued. A result in pageable memory makes the
- * call wait for it. A plain kernel gets at least one thread an index, the address of each array's
- * first element, and each scalar as it is. An input that overlaps an output in part is copied
- * first; two such outputs are DAVIT_ERROR_ARGUMENT.
- * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
- * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE; as davit_module_create() if it has to compile. */
+ * memory, in a graph, if queued work uses it or a callback is queued. A result in pageable memory
+ * makes the call wait for it. A plain kernel gets at least one thread an index, the address of each
+ * array's first element, and each scalar as it is. An input that overlaps an output in part is
+ * copied first; two such outputs are DAVIT_ERROR_ARGUMENT. Errors: DAVIT_ERROR_TYPE,
+ * DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS, DAVIT_ERROR_OVERFLOW,
+ * DAVIT_ERROR_DEVICE; as davit_module_create() if it has to compile. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream);
 

@@ -316,8 +316,8 @@ davit_status dvt_binding_pack(const dvt_binding *binding, const dvt_engine *engi
 
     if (!binding->pack)
         return DAVIT_SUCCESS;
-    return davit__batch_run_unless(binding->pack,
-                                   tally && engine->link_count == 0 ? &tally->failed : NULL, stream);
+    return davit__batch_run_unless(
+        binding->pack, tally && engine->link_count == 0 ? &tally->failed : NULL, stream);
 }
 
 davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine)

@@ -38,10 +38,11 @@ davit_status dvt_ccl_load(dvt_ccl_library *library)
         void *symbol = handle ? dlsym(handle, calls[k].name) : NULL;
 
         if (!symbol)
-            return davit__fail(DAVIT_ERROR_UNSUPPORTED,
-                               "DAVIT_TRANSPORT=ccl needs NCCL or RCCL, in LD_LIBRARY_PATH or named "
-                               "by DAVIT_CCL_LIBRARY: %s",
-                               dlerror());
+            return davit__fail(
+                DAVIT_ERROR_UNSUPPORTED,
+                "DAVIT_TRANSPORT=ccl needs NCCL or RCCL, in LD_LIBRARY_PATH or named "
+                "by DAVIT_CCL_LIBRARY: %s",
+                dlerror());
         memcpy(calls[k].place, (const void *)&symbol, sizeof symbol);
     }
     return DAVIT_SUCCESS;

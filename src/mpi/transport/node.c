@@ -261,7 +261,8 @@ bool dvt_node_shares_device(const dvt_comm *comm, int device)
 
 void *dvt_node_page(const dvt_comm *comm, int rank)
 {
-    const int place = comm->node->base && may_carry_data(comm) ? dvt_comm_node_rank(comm, rank) : -1;
+    const int place =
+        comm->node->base && may_carry_data(comm) ? dvt_comm_node_rank(comm, rank) : -1;
 
     return place < 0 ? NULL : region(comm, place) + BLOCK_BYTES;
 }

@@ -35,8 +35,8 @@ typedef struct dvt_channel {
     int tag;  /* the first of DVT_CHANNEL_TAGS on the communicator, which other channels never use
                * at the same time */
     int device;
-    bool on_device;        /* some data will be; if not, buffers belong on the host */
-    size_t room[DVT_WAYS]; /* for data; one end's is the other's in reverse */
+    bool on_device;           /* some data will be; if not, buffers belong on the host */
+    size_t room[DVT_WAYS];    /* for data; one end's is the other's in reverse */
     struct dvt_channel *next; /* in a call that takes several */
 
     /* The transport sets these by the end of `connect`. Both mailboxes of a way have one flag. */

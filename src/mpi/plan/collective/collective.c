@@ -167,7 +167,8 @@ static void omit_kept(void *data, dvt_stream *stream, davit_status status, bool 
 
 static davit_status keep(davit_comm handle, const dvt_call *call, const dvt_arguments *given)
 {
-    static const dvt_step_class class = {.run = run_kept, .omit = omit_kept, .release = davit__heap_free};
+    static const dvt_step_class class = {
+        .run = run_kept, .omit = omit_kept, .release = davit__heap_free};
 
     DVT_TRY(davit__graph_use(given->dst.view));
     if (given->src.view)
