@@ -94,7 +94,8 @@ static davit_status capture(void *migration, dvt_stream *stream)
 
 davit_status dvt_migration_watch(dvt_migration *plan, dvt_stream *stream)
 {
-    static const dvt_step_class class = {watch, probe, capture, watch, NULL};
+    static const dvt_step_class class = {
+        .run = watch, .probe = probe, .capture = capture, .launched = watch};
 
     return davit__call_is_recorded() ? davit__graph_add(stream, &class, plan) : watch(plan, stream);
 }
