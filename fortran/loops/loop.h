@@ -124,7 +124,8 @@ typedef struct dvt_loop_frame {
     dvt_loop_origin origin;
     int part_count, count, room;
     dvt_loop_operand *operands;
-    dvt_array inner; /* of rank 0, unless the next array is p(:)%v(:) and this is one v */
+    dvt_array inner;     /* of rank 0, unless the next array is p(:)%v(:) and this is one v */
+    const void *ends[2]; /* NULL, unless the next array is p(:)%x: its first and last element */
     size_t table_bytes;
     const void *pageable[32]; /* recent answers of the vendor, who is slow to give them */
     dvt_loop_part parts[DVT_LOOP_PARTS];

@@ -5,7 +5,7 @@ module davit_loops_m
   implicit none (type, external)
   private
   public :: davit_loop_begin, davit_loop_has, davit_loop_part, davit_loop_text, davit_loop_run, &
-    davit_loop_scalar, davit_loop_array, davit_loop_absent, davit_loop_inner
+    davit_loop_scalar, davit_loop_array, davit_loop_absent, davit_loop_inner, davit_loop_ends
 
   integer, parameter, public :: DAVIT_LOOP_INT = c_int, DAVIT_LOOP_INDEX = c_int64_t
   integer(c_int), parameter, public :: DAVIT_LOOP_READ = 1, DAVIT_LOOP_WRITE = 2, &
@@ -97,6 +97,14 @@ module davit_loops_m
       type(*) :: array(..)
       integer(c_int64_t), intent(in) :: lower(*)
     end subroutine davit_loop_inner
+
+    subroutine davit_loop_ends(loop, first, last) bind(C, name="davit_fortran_loop_ends")
+      import
+      implicit none (type, external)
+      type(davit_loop_call), intent(inout) :: loop
+      ! allow(missing-intent)
+      type(*), target :: first, last
+    end subroutine davit_loop_ends
 
     subroutine davit_loop_run(loop, stream) bind(C, name="davit_fortran_loop_run")
       import

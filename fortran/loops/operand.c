@@ -10,6 +10,7 @@ void davit_fortran_loop_array(const dvt_loop_call *call, int role, dvt_actual na
 void davit_fortran_loop_absent(const dvt_loop_call *call, int role, dvt_actual name,
                                dvt_actual sample, int rank);
 void davit_fortran_loop_inner(const dvt_loop_call *call, dvt_actual array, const int64_t *lower);
+void davit_fortran_loop_ends(const dvt_loop_call *call, const void *first, const void *last);
 
 static dvt_loop_operand *add(dvt_loop_frame *frame, int role, dvt_actual name)
 {
@@ -254,6 +255,21 @@ static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame
     return DAVIT_SUCCESS;
 }
 
+/* gfortran describes p%x by the declared type of p, and at times by another component. */
+static davit_status check_ends(dvt_loop_frame *frame, dvt_actual actual)
+{
+    const char *first = frame->ends[0], *last = actual->base_addr;
+
+    frame->ends[0] = NULL;
+    for (int k = 0; first && k < actual->rank; k++)
+        last += (actual->dim[k].extent - 1) * actual->dim[k].sm;
+    return !first || (first == actual->base_addr && last == frame->ends[1])
+               ? DAVIT_SUCCESS
+               : davit__fail(DAVIT_ERROR_UNSUPPORTED,
+                             "the compiler misplaces this component of a polymorphic array: put "
+                             "the loop in a procedure that declares the array with type()");
+}
+
 static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame, dvt_actual actual,
                                const int64_t *lower)
 {
@@ -267,6 +283,7 @@ static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame,
     if (!lower && !frame->assignment && actual->rank > 3)
         return davit__fail(DAVIT_ERROR_SHAPE,
                            "give an array of rank %d its subscripts, such as (:)", actual->rank);
+    DVT_TRY(check_ends(frame, actual));
     if (frame->inner.view.rank) {
         *array = frame->inner;
         frame->inner.view.rank = 0;
@@ -321,4 +338,10 @@ void davit_fortran_loop_absent(const dvt_loop_call *call, int role, dvt_actual n
 void davit_fortran_loop_inner(const dvt_loop_call *call, dvt_actual array, const int64_t *lower)
 {
     add_axes(&call->frame->inner, array, lower);
+}
+
+void davit_fortran_loop_ends(const dvt_loop_call *call, const void *first, const void *last)
+{
+    call->frame->ends[0] = first;
+    call->frame->ends[1] = last;
 }

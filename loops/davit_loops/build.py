@@ -106,7 +106,9 @@ class Builder:
                 f"{entity.name} is {unfit[0].replace('data', 'set by a data statement')}, which a "
                 "variable of a kernel cannot be: use plain numbers, logicals and arrays of them"
             )
-        texts = (self.spell(text) for text in (entity.type, entity.dims, entity.value))
+        # The stand-in is declared elsewhere, where its name could be the host's.
+        type_ = entity.type or self.scope.implicit_type(entity.name)
+        texts = (self.spell(text) for text in (type_, entity.dims, entity.value))
         self.built.locals[name] = Local(entity, name, self.at.where, *texts)
         if name != entity.name:
             self.meanings[entity] = Ref.to(name)
@@ -229,13 +231,19 @@ class Builder:
             return None
         if routine := self.routine(name):
             return self.invoke(name, routine, args)
-        call = None if entity and entity.is_procedure else intrinsics.bind(name, args)
+        defined = any(name in outer.functions for outer in self.scope.chain)
+        shadowed = defined or (entity and entity.is_procedure)
+        call = None if shadowed else intrinsics.bind(name, args)
         if call:
             self.built.intrinsics.setdefault(name, self.at.where)
             return call
         hidden = self.names.unseen(self.scope) or self.scope.chain[-1].kind == "submodule"
         if not entity and hidden:
             return None
+        if defined:
+            raise self.refuse(
+                f"{name} is a statement function: make it an internal one, with `!$davit routine`"
+            )
         if not entity and name in intrinsics.OTHERS:
             raise self.refuse(f"a kernel does not have the intrinsic {name}: write it out")
         raise self.unmarked(name)

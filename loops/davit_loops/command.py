@@ -90,10 +90,15 @@ class Command:
         by_name = source.language.startswith("f77") or source.path.suffix.lower() in _FIXED
         length = self.last(r"-ffixed-line-length[-=](\d+|none)")
         openmp = self.last(r"-[fq](no-)?openmp|-mp")
+        simd = self.last(r"-f(no-)?openmp-simd")
+        debug = self.last(r"-fd-lines-as-(code|comments)|-d[-_]lines|-Mdlines")
+        threads = bool(openmp and not openmp[1])
         return Form(
             fixed="fixed" in chosen[0] if chosen else by_name,
             columns=int(length[1].replace("none", "0")) if length else 72,
-            openmp=bool(openmp and not openmp[1]),
+            openmp=threads,
+            conditional=threads or bool(simd and not simd[1]),
+            debug_lines=bool(debug and debug[1] != "comments"),
             include_path=[*self.search_path(source)[1:], Path()],
         )
 

@@ -393,6 +393,13 @@ class Kernel:
             raise output.refuse(f"cannot assign to {target} like this: write a loop")
         to, value = self.section(target), self.array(statement.value)
         mask = self.array(statement.mask) if statement.mask else None
+        if target.args is None and target.head not in self.uses.locals and value.extents:
+            same = " && ".join(f"{n} == {value.extent(k)}" for k, n in enumerate(to.extents))
+            output.add(
+                f'F_REQUIRE({value.rank} == 0 || ({same or 1}), "{target.parts[-1].name} is '
+                "assigned another shape, and a kernel does not allocate it anew: assign a "
+                'section");'
+            )
         if self._overlaps(statement, target):
             access = self.uses.access(target, statement.where)
             operand = self.operand(access, False)

@@ -78,7 +78,7 @@ def shared_role(key: str, uses: Uses, names: Names, scope: Scope) -> str:
 def guards(built: Built, names: Names, scope: Scope, done: set[tuple[str, str]]) -> list[Code]:
     """Has the compiler confirm that no module hides an intrinsic which the kernel calls."""
     lines = []
-    for use in names.unseen(scope):
+    for use in names.unseen(scope) + names.ancestors(scope):
         new = {name: at for name, at in built.intrinsics.items() if (use.raw, name) not in done}
         done.update((use.raw, name) for name in new)
         checks = [

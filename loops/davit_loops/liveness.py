@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .outline import Outline, Statement, classify
+from .outline import MENTION, Outline, Statement, classify, operative
 from .scopes import NAME, Entity, Scope
 from .signatures import Signature
 from .source import Where, flat, split, unquoted
 
-_MENTION = re.compile(rf"(?<![\w%$]){NAME}")
-_SHARING = {"common", "equivalence", "namelist", "pointer", "target", "volatile"}
+_KEYWORD = re.compile(rf"(?<=[(,]){NAME}=(?!=)")
+_INQUIRY = re.compile(rf"(?<![\w%$])(kind|size|[lu]bound|huge|epsilon)\({NAME}")
+_SHARING = {"common", "entry", "equivalence", "namelist", "pointer", "target", "volatile"}
 _Variable = (
     Entity | tuple[Scope, str]
 )  # one that is typed implicitly goes by its outermost procedure
@@ -28,13 +29,16 @@ class LaterRead:
     certain: bool
 
 
-def _operative(kind: str, parts: tuple[str, ...], text: str) -> str:
-    """The statement without its keywords, which would join the names."""
-    if kind in ("if", "masked"):
-        return parts[0] + _operative(*classify(parts[1]), parts[1])
-    if kind == "io":
-        return text[len(parts[0]) :]
-    return text if kind == "other" else ",".join(parts)
+def _outside_implied_loops(code: str, index: str) -> str:
+    """Without the items of the implied loops over `index`, which read their own."""
+    while found := re.search(rf",{re.escape(index)}=(?!=)", code):
+        start, depth = found.start(), 0
+        while start and depth <= 0:
+            start -= 1
+            depth += (code[start] == "(") - (code[start] == ")")
+        is_keyword = not start or re.match(r"[\w$]", code[start - 1])
+        code = code[: found.start() if is_keyword else start + 1] + "," + code[found.end() :]
+    return code
 
 
 class Liveness:
@@ -42,7 +46,11 @@ class Liveness:
         self.names = outline.names
         self.statements = outline.statements
         self.private: dict[int, set[str]] = {}  # by statement, in marked nests
+        self.refused: set[int] = set()  # statements of nests whose private names are unknown
         self._mentions: dict[tuple[_Variable, str], list[Statement]] = defaultdict(list)
+        # Reads in which the statement does not name the variable, or is not executable.
+        self._hidden: dict[_Variable, list[Statement]] = defaultdict(list)
+        self._behind: dict[_Variable, set[_Variable]] = {}  # associate names, statement functions
         self._labels: dict[tuple[Scope, str], Statement] = {}
         self._callers: dict[int, list[Statement]] = defaultdict(list)  # by first statement
         self._called: dict[int, list[Scope]] = defaultdict(list)
@@ -57,15 +65,55 @@ class Liveness:
     def _index(self, statement: Statement) -> None:
         if statement.label:
             self._labels[statement.scope.unit, statement.label] = statement
-        if statement.kind in ("specification", "marker", "start", "finish"):
-            return
-        text = unquoted(_operative(statement.kind, statement.parts, statement.text))
-        for name in set(_MENTION.findall(text)):
-            self._mentions[self._variable(statement.scope, name), name].append(statement)
+        self._index_declarations(statement)
+        for name in set(statement.names):
+            variable = self._variable(statement.scope, name)
+            self._mentions[variable, name].append(statement)
+            for other in self._behind.get(variable, ()):
+                self._hidden[other].append(statement)
             entity = self.names.entity(statement.scope, name)
             if entity and entity.procedure and entity.scope and entity.scope.kind != "module":
                 self._callers[entity.procedure.first].append(statement)
                 self._called[statement.number].append(entity.procedure)
+
+    def _index_declarations(self, statement: Statement) -> None:
+        scope = statement.scope
+        if statement.kind in ("start", "block"):
+            inner = statement.inner or scope
+            for entity in inner.entities.values():
+                for variable in self._read_in(inner, f"{entity.type},{entity.dims}"):
+                    self._hidden[variable].append(statement)
+        elif statement.kind in ("associate", "select") and statement.inner:
+            for item in split(statement.parts[0][1:-1]):
+                name, _, selector = item.partition("=>")
+                if head := re.fullmatch(rf"({NAME})(?:%{NAME}|\(~*\))*", flat(selector)):
+                    self._behind[self._variable(statement.inner, name)] = self._read_in(
+                        scope, head[1]
+                    )
+        elif statement.defines:
+            name, _, dummies = statement.parts[0][:-1].partition("(")
+            own = self._read_in(scope, dummies)
+            self._behind[self._variable(scope, name)] = (
+                self._read_in(scope, statement.parts[1]) - own
+            )
+
+    def _values(self, scope: Scope, code: str) -> str:
+        """Without the names whose values do not count."""
+
+        def inquiry(found: re.Match[str]) -> str:
+            return found[0] if self.names.find(scope, found[1]) else "("
+
+        return _INQUIRY.sub(inquiry, _KEYWORD.sub("", code))
+
+    def _read_in(self, scope: Scope, code: str) -> set[_Variable]:
+        names = MENTION.findall(self._values(scope, unquoted(code)))
+        variables = {self._variable(scope, name) for name in names}
+        return variables.union(*(self._behind.get(variable, ()) for variable in variables))
+
+    @staticmethod
+    def _again(loop: Statement) -> list[int]:
+        """Where control goes for the next iteration."""
+        return [loop.number + 1, *([loop.number] if loop.parts[1].startswith("while(") else [])]
 
     @staticmethod
     def _end_of(unit: Scope) -> int:
@@ -77,7 +125,7 @@ class Liveness:
         if not end:
             return []
         outer = end.closes[end.closes.index(construct) + 1 :]
-        return [*self._onward(end), *(loop.number + 1 for loop in outer)]
+        return [*self._onward(end), *(number for loop in outer for number in self._again(loop))]
 
     def _onward(self, statement: Statement) -> list[int]:
         for following in self.statements[statement.number + 1 : statement.number + 2]:
@@ -98,7 +146,8 @@ class Liveness:
             while outer and not (outer.name == parts[0] if parts[0] else outer.kind == "do"):
                 outer = outer.parent
             if outer:
-                yield from self._leaving(outer) + ([outer.number + 1] if kind == "cycle" else [])
+                again = kind == "cycle" and outer.kind == "do"
+                yield from self._leaving(outer) + (self._again(outer) if again else [])
         elif kind == "return":
             yield self._end_of(unit)
         elif kind != "assignment" and self._labels:
@@ -124,7 +173,7 @@ class Liveness:
         ):
             closed = statement.closes[0] if statement.closes else None
             if closed and closed.kind == "do":
-                targets += [closed.number + 1, *(self._leaving(closed) if closed.parts[1] else [])]
+                targets += self._again(closed) + (self._leaving(closed) if closed.parts[1] else [])
             else:
                 targets += self._leaving(closed) if closed else self._onward(statement)
         yield from ((number, False) for number in targets)
@@ -158,7 +207,7 @@ class Liveness:
                 return "reads"
             text = parts[1]
             kind, parts = classify(text)
-        code = unquoted(_operative(kind, parts, text))
+        code = unquoted(operative(kind, parts, text))
         if kind == "do" and flat(parts[1]).startswith(f"{name}="):
             return "reads" if len(mention.findall(code)) > 1 else "assigns"
         if kind == "assignment" and re.fullmatch(rf"{re.escape(name)}(\(~*\))?", flat(parts[0])):
@@ -169,12 +218,11 @@ class Liveness:
             if re.search(rf"[(,=]{re.escape(name)}[,)]", code):
                 return "passes"
         if kind == "io" and parts[0] == "read" and mention.search(flat(code)):
-            return assigns
-        own_index = re.search(rf"[(,]{re.escape(name)}=(?!=)", code)
-        if own_index and (kind != "call" or len(mention.findall(code)) == 1):
-            return "ignores"  # an implied loop's, or a keyword
-        inquiries = re.sub(rf"(kind|size|[lu]bound|huge|epsilon)\({re.escape(name)}\b", "", code)
-        return "reads" if mention.search(inquiries) else "ignores"
+            return "ignores" if re.search(r"[(,](iostat|end|eor|err)=", code) else assigns
+        if text.startswith("forall(") and re.search(rf"[(,]{re.escape(name)}=(?!=)", code):
+            return "ignores"
+        values = self._values(statement.scope, _outside_implied_loops(code, name))
+        return "reads" if mention.search(values) else "ignores"
 
     def _spread(
         self, live: dict[int, Where | None], seeds: Iterable[int], assigns: set[int], array: bool
@@ -199,13 +247,18 @@ class Liveness:
             statement.number: self._effect(statement, name, array)
             for statement in self._mentions[variable, name]
             if name not in self.private.get(statement.number, ())
+            and statement.number not in self.refused
         }
+        for statement in self._hidden[variable]:
+            if name not in self.private.get(statement.number, ()):
+                effects[statement.number] = "reads"
         assigns = {number for number, effect in effects.items() if effect == "assigns"}
         live: dict[int, Where | None] = {
             number: self.statements[number].where
             for number, effect in effects.items()
             if effect == "reads" or (effect == "passes" and not certain)
         }
+        reading = list(live)
         # First into the calls of internal procedures, and only then out of them, so that no path
         # returns to another call than it came from.
         seeds = list(live)
@@ -219,10 +272,16 @@ class Liveness:
                         seeds.append(caller.number)
         if isinstance(variable, Entity) and variable.scope:
             unit = variable.scope.unit
-            saved = "save" in variable.attributes or variable.value or unit.saves_all
+            saved = {"save", "data"} & variable.attributes or variable.value or unit.saves_all
             if saved and unit.first in live:
                 live.setdefault(self._end_of(unit), live[unit.first])
                 self._spread(live, [self._end_of(unit)], assigns, array)
+        for number in reading:  # which may read it after a function of theirs has returned
+            for callee in self._called[number]:
+                end = self._end_of(callee)
+                if callee.result and end not in live and self._shares(variable, callee.first):
+                    live[end] = live[number]
+                    self._spread(live, [end], assigns, array)
         seeds = list(live)
         while seeds:
             ends = []

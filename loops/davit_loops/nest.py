@@ -19,6 +19,7 @@ from .tree import Do, Expr, Range, Ref, Stmt
 from .uses import Uses
 
 _MOST_PARALLEL = 3
+_NO_ITERATION = {"first": 1, "last": 0, "step": 1}
 
 
 def _effective(body: list[Stmt]) -> list[Stmt]:
@@ -117,15 +118,30 @@ class Nest(Marked):
         super().__init__(outline, marker, first, sign)
         self.uses = Uses(self.built, self.names.indirect)
         self.loops, self.body = self._parallel_loops()
-        self.indices = [loop.index.key for loop in self.loops]
         self.reductions = {ref.key: op for ref, op in self.clauses.reductions.items()}
-        own = {*self.clauses.private, *self.built.locals}
-        self.uses.trace(self.indices, self.body, own)
-        refs = [*tree.find(Ref, *launch.expressions_of(self.body)), *self.clauses.private.values()]
-        launch.note_ranks(self.uses, self.names, self.scope, refs + list(self.clauses.reductions))
+        self._trace()
+        while self._innermost_accumulates():
+            self.loops.pop()
+            self.body = self.loops[-1].body
+            self._trace()
         self._sort_variables()
         self._check_flow()
         self._check_writes()
+
+    def _trace(self) -> None:
+        self.uses = Uses(self.built, self.names.indirect)
+        self.indices = [loop.index.key for loop in self.loops]
+        self.uses.trace(self.indices, self.body, {*self.clauses.private, *self.built.locals})
+        refs = [*tree.find(Ref, *launch.expressions_of(self.body)), *self.clauses.private.values()]
+        launch.note_ranks(self.uses, self.names, self.scope, refs + list(self.clauses.reductions))
+
+    def _innermost_accumulates(self) -> bool:
+        """As the loop over k does in c(i,j) = c(i,j) + a(i,k)*b(k,j), which makes it serial."""
+        return not self.clauses.collapse and any(
+            apart and self.indices[-1] not in apart
+            for _, access, apart in self.uses.shared_writes(self.body)
+            if access.key not in {*self.clauses.private, *self.built.locals}
+        )
 
     def _chain(self) -> list[Do]:
         """The tightly nested loops that may run in parallel."""
@@ -281,6 +297,19 @@ class Nest(Marked):
             return "PRIVATE"
         return launch.shared_role(key, self.uses, self.names, self.scope)
 
+    def _bounds(self, order: list[Do]) -> list[Code]:
+        """As in Fortran, those of an inner loop are evaluated only if the outer ones run."""
+        codes = [Code(f"{LOOP}%{x} = {n}", self.where) for x, n in _NO_ITERATION.items()]
+        for loop in self.loops:
+            first, last, step = (f"{LOOP}%{x}({order.index(loop) + 1})" for x in _NO_ITERATION)
+            lines = [f"{first} = {loop.first}", f"{last} = {loop.last}", f"{step} = {loop.step}"]
+            if loop is not self.loops[-1]:
+                lines.append(
+                    f"if ({first} == {last} .or. ({first} < {last} .eqv. {step} >= 0)) then"
+                )
+            codes += [Code(line, loop.where) for line in lines]
+        return codes + [Code("end if", self.where) for _ in self.loops[1:]]
+
     def _last_indices(self, order: list[Do], liveness: Liveness) -> list[Code]:
         """An index that is read later gets the value that the loop would have left."""
         lines, entered = [], list[str]()
@@ -304,12 +333,9 @@ class Nest(Marked):
         kernel = Kernel(self.where, self.uses, self.operands, self._role)
         kernel.wide = set(self.indices)
         kernel.whole_sums = {key for key, operator in self.reductions.items() if operator == "+"}
-        bounds = []
         with kernel.output.braces():
             kernel.output.add("F_OPERANDS")
             for axis, loop in enumerate(order):
-                for name, bound in ("first", loop.first), ("last", loop.last), ("step", loop.step):
-                    bounds.append(Code(f"{LOOP}%{name}({axis + 1}) = {bound}", loop.where))
                 step = abs(tree.constant(loop.step) or 0) or f"F_in->step[{axis}]"
                 value = f"F_I{axis}" if step == 1 else f"F_STEPPED({axis}, {step})"
                 index = kernel.element(loop.index)
@@ -322,7 +348,7 @@ class Nest(Marked):
         routines = launch.routines_in(*launch.expressions_of(self.body))
         part = launch.Part(self.name, self.where, kernel.output.lines, self.operands, routines)
         after = self._last_indices(order, liveness)
-        return self.launch(part, bounds, len(order), after), routines
+        return self.launch(part, self._bounds(order), len(order), after), routines
 
 
 class Assignment(Marked):
@@ -340,6 +366,16 @@ class Assignment(Marked):
         return self._operand(expr, "READ")
 
     def _operand(self, ref: Ref, role: str) -> str:
+        head = self.names.entity(self.scope, ref.head)
+        for part in ref.parts[:-1]:
+            own = head and head.is_polymorphic_array
+            classy = own if part is ref.parts[0] else part.name in self.names.polymorphic
+            if classy and (part.args is None or any(isinstance(a, Range) for a in part.args)):
+                raise Refusal(
+                    self.where,
+                    f"compilers misplace the components of a polymorphic array, as in {ref}: "
+                    "put this in a procedure that declares the array with type()",
+                )
         # A vector subscript or a function would have the host read the arrays.
         subscripts = [arg for part in ref.parts for arg in part.children]
         for subscript in subscripts:

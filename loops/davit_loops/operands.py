@@ -91,13 +91,10 @@ class Operands:
         for local in self.locals.values():
             dims = ",".join("1" * local.rank) if local.name in dummies else local.dims
             entity = f"{local.name}({dims})" if dims else local.name
-            if local.type:
-                constant = f", parameter :: {entity} = {local.value}"
-                lines = [local.type + (constant if local.value else f" :: {entity}")]
-            else:
-                lines = [f"dimension {entity}"] if dims else []
-                lines += [f"parameter ({local.name} = {local.value})"] if local.value else []
-            codes += [Code(line, local.where) for line in lines]
+            constant = f", parameter :: {entity} = {local.value}"
+            codes.append(
+                Code(local.type + (constant if local.value else f" :: {entity}"), local.where)
+            )
         return codes + self.samples
 
     def passes(self) -> list[Code]:
@@ -186,11 +183,16 @@ def _pass_components(operand: Operand, access: Access) -> list[Code]:
         "fixed size; otherwise run the loop over that index on the host, around the marked one",
     )
     lines, text = [], operand.text
+    axes = range(1, operand.rank - access.inner_rank + 1)
     if inner_rank := access.inner_rank:
-        first = element(
-            ", ".join(f"lbound({outer}, {k + 1})" for k in range(operand.rank - inner_rank))
-        )
+        first = element(", ".join(f"lbound({outer}, {k})" for k in axes))
         lines.append(f"call davit_loop_inner({LOOP}, {first}, lbound({first}, {_INDEX}))")
         text += "(" + ", ".join(f"lbound({first}, {k + 1})" for k in range(inner_rank)) + ")"
+    ends = (
+        element(", ".join(f"{end}({outer}, {k})" for k in axes)) + text[len(operand.text) :]
+        for end in ("lbound", "ubound")
+    )
+    filled = " .and. ".join(f"lbound({outer}, {k}) <= ubound({outer}, {k})" for k in axes)
+    lines.append(f"if ({filled}) call davit_loop_ends({LOOP}, {', '.join(ends)})")
     lines.append(f"call davit_loop_array({head}, {text}, lbound({outer}, {_INDEX}))")
     return [Code(line, operand.where, hint) for line in lines]

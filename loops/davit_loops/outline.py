@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from .scopes import GROUP, NAME, TYPE, Names, Scope
-from .source import Form, Line, Refusal, Text, Where, flat, split, squeeze, texts_of
+from .source import Form, Line, Refusal, Text, Where, flat, split, squeeze, texts_of, unquoted
 
+MENTION = re.compile(rf"(?<![\w%$]){NAME}")
 _PART = rf"{NAME}(?:{GROUP})*(?:\[~*\])?"
 _ASSIGNMENT = re.compile(rf"{_PART}(?:%{_PART})*=(?![=>])[^,]*")
 _PREFIX = rf"(?:pure|impure|simple|elemental|recursive|non_recursive|module|attributes{GROUP})*"
@@ -56,6 +57,7 @@ class Statement:
     name: str = ""
     kind: str = "other"
     parts: tuple[str, ...] = ()  # the groups of its kind's pattern
+    defines: bool = False  # whether it may be a statement function
     parent: "Statement | None" = None  # the construct that it is in
     end: "Statement | None" = None  # of the construct that it opens
     inner: Scope | None = None  # of that construct
@@ -65,6 +67,13 @@ class Statement:
     @property
     def where(self) -> Where:
         return self.source.where
+
+    @property
+    def names(self) -> list[str]:
+        """Those of an executable statement."""
+        if self.kind in ("specification", "marker", "start", "finish"):
+            return []
+        return MENTION.findall(unquoted(operative(self.kind, self.parts, self.text)))
 
 
 def classify(text: str) -> tuple[str, tuple[str, ...]]:
@@ -78,6 +87,15 @@ def classify(text: str) -> tuple[str, tuple[str, ...]]:
             spans = (found.span(k + 1) for k in range(pattern.groups))
             return kind, tuple(text[start:end] if start >= 0 else "" for start, end in spans)
     return "other", ()
+
+
+def operative(kind: str, parts: tuple[str, ...], text: str) -> str:
+    """The statement without its keywords, which would join the names."""
+    if kind in ("if", "masked"):
+        return parts[0] + operative(*classify(parts[1]), parts[1])
+    if kind == "io":
+        return text[len(parts[0]) :]
+    return text if kind == "other" else ",".join(parts)
 
 
 def concurrent_header(control: str) -> tuple[str, list[str], str]:
@@ -117,6 +135,19 @@ class Outline:
         if kind == "assignment" or not self._specify(statement, kind):
             statement.kind, statement.parts = kind, parts
             self._nest(statement)
+            self._note_function(statement)
+
+    def _note_function(self, statement: Statement) -> None:
+        """Only the declaration, which may be in another file, tells it from an element."""
+        scope = statement.scope
+        head = statement.kind == "assignment" and not scope.unit.has_begun
+        found = re.fullmatch(rf"({NAME})\((?:{NAME},?)*\)", statement.parts[0]) if head else None
+        entity = self.names.entity(scope, found[1]) if found else None
+        if found and (not entity or entity.rank == 0):
+            statement.defines = True
+            scope.functions.add(found[1])
+        else:
+            scope.unit.has_begun = True
 
     def _enter(self, kind: str, name: str, statement: Statement) -> Scope:
         self._scope = Scope(kind, name, self._scope, statement.number)
@@ -171,15 +202,18 @@ class Outline:
         for name, entity in self._components.entities.items():
             indirect = bool({"pointer", "allocatable"} & entity.attributes)
             self.names.indirect.setdefault(name, set()).add(indirect)
+            if entity.is_polymorphic_array:
+                self.names.polymorphic.add(name)
         self._components = None
 
     def _start_unit(self, statement: Statement, shape: str) -> bool:
         host, text = self._scope, statement.text
         unit = re.fullmatch(rf"(program|module|blockdata|submodule({GROUP}))({NAME})?", shape)
         if host is None and unit:
-            if unit[2]:
-                self._scope = self.names.modules.get(text[10 : unit.end(2) - 1].partition(":")[0])
+            ancestor = text[10 : unit.end(2) - 1].partition(":")[0] if unit[2] else ""
+            self._scope = self.names.modules.get(ancestor)
             scope = self._enter("submodule" if unit[2] else unit[1], unit[3] or "", statement)
+            scope.ancestor = ancestor
             if scope.kind == "module":
                 self.names.modules[scope.name] = scope
             return True

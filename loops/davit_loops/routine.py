@@ -59,10 +59,14 @@ class Routine:
                 builder.declare(entity, entity.name)
 
     def _declare_implicit(self, builder: Builder) -> None:
-        """A name that nothing declares, and that the routine assigns, is its own."""
+        """A name that nothing declares, and that the routine assigns, is its own, unless
+        the host uses it too."""
+        host = self.scope.parent
+        around = builder.outline.statements[host.first : host.contains] if host else []
+        hosts = {name for one in around for name in one.names}
         for _, write in Uses(self.built, {}).writes:
             name = write.target.head
-            known = name in self.built.locals or self.names.find(self.scope, name)
+            known = name in self.built.locals or name in hosts or self.names.find(self.scope, name)
             if not known and write.target == Ref.to(name) and not self.names.unseen(self.scope):
                 builder.declare(self.scope.declare(name), name)
 

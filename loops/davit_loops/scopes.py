@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from .signatures import SideFiles, Signature
-from .source import flat, split
+from .source import flat, split, squeeze, unquoted
 
 NAME = r"[a-z][\w$]*"
 GROUP = r"\(~*\)"  # parentheses, in a flat text
@@ -37,6 +37,10 @@ class Entity:
         return len(split(self.dims))
 
     @property
+    def is_polymorphic_array(self) -> bool:
+        return self.type.startswith("class") and bool(self.dims)
+
+    @property
     def is_procedure(self) -> bool:
         return bool(self.procedure or "external" in self.attributes) or "procedure" in self.type
 
@@ -63,6 +67,7 @@ class Scope:
     last: int = -1
     contains: int = -1
     prefix: str = ""
+    ancestor: str = ""  # of a submodule
     result: str = ""  # of a function
     dummies: list[str] = field(default_factory=list)
     entities: dict[str, Entity] = field(default_factory=dict)
@@ -70,6 +75,8 @@ class Scope:
     implicit: list[str] = field(default_factory=list)
     commons: list[str] = field(default_factory=list)  # as statements, without dimensions
     access: dict[str, bool] = field(default_factory=dict)  # whether public; "" is the default
+    functions: set[str] = field(default_factory=set)  # that may be statement functions
+    has_begun: bool = False  # whether an executable statement has been seen
     saves_all: bool = False
     is_interface: bool = False
     is_marked: bool = False
@@ -89,6 +96,15 @@ class Scope:
         entity = self.entities.pop(name) if name in self.entities else Entity(name, self)
         self.entities[name] = entity
         return entity
+
+    def implicit_type(self, name: str) -> str:
+        for text in (squeeze(raw) for outer in self.chain for raw in outer.implicit):
+            for item in split(text.removeprefix("implicit")):
+                type_, _, letters = item[:-1].rpartition("(")
+                ranges = letters.split(",") if type_ != "none" else []
+                if type_ and any(one[:1] <= name[0] <= one[-1:] for one in ranges):
+                    return type_
+        return "integer" if "i" <= name[0] <= "n" else "real"
 
     def exports(self, name: str) -> bool:
         return self.access.get(name, self.access.get("", True))
@@ -113,6 +129,9 @@ class Scope:
             self._declare_all(text[found.end() :], [text[: found.end(1)]])
         elif shape.startswith("parameter("):
             self._declare_all(text[len("parameter(") : -1], ["parameter"])
+        elif re.fullmatch(rf"entry{NAME}(?:{GROUP}\w*)*", shape):
+            for name in re.findall(NAME, unquoted(text[len("entry") :]).replace(")result(", ",")):
+                self.entities.setdefault(name, Entity(name, self)).attributes.add("entry")
         elif found := re.match("common|namelist|equivalence|data", shape):
             self._read_storage(found[0], text[found.end() :])
         else:
@@ -166,6 +185,7 @@ class Names:
         self.modules: dict[str, Scope] = {}
         self.externals: dict[str, Scope] = {}
         self.indirect: dict[str, set[bool]] = {}  # of components: pointer or allocatable?
+        self.polymorphic: set[str] = set()  # the components that are polymorphic arrays
 
     def _module(self, use: Use, scope: Scope) -> Scope | None:
         module = self.modules.get(use.module)
@@ -199,6 +219,11 @@ class Names:
     def unseen(self, scope: Scope) -> list[Use]:
         """The use statements that bring in names which the file does not show."""
         return [use for outer in scope.chain for use in outer.uses if self._hides(use, outer)]
+
+    def ancestors(self, scope: Scope) -> list[Use]:
+        """Stands for the module of a submodule, if that is in another file."""
+        module = scope.chain[-1].ancestor
+        return [Use(f"use {module}", module, False, {})] if module else []
 
     def _hides(self, use: Use, scope: Scope) -> bool:
         if use.only or _KNOWN_MODULES.fullmatch(use.module):

@@ -39,6 +39,8 @@ class Form:
     fixed: bool = False
     columns: int = 72  # of fixed form; 0 is any number
     openmp: bool = False
+    conditional: bool = False  # whether lines that start with !$ are code
+    debug_lines: bool = False  # and those of fixed form that start with D
     include_path: list[Path] = field(default_factory=list)
 
 
@@ -208,8 +210,10 @@ def texts_of(lines: list[Line], form: Form) -> Iterator[Text]:
     conditional = re.compile(r"[!cC*]\$(?=[\s\d])" if form.fixed else r"\s*!\$(?=[\s&])")
     for index, line in enumerate(lines):
         text = line.text.rstrip("\r")
-        if form.openmp and (sentinel := conditional.match(text)):
+        if form.conditional and (sentinel := conditional.match(text)):
             text = " " * sentinel.end() + text[sentinel.end() :]
+        if form.fixed and form.debug_lines and text[:1] in ("d", "D"):
+            text = " " + text[1:]
         if found := marker.match(text):
             joiner.add_marker(text[found.end() :], index, form.fixed)
         elif text.startswith("#") or _INCLUDE.match(text):

@@ -17,6 +17,7 @@ from .writer import Writer
 
 _DIRECTIVE = re.compile(r"\s*[!c*]\$(omp|acc)\b", re.IGNORECASE)
 _OF_LOOP = re.compile(_DIRECTIVE.pattern + r"\s*(end)?([\w\s]*?)(do|loop|simd)\b", re.IGNORECASE)
+_EXCLUSIVE = re.compile(_DIRECTIVE.pattern + r"\s*(atomic|critical|ordered)", re.IGNORECASE)
 
 
 class Translation:
@@ -30,7 +31,8 @@ class Translation:
         self._signed: dict[Signature, Routine] = {}
         self._guarded: set[tuple[str, str]] = set()
         nests: list[Marked] = []
-        for marker, first in outline.marked():
+        marked = list(outline.marked())
+        for marker, first in marked:
             with self._attempt(first.where):
                 kind = Nest if first.kind == "do" else Assignment
                 nests.append(kind(outline, marker, first, self.sign))
@@ -39,6 +41,9 @@ class Translation:
                 if scope.is_marked:
                     self.sign(scope)
         liveness = Liveness(outline)
+        built = {nest.first.number for nest in nests}
+        for first in (first for _, first in marked if first.number not in built):
+            liveness.refused.update(range(first.number, (first.end or first).number + 1))
         for nest in nests:
             for number in range(nest.first.number + 1, nest.last.number + 1):
                 liveness.private[number] = nest.private
@@ -99,6 +104,15 @@ class Translation:
             stack += set(inner) - seen
             seen.update(inner)
 
+    def _check_directives(self, first: Statement, last: Statement) -> None:
+        for line in self.lines[first.source.first : last.source.last]:
+            if found := _EXCLUSIVE.match(line.text):
+                raise Refusal(
+                    line.where,
+                    f"a kernel does not keep to `{found[2].lower()}`, so its iterations would "
+                    "race: use a reduction, or give each iteration its own element",
+                )
+
     def _extent(self, nest: Marked) -> tuple[int, int]:
         """The lines that the launch stands for, with the loop's directives for other models."""
         start, end = nest.marker.source.first, nest.last.source.last + 1
@@ -123,6 +137,7 @@ class Translation:
     def _replace(self, nest: Marked, liveness: Liveness) -> list[Signature]:
         """The original stays, but never runs: so the compiler checks it, in its own words."""
         self._check_alone(nest.last, 1)
+        self._check_directives(nest.first, nest.last)
         codes, called = nest.translate(liveness)
         self._check_routines(nest, called)
         start, end = self._extent(nest)
@@ -152,6 +167,7 @@ class Translation:
             done.add(routine)
             with self._attempt(routine.where):
                 self._check_alone(routine.last, 1)
+                self._check_directives(routine.first, routine.last)
                 guards = launch.guards(routine.built, self.names, routine.scope, self._guarded)
                 codes, called = routine.translate(guards)
                 wanted += called

@@ -148,6 +148,27 @@ contains
     call davit_stream_sync(stream)
   end subroutine triangle
 
+  subroutine inner_loops(none)
+    integer, intent(in) :: none
+    integer :: i, j, k
+
+    !$davit loop
+    do j = 1, ny
+      do i = 1, nx
+        do k = 1, nvar
+          v(i, j) = 2*v(i, j) + w(i, j, k)
+        end do
+      end do
+    end do
+    print *, j, (j, j = 1, 2)
+    !$davit loop
+    do j = 1, none
+      do i = 1, nx/none
+        v(i, j) = 0
+      end do
+    end do
+  end subroutine inner_loops
+
 end module loops_features
 
 program features
@@ -206,6 +227,9 @@ program features
   call davit_copy(two, held(1:2))
   print *, total, two
   call show('a triangle, and a sum on the device')
+
+  call inner_loops(command_argument_count())
+  call show('inner loops that accumulate, or are not reached')
 
   call legacy(nx, ny, u, total)
   print *, total

@@ -52,6 +52,8 @@ REFUSED = {
     "private(t) if": "do i = 1, n\n t = v(i) !\n end do\n call other(t)",
     "same elements of tmp": "do i = 1, n\n tmp(1) = v(i) !\n v(i) = tmp(1)\n end do",
     "over j write": "do j = 1, n\n do i = 1, n\n v(i) = v(i) + u(i, j) !\n end do\n end do",
+    "over j write the": "collapse(2)\ndo i = 1, n\n do j = 1, n\n v(i) = j !\n end do\n end do",
+    "keep to `atomic`": "do i = 1, n\n !$omp atomic !\n v(i/2) = v(i/2) + 1\n end do",
     "can only be used as": "reduction(+: t)\ndo i = 1, n\n t = t + 1\n v(i) = t !\n end do",
     "`t = t + ...`": "reduction(+: t)\ndo i = 1, n\n t = v(i) - t !\n end do",
     "`t = max(t, ...)`": "reduction(max: t)\ndo i = 1, n\n if (v(i) < t) t = v(i) !\n end do",
@@ -77,6 +79,8 @@ ACCEPTED = [
     "do i = 1, n\n t = v(i)\n end do\n block\n real :: t\n call other(t)\n end block",
     "do i = 1, n\n v(i) = 0\n do j = 1, n\n end do\n end do\n print *, (v(j), j = 1, n)",
     "private(out)\ndo i = 1, n\n out = v(i)\n end do",
+    "do i = 1, n\n t = v(i)\n end do\n out = f(t=1.0) + huge(t)",
+    "do i = 1, n\n v(i) = 0\n do j = 1, n\n end do\n end do\n forall (j = 1:n) v(j) = j",
     "do i = 1, n\n if (n > 2) t = 1\n v(i) = 0\n if (n > 2) v(i) = t\n end do",
     "do i = 1, n\n do j = 1, n\n if (u(i, j) > 0) exit\n end do\n v(i) = j\n end do",
 ]
@@ -87,8 +91,8 @@ program p
   implicit none
   real, pointer :: u(:) => null(), alias(:)
   real, target :: big(1000), t
-  real, pointer :: same
-  integer :: i, k = 5
+  real, pointer :: same; real, allocatable :: work(:); integer :: i, k = 5
+  type parent; real :: x; end type; type, extends(parent) :: child; real :: y; end type
   character(9) :: which; type(davit_stream) :: stream; type(davit_graph) :: graph
   call get_command_argument(1, which)
   call davit_alloc(u, [8], zero=.true.)
@@ -142,8 +146,24 @@ program p
     call davit_copy(t, u(8))
     call davit_stream_sync(stream)
     print '(f0.1)', t
+  case ('grows')
+    allocate(work(2))
+    !$davit loop private(work)
+    do i = 1, 2
+      work = u(:i)
+    end do
+  case ('class')
+    call members([child(1, 20), child(2, 20)])
+    print '(f0.1)', t
   end select
 contains
+  subroutine members(p)
+    class(parent) :: p(:)
+    !$davit loop reduction(+: t)
+    do i = 1, 2
+      t = t + p(i)%x
+    end do
+  end subroutine
   subroutine record(total, v)
     real :: total, v(:), steps(2) = [1, 2]
     !$davit loop
@@ -201,12 +221,12 @@ def run(*words):
     return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
 
 
-def emit(name, text):
+def emit(name, text, *options):
     """In this process, which is quicker."""
     write(name, text)
     out, err = (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        status = driver.run(["--emit", "-nocpp", name])
+        status = driver.run(["--emit", "-nocpp", *options, name])
     return status, (err if status else out).buffer.getvalue().decode("latin-1")
 
 
@@ -256,11 +276,48 @@ class Tool(unittest.TestCase):
             (f"9 x = t\n{loop}if (x > 0) goto 9\nend\n", True),
             (f"{loop}call a\n" + inner("x = t\n"), True),
             ("call a\nx = t\n" + inner(loop), True),
+            (f"do while (t > 0)\n{loop}end do\nend\n", True),
+            (f"do while (t > 0)\n{loop}if (x > 0) cycle\nt = 0\nend do\nend\n", True),
+            (f"{loop}x = f(t=t)\nend\n", True),
+            (f"{loop}x = stepsize(t)\nend\n", True),
+            (f"integer :: kind(4)\n{loop}x = kind(t)\nend\n", True),
+            (f"{loop}read (*, *, iostat=k) t\nx = t\nend\n", True),
+            (f"associate (y => t)\n{loop}x = y\nend associate\nend\n", True),
+            (f"f(y) = y + t\n{loop}x = f(1.0)\nend\n", True),
+            (f"{loop}block\nreal :: z(int(t))\nend block\nend\n", True),
+            (f"{loop}call a\n" + inner("real :: z(int(t))\n"), True),
+            (f"if (f() > 0) x = t\ncontains\nfunction f()\n{loop}end\nend\n", True),
+            (f"end\nsubroutine s(v)\nreal v(4)\ndata t /0./\nx = t\n{loop}end\n", True),
+            (f"end\nsubroutine s(v)\nreal v(4)\nentry e(t)\n{loop}end\n", True),
+            (f"do while (x > 0)\n{loop}end do\nend\n", False),
+            (f"f(t) = t + 1\n{loop}x = f(1.0)\nend\n", False),
+            (f"associate (y => t + 1)\n{loop}x = y\nend associate\nend\n", False),
             (f"{loop}call a\nt = 1\ncall a\nx = t\n" + inner("x = 0\n"), False),
             (f"{loop}call a\n" + inner("real :: t\nx = t\n"), False),
         ]:
             status, text = emit("a.f90", f"real :: v(4), t, x\n{body}")
             self.assertEqual((status, "read after the loop" in text), (refused, refused), body)
+
+    def test_a_refused_nest_does_not_take_others_with_it(self):
+        nest = "!$davit loop\ndo i = 1, 4\n{}\nv(i) = t\nend do\n".format
+        source = "real :: v(4)\n" + nest("t = i") + nest("if (i > 1) t = 1") + "end\n"
+        self.assertRegex(emit("a.f90", source)[1], r"\Aa.f90:10: error: t may carry.*\n\Z")
+
+    def test_what_only_looks_like_something_else_is_refused(self):
+        loop = "!$davit loop\ndo i = 1, 4\n{}\nend do\n".format
+        routine = "contains\nsubroutine s(k)\n!$davit routine\nt = k\nend subroutine\n"
+        for words, body in {
+            "gamma is a statement function": "gamma(y) = y\n" + loop("v(i) = gamma(1.0*i)"),
+            "the one t": loop("call s(i)\nv(i) = t") + routine,
+            "polymorphic array": "class(g), pointer :: p(:)\n!$davit loop\np%x = v\n",
+        }.items():
+            self.assertIn(words, emit("a.f90", f"real :: v(4)\n{body}end\n")[1])
+
+    def test_lines_that_an_option_makes_code(self):
+        source = "\treal v(4)\nc$davit loop\n\tdo i = 1, 4\n{:6}v(i) = 7\n\tend do\n\tend\n"
+        for start, option in ("d", "-fd-lines-as-code"), ("c$", "-fopenmp-simd"):
+            self.assertIn("F_SET", emit("a.f", source.format(start), option)[1])
+            self.assertNotIn("F_SET", emit("a.f", source.format(start))[1])
 
     def test_routines_are_refused_for_what_a_kernel_lacks(self):
         for words, body in {
@@ -326,6 +383,13 @@ class Tool(unittest.TestCase):
         ]:
             write("a.f90", f"use o\nreal :: v(3)\ninteger :: k(3)\n!$davit loop\n{value}\nend\n")
             self.fails(rf"a.f90:[56]: note: .*{note}", TOOL, *FC, "-c", "a.f90", *FLAGS)
+        write(
+            "o.f90",
+            "module o\nreal abs(3)\ninterface\nmodule subroutine s\nend\nend interface\nend\n",
+        )
+        loop = "real :: v(3)\n!$davit loop\ndo i = 1, 3\nv(i) = abs(i)\nend do\n"
+        write("a.f90", f"submodule (o) a\ncontains\nmodule subroutine s\n{loop}end\nend\n")
+        self.fails("takes abs for the intrinsic", TOOL, *FC, "-c", "o.f90", "a.f90", *FLAGS)
 
     def test_wide_default_kinds_include_files_and_other_directives(self):
         write("inc/loop.inc", "!$davit loop reduction(+: t)\ndo i = 1, 1\nt = t + 0.1\nend do\n")
@@ -340,6 +404,17 @@ class Tool(unittest.TestCase):
         self.succeeds(TOOL, *FC, *wide, "a.f90", *FLAGS)
         self.assertEqual(self.succeeds("./a.out").strip(), "T")
 
+    def test_implicit_types_of_a_routine_are_not_the_hosts(self):
+        write(
+            "a.f90",
+            "implicit double precision (f-h, x)\ninteger :: x\nreal :: n\ng = 0\n"
+            "!$davit loop reduction(+: g)\ndo i = 3, 3\ng = g + f(0.1d0, i)\nend do\n"
+            "print *, g == 1.1d0\ncontains\nfunction f(x, n)\n!$davit routine\nf = x + n/2\n"
+            "end function\nend\n",
+        )
+        self.succeeds(TOOL, *FC, "a.f90", *FLAGS)
+        self.assertEqual(self.succeeds("./a.out").strip(), "T")
+
     def test_a_run_stops_with_the_line_and_the_name(self):
         write("a.f90", RUNS)
         self.succeeds(TOOL, *FC, "a.f90", *FLAGS)
@@ -349,8 +424,11 @@ class Tool(unittest.TestCase):
             "large": "a.f90:32: big: .* ordinary host memory",
             "shape": r"a.f90:42: u\(1:.*5 elements",
             "alias": "a.f90:45: t: .* by another name",
+            "grows": "a.f90:65: work is assigned another shape",
         }.items():
             self.fails(words, "./a.out", case)
+        # A compiler that describes the array rightly gets the sum.
+        self.assertRegex(run("./a.out", "class")[1], r"\A3\.0\n|p%x: .* polymorphic array")
         self.assertEqual(self.succeeds("./a.out", "mirror").split()[0], "2024.0")
         os.environ["DAVIT_PROFILE"] = "on"
         self.addCleanup(os.environ.pop, "DAVIT_PROFILE")
