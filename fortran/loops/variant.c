@@ -153,20 +153,45 @@ static davit_status check_room(const dvt_loop_variant *variant, const dvt_loop_f
                        count, bytes, DAVIT__MAX_PARAMETERS - 1, DAVIT__MAX_PARAMETER_BYTES);
 }
 
-/* What reads a private variable by another name would get its value from before the loop. */
+/* Whether `address` is that of one of the operand's elements, as far as forward strides tell. */
+static bool holds(const dvt_loop_operand *operand, const void *address)
+{
+    const davit_view *view = &operand->array.view;
+    uint64_t rest = (uintptr_t)address - (uintptr_t)operand->address;
+
+    for (int k = view->rank - 1; k >= 0; k--) {
+        const uint64_t stride = (uint64_t)view->stride[k];
+
+        if (view->stride[k] > 0 && rest / stride < (uint64_t)view->extent[k])
+            rest %= stride;
+    }
+    return rest == 0;
+}
+
+static bool share_memory(const dvt_loop_operand *own, const dvt_loop_operand *other)
+{
+    return own->address && other->address && other->count > 0 &&
+           (holds(own, other->address) || holds(other, own->address));
+}
+
+/* What reads a private variable by another name would get its value from before the loop, and a
+ * routine that reads the left side of an assignment would get new elements. */
 static void check_names(const dvt_loop_frame *frame)
 {
     const dvt_loop_operand *const end = frame->operands + frame->count;
 
     for (const dvt_loop_operand *own = frame->operands; own < end && own->part == 0; own++)
-        for (const dvt_loop_operand *other = frame->operands; other < end; other++)
-            if (own->role >= DVT_LOOP_PRIVATE && other->role < DVT_LOOP_PRIVATE && own->address &&
-                own->address == other->address && other->count > 0)
-                dvt_loop_stop(davit__fail(DAVIT_ERROR_ARGUMENT,
-                                          "each iteration has its own copy of this variable, "
-                                          "which the loop also reads by another name or in a "
-                                          "routine: use one name, and pass it as an argument"),
-                              frame, own);
+        for (const dvt_loop_operand *other = frame->operands; other < end; other++) {
+            const char *why = NULL;
+
+            if (own->role >= DVT_LOOP_PRIVATE)
+                why = "each iteration has its own copy of this variable, which the loop also reads "
+                      "by another name or in a routine: use one name, and pass it as an argument";
+            else if (frame->assignment && own == frame->operands && other->part > 0)
+                why = "a routine on the right side reads this array: assign to another one";
+            if (why && other->role < DVT_LOOP_PRIVATE && share_memory(own, other))
+                dvt_loop_stop(davit__fail(DAVIT_ERROR_ARGUMENT, "%s", why), frame, own);
+        }
 }
 
 static davit_status compile(dvt_loop_variant *variant, const dvt_loop_frame *frame)

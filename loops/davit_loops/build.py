@@ -232,7 +232,8 @@ class Builder:
         if routine := self.routine(name):
             return self.invoke(name, routine, args)
         defined = any(name in outer.functions for outer in self.scope.chain)
-        shadowed = defined or (entity and entity.is_procedure)
+        dummy = entity and entity.scope and name in entity.scope.dummies
+        shadowed = defined or dummy or (entity and entity.is_procedure)
         call = None if shadowed else intrinsics.bind(name, args)
         if call:
             self.built.intrinsics.setdefault(name, self.at.where)

@@ -383,6 +383,11 @@ class Kernel:
             or (isinstance(expr, Intrinsic) and expr.name in ("matmul", "transpose"))
             or (isinstance(expr, Intrinsic) and expr.name in intrinsics.FOLDS and expr.get("dim"))
         ]
+        calls = tree.find(tree.Invoke, *statement.expressions())
+        if self.role(key).startswith("WRITE") and any(
+            call.routine.sees_arrays and values.operands_of(call) for call in calls
+        ):
+            return True
         return any(ref in same for ref in tree.find(Ref, *moved)) or any(
             any(ranges(ref)) and ranges(ref) != ranges(target) for ref in same
         )

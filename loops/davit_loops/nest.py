@@ -256,7 +256,7 @@ class Nest(Marked):
             raise Refusal(
                 where,
                 f"all iterations write the same elements of {key}: for scratch space, say "
-                f"private({', '.join(reversed(scratch))})",
+                f"private({', '.join(reversed(scratch))}); for a total, reduce into a scalar",
             )
         for where, key, same in shared:
             if same:

@@ -116,6 +116,13 @@ class Routine:
                     f"the size of {local.entity.name} depends on an argument: fix its bounds",
                 )
 
+    def _arrays(self) -> set[str]:
+        """The variables that are known to be arrays."""
+        accesses = (self.uses.access(ref, self.where) for ref in self.refs)
+        keys = {access.key for access in accesses if self.uses.ranks.get(access.key)}
+        entities = {key: self.names.entity(self.scope, key) for key in keys}
+        return {key for key, entity in entities.items() if not (entity and "parameter" in entity.attributes)}
+
     def _signature(self) -> Signature:
         scope, locals_ = self.scope, self.built.locals
         scalars = {name for name in scope.dummies if not locals_[name].rank}
@@ -130,12 +137,14 @@ class Routine:
             reads_it = (name in found.early or name in shaping) and not fresh
             defines = (fresh or name in found.assigned) if name in scalars else name in scratch
             dummies.append(Dummy(name, locals_[name].rank, reads_it, writes, writes and defines))
-        host = scope.parent
+        host, expressions = scope.parent, launch.expressions_of(self.built.body)
         return Signature(
             name=scope.name,
             module=host.name if host and host.kind == "module" else "",
             host="/".join(outer.name for outer in scope.chain[1:]),
             dummies=tuple(dummies),
+            sees_arrays=any(not self._is_own(key) for key in self._arrays())
+            or any(inner.sees_arrays for inner in launch.routines_in(*expressions)),
             result_rank=locals_[scope.result].rank if scope.result else None,
         )
 

@@ -30,6 +30,7 @@ class Signature:
     module: str  # empty unless it is a procedure of a module
     host: str  # tells apart those of one name
     dummies: tuple[Dummy, ...]
+    sees_arrays: bool  # whether it reads any that it is not given
     result_rank: int | None  # None for a subroutine
 
     @property

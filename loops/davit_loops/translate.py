@@ -150,8 +150,9 @@ class Translation:
             writer.insert_label(start, nest.first.label, where)
         codes = launch.guards(nest.built, self.names, nest.scope, self._guarded) + codes
         if nest.built.portable:
-            writer.insert(start, [*codes, Code("if (.false.) then", where)], own)
-            writer.insert(end, [Code("end if", nest.last.where)], own)
+            # It comes first: gfortran gives a block the implicit variables that it names first.
+            writer.insert(start, [Code("if (.false.) then", where)], own)
+            writer.insert(end, [Code("end if", nest.last.where), *codes], own)
         else:
             writer.insert(start, codes, own)
             for line in writer.lines[start:end]:

@@ -167,7 +167,18 @@ contains
         v(i, j) = 0
       end do
     end do
+    !$davit loop
+    do i = 1, nx
+      u(i, :) = element(i, [4, 3, 2, 1])
+    end do
   end subroutine inner_loops
+
+  elemental real(wp) function element(i, j)
+    !$davit routine
+    integer, intent(in) :: i, j
+
+    element = u(i, j)
+  end function element
 
 end module loops_features
 

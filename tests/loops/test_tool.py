@@ -90,7 +90,7 @@ program p
   use davit
   implicit none
   real, pointer :: u(:) => null(), alias(:)
-  real, target :: big(1000), t
+  real, target :: big(1000), t, pair(2)
   real, pointer :: same; real, allocatable :: work(:); integer :: i, k = 5
   type parent; real :: x; end type; type, extends(parent) :: child; real :: y; end type
   character(9) :: which; type(davit_stream) :: stream; type(davit_graph) :: graph
@@ -152,11 +152,26 @@ program p
     do i = 1, 2
       work = u(:i)
     end do
+  case ('element')
+    same => pair(2)
+    !$davit loop private(pair)
+    do i = 1, 8
+      pair = 1
+      u(i) = same
+    end do
+  case ('routine')
+    !$davit loop
+    u = first(u)
   case ('class')
     call members([child(1, 20), child(2, 20)])
     print '(f0.1)', t
   end select
 contains
+  elemental real function first(x)
+    !$davit routine
+    real, intent(in) :: x
+    first = x + u(1)
+  end function
   subroutine members(p)
     class(parent) :: p(:)
     !$davit loop reduction(+: t)
@@ -308,6 +323,7 @@ class Tool(unittest.TestCase):
         routine = "contains\nsubroutine s(k)\n!$davit routine\nt = k\nend subroutine\n"
         for words, body in {
             "gamma is a statement function": "gamma(y) = y\n" + loop("v(i) = gamma(1.0*i)"),
+            "sin is not a marked": "end\nsubroutine s(v, sin)\nreal v(4)\n" + loop("v(i) = sin(1.0)"),
             "the one t": loop("call s(i)\nv(i) = t") + routine,
             "polymorphic array": "class(g), pointer :: p(:)\n!$davit loop\np%x = v\n",
         }.items():
@@ -404,12 +420,12 @@ class Tool(unittest.TestCase):
         self.succeeds(TOOL, *FC, *wide, "a.f90", *FLAGS)
         self.assertEqual(self.succeeds("./a.out").strip(), "T")
 
-    def test_implicit_types_of_a_routine_are_not_the_hosts(self):
+    def test_implicit_variables_have_their_own_types_and_scopes(self):
         write(
             "a.f90",
             "implicit double precision (f-h, x)\ninteger :: x\nreal :: n\ng = 0\n"
             "!$davit loop reduction(+: g)\ndo i = 3, 3\ng = g + f(0.1d0, i)\nend do\n"
-            "print *, g == 1.1d0\ncontains\nfunction f(x, n)\n!$davit routine\nf = x + n/2\n"
+            "print *, g == 1.1d0 .and. i == 4\ncontains\nfunction f(x, n)\n!$davit routine\nf = x + n/2\n"
             "end function\nend\n",
         )
         self.succeeds(TOOL, *FC, "a.f90", *FLAGS)
@@ -424,6 +440,8 @@ class Tool(unittest.TestCase):
             "large": "a.f90:32: big: .* ordinary host memory",
             "shape": r"a.f90:42: u\(1:.*5 elements",
             "alias": "a.f90:45: t: .* by another name",
+            "element": "pair: .* by another name",
+            "routine": "u: a routine on the right side reads",
             "grows": "a.f90:65: work is assigned another shape",
         }.items():
             self.fails(words, "./a.out", case)
