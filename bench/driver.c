@@ -195,7 +195,9 @@ int driver_main(void)
             run_job(results, task, program);
         else
             settle(results, task, SKIPPED,
-                   task % ROLES == DAVIT ? "built without MPI" : "built without CUDA");
+                   task % ROLES != DAVIT                 ? "built without CUDA"
+                   : case_of(task)->setup == ONE_PROCESS ? "built without davit-loops"
+                                                         : "built without MPI");
     }
     fprintf(stderr, "davit-bench: done in %.1f s\n", process_clock() - start);
 

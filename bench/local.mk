@@ -30,6 +30,22 @@ bench_objects += libdavit-mpi.la
 bench_libs += $(MPI_LIBS)
 endif
 
+## An archive of its own, since Automake would link any target with a Fortran source by Fortran.
+if HAVE_LOOPS
+noinst_LTLIBRARIES += bench/libloops.la
+bench_libbench_la_SOURCES += bench/sides/davit_loops.c
+bench_cppflags += -DBENCH_LOOPS
+bench_objects += bench/libloops.la libdavit-fortran.la
+bench_libs += $(FCLIBS)
+endif
+nodist_bench_libloops_la_SOURCES = bench/sides/loops.loops.f90
+bench_libloops_la_FCFLAGS = $(AM_FCFLAGS)
+bench_libloops_la_LDFLAGS =
+$(bench_libloops_la_OBJECTS): $(davit_module)
+bench/sides/loops.loops.f90: bench/sides/loops.f90 loops/davit-loops
+	$(translate) $(top_srcdir)/bench/sides/loops.f90 >$@
+CLEANFILES += bench/sides/loops.loops.f90
+
 if HAVE_CUDA
 bench_libbench_la_SOURCES += bench/sides/native.c bench/sides/native.h
 bench_cppflags += $(CUDA_CPPFLAGS)

@@ -19,5 +19,7 @@ done
 AS_IF([test -z "$why"], [AC_MSG_RESULT([$PYTHON])], [AC_MSG_RESULT([no])])
 ])
 DAVIT_PART_END([loops], [$enable_loops], [davit-loops], [$PYTHON, fparser $fparser_version])
+# The benchmark is a C program with a marked loop in it.
+AS_IF([test "$have_loops" = yes], [AC_FC_LIBRARY_LDFLAGS])
 AM_CONDITIONAL([HAVE_MPI_LOOPS], [test "$have_loops$have_mpi_fortran" = yesyes])
 ])

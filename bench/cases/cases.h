@@ -50,6 +50,9 @@ double case_mesh_loops(const struct side *side);
 /* kernel.c */
 double case_kernel_2d(const struct side *side);
 
+/* ../sides/davit_loops.c */
+double case_loops(const struct side *side);
+
 /* sum.c */
 double case_sum(const struct side *side);
 

@@ -7,6 +7,12 @@
 #define MPI(name) NULL
 #endif
 
+#ifdef BENCH_LOOPS
+#define LOOPS(name) case_##name
+#else
+#define LOOPS(name) NULL
+#endif
+
 #if DAVIT_HAVE_CUDA
 #define CUDA_MPI(name) MPI(name)
 #else
@@ -30,6 +36,8 @@ const struct bench_case bench_cases[] = {
     {"step-staged", 1, THREADED_RANKS, {MPI(step_staged), CUDA_MPI(step_by_hand_staged)},
      "host-driven by hand through pinned buffers", CASES, APART},
     {"kernel-2d", 1, ONE_PROCESS, {case_kernel_2d, case_kernel_2d},
+     "the same kernel by hand", CASES, APART},
+    {"loops", 1, ONE_PROCESS, {LOOPS(loops), case_kernel_2d},
      "the same kernel by hand", CASES, APART},
     {"halo-walls", 1, GPU_RANKS, {MPI(walls_davit), CUDA_MPI(walls_by_hand)},
      "one wall kernel by hand", CASES, APART},

@@ -1,7 +1,6 @@
 ! The kernel of stencil.h as a marked loop, with the same operations in the same order.
 module bench_loops
   use, intrinsic :: iso_c_binding, only: c_double, c_int
-  use davit, only: davit_stream
   implicit none (type, external)
   private
   public :: bench_loops_stencil
@@ -9,17 +8,16 @@ module bench_loops
 contains
 
   subroutine bench_loops_stencil(n, dt, density, volume, pressure, viscosity, x_area, y_area, &
-      u_old, v_old, u_new, v_new, stream) bind(C)
+      u_old, v_old, u_new, v_new) bind(C)
     integer(c_int), value, intent(in) :: n
     real(c_double), value, intent(in) :: dt
     real(c_double), dimension(0:n, 0:n), intent(in) :: density, volume, pressure, viscosity, &
       x_area, y_area, u_old, v_old
     real(c_double), dimension(0:n, 0:n), intent(inout) :: u_new, v_new
-    type(davit_stream), intent(in) :: stream
     real(c_double) :: mass, kick, sw, se, nw, ne
     integer :: i, j
 
-    !$davit loop stream(stream)
+    !$davit loop
     do j = 1, n - 1
       do i = 1, n - 1
         mass = density(i-1, j-1)*volume(i-1, j-1) + density(i, j-1)*volume(i, j-1) + &

@@ -32,6 +32,7 @@ expect() {
 
 cases=$("$bench" --list | awk 'NR > 1 { print $1 }')
 [ -n "$cases" ] || fail "--list shows no case"
+[ -z "$LOOPS_MISSING" ] || cases=$(echo "$cases" | grep -v -x loops)
 if [ -n "$MPI_MISSING" ] || [ -z "$MPIEXEC" ]; then
     cases=$(echo "$cases" | grep -v -E '^(step|halo|send|allreduce|gather|transpose)-')
     on_host='' spoilt=''

@@ -1,4 +1,4 @@
-! Step 4: the inner points are computed while the ghosts travel.
+! Step 4: two steps are recorded as a graph, and the host waits only for the answer.
 program step4
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
@@ -12,64 +12,52 @@ program step4
   type(MPI_Comm) :: cart
   type(davit_comm) :: comm
   type(davit_halo) :: halo
-  type(davit_stream) :: work, edges
-  integer :: ranks, me, m, t
+  type(davit_stream) :: stream
+  type(davit_graph) :: graph
+  integer :: threads, ranks, me, m, i, j, t
 
-  call MPI_Init()
+  call MPI_Init_thread(MPI_THREAD_MULTIPLE, threads)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
   call MPI_Cart_create(MPI_COMM_WORLD, 2, [1, ranks], [.true., .true.], .false., cart)
   call MPI_Comm_rank(cart, me)
   m = (me + 1)*n/ranks - me*n/ranks
 
   call davit_mpi_select_device(cart)
-  call davit_comm_create(comm, cart)
+  call davit_comm_create(comm, cart, queued=.true.)
   call davit_halo_create(halo, comm, width=[1, 1], faces_only=.true.)
   call davit_alloc(u, [n+1, m+1], lbounds=[0, 0], label='u', zero=.true.)
   call davit_alloc(next, [n+1, m+1], lbounds=[0, 0], label='next')
   if (me == 0) call davit_fill(u(1, 1), 1)
-  call davit_stream_create(work)
-  call davit_stream_create(edges, priority=1)
 
-  do t = 1, steps
-    call davit_halo_start(halo, u, stream=edges)
-    call diffuse([2, 2], [n-1, m-1], work)
-    call davit_halo_finish(halo, stream=edges)
-    call diffuse([1, 1], [n, 1], edges)
-    call diffuse([1, m], [n, m], edges)
-    call diffuse([1, 2], [1, m-1], edges)
-    call diffuse([n, 2], [n, m-1], edges)
-    call davit_stream_sync(work)
-    call davit_stream_sync(edges)
+  call davit_stream_create(stream)
+  call davit_stream_set(stream)
+  call davit_graph_begin(stream)
+  do t = 1, 2
+    call davit_halo_exchange(halo, u)
+    !$davit loop
+    do j = 1, m
+      do i = 1, n
+        next(i, j) = u(i, j) + r*(u(i-1, j) + u(i+1, j) + u(i, j-1) + u(i, j+1) - 4*u(i, j))
+      end do
+    end do
     old => u
     u => next
     next => old
+  end do
+  call davit_graph_end(graph, stream)
+  do t = 1, steps/2
+    call davit_graph_launch(graph)
   end do
 
   call davit_reduce(peak, u(1:n, 1:m), DAVIT_OP_MAX)
   call davit_allreduce(peak, DAVIT_OP_MAX, comm)
   if (me == 0) print '(a,f14.12)', 'peak ', peak
-  call davit_stream_destroy(edges)
-  call davit_stream_destroy(work)
+  call davit_graph_destroy(graph)
+  call davit_stream_destroy(stream)
   call davit_free(next)
   call davit_free(u)
   call davit_halo_destroy(halo)
   call davit_comm_destroy(comm)
   call davit_finalize()
   call MPI_Finalize()
-
-contains
-
-  subroutine diffuse(first, last, stream)
-    integer, intent(in) :: first(2), last(2)
-    type(davit_stream), intent(in) :: stream
-    integer :: i, j
-
-    !$davit loop stream(stream)
-    do j = first(2), last(2)
-      do i = first(1), last(1)
-        next(i, j) = u(i, j) + r*(u(i-1, j) + u(i+1, j) + u(i, j-1) + u(i, j+1) - 4*u(i, j))
-      end do
-    end do
-  end subroutine diffuse
-
 end program step4

@@ -1,7 +1,6 @@
 ! The heat solver's stencil.
 module heat_diffusion
   use, intrinsic :: iso_fortran_env, only: real64
-  use davit, only: davit_stream
   implicit none (type, external)
   private
   public :: diffuse
@@ -11,14 +10,13 @@ module heat_diffusion
 contains
 
   ! One step on the cells first:last. The pointers bring their bounds along.
-  subroutine diffuse(next, u, first, last, stream)
+  subroutine diffuse(next, u, first, last)
     real(real64), pointer, contiguous, intent(in) :: next(:,:,:), u(:,:,:)
     integer, intent(in) :: first(3), last(3)
-    type(davit_stream), intent(in), optional :: stream
     real(real64) :: around
     integer :: i, j, k
 
-    !$davit loop stream(stream)
+    !$davit loop
     do k = first(3), last(3)
       do j = first(2), last(2)
         do i = first(1), last(1)

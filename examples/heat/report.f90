@@ -2,7 +2,6 @@
 module heat_report
   use, intrinsic :: iso_fortran_env, only: error_unit, int64, output_unit, real64
   use mpi_f08
-  use davit
   use davit_mpi
   use heat_diffusion, only: diffuse
   implicit none (type, external)
@@ -98,6 +97,7 @@ contains
         if (part == stencil) call diffuse(next, u, lo, hi)
         if (part == copy) call davit_copy(to, from)
       end do
+      call davit_device_sync()
       times(part) = (MPI_Wtime() - began)/repeats
     end do
     times(whole) = step_time

@@ -68,7 +68,8 @@ static void release(void *data)
     tell(data, 'd');
 }
 
-static const dvt_step_class rotor_class = {run, probe, capture, launched, release};
+static const dvt_step_class rotor_class = {
+    .run = run, .probe = probe, .capture = capture, .launched = launched, .release = release};
 
 static davit_status record_turn(rotor *r, davit_stream handle)
 {

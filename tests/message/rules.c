@@ -399,7 +399,7 @@ static void a_refused_receive_takes_no_message(void **state)
 /* An eager message, a failed one, and one in chunks, which are probed out of their order. */
 static void a_probe_describes_what_a_receive_would_get(void **unused)
 {
-    static const int64_t counts[] = {SHORT, 0, CHUNKS};
+    static const int64_t probed[] = {SHORT, 0, CHUNKS};
     const int right = (world_rank() + 1) % world_size();
     const int left = (world_rank() + world_size() - 1) % world_size();
     const array sent = array_make(CHUNKS, DAVIT_MEMORY_DEVICE, DENSE);
@@ -424,7 +424,7 @@ static void a_probe_describes_what_a_receive_would_get(void **unused)
     assert_ok(davit_isend(&sent.view, right, 2, comm, &request, NULL));
     for (int tag = 2; tag >= 0; tag--) {
         assert_ok(davit_probe(MPI_ANY_SOURCE, tag, comm, &info));
-        assert_true(info.source == left && info.tag == tag && info.count == counts[tag]);
+        assert_true(info.source == left && info.tag == tag && info.count == probed[tag]);
     }
     for (int tag = 0; tag < 3; tag++) {
         assert_ok(davit_iprobe(&found, left, MPI_ANY_TAG, comm, &info));
