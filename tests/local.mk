@@ -2,7 +2,7 @@
 ## on every usable back end, with DAVIT_BACKEND set, and MPI tests on 1, 2, 3 and 8 ranks.
 ##
 ##   c_tests += tests/core/stream            a cmocka program, from tests/core/stream.c
-##   plain_tests += tests/core/exit          a C program without cmocka
+##   plain_tests += tests/core/exit          a C program without cmocka; or plain_mpi_tests
 ##   script_tests += tests/core/info.sh      a shell script; it gets the variables of config.sh.in
 ##
 ##   c_mpi_tests += tests/mpi/halo
@@ -34,6 +34,7 @@
 c_tests =
 c_mpi_tests =
 plain_tests =
+plain_mpi_tests =
 fortran_tests =
 fortran_mpi_tests =
 script_tests =
@@ -53,7 +54,7 @@ mpi_test_ldadd = tests/libsupport.la $(mpi_ldadd) $(CMOCKA_LIBS)
 
 ## Not check_PROGRAMS, so that make check builds only what it is about to run.
 EXTRA_PROGRAMS += tests/driver/probe $(c_tests) $(c_mpi_tests) $(plain_tests) $(fortran_tests) \
-    $(fortran_mpi_tests)
+    $(fortran_mpi_tests) $(plain_mpi_tests)
 tests_driver_probe_LDADD = $(davit_ldadd)
 
 EXTRA_DIST += $(script_tests) tests/run tests/driver/launcher.sh tests/driver/plan.sh \
@@ -65,7 +66,8 @@ tests/manifest: Makefile
 	    list probe tests/driver/probe; \
 	    list c_mpi $(c_mpi_tests); list fortran_mpi $(fortran_mpi_tests); \
 	    list script $(script_tests); list c $(c_tests); list plain $(plain_tests); \
-	    list fortran $(fortran_tests); list option $(test_options); } >$@
+	    list plain_mpi $(plain_mpi_tests); list fortran $(fortran_tests); \
+	    list option $(test_options); } >$@
 
 run_tests = $(SHELL) $(top_srcdir)/tests/run
 

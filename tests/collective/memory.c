@@ -31,12 +31,18 @@ ON_EACH_SETUP(repeated_calls_leave_memory_flat)
         trial_open(&runs[k], (uint64_t)k, (kind)(k / 2), k % 2 ? LARGE : TINY, HOME_DEVICE, NULL);
     repeat(runs, RUNS, 8, comm);
 
-    const int64_t objects = davit__heap_live();
     const size_t bytes = used_in_pools();
-    const int rounds = on_gpu() ? 8 : 24;
-    repeat(runs, RUNS, rounds, comm);
-    /* A pool may still add a spare record, but a leak would add one in every round. */
-    assert_true(davit__heap_live() - objects < rounds / 2);
+    const int rounds = on_gpu() ? 4 : 12;
+    int64_t least = INT64_MAX;
+    /* A cache or a pool may still fill in one spell, but a leak would add in every round. */
+    for (int spell = 0; spell < 3; spell++) {
+        const int64_t objects = davit__heap_live();
+
+        repeat(runs, RUNS, rounds, comm);
+        const int64_t grown = davit__heap_live() - objects;
+        least = grown < least ? grown : least;
+    }
+    assert_true(least < rounds / 2);
     assert_int_equal(used_in_pools(), bytes);
     for (int k = 0; k < RUNS; k++)
         trial_close(&runs[k]);

@@ -6,6 +6,7 @@
 #include "backend/gpu/move.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "core/copy/plan.h"
+#include "core/copy/private.h"
 #include "core/core.h"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
@@ -177,6 +178,36 @@ static int imitate_gpu(void **state)
     return 0;
 }
 
+/* As walls and reverse halos do, on strided lines. */
+static void pairs_negate_and_add(void **state)
+{
+    enum { N = 3 * DVT_JOB_ITEMS / 2 };
+    const dvt_effect effects[] = {{.negates = true}, {.negates = true, .adds = true, .pass = 1}};
+    double(*data)[3];
+    davit_view src;
+    davit_view dst[2];
+    dvt_stream *stream;
+    dvt_batch *batch;
+
+    (void)state;
+    assert_ok(DAVIT_ALLOC(&data, N, DAVIT_MEMORY_DEVICE, NULL));
+    for (int k = 0; k < N; k++) {
+        data[k][0] = k;
+        data[k][1] = data[k][2] = 0.5;
+    }
+    src = (davit_view){data, DAVIT_TYPE_DOUBLE, 1, sizeof(double), {N}, {sizeof *data}};
+    dst[0] = dst[1] = src;
+    dst[0].data = &data[0][1];
+    dst[1].data = &data[0][2];
+    assert_ok(davit__stream_find(&stream, NULL, 0));
+    assert_ok(davit__batch_create_with(&batch, dst, (davit_view[]){src, src}, effects, 2, stream));
+    assert_ok(davit__batch_run(batch, stream));
+    davit__batch_destroy(batch, stream);
+    for (int k = 0; k < N; k++)
+        assert_true(data[k][0] == k && data[k][1] == -k && data[k][2] == 0.5 - k);
+    assert_ok(davit_free(data, NULL));
+}
+
 static void the_cases_reach_every_kind_of_job(void **state)
 {
     (void)state;
@@ -291,6 +322,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RANDOM_TESTS,
+        cmocka_unit_test(pairs_negate_and_add),
         cmocka_unit_test(the_cases_reach_every_kind_of_job),
         cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
         cmocka_unit_test(only_a_copy_of_one_launch_gets_a_bell),

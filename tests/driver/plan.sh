@@ -21,6 +21,7 @@ why_not_built() {
     case $1 in
     c) echo "$CMOCKA_MISSING" ;;
     c_mpi) echo "${MPI_MISSING:+no MPI: }${MPI_MISSING:-$CMOCKA_MISSING}" ;;
+    plain_mpi) echo "${MPI_MISSING:+no MPI: }$MPI_MISSING" ;;
     fortran) echo "${FORTRAN_MISSING:+no Fortran: }$FORTRAN_MISSING" ;;
     fortran_mpi) echo "${MPI_FORTRAN_MISSING:+no Fortran with MPI: }$MPI_FORTRAN_MISSING" ;;
     cxx) [ -n "$CXX" ] || echo "no C++ compiler was found" ;;

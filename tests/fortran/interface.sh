@@ -8,6 +8,7 @@ counterpart() {
     case $1 in
     davit_alloc_array) echo davit_alloc ;;
     davit_alloc_pitched) echo davit_alloc ;;   # pitched=
+    davit_comm_create_with) echo davit_comm_create ;; # queued=
     davit_copy_scaled) echo davit_copy ;;      # scale=
     davit_launch_count) echo davit_launch ;;   # over [n]
     davit_reduce_location) echo davit_reduce ;; # of a davit_view with lbounds=
