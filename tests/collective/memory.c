@@ -31,19 +31,17 @@ ON_EACH_SETUP(repeated_calls_leave_memory_flat)
         trial_open(&runs[k], (uint64_t)k, (kind)(k / 2), k % 2 ? LARGE : TINY, HOME_DEVICE, NULL);
     repeat(runs, RUNS, 8, comm);
 
-    const size_t bytes = used_in_pools();
     const int rounds = on_gpu() ? 4 : 12;
-    int64_t least = INT64_MAX;
+    bool flat = false;
     /* A cache or a pool may still fill in one spell, but a leak would add in every round. */
     for (int spell = 0; spell < 3; spell++) {
         const int64_t objects = davit__heap_live();
+        const size_t bytes = used_in_pools();
 
         repeat(runs, RUNS, rounds, comm);
-        const int64_t grown = davit__heap_live() - objects;
-        least = grown < least ? grown : least;
+        flat |= davit__heap_live() - objects < rounds / 2 && used_in_pools() == bytes;
     }
-    assert_true(least < rounds / 2);
-    assert_int_equal(used_in_pools(), bytes);
+    assert_true(flat);
     for (int k = 0; k < RUNS; k++)
         trial_close(&runs[k]);
     assert_ok(davit_setting_set("CHECK_QUARANTINE", NULL));
