@@ -1,4 +1,4 @@
-## Examples. Each checks its own answer, so make check runs them; heat through tests/fortran/heat.sh.
+## Examples. Each checks its own answer, so make check runs them; some through tests/fortran/*.sh.
 
 if HAVE_MPI_FORTRAN
 noinst_PROGRAMS += examples/cg/cg
@@ -40,3 +40,4 @@ $(examples_table_table_OBJECTS): $(davit_module)
 
 include examples/interop/local.mk
 include examples/poisson/local.mk
+include examples/water/local.mk

@@ -136,10 +136,10 @@ test_options += tests/fortran/*:ranks=1,3
 
 script_tests += tests/fortran/heat.sh tests/fortran/heat_options.sh tests/fortran/interface.sh \
     tests/fortran/misuse.sh tests/fortran/stop.sh tests/fortran/stop_mpi.sh \
-    tests/fortran/traps.sh
+    tests/fortran/traps.sh tests/fortran/water.sh
 EXTRA_DIST += tests/fortran/common.sh
 test_options += tests/fortran/*.sh:backends=host tests/fortran/heat.sh:backends=host,check,gpu \
-    tests/fortran/traps.sh:backends=check
+    tests/fortran/traps.sh:backends=check tests/fortran/water.sh:backends=host,check,gpu
 
 ## The programs that those scripts run.
 if HAVE_FORTRAN
