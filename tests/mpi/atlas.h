@@ -132,7 +132,10 @@ static inline void fill_ghosts(atlas *a, int (*rule)(const atlas *, int, const i
 
                     if (x[axis] != lowest(&a->fields[f], axis))
                         continue;
-                    for (int side = 0; side < 2; side++) {
+                    /* With one face a cell and one cell, a side may mirror the other's layer. */
+                    for (int turn = 0; turn < 3; turn++) {
+                        const int side = turn % 2;
+
                         y[axis] = side ? highest(a, f, axis) + 2 * layer : x[axis] - 2 * layer;
                         *place(a, 0, f, y) = rule(a, f, y, axis, side);
                     }
