@@ -110,10 +110,12 @@ static void run_case(davit_comm comm, davit_stream stream)
     make_block(&blocks[1], &whole, type, components);
     assert_ok(davit_transpose_create(&plan, comm, &blocks[0].box, &blocks[1].box, &options));
 
+    const uint64_t common = dice + 8; /* the ranks' own choices take different numbers of rolls */
     const bool in_place = roll_own(2);
     void *workspace = roll_own(2) ? lend(plan, type, components) : NULL;
     if (in_place)
         overlay(blocks);
+    dice = common;
     for (int step = 0; step < 4; step++) {
         const int back = roll(2);
         block_visit(&blocks[back], step, false, stream);
