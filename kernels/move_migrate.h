@@ -253,7 +253,8 @@ DVT_INLINE void dvt_ledger_settle(const dvt_migrating *job)
         arrivals[neighbours + k] = returned;
         holes += sent;
         most = totals[k] > most ? totals[k] : most;
-        if (returned > 0)
+        /* A rank that takes nothing has an error already, and a second would fail a later wait. */
+        if (returned > 0 && given[k] > 0)
             dvt_migration_fault(job, DVT_FAULT_REFUSED, job->ranks[k]);
     }
 
