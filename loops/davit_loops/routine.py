@@ -121,7 +121,11 @@ class Routine:
         accesses = (self.uses.access(ref, self.where) for ref in self.refs)
         keys = {access.key for access in accesses if self.uses.ranks.get(access.key)}
         entities = {key: self.names.entity(self.scope, key) for key in keys}
-        return {key for key, entity in entities.items() if not (entity and "parameter" in entity.attributes)}
+        return {
+            key
+            for key, entity in entities.items()
+            if not (entity and "parameter" in entity.attributes)
+        }
 
     def _signature(self) -> Signature:
         scope, locals_ = self.scope, self.built.locals

@@ -323,7 +323,8 @@ class Tool(unittest.TestCase):
         routine = "contains\nsubroutine s(k)\n!$davit routine\nt = k\nend subroutine\n"
         for words, body in {
             "gamma is a statement function": "gamma(y) = y\n" + loop("v(i) = gamma(1.0*i)"),
-            "sin is not a marked": "end\nsubroutine s(v, sin)\nreal v(4)\n" + loop("v(i) = sin(1.0)"),
+            "sin is not a marked": "end\nsubroutine s(v, sin)\nreal v(4)\n"
+            + loop("v(i) = sin(1.0)"),
             "the one t": loop("call s(i)\nv(i) = t") + routine,
             "polymorphic array": "class(g), pointer :: p(:)\n!$davit loop\np%x = v\n",
         }.items():
@@ -425,8 +426,8 @@ class Tool(unittest.TestCase):
             "a.f90",
             "implicit double precision (f-h, x)\ninteger :: x\nreal :: n\ng = 0\n"
             "!$davit loop reduction(+: g)\ndo i = 3, 3\ng = g + f(0.1d0, i)\nend do\n"
-            "print *, g == 1.1d0 .and. i == 4\ncontains\nfunction f(x, n)\n!$davit routine\nf = x + n/2\n"
-            "end function\nend\n",
+            "print *, g == 1.1d0 .and. i == 4\ncontains\nfunction f(x, n)\n!$davit routine\n"
+            "f = x + n/2\nend function\nend\n",
         )
         self.succeeds(TOOL, *FC, "a.f90", *FLAGS)
         self.assertEqual(self.succeeds("./a.out").strip(), "T")
