@@ -28,6 +28,9 @@ program launch
     '        p27, p28, p29, p30, p31};', &
     '    DAVIT_AT(a, i) = p[i - 1];', &
     '}', &
+    'DAVIT_KERNEL(survey, over(i, j), in(double, 2, h), exact_sum(mass), maxloc(peak))', &
+    '{ DAVIT_EXACT_SUM(mass, DAVIT_AT(h, i, j));', &
+    '  DAVIT_MAXLOC(peak, DAVIT_AT(h, i, j), i, j); }', &
     'DAVIT_KERNEL(weigh, over(i), sum(double, total)) { DAVIT_SUM(total, weights[i - 1]); }', &
     'DAVIT_KERNEL(fetch, over(i), texture(double, 1, t), sum(double, total))', &
     '{ DAVIT_SUM(total, davit_fetch(t, i)); }', &
@@ -40,6 +43,7 @@ program launch
   call bounds()
   call arguments()
   call many_arguments()
+  call totals()
   call bad_launches()
   call symbols()
   call textures()
@@ -56,6 +60,20 @@ contains
 
     call davit_kernel_get(kernel, kernels, name)
   end function kernel
+
+  subroutine totals()
+    real(real64), parameter :: large = 1e30_real64
+    real(real64), pointer, save :: h(:,:) => null()
+    type(davit_exact_sum) :: mass
+    type(davit_location) :: peak
+
+    call davit_alloc(h, [2, 2], lbounds=[0, 1])
+    call davit_copy(h, reshape([real(real64) :: 1, -large, large, large, 2, -large], [3, 2]))
+    call davit_launch(kernel('survey'), [2, 2], h, mass, peak, lbounds=[0, 1])
+    call expect(mass%value == 3, 'an exact sum')
+    call expect(peak%value == large .and. all(peak%index(:2) == [2, 1]), 'the first maximum')
+    call davit_free(h)
+  end subroutine totals
 
   subroutine bounds()
     integer, pointer :: a(:,:)
