@@ -2,7 +2,10 @@
  * ranks compare rings. With DAVIT_TEST_RANKS=64, cubes of 8, 27 and 64 ranks are compared too. */
 #include "tests/mpi/grid.h"
 
+#include "core/trace.h"
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 enum { HEAP_BYTES, MESSAGES, MESSAGE_BYTES, REQUESTS, COLLECTIVES, COLLECTIVE_BYTES, TALLIES };
 enum { SET_UP, WARM_UP, WARM, PHASES };
@@ -13,6 +16,7 @@ static const char *const tally_names[TALLIES] = {"heap bytes", "messages",    "m
 static const char *const phase_names[PHASES] = {"set-up", "first exchanges", "a warm exchange"};
 
 static int64_t tally[TALLIES];
+static int64_t looks; /* of the last plan on a grid */
 
 /* These stand in for the functions that the library calls, and count. */
 
@@ -43,6 +47,20 @@ __attribute__((weak)) void *davit__heap_resize(void *memory, size_t count, size_
         *(void **)&real = next_symbol(__func__);
     tally[HEAP_BYTES] += (int64_t)(count * size);
     return real(memory, count, size);
+}
+
+__attribute__((weak)) void davit__log(dvt_topic topic, const char *format, ...)
+{
+    static const char prefix[] = "plan on a grid: ";
+    char line[80];
+    va_list arguments;
+
+    (void)topic;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (strncmp(line, prefix, sizeof prefix - 1) == 0)
+        looks = strtoll(line + sizeof prefix - 1, NULL, 10);
 }
 
 static void count_call(int calls, int64_t count, MPI_Datatype type)
@@ -244,6 +262,55 @@ static void a_larger_cube_costs_no_more(void **unused)
     assert_true(costs[0][MESSAGES] < costs[1][MESSAGES]);
 }
 
+/* A torus of blocks of one cell. Rank 0 has the first, and the other ranks share the rest. */
+static void plan_torus(davit_comm comm, int side)
+{
+    davit_box *blocks = test_calloc((size_t)side * (size_t)side, sizeof *blocks);
+    davit_halo_grid grid = {.size = sizeof grid,
+                            .panels = &(davit_box){{0}, {side, side}},
+                            .periodic = (const bool[]){true, true},
+                            .blocks = blocks,
+                            .axis_count = 2,
+                            .panel_count = 1};
+    davit_halo halo;
+
+    for (int k = 0; k < side * side; k++)
+        if (world_rank() == (k == 0 ? 0 : 1 + k % (world_size() - 1)))
+            blocks[grid.block_count++] = (davit_box){{k % side, k / side}, {1, 1}};
+    looks = tally[HEAP_BYTES] = 0;
+    assert_ok(davit_setting_set("LOG", "mpi"));
+    assert_ok(davit_halo_create_on_grid(&halo, comm, &grid, (const int[]){1, 1},
+                                        &(davit_halo_field){0}, 1, NULL));
+    assert_ok(davit_setting_set("LOG", NULL));
+    assert_ok(davit_halo_destroy(halo));
+    test_free(blocks);
+}
+
+/* With 16 times the blocks, a cost in proportion to their square would be 256 times as high. */
+static void a_grid_costs_in_proportion_to_its_blocks(void **unused)
+{
+    enum { FEW = 25, MANY = 4 * FEW };
+    davit_comm comm;
+
+    (void)unused;
+    if (world_size() != 3)
+        skip_because("it runs on 3 ranks");
+    assert_ok(davit_comm_create(&comm, MPI_COMM_WORLD));
+    plan_torus(comm, FEW);
+
+    const int64_t few_looks = looks;
+    const int64_t few_bytes = tally[HEAP_BYTES];
+    plan_torus(comm, MANY);
+    assert_ok(davit_comm_destroy(comm));
+    if (few_bytes == 0)
+        skip_because("only the shared library's allocations can be counted");
+    print_message("looks: %" PRId64 " and %" PRId64 "; heap bytes: %" PRId64 " and %" PRId64 "\n",
+                  few_looks, looks, few_bytes, tally[HEAP_BYTES]);
+    assert_in_range(looks, 1, (world_rank() == 0 ? 3 : 32) * few_looks);
+    assert_in_range(tally[HEAP_BYTES], few_bytes,
+                    world_rank() == 0 ? few_bytes + 256LL * MANY * MANY : 32 * few_bytes);
+}
+
 enum { FACE_BYTES = 20 * 1000 * 1000, FACE = FACE_BYTES / sizeof(int64_t) };
 
 static int64_t cell_value(int64_t row, int step, int owner)
@@ -351,6 +418,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_longer_ring_costs_no_more),
         cmocka_unit_test(a_larger_cube_costs_no_more),
+        cmocka_unit_test(a_grid_costs_in_proportion_to_its_blocks),
         cmocka_unit_test(staging_keeps_to_its_cap),
         cmocka_unit_test(only_lasting_buffers_are_pinned),
         cmocka_unit_test(a_message_above_1_gib_uses_its_inbox),

@@ -144,6 +144,7 @@ const dvt_block *dvt_search_next(dvt_search *search)
         const uint32_t end = search->end[search->depth];
         const uint32_t middle = (first + end) / 2;
 
+        ++*search->grid->looks;
         if (!is_hit(&tree[middle], search))
             continue;
         push(search, middle + 1, end);

@@ -39,6 +39,7 @@ typedef struct dvt_grid {
     dvt_records crossings; /* by side */
     dvt_records blocks;    /* this rank's at first, and then all that are not empty */
     dvt_records bounds;    /* of the blocks' tree */
+    int64_t *looks;        /* counts the nodes that searches visit */
     uint64_t panel_sum, seam_sum, field_sum;
 } dvt_grid;
 

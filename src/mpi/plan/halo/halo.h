@@ -73,8 +73,7 @@ typedef struct dvt_halo {
     dvt_halo_site site;
     dvt_blocks told[DVT_AXES];
 
-    bool
-        traced; /* it has `transfers`: those of its described fields, or else of one in the cells */
+    bool traced; /* it has `transfers`: of its described fields, or else of one in the cells */
     dvt_transfers transfers;
     davit_halo_field *described; /* NULL unless it was made on a grid */
     int field_count;

@@ -4,8 +4,10 @@
  * panel, that part goes through a seam or is turned back by a wall. The last axis comes first, so a
  * corner gets what it would if the axes were filled one after another. Each step brings a beam
  * nearer, and what is inside is split among the blocks there. */
+#include "core/trace.h"
 #include "backend/move.h"
 #include "mpi/plan/halo/grid.h"
+#include <inttypes.h>
 
 /* A point that neither side of a seam holds would cross it for ever. */
 enum { MOST_IDLE_CROSSINGS = 8, MOST_RESTS = 2 * DVT_AXES };
@@ -396,9 +398,15 @@ davit_status dvt_grid_trace(dvt_halo *halo, dvt_grid *grid)
 {
     dvt_transfers *transfers = &halo->transfers;
     dvt_records requests = DVT_RECORDS(dvt_transfer);
-    davit_status status = trace_all(halo, grid);
+    int64_t looks = 0;
 
+    grid->looks = &looks;
+
+    davit_status status = trace_all(halo, grid);
+    DVT_LOG(MPI, "plan on a grid: %" PRId64 " looks among %zu blocks found %zu pieces", looks,
+            grid->blocks.count, transfers->takes.count);
     halo->traced = true;
+    grid->looks = NULL;
     dvt_grid_free(grid);
     for (size_t k = 0; k < transfers->takes.count; k++) {
         const dvt_transfer *take = (const dvt_transfer *)transfers->takes.at + k;
