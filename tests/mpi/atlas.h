@@ -150,8 +150,10 @@ static inline atlas any_walls(int axes, int least_cells)
         a.cells[k] = least_cells + draw((axes == 3 ? 4 : MOST_CELLS) - least_cells + 1);
         a.first[k] = draw(7) - 3;
         for (int n = 0; n < 2 * FIELDS; n++) {
-            a.fields[n / 2].walls[k][n % 2] = (davit_wall)draw(5);
-            a.fields[n / 2].values[k][n % 2] = CONSTANT + draw(99);
+            const davit_wall wall = a.fields[n / 2].walls[k][n % 2] = (davit_wall)draw(5);
+            const int value = CONSTANT + draw(99);
+
+            a.fields[n / 2].values[k][n % 2] = wall == DAVIT_WALL_CONSTANT ? value : 0;
         }
     }
     return a;

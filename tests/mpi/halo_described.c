@@ -78,6 +78,7 @@ static void wrong_description_fails_everywhere(void **unused)
     REFUSED(d.grid.seam_count = 2, wrong, "overlaps one of seam 2");
     REFUSED(d.periodic[1] = true, wrong, "periodic");
     REFUSED(d.fields[1].walls[1][0] = (davit_wall)5, wrong, "field 2 of 2: 5 is no kind of wall");
+    REFUSED(d.fields[1].values[1][0] = 2, wrong, "lower wall of axis 2 has the value 2");
     REFUSED(d.fields[0].stagger[0] = (davit_stagger)4, wrong, "no stagger");
     REFUSED(d.fields[0].axes[0] = d.fields[0].axes[1] = 1, wrong, "twice");
     REFUSED(d.fields[0].component = 1, wrong, "no `vector`");
@@ -125,6 +126,13 @@ static void arrays_must_be_what_was_described(void **unused)
                                                                                   NULL, NULL),
                      DAVIT_ERROR_MISMATCH, NULL);
     assert_ok(davit_halo_destroy(halo));
+
+    /* A rank with no block may pass any arrays. */
+    d.grid.block_count = world_rank() > 0;
+    assert_ok(create(&halo, comm, &d));
+    for (int count = 0; count <= 2; count++)
+        assert_ok(davit_halo_exchange(halo, views, world_rank() > 0 ? 2 : count, NULL, NULL));
+    assert_ok(davit_halo_destroy(halo));
     assert_ok(davit_comm_destroy(comm));
 }
 
@@ -149,6 +157,55 @@ static void each_allocation_of_a_plan_fails_in_turn(void **unused)
     }
     assert_true(nth > 10);
     assert_ok(davit_comm_destroy(comm));
+}
+
+/* The black squares of a board, in turn to each rank. The arrays are stacked, and pitched. */
+static void blocks_that_meet_only_at_corners(void **unused)
+{
+    enum { SIDE = 6, BLACK = SIDE * SIDE / 2 };
+    davit_box blocks[BLACK];
+    int32_t cells[BLACK][3][3] = {0};
+    davit_halo_grid grid = {.size = sizeof grid,
+                            .panels = &(davit_box){{0}, {SIDE, SIDE}},
+                            .blocks = blocks,
+                            .axis_count = 2,
+                            .panel_count = 1};
+    davit_view host, device, rows;
+    davit_halo halo;
+    davit_comm comm;
+    void *data;
+    size_t pitch;
+
+    (void)unused;
+    for (int k = world_rank(); k < BLACK; k += world_size()) {
+        const int y = k / (SIDE / 2);
+        const int x = k % (SIDE / 2) * 2 + y % 2;
+
+        cells[grid.block_count][1][1] = 1 + x + SIDE * y;
+        blocks[grid.block_count++] = (davit_box){{x, y}, {1, 1}};
+    }
+    assert_ok(davit_alloc_pitched(&data, &pitch, sizeof **cells, 3 * (size_t)grid.block_count,
+                                  DAVIT_MEMORY_DEVICE, NULL, NULL));
+    assert_ok(davit_view_init(&rows, data, DAVIT_TYPE_INT32, 3,
+                              (const int64_t[]){(int64_t)pitch / 4, 3, grid.block_count}));
+    assert_ok(davit_view_slice(&device, &rows, 0, 0, 3, 1));
+    assert_ok(davit_view_init(&host, cells, DAVIT_TYPE_INT32, 3, device.extent));
+    assert_ok(davit_copy(&device, &host, NULL));
+    assert_ok(davit_comm_create(&comm, MPI_COMM_WORLD));
+    assert_ok(davit_halo_create_on_grid(&halo, comm, &grid, (const int[]){1, 1},
+                                        &(davit_halo_field){0}, 1, NULL));
+    assert_ok(davit_halo_exchange(halo, &rows, 1, NULL, NULL));
+    assert_ok(davit_copy(&host, &device, NULL));
+    for (int k = 0; k < 9 * grid.block_count; k++) {
+        const int64_t x = blocks[k / 9].first[0] + k % 3 - 1;
+        const int64_t y = blocks[k / 9].first[1] + k / 3 % 3 - 1;
+        const bool held = x >= 0 && x < SIDE && y >= 0 && y < SIDE && (x + y) % 2 == 0;
+
+        assert_int_equal(cells[k / 9][k / 3 % 3][k % 3], held ? 1 + x + SIDE * y : 0);
+    }
+    assert_ok(davit_halo_destroy(halo));
+    assert_ok(davit_comm_destroy(comm));
+    assert_ok(davit_free(data, NULL));
 }
 
 /* Blocks of one cell on a torus, dealt out like cards. Work in proportion to their square would
@@ -197,6 +254,7 @@ int main(void)
         cmocka_unit_test(wrong_description_fails_everywhere),
         cmocka_unit_test(arrays_must_be_what_was_described),
         cmocka_unit_test(each_allocation_of_a_plan_fails_in_turn),
+        cmocka_unit_test(blocks_that_meet_only_at_corners),
         cmocka_unit_test(hundred_thousand_blocks),
     };
 

@@ -87,7 +87,7 @@ typedef struct davit_halo_field {
     int axes[3];
     /* The lower and the upper wall of each axis, in every panel, and their constants. */
     davit_wall walls[3][2];
-    double values[3][2];
+    double values[3][2]; /* of the constant walls, and 0 for the others */
     /* Fields with the same `vector`, unless that is 0, are its components along the grid's axes,
      * from 0. They trade places at a seam that swaps axes, and change sign at one that reverses
      * theirs. */

@@ -240,7 +240,8 @@ static davit_status check_count(const dvt_halo_job *job)
         return davit__fail(
             DAVIT_ERROR_ARGUMENT,
             "the plan has described its fields: leave `shared` and `field_axes` out");
-    if (job->count != halo->field_count && (size_t)job->count != dvt_halo_arrays(job))
+    if (halo->block_count > 0 && job->count != halo->field_count &&
+        (size_t)job->count != dvt_halo_arrays(job))
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            "there are %d arrays, but the plan has %d fields on each of %d blocks",
                            job->count, halo->field_count, halo->block_count);

@@ -287,6 +287,12 @@ static davit_status read_field_axis(davit_halo_field *field, const davit_halo_fi
         const davit_wall wall = field->walls[axis][side] = given->walls[axis][side];
         if ((unsigned)wall > DAVIT_WALL_ODD)
             return davit__fail(DAVIT_ERROR_ARGUMENT, "%d is no kind of wall", (int)wall);
+        if (wall != DAVIT_WALL_CONSTANT && given->values[axis][side] != 0)
+            return davit__fail(DAVIT_ERROR_ARGUMENT,
+                               "the %s wall of axis %d has the value %g, which only "
+                               "DAVIT_WALL_CONSTANT uses: make it that, or its value 0",
+                               side == DVT_LOWER ? "lower" : "upper", axis + 1,
+                               given->values[axis][side]);
         field->values[axis][side] = wall == DAVIT_WALL_CONSTANT ? given->values[axis][side] : 0;
     }
     return DAVIT_SUCCESS;
