@@ -203,6 +203,8 @@ contains
       if (p > held(1)) cycle
       east = x(p, 1)
       north = x(p, 2)
+      owner(p) = rank_of(int(east)/n + 1, int(north)/n + 1)
+      if (owner(p) /= me) cycle   ! the last message had no room for it, which the wait will report
       b = number_of(int(east)/n + 1, int(north)/n + 1)
       i = int(east) - corner(1, b) + 1
       j = int(north) - corner(2, b) + 1
