@@ -82,13 +82,21 @@ static int64_t extent_of(const trial *t, int f, int block, int axis)
            (t->atlas.fields[f].stagger[axis] == DAVIT_STAGGER_BOTH);
 }
 
+/* Ranks differ in this. A graph holds no ordinary array. */
+static davit_memory any_memory(const trial *t)
+{
+    static const davit_memory kinds[] = {DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_PINNED,
+                                         DAVIT_MEMORY_MANAGED, DAVIT_MEMORY_HOST};
+
+    return kinds[(draw(12) + world_rank()) % (t->way == RECORDED ? 3 : 4)];
+}
+
 static void make_arrays(trial *t)
 {
     static const davit_type types[] = {DAVIT_TYPE_DOUBLE, DAVIT_TYPE_FLOAT, DAVIT_TYPE_INT32,
                                        DAVIT_TYPE_COMPLEX_DOUBLE};
     const atlas *a = &t->atlas;
-    const davit_memory memory =
-        t->way == BLOCKING && draw(3) == 0 ? DAVIT_MEMORY_HOST : DAVIT_MEMORY_DEVICE;
+    const bool mixed = draw(2);
     int64_t extent[5] = {1, 1, 1, LEVELS, t->block_count};
     int64_t laid[5];
     int64_t count = 1;
@@ -103,7 +111,7 @@ static void make_arrays(trial *t)
                               DAVIT_TYPE_DOUBLE, 5, extent));
     for (int f = 0; f < a->field_count; f++) {
         type = f == 2 ? type : types[draw(4)]; /* a vector has one */
-        dense[f] = line_in(memory, type, count);
+        dense[f] = line_in(mixed ? any_memory(t) : DAVIT_MEMORY_DEVICE, type, count);
         assert_ok(davit_view_init(&dense[f], dense[f].data, type, 5, laid));
         assert_ok(davit_view_permute(&t->device[f], &dense[f], t->order));
     }
