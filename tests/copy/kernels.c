@@ -6,6 +6,7 @@
 #include "backend/gpu/move.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "core/copy/plan.h"
+#include "core/copy/private.h"
 #include "core/core.h"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
@@ -224,6 +225,63 @@ static void a_batch_is_one_launch(void **state)
     assert_ok(davit_free(memory, NULL));
 }
 
+/* As in halos: a square that is turned, or is one row repeated, changes sign or is added. */
+static void run_effect(davit_type type, davit_type wire, dvt_effect effect, int layout)
+{
+    enum { SIDE = 70, COUNT = SIDE * SIDE };
+    static double values[COUNT];
+    const davit_type types[] = {DAVIT_TYPE_DOUBLE, type, wire};
+    davit_view views[3];
+    dvt_stream *stream;
+    dvt_batch *batch;
+
+    for (int k = 0; k < COUNT; k++)
+        values[k] = k + 1;
+    for (int k = 0; k < 3; k++) {
+        void *data = values;
+
+        if (k > 0)
+            assert_ok(davit_alloc(&data, sizeof values * 2, DAVIT_MEMORY_DEVICE, NULL));
+        assert_ok(davit_view_init(&views[k], data, types[k], 2, (int64_t[]){SIDE, SIDE}));
+        if (k > 0)
+            assert_ok(davit_copy(&views[k], &views[0], NULL));
+    }
+    if (layout == 1)
+        assert_ok(davit_view_permute(&views[2], &views[2], (int[]){1, 0}));
+    if (layout == 2)
+        views[2].stride[1] = 0;
+    assert_ok(davit__stream_find(&stream, NULL, 0));
+    assert_ok(davit__batch_create_with(&batch, &views[1], &views[2], &effect, 1, stream));
+    assert_ok(davit__batch_complete(batch, stream));
+    davit__batch_destroy(batch, stream);
+    assert_ok(davit_copy(&views[0], &views[1], NULL));
+    for (int k = 0; k < COUNT; k++) {
+        const int from = layout == 0 ? k : layout == 1 ? k % SIDE * SIDE + k / SIDE : k % SIDE;
+
+        assert_true(values[k] ==
+                    (effect.adds ? k + 1 : 0) + (effect.negates ? -1 : 1) * (from + 1));
+    }
+    assert_ok(davit_free(views[1].data, NULL));
+    assert_ok(davit_free(views[2].data, NULL));
+}
+
+static void received_pieces_change_sign_and_are_added(void **state)
+{
+    static const davit_type pairs[][2] = {{DAVIT_TYPE_DOUBLE, DAVIT_TYPE_DOUBLE},
+                                          {DAVIT_TYPE_DOUBLE, DAVIT_TYPE_FLOAT},
+                                          {DAVIT_TYPE_FLOAT, DAVIT_TYPE_FLOAT},
+                                          {DAVIT_TYPE_INT16, DAVIT_TYPE_INT16},
+                                          {DAVIT_TYPE_INT64, DAVIT_TYPE_INT64},
+                                          {DAVIT_TYPE_COMPLEX_DOUBLE, DAVIT_TYPE_COMPLEX_DOUBLE}};
+
+    (void)state;
+    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++)
+        for (int way = 0; way < 12; way++)
+            run_effect(pairs[k][0], pairs[k][1], (dvt_effect){.negates = way & 1, .adds = way & 2},
+                       way / 4);
+    assert_true(kinds_run[DVT_JOB_ADD] > 0 && kinds_run[DVT_JOB_NEGATE] > 0);
+}
+
 /* A flag would ring after the first of several launches. */
 static void only_a_copy_of_one_launch_gets_a_bell(void **state)
 {
@@ -291,6 +349,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RANDOM_TESTS,
+        cmocka_unit_test(received_pieces_change_sign_and_are_added),
         cmocka_unit_test(the_cases_reach_every_kind_of_job),
         cmocka_unit_test(multiplying_divides_exactly_up_to_2_to_the_31),
         cmocka_unit_test(only_a_copy_of_one_launch_gets_a_bell),
