@@ -69,10 +69,11 @@ DVT_INLINE const dvt_port *dvt_port_at(const dvt_signals *signals, const dvt_por
     return k < DVT_HELD_PORTS ? &held[k] : &signals->ports[k];
 }
 
-/* The headers go first, so that one fence serves them and the data. */
+/* The headers go first, so that one fence serves them and the data. The last threads write them,
+ * since the first have the data of a short message. */
 DVT_INLINE void dvt_headers_write(const dvt_signals *signals, const dvt_port *held, bool spoilt)
 {
-    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
+    for (int k = DVT_THREADS - 1 - threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
         const dvt_port *port = dvt_port_at(signals, held, k);
         const dvt_envelope header = dvt_port_header(port, signals->number, spoilt);
 
@@ -93,8 +94,8 @@ DVT_INLINE void dvt_ports_raise(const dvt_signals *signals, const dvt_port *held
     }
 }
 
-/* Follows the block's part of the pack. The block that ends last raises the flags, and says so. */
-DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held, bool spoilt)
+/* Follows the block's part of the pack. The block that ends last raises the flags. */
+DVT_INLINE void dvt_flags_raise(const dvt_signals *signals, const dvt_port *held, bool spoilt)
 {
     __shared__ bool last;
 
@@ -109,26 +110,12 @@ DVT_INLINE bool dvt_flags_raise(const dvt_signals *signals, const dvt_port *held
             *signals->failed = 0;
     }
     __syncthreads();
-    if (last && (int)threadIdx.x < signals->port_count) {
-        __threadfence_system();
-        dvt_ports_raise(signals, held, spoilt ? DVT_FLAG_SPOILT : signals->number);
-    }
-    return last;
-}
-
-/* A grid that packs and unpacks may still be reading what it is about to overwrite. */
-DVT_INLINE void dvt_pack_await(const dvt_signals *signals, bool last)
-{
-    if (gridDim.x == 1)
+    if (!last || (threadIdx.x > 0 && (int)threadIdx.x >= signals->port_count))
         return;
-    __syncthreads();
-    if (threadIdx.x == 0 && last) {
-        __threadfence();
+    __threadfence_system();
+    dvt_ports_raise(signals, held, spoilt ? DVT_FLAG_SPOILT : signals->number);
+    if (threadIdx.x == 0 && gridDim.x > 1)
         dvt_flag_raise(&signals->tally->sent, signals->number);
-    }
-    while (threadIdx.x == 0 && !last && dvt_flag_read(&signals->tally->sent) != signals->number) {
-    }
-    __syncthreads();
 }
 
 /* NULL after tens of microseconds. A header that a host wrote is not in the near mailbox, whose
@@ -152,11 +139,14 @@ DVT_INLINE void dvt_fault_raise(const dvt_signals *signals, const dvt_port *port
 }
 
 /* Every block waits for itself, and so learns without a word from the others whether all is well.
- */
-DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held)
+ * If the grid also `sends`, its other blocks may still be reading what this one will overwrite. */
+DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held, bool sends)
 {
     bool good = true;
 
+    if (sends && gridDim.x > 1 && threadIdx.x == DVT_THREADS - 1)
+        while (dvt_flag_read(&signals->tally->sent) != signals->number) {
+        }
     for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
         const dvt_port *port = dvt_port_at(signals, held, k);
         const dvt_envelope *header = NULL;

@@ -209,21 +209,37 @@ KERNEL(2) dvt_migrate(const dvt_migrating job)
         dvt_pass_item(&job, k);
 }
 
-DVT_INLINE void run_brief(const dvt_brief_table *table, const uint64_t *words)
-{
-    const dvt_table_head head = {0, table->entries};
+/* A thread's part in a table of plain moves. */
+typedef struct share {
+    const dvt_job *job; /* NULL if its block has none */
+    dvt_items items;
+} share;
 
-    if (blockIdx.x < table->blocks)
-        run_table(head, words, true);
+DVT_INLINE void share_find(share *own, const dvt_brief_table *table, const uint64_t *words)
+{
+    uint32_t block = blockIdx.x;
+
+    own->job = NULL;
+    if (block >= table->blocks)
+        return;
+    own->job = dvt_job_find(&block, words, table->entries);
+    dvt_items_find(&own->items, own->job, dvt_job_axes(own->job), block, threadIdx.x);
 }
 
-/* All that both halves need is loaded at the start, where the loads wait together. */
+DVT_INLINE void share_move(const share *own)
+{
+    if (own->job && dvt_item_exists(&own->items, 0))
+        dvt_move_plain(own->job, &own->items);
+}
+
+/* What does not depend on earlier kernels comes first, and so runs beside the last of them. */
 DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 {
     __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
     __shared__ dvt_port ports[DVT_HELD_PORTS];
     dvt_signals own = job->signals;
     const dvt_signals *signals = &own;
+    share leaving, arriving;
 
     load_brief(pack, job->pack.words, job->pack.count);
     if (receives && job->fold.count > 0)
@@ -231,6 +247,10 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     else if (receives)
         load_brief(unpack, job->unpack.words, job->unpack.count);
     dvt_ports_hold(ports, signals);
+    __syncthreads();
+    share_find(&leaving, &job->pack, pack);
+    if (receives)
+        share_find(&arriving, &job->unpack, unpack);
     dvt_await_earlier_kernels();
 
     const bool spoilt = signals->sticky && *signals->failed;
@@ -241,22 +261,19 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
         if (blockIdx.x == 0)
             dvt_headers_write(signals, ports, spoilt);
         if (!spoilt)
-            run_brief(&job->pack, pack);
-
-        const bool last = dvt_flags_raise(signals, ports, spoilt);
-        if (receives)
-            dvt_pack_await(signals, last);
+            share_move(&leaving);
+        dvt_flags_raise(signals, ports, spoilt);
     }
     if (!receives)
         return;
 
-    const bool good = dvt_flags_await(signals, ports) && !spoilt;
+    const bool good = dvt_flags_await(signals, ports, job->sends) && !spoilt;
     dvt_let_next_kernel_start();
     if (good) {
         dvt_folding fold = job->fold;
 
         fold.parts = (const char *const *)unpack;
-        run_brief(&job->unpack, unpack);
+        share_move(&arriving);
         dvt_fold_thread(&fold, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
                         (int64_t)gridDim.x * DVT_THREADS);
     }

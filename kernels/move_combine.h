@@ -188,6 +188,18 @@ DVT_INLINE void dvt_fold_reals(const dvt_folding *job, int64_t at, int lanes)
     dvt_store(job->dst + at, x, 16);
 }
 
+/* A solver's dot product waits for this, so it is straight code with its loads in flight together.
+ */
+DVT_INLINE void dvt_fold_double(const dvt_folding *job, int64_t at)
+{
+    double sum = -0.0;
+
+    DVT_UNROLL_BY_4
+    for (int part = 0; part < job->part_count; part++)
+        sum += dvt_as_double(dvt_load(job->parts[part] + at, 8).lo);
+    dvt_store(job->dst + at, dvt_bits_of(dvt_double_bits(sum), 0), 8);
+}
+
 DVT_INLINE void dvt_fold_element(const dvt_folding *job, int64_t at, int size)
 {
     const int wide = dvt_total_type(job->type, job->op);
@@ -216,6 +228,9 @@ DVT_INLINE void dvt_fold_thread(const dvt_folding *job, int64_t thread, int64_t 
             dvt_fold_reals(job, first, 4);
         } else if (reals) {
             dvt_fold_reals(job, first, 2);
+        } else if (job->op == DAVIT_OP_SUM && job->type == DAVIT_TYPE_DOUBLE) {
+            for (int64_t at = first; at < first + 16 && at < bytes; at += 8)
+                dvt_fold_double(job, at);
         } else {
             DVT_KEEP_LOOP
             for (int64_t at = first; at < first + 16 && at < bytes; at += size)

@@ -65,19 +65,29 @@
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 /* A small launch may start while the kernel before it ends. Compilers move loads of restrict
  * arrays ahead of a plain wait, but not ahead of a return that they cannot rule out. */
-static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(void)
+static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(unsigned davit__read)
 {
     long long davit__time;
 
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u64 %0, %%clock64;"
                  : "=l"(davit__time) : : "memory");
-    return davit__time == -1;
+    return davit__time == -1 - (long long)davit__read;
+}
+
+/* Reads a word of each cache line of the parameters, so that their misses come before the wait. */
+template <class T_> DAVIT__MEMBER unsigned davit__touch(const T_ &davit__in)
+{
+    unsigned davit__read = ((const unsigned *)&davit__in)[sizeof davit__in / 4 - 1];
+
+    _Pragma("unroll") for (unsigned k_ = 0; k_ < sizeof davit__in / 4 && k_ < 256; k_ += 16)
+        davit__read ^= ((const unsigned *)&davit__in)[k_];
+    return davit__read;
 }
 #else
-#define davit__await_earlier() false
+#define davit__await_earlier(read) false
 #endif
 #define DAVIT__PROLOGUE(...)                                                                      \
-    if (davit__await_earlier())                                                                   \
+    if (davit__await_earlier(davit__touch(davit__in)))                                            \
         return;                                                                                   \
     constexpr bool davit__walks =                                                                 \
         DAVIT__WALKS(0 DAVIT__ALL(ARRAYS, __VA_ARGS__), 0 DAVIT__ALL(RESULTS, __VA_ARGS__));
