@@ -18,8 +18,8 @@ program cg
     'DAVIT_KERNEL(multiply, over(i, e), out(double, 2, y), in(double, 3, a), in(double, 2, x)) {', &
     '    AT(y, i, e) = AT(a, i, 1, e) * AT(x, 1, e) + AT(a, i, 2, e) * AT(x, 2, e) +', &
     '                  AT(a, i, 3, e) * AT(x, 3, e); }', &
-    'DAVIT_KERNEL(advance, over(i, e), inout(double, 2, u), inout(double, 2, r), in(double, 2, p),', &
-    '             in(double, 2, q), value(double, rr), value(double, pq)) {', &
+    'DAVIT_KERNEL(advance, over(i, e), inout(double, 2, u), inout(double, 2, r),', &
+    '             in(double, 2, p), in(double, 2, q), value(double, rr), value(double, pq)) {', &
     '    AT(u, i, e) += rr / pq * AT(p, i, e);', &
     '    AT(r, i, e) -= rr / pq * AT(q, i, e); }', &
     'DAVIT_KERNEL(turn, over(i, e), inout(double, 2, p), in(double, 2, r), value(double, next),', &

@@ -119,7 +119,9 @@ typedef struct dvt_loop_frame {
     _Atomic(void *) *handle; /* the program's saved variable */
     dvt_loop_site *site;     /* NULL in a loop's first run, which gives its text */
     dvt_loop_text text;
-    bool assignment; /* of arrays, whose range is the shape of the one that is written */
+    davit_stream stream;
+    bool copies_tables; /* the CPU reaches small arrays anyway, but a graph must keep them */
+    bool assignment;    /* of arrays, whose range is the shape of the one that is written */
     davit_range range;
     dvt_loop_origin origin;
     int part_count, count, room;

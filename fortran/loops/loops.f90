@@ -23,13 +23,14 @@ module davit_loops_m
 
   ! The operands have no intent, and are targets: the kernel writes some of them in a later call.
   interface
-    logical(c_bool) function davit_loop_begin(loop, site, version, rank) &
+    logical(c_bool) function davit_loop_begin(loop, site, version, rank, stream) &
         bind(C, name="davit_fortran_loop_begin")
       import
       implicit none (type, external)
       type(davit_loop_call), intent(inout) :: loop
       type(davit_loop_site), intent(inout), target :: site
       integer(c_int), value, intent(in) :: version, rank
+      type(davit_stream), intent(in), optional :: stream
     end function davit_loop_begin
 
     logical(c_bool) function davit_loop_has(loop, name) bind(C, name="davit_fortran_loop_has")
@@ -106,11 +107,10 @@ module davit_loops_m
       type(*), target :: first, last
     end subroutine davit_loop_ends
 
-    subroutine davit_loop_run(loop, stream) bind(C, name="davit_fortran_loop_run")
+    subroutine davit_loop_run(loop) bind(C, name="davit_fortran_loop_run")
       import
       implicit none (type, external)
       type(davit_loop_call), intent(inout) :: loop
-      type(davit_stream), intent(in), optional :: stream
     end subroutine davit_loop_run
   end interface
 

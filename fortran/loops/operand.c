@@ -232,7 +232,7 @@ static void find_likeness(dvt_loop_operand *operand, const dvt_loop_frame *frame
     operand->constant = true;
 }
 
-/* A small array on the host goes with the launch, as a scalar does. The CPU reaches it anyway. */
+/* A small array on the host goes with the launch, as a scalar does. */
 static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame)
 {
     const davit_view *view = &operand->array.view;
@@ -241,7 +241,7 @@ static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame
 
     operand->place = DVT_LOOP_MEMORY;
     if (operand->role == DVT_LOOP_READ && bytes > 0 && bytes <= DVT_LOOP_SMALL_BYTES &&
-        bytes <= sizeof frame->tables - frame->table_bytes && !davit__backend()->synchronous)
+        bytes <= sizeof frame->tables - frame->table_bytes && frame->copies_tables)
         DVT_TRY(find_pageable(&pageable, frame, view->data));
     if (!pageable) {
         find_likeness(operand, frame);

@@ -5,11 +5,12 @@
 #include <string.h>
 
 /* The entries' only declarations are their Fortran interfaces. */
-bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int version, int rank);
+bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int version, int rank,
+                              const davit_stream *stream);
 bool davit_fortran_loop_has(const dvt_loop_call *call, dvt_actual name);
 bool davit_fortran_loop_part(const dvt_loop_call *call, dvt_actual name, dvt_actual file, int line);
 void davit_fortran_loop_text(const dvt_loop_call *call, dvt_actual line);
-void davit_fortran_loop_run(const dvt_loop_call *call, const davit_stream *stream);
+void davit_fortran_loop_run(const dvt_loop_call *call);
 
 static _Atomic(dvt_loop_frame *) spare;
 
@@ -92,7 +93,8 @@ static void set_axis(dvt_loop_frame *frame, int axis, int64_t first, int64_t las
     frame->range.upper[axis] = (int64_t)(lowest + more);
 }
 
-bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int version, int rank)
+bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int version, int rank,
+                              const davit_stream *stream)
 {
     if (version != DVT_LOOP_VERSION)
         dvt_loop_stop(davit__fail(DAVIT_ERROR_UNSUPPORTED,
@@ -102,6 +104,9 @@ bool davit_fortran_loop_begin(dvt_loop_call *call, _Atomic(void *) *site, int ve
         if (call->step[k] < 0 ? call->last[k] > call->first[k] : call->last[k] < call->first[k])
             return false;
     dvt_loop_check(frame_take(&call->frame, site), NULL, NULL);
+    call->frame->stream = DVT_STREAM(stream);
+    call->frame->copies_tables =
+        !davit__backend()->synchronous || davit__stream_would_record(call->frame->stream);
     call->frame->assignment = rank == 0;
     call->frame->range.rank = rank;
     for (int k = 0; k < rank; k++)
@@ -215,8 +220,7 @@ static void explain(const dvt_loop_frame *frame)
     }
 }
 
-static davit_status launch(dvt_loop_frame *frame, const dvt_loop_variant *variant,
-                           davit_stream stream)
+static davit_status launch(dvt_loop_frame *frame, const dvt_loop_variant *variant)
 {
     _Alignas(max_align_t) char given[DAVIT__MAX_PARAMETER_BYTES];
     davit_arg args[DAVIT__MAX_PARAMETERS];
@@ -253,10 +257,10 @@ static davit_status launch(dvt_loop_frame *frame, const dvt_loop_variant *varian
         if (dvt_loop_reduces(operand))
             args[count++] = (davit_arg){view, NULL};
     }
-    return davit_launch(variant->kernel, &frame->range, args, count, stream);
+    return davit_launch(variant->kernel, &frame->range, args, count, frame->stream);
 }
 
-void davit_fortran_loop_run(const dvt_loop_call *call, const davit_stream *stream)
+void davit_fortran_loop_run(const dvt_loop_call *call)
 {
     dvt_loop_frame *frame = call->frame;
     const dvt_loop_variant *variant = NULL;
@@ -268,7 +272,7 @@ void davit_fortran_loop_run(const dvt_loop_call *call, const davit_stream *strea
     davit_status status = dvt_loop_variant_get(&variant, frame);
 
     if (status == DAVIT_SUCCESS)
-        status = launch(frame, variant, DVT_STREAM(stream));
+        status = launch(frame, variant);
     if (status == DAVIT_ERROR_POINTER)
         explain(frame);
     dvt_loop_check(status, frame, NULL);

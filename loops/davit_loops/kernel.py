@@ -1,6 +1,7 @@
 """The body of a nest or a routine, in C."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 from . import arrays, intrinsics, tree, values
 from .arrays import Array
@@ -183,6 +184,7 @@ class Kernel:
         operands = values.operands_of(expr)
         if operands is not None:
             parts = [self.array(operand) for operand in operands]
+            self._require_one_rank(parts, expr)
             return Array(
                 *arrays.common_shape(parts),
                 lambda at: self.values.apply(expr, [part.at(at) for part in parts]),
@@ -200,6 +202,15 @@ class Kernel:
             case Intrinsic(name) if name in intrinsics.FOLDS:
                 return self.folds.translate(expr)
         return arrays.uniform(self.output.let(self.scalar(expr)))
+
+    def _require_one_rank(self, parts: list[Array], expr: Expr) -> None:
+        """Other ranks compile only where an interface gives the operator another meaning."""
+        why = "an operator of your own is applied to arrays of different ranks: call a routine"
+        for one, other in combinations([part.rank for part in parts if part.extents], 2):
+            if one.isdigit() and other.isdigit() and one != other:
+                raise self.output.refuse(f"in {expr}, {why}")
+            if one != other:
+                self.output.add(f'F_REQUIRE(!{one} || !{other} || {one} == {other}, "{why}");')
 
     def section(self, ref: Ref) -> Array:
         access = self.uses.access(ref, self.output.where)
@@ -397,6 +408,7 @@ class Kernel:
         if isinstance(target, Half) or not self._is_array(target):
             raise output.refuse(f"cannot assign to {target} like this: write a loop")
         to, value = self.section(target), self.array(statement.value)
+        self._require_one_rank([to, value], statement.value)
         mask = self.array(statement.mask) if statement.mask else None
         if target.args is None and target.head not in self.uses.locals and value.extents:
             same = " && ".join(f"{n} == {value.extent(k)}" for k, n in enumerate(to.extents))

@@ -83,8 +83,8 @@ class Marked:
         def code(*texts: str) -> list[Code]:
             return [Code(text, self.where) for text in texts]
 
-        begin = f"davit_loop_begin({LOOP}, davit_site, {c_int(VERSION)}, {c_int(rank)})"
         stream = f", {self.clauses.stream}" if self.clauses.stream else ""
+        begin = f"davit_loop_begin({LOOP}, davit_site, {c_int(VERSION)}, {c_int(rank)}{stream})"
         handover = part.handover()
         return [
             *code("block"),
@@ -93,11 +93,10 @@ class Marked:
             *self.operands.declarations([]),
             *part.externals(),
             *before,
-            *code(f"if ({begin}) then"),
+            Code(f"if ({begin}) then", self.marker.where),
             *handover,
             *part.calls(),
-            Code(f"call davit_loop_run({LOOP}{stream})", self.marker.where),
-            *code("end if"),
+            *code(f"call davit_loop_run({LOOP})", "end if"),
             *after,
             *code("end block"),
         ]
@@ -367,7 +366,7 @@ class Assignment(Marked):
 
     def _operand(self, ref: Ref, role: str) -> str:
         head = self.names.entity(self.scope, ref.head)
-        for part in ref.parts[:-1]:
+        for count, part in enumerate(ref.parts[:-1], 1):
             own = head and head.is_polymorphic_array
             classy = own if part is ref.parts[0] else part.name in self.names.polymorphic
             if classy and (part.args is None or any(isinstance(a, Range) for a in part.args)):
@@ -376,6 +375,12 @@ class Assignment(Marked):
                     f"compilers misplace the components of a polymorphic array, as in {ref}: "
                     "put this in a procedure that declares the array with type()",
                 )
+            seen = part.name in self.names.indirect if count > 1 else head and head.rank is not None
+            if not seen:
+                whole = Ref(ref.parts[:count])
+                why = f"{whole} may be a polymorphic array, which compilers misplace: write a loop"
+                check = f"{LOOP}%step(1:0) = shape({whole})"  # compiles only for a scalar
+                self.operands.checks.append(Code(check, self.where, Hint("(?i)shape", why)))
         # A vector subscript or a function would have the host read the arrays.
         subscripts = [arg for part in ref.parts for arg in part.children]
         for subscript in subscripts:

@@ -137,6 +137,9 @@ bool davit__stream_records(const dvt_stream *stream);
 /* The same, on whatever stream. */
 bool davit__call_is_recorded(void);
 
+/* Outside any call: whether one with this stream argument would go into a graph of Davit's. */
+bool davit__stream_would_record(davit_stream handle);
+
 /* A place among the steps of a recording. Zeros are none. */
 typedef struct dvt_cue {
     uint64_t recording;

@@ -68,6 +68,17 @@ static davit_stream current(const dvt_thread *self)
     return handle && dvt_handle_peek(&stream_class, handle) ? handle : NULL;
 }
 
+bool davit__stream_would_record(davit_stream handle)
+{
+    if (!handle)
+        handle = current(&dvt_this_thread);
+
+    const dvt_stream *stream =
+        handle && handle != DAVIT_STREAM_DEFAULT ? dvt_handle_peek(&stream_class, handle) : NULL;
+
+    return stream && stream->graph;
+}
+
 davit_stream davit__stream_given(davit_stream handle)
 {
     const dvt_thread *self = &dvt_this_thread;

@@ -1,5 +1,6 @@
 ! Collective operations. In the v forms, rank r has r + 1 elements.
 program collective
+  use, intrinsic :: iso_fortran_env, only: int8, int64
   use mpi_f08
   use davit_mpi
   use support
@@ -70,8 +71,8 @@ contains
     real(real64) :: host(3, 2), columns(2)
     type(davit_exact_sum) :: mass
     type(davit_location) :: peak
-    logical(1) :: small(2)
-    logical(8) :: large
+    logical(int8) :: small(2)
+    logical(int64) :: large
     logical :: flag
     integer :: offset
 

@@ -64,6 +64,7 @@ REFUSED = {
     "needs an index": "do while (t > 0) !\n end do",
     "right before a `do`": "!\ncall other(t)",
     "has no end": "do i = 1, n !",
+    "of different ranks": "private(tmp)\ndo i = 1, n\n tmp = u(1:3, 1:3)*v(1:3) !\n end do",
     "is a scalar": "t = v(1) !",
     "element by element": "v = sum(u, 1) !",
     "intrinsic cshift": "private(tmp)\ndo i = 1, n\n tmp = cshift(v(1:3), i) !\n end do",
@@ -391,12 +392,14 @@ class Tool(unittest.TestCase):
         self.assertNotIn("davit-loops-", Path("a b.s").read_text())
 
     def test_names_of_other_modules_are_not_mistaken(self):
-        write("o.f90", "module o\nreal :: abs(3)\ncontains\nfunction f(i)\nf = i\nend\nend\n")
+        typed = "type t\nreal x\nend type\nclass(t), pointer :: p(:)\n"
+        write("o.f90", f"module o\n{typed}real abs(3)\ncontains\nfunction f(i)\nf = i\nend\nend\n")
         self.succeeds(TOOL, *FC, "-c", "o.f90")
         for value, note in [
             ("do i = 1, 3\nv(i) = f(i)\nend do", "takes f for an array"),
             ("do i = 1, 3\nv(i) = abs(i)\nend do", "takes abs for the intrinsic"),
             ("v = v(k)", "no vector subscripts"),
+            ("v = p%x", "p may be a polymorphic array"),
         ]:
             write("a.f90", f"use o\nreal :: v(3)\ninteger :: k(3)\n!$davit loop\n{value}\nend\n")
             self.fails(rf"a.f90:[56]: note: .*{note}", TOOL, *FC, "-c", "a.f90", *FLAGS)
@@ -451,7 +454,9 @@ class Tool(unittest.TestCase):
         self.assertEqual(self.succeeds("./a.out", "mirror").split()[0], "2024.0")
         os.environ["DAVIT_PROFILE"] = "on"
         self.addCleanup(os.environ.pop, "DAVIT_PROFILE")
-        self.assertIn("63.0\n", self.succeeds("./a.out", "graph"))
+        for backend in "host", "check":
+            output = self.succeeds("env", f"DAVIT_BACKEND={backend}", "./a.out", "graph")
+            self.assertIn("63.0\n", output)
         self.assertIn("p_line32", self.succeeds("./a.out", "mirror"))
 
     def project(self):
