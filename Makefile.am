@@ -6,10 +6,13 @@ ACLOCAL_AMFLAGS = -I m4
 plugindir = $(libdir)/davit
 pkgconfigdir = $(libdir)/pkgconfig
 
+## Compiles kernels for the CPU while a program runs, unless DAVIT_CC names another.
+KERNEL_CC = $(CC)
+
 include_flags = -I$(top_srcdir)/src/include -I$(top_srcdir)/src -I$(top_srcdir)
 AM_CPPFLAGS = $(include_flags) $(CMOCKA_CFLAGS) -D_GNU_SOURCE \
     -DDAVIT_VERSION_STRING='"$(PACKAGE_VERSION)"' -DDAVIT_PLUGIN_DIR='"$(plugindir)"' \
-    -DDAVIT_DEFAULT_CC='"$(CC)"' \
+    -DDAVIT_DEFAULT_CC='"$(KERNEL_CC)"' \
     -DDAVIT_HAVE_CUDA=$(DAVIT_HAVE_CUDA) -DDAVIT_HAVE_HIP=$(DAVIT_HAVE_HIP)
 AM_CFLAGS = $(DAVIT_CFLAGS)
 AM_FCFLAGS = $(DAVIT_FCFLAGS) $(FC_MODULE_OUT) -Ifortran
@@ -55,7 +58,7 @@ BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES = fortran/include/ISO_Fortran_binding.h
 EXTRA_DIST = build-aux/embed build-aux/plugin.map \
-    build-aux/packages.sh docs fortitude.toml quickstart
+    build-aux/packages.sh CONTRIBUTING.md docs fortitude.toml quickstart
 
 ## The core is an archive first, so that unit tests can reach the symbols that libdavit hides.
 noinst_LTLIBRARIES = libcore.la
@@ -117,6 +120,7 @@ include src/mpi/local.mk
 include src/tools/local.mk
 include fortran/local.mk
 include loops/local.mk
+include packaging/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/core/local.mk

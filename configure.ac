@@ -51,9 +51,14 @@ AC_DEFINE_UNQUOTED([DAVIT_CONFIGURATION],
   ["$CC $prefix $libdir $have_cuda $cuda_archs $have_hip $with_hip_platform $hip_archs"],
   [No source reads this: a change in it makes the core and the kernels rebuild.])
 
+AC_SUBST([enable_shared])
+AC_SUBST([enable_pc_rpath])
 AC_CONFIG_FILES([
   Makefile
   build-aux/library.map
+  packaging/DavitConfig.cmake
+  packaging/DavitConfigVersion.cmake
+  packaging/modulefile
   pkgconfig/davit.pc
   pkgconfig/davit-mpi.pc
   pkgconfig/davit-fortran.pc

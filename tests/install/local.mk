@@ -1,8 +1,10 @@
-## make installcheck: the two tours, built as a user would build them, through pkg-config alone.
+## make installcheck: the tours, built as a user would build them, through pkg-config alone.
 
 EXTRA_DIST += tests/install/adopt tests/install/build tests/install/cmake/CMakeLists.txt \
-    tests/install/headers.sh tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90 \
-    tests/install/tour_loops.f90 tests/compilers/run
+    tests/install/cmake.sh tests/install/fpm/fpm.toml tests/install/headers.sh \
+    tests/install/libraries.sh tests/install/tour.c tests/install/tour.f90 \
+    tests/install/tour_loops.f90 tests/install/tour_queued.f90 tests/install/tour_step.f90 \
+    tests/compilers/aarch64 tests/compilers/run
 
 installcheck-local:
 	@export PKG_CONFIG='$(PKG_CONFIG)' \

@@ -1,28 +1,32 @@
-# A user's CMake project: it finds an installed Davit through pkg-config's imported targets.
+# A user's CMake project, which finds an installed Davit.
 cmake_minimum_required(VERSION 3.13)
 project(davit_user C Fortran)
 
-set(EXAMPLES ${CMAKE_CURRENT_SOURCE_DIR}/../../../examples)
-
-find_package(MPI REQUIRED COMPONENTS Fortran)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(davit REQUIRED IMPORTED_TARGET davit)
-pkg_check_modules(davit_fortran REQUIRED IMPORTED_TARGET davit-fortran)
-pkg_check_modules(davit_mpi_fortran REQUIRED IMPORTED_TARGET davit-mpi-fortran)
-
-pkg_get_variable(CMAKE_Fortran_COMPILER_LAUNCHER davit-fortran loops)
+find_package(Davit 0.1 REQUIRED COMPONENTS mpi_fortran)
 
 add_executable(tour-c ../tour.c)
-target_link_libraries(tour-c PRIVATE PkgConfig::davit)
+target_link_libraries(tour-c PRIVATE Davit::davit)
 
-add_executable(table ${EXAMPLES}/table/table.f90)
-target_link_libraries(table PRIVATE PkgConfig::davit_fortran)
-
-add_executable(tour-fortran ../tour.f90)
-target_link_libraries(tour-fortran PRIVATE PkgConfig::davit_mpi_fortran MPI::MPI_Fortran)
-
-foreach(example heat cg)
-  file(GLOB sources ${EXAMPLES}/${example}/*.f90)
-  add_executable(${example} ${sources})
-  target_link_libraries(${example} PRIVATE PkgConfig::davit_mpi_fortran MPI::MPI_Fortran)
+foreach(tour tour tour_queued tour_step)
+  add_executable(${tour} ../${tour}.f90)
+  target_link_libraries(${tour} PRIVATE Davit::mpi_fortran)
 endforeach()
+
+add_executable(tour_loops ../tour_loops.f90)
+davit_enable_loops(tour_loops)
+
+# A library whose only tie to Davit is its marked loop, and a program over it.
+set(heat ${CMAKE_CURRENT_SOURCE_DIR}/../../../examples/heat)
+file(GLOB sources ${heat}/*.f90)
+list(FILTER sources EXCLUDE REGEX "/diffusion.f90$")
+add_library(diffusion STATIC ${heat}/diffusion.f90)
+add_executable(heat ${sources})
+target_link_libraries(heat PRIVATE diffusion Davit::mpi_fortran)
+davit_enable_loops(diffusion heat)
+
+# pkg-config's imported targets work too.
+find_package(MPI REQUIRED COMPONENTS Fortran)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(davit REQUIRED IMPORTED_TARGET davit-mpi-fortran)
+add_executable(tour-by-pkg-config ../tour.f90)
+target_link_libraries(tour-by-pkg-config PRIVATE PkgConfig::davit MPI::MPI_Fortran)

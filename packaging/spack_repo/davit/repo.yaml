@@ -1,0 +1,3 @@
+repo:
+  namespace: davit
+  api: v2.2
