@@ -46,16 +46,20 @@ stage_options() {
     done
 }
 
-# Enters an empty directory with a copy of the examples, and looks for Davit in its prefix/.
+# Enters an empty directory with a copy of the examples.
 new_user() {
     rm -rf "${work:?}/$1"
     mkdir -p "$work/$1/user"
     cp -r --parents examples tests/install "$work/$1/user"
     cd "$work/$1" || return
-    export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
 }
 
-# adopt pkg-config|cmake DIRECTORY
+load_module() {
+    eval "$(MODULEPATH=$PWD/prefix/share/modulefiles modulecmd bash load davit)"
+    [[ $(command -v davit-info) == "$PWD/prefix/bin/davit-info" ]] || fail "the module did not load"
+}
+
+# adopt tours|pkg-config|cmake|fpm DIRECTORY
 adopt() { mkdir "$2" && (cd "$2" && sh ../user/tests/install/adopt "$1"); }
 
 hide_autotools() {
@@ -77,8 +81,8 @@ check_user_flags() {
     if grep -e -Werror commands; then fail "-Werror is on by default"; fi
 }
 
-# Shared libraries from the tarball, built out of tree; then their prefix is moved.
-stage_tarball() {
+# Shared libraries from the tarball, built beside its sources, which must not change.
+build_tarball() {
     build_main
     make_in "$main" dist
     if comm -23 <(git ls-files | grep -v '^\.' | sort) \
@@ -88,20 +92,33 @@ stage_tarball() {
 
     new_user tarball
     hide_autotools
-    tar -xzf "$main"/davit-*.tar.gz
-    mkdir build
-    (cd build && sh ../davit-*/configure -q --prefix="$work/tarball/prefix" --disable-static \
+    mkdir -p trees/build
+    tar -xzf "$main"/davit-*.tar.gz -C trees
+    touch unpacked
+    (cd trees/build && sh ../davit-*/configure -q --prefix="$work/tarball/prefix" --disable-static \
         "${no_gpu[@]}" CFLAGS='-O0 -DUSERS_C' FCFLAGS='-O0 -fbacktrace' >/dev/null)
-    make -C build -j"$jobs" V=1 >make.log
+    make -C trees/build -j"$jobs" V=1 >make.log
     check_user_flags make.log
-    make_in build install
-    rm -rf build davit-*
-    adopt pkg-config by-hand
-    adopt cmake by-cmake
+    touch built
+}
+
+# Installs that build and hides it. The prefix is used through its modulefile, and then moved.
+stage_tarball() {
+    build_tarball
+    make_in trees/build install
+    mv trees trees.hidden
+    (
+        load_module
+        adopt pkg-config by-hand
+        adopt fpm by-fpm
+    )
 
     mv prefix moved
-    PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig PKG_CONFIG='pkg-config --define-prefix' \
-        adopt pkg-config after-move
+    export PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig PKG_CONFIG='pkg-config --define-prefix'
+    CMAKE_PREFIX_PATH=$PWD/moved adopt cmake by-cmake
+    # shellcheck disable=SC2046 # several flags
+    cc user/tests/install/tour.c $($PKG_CONFIG --cflags --libs davit) -o after-move
+    ./after-move
     moved/bin/davit-info --version
 }
 
@@ -112,19 +129,30 @@ stage_clone() {
     (cd davit && autoreconf -i >/dev/null 2>&1 &&
         ./configure -q --prefix="$work/clone/prefix" --disable-shared "${no_gpu[@]}" \
             "${unoptimized[@]}" >/dev/null)
-    make_in davit
     make_in davit install
     rm -rf davit
-    adopt pkg-config by-hand
+    load_module
+    adopt tours by-hand
     adopt cmake by-cmake
 }
 
-# Runs only a few tests, which read files of the source tree: the other stages have run the rest.
+# What `make distcheck` would add to the stages above, done in the tarball's build to save another.
+# The few tests are those that read files of the source tree.
 stage_distcheck() {
-    build_main
-    DAVIT_TEST_BACKENDS=host DAVIT_TEST_RANKS=2 make_in "$main" distcheck \
-        TESTS='tests/module/code tests/trace/*.sh' \
-        DISTCHECK_CONFIGURE_FLAGS="-q ${one_gpu_each[*]} ${unoptimized[*]}"
+    if [[ -f $work/tarball/built && -d $work/tarball/trees.hidden ]]; then
+        cd "$work/tarball" || return
+        mv trees.hidden trees
+    else
+        build_tarball
+    fi
+    DAVIT_TEST_BACKENDS=host DAVIT_TEST_RANKS=2 make_in trees/build check \
+        TESTS='tests/module/code tests/trace/*.sh'
+    make_in trees/build dist
+    diff <(tar -tzf "$main"/davit-*.tar.gz | sort) <(tar -tzf trees/build/davit-*.tar.gz | sort)
+    rm trees/build/davit-*.tar.gz
+    make_in trees/build distclean >/dev/null
+    if find trees/build ! -type d | grep .; then fail "make distclean left these files"; fi
+    if find trees/davit-* -newer unpacked | grep .; then fail "the build wrote to these sources"; fi
 }
 
 # Each optional part is left out in turn.
