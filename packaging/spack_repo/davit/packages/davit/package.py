@@ -33,7 +33,7 @@ class Davit(AutotoolsPackage, CudaPackage, ROCmPackage):
     depends_on("libtool", type="build")
     depends_on("m4", type="build")
     depends_on("pkgconfig", type="build")
-    depends_on("mpi@3.1:", when="+mpi")
+    depends_on("mpi@3:", when="+mpi")
     depends_on("python@3.10:", type=("build", "run"), when="+loops")
     depends_on("py-fparser@0.2:", type="build", when="+loops")  # davit-loops keeps a copy
     depends_on("cmocka", type="test")
