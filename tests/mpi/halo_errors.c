@@ -48,8 +48,9 @@ static void bad_plan_fails_everywhere(void **unused)
     assert_error(davit_halo_create(is_last() ? NULL : &r.halo, r.comm, 1, (const int[]){1}, &good),
                  DAVIT_ERROR_ARGUMENT, "NULL");
     options.block = (const int64_t[]){is_last() ? 1 : 5};
-    assert_error(davit_halo_create(&r.halo, r.comm, 1, (const int[]){2}, &options),
-                 DAVIT_ERROR_SHAPE, last_rank());
+    if (world_size() > 1) /* a lone rank has all that a deep halo needs */
+        assert_error(davit_halo_create(&r.halo, r.comm, 1, (const int[]){2}, &options),
+                     DAVIT_ERROR_SHAPE, last_rank());
     options = (davit_halo_options){.size = sizeof options,
                                    .neighbours = (const int[]){r.left, is_last() ? 999 : r.right}};
     assert_error(davit_halo_create(&r.halo, r.comm, 1, (const int[]){1}, &options),

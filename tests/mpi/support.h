@@ -64,6 +64,7 @@ static inline int run_under_mpi(const struct CMUnitTest *tests, size_t count)
     MPI_Initialized(&started);
     if (!started)
         MPI_Init(NULL, NULL);
+    cmocka_set_test_filter(getenv("CMOCKA_TEST_FILTER")); /* as cmocka 1.1.7 does by itself */
     for (size_t k = 0; k < count; k++) {
         if (_cmocka_run_group_tests(tests[k].name, &tests[k], 1, k == 0 ? select_device : NULL,
                                     k + 1 == count ? finalize_and_balance : NULL) != 0)

@@ -228,7 +228,8 @@ static void sweep_run(davit_comm comm)
     for (int step = 0; step < STEPS; step++)
         moved[step] = turn(plan, &targets[step].view, &source.view, DAVIT_FLOW_FORWARD, step > 1,
                            NULL) == DAVIT_SUCCESS;
-    assert_ok(davit_transpose_destroy(plan));
+    /* It may wait for the stream, and so meet the failure. It frees the plan all the same. */
+    moved[STEPS - 1] &= davit_transpose_destroy(plan) == DAVIT_SUCCESS;
 }
 
 static bool sweep_check(void)

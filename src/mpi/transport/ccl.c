@@ -12,8 +12,9 @@
 
 typedef struct ccl_comm {
     dvt_ccl_library library;
-    pthread_mutex_t lock; /* of `native`, and of the channels' counts */
+    pthread_mutex_t lock; /* of `native`, `channels` and their counts */
     void *native;         /* NULL after an abort */
+    struct ccl_channel *channels;
     int device;
     davit_stream aside; /* carries what the caller's stream does not wait for at once */
 } ccl_comm;
@@ -29,6 +30,7 @@ typedef struct farewell {
 
 typedef struct ccl_channel {
     dvt_channel base;
+    struct ccl_channel *older; /* of the communicator's that are open */
     head *device[DVT_WAYS]; /* the data follows */
     head *host;             /* one a way */
     uint64_t carried;
@@ -50,11 +52,22 @@ static ccl_comm *state_of(const dvt_channel *channel)
 
 /* The communicator. */
 
-/* Unlike destroying, aborting waits for no other rank. */
+static void cut(ccl_channel *channel)
+{
+    channel->cut = true;
+    dvt_flag_set(channel->base.in->flag,
+                 channel->heard.flag ? channel->heard.flag : DVT_FLAG_CLOSED);
+}
+
+/* Unlike destroying, aborting waits for no other rank. It does wait for the device, so the kernels
+ * that wait behind its messages are released first. */
 static void abort_native(ccl_comm *state)
 {
-    if (state->native)
-        state->library.abort(state->native);
+    if (!state->native)
+        return;
+    for (ccl_channel *channel = state->channels; channel; channel = channel->older)
+        cut(channel);
+    state->library.abort(state->native);
     state->native = NULL;
 }
 
@@ -137,19 +150,18 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
         }
     }
     base->reachable = true;
+
+    ccl_comm *state = state_of(base);
+    pthread_mutex_lock(&state->lock);
+    channel->older = state->channels;
+    state->channels = channel;
+    pthread_mutex_unlock(&state->lock);
     return DAVIT_SUCCESS;
 }
 
 static davit_status find_aside(dvt_stream **aside, const dvt_channel *channel)
 {
     return davit__stream_find(aside, state_of(channel)->aside, channel->device);
-}
-
-static void cut(ccl_channel *channel)
-{
-    channel->cut = true;
-    dvt_flag_set(channel->base.in->flag,
-                 channel->heard.flag ? channel->heard.flag : DVT_FLAG_CLOSED);
 }
 
 static davit_status add_to_group(ccl_channel *channel, void *stream)
@@ -289,8 +301,16 @@ static davit_status progress(bool *busy, dvt_channel *base)
 static void release(dvt_channel *base)
 {
     const ccl_channel *channel = (ccl_channel *)base;
+    ccl_comm *state = state_of(base);
     dvt_stream *aside = NULL;
 
+    pthread_mutex_lock(&state->lock);
+    for (ccl_channel **place = &state->channels; *place; place = &(*place)->older)
+        if (*place == channel) {
+            *place = channel->older;
+            break;
+        }
+    pthread_mutex_unlock(&state->lock);
     davit__quiet_begin();
     find_aside(&aside, base);
     davit__quiet_end();
