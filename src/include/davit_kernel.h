@@ -16,7 +16,20 @@
  *   abs, sign, mod, modulo, nint   as in Fortran, for any real or integer types; abs for complex
  *   min, max                       the same, of 2 to 32 arguments; they pass over a NaN
  *   davit_min(a, b), davit_max     of any two real or integer types; they keep a NaN
+ *   creal, cimag, conj, cabs, cexp of complex numbers, which also have + - * / == !=
+ *   printf, memcpy, memset         as in C
  *   DAVIT_ON_GPU                   1 or 0, for #if
+ *
+ * nint gives a davit_index, and min and max may give either of -0 and +0. A math function works
+ * in float if every argument is one, and else in double. An integer power of a float is a float.
+ *
+ * A source may have constants and tables at file scope. It may include math.h, float.h,
+ * limits.h, stdint.h, inttypes.h, stdbool.h, stddef.h, stdio.h, stdlib.h, string.h, tgmath.h and
+ * complex.h, which add nothing to the dialect.
+ *
+ * A source's own sign, max, y0 or norm hides the dialect's or the vendor's, as in Fortran, if it
+ * is written out at file scope after this header. Messages then call it sign_davit_own. A local
+ * variable may have any of these names, but cannot call the function that it hides.
  */
 #ifndef DAVIT_KERNEL_H
 #define DAVIT_KERNEL_H
@@ -48,6 +61,10 @@
  * An array may declare its lower bounds, as a Fortran dummy does: in(double, 2, u, lbounds(0, j0)).
  * Each is a signed integer, of constants and the kernel's value parameters. Without them, it has
  * those that the launch gives it.
+ *
+ * An array has a rank of 1 to 15, and an unsigned type takes the signed integers of its size.
+ * The parameters must fit in 4,096 bytes: 96, plus 8 + 24 * rank for each array, plus 8 and its
+ * size for each scalar.
  */
 #define DAVIT_KERNEL(name, ...) DAVIT__KERNEL(name, __VA_ARGS__)
 
@@ -59,7 +76,8 @@
 #define DAVIT_SIZE(array, dim) (+DAVIT__AXIS(array, dim).extent)
 #define DAVIT_UBOUND(array, dim) (DAVIT_LBOUND(array, dim) + DAVIT_SIZE(array, dim) - 1)
 
-/* Contribute `x` to a result. A NaN stays in all three. */
+/* Contribute `x` to a result. A NaN stays in all three. An empty range gives 0, the type's largest
+ * value and its smallest, which are infinities for reals. */
 #define DAVIT_SUM(name, x) DAVIT__ACCUMULATE(DAVIT__ADD, *DAVIT__JOIN(name, _davit_sum), x)
 #define DAVIT_MINVAL(name, x) DAVIT__ACCUMULATE(davit_min, *DAVIT__JOIN(name, _davit_minval), x)
 #define DAVIT_MAXVAL(name, x) DAVIT__ACCUMULATE(davit_max, *DAVIT__JOIN(name, _davit_maxval), x)

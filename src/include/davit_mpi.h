@@ -27,6 +27,13 @@
  *   DAVIT_ERROR_STATE until it is destroyed.
  * - End the requests, and destroy the plans and then the communicators, before MPI_Finalize.
  *   davit_finalize() may come before or after it.
+ * - Ranks may destroy their plans in any order. A plan's buffers go once its neighbours have
+ *   destroyed it too, for which the call waits up to a second.
+ * - DAVIT_STAGING_LIMIT counts pinned bytes in use, and the pool's slabs come in larger steps.
+ *   Buffers leave room under it for the chunks of a copy: 1.25 times DAVIT_COPY_CHUNK times
+ *   DAVIT_COPY_CHUNKS, or half of the limit if that is less.
+ * - If a rank's Fortran arguments cannot be read, the others are told the cause, but with
+ *   DAVIT_ERROR_ARGUMENT as that rank's status.
  */
 #ifndef DAVIT_MPI_H
 #define DAVIT_MPI_H

@@ -16,7 +16,14 @@
  * DAVIT_ERROR_MISMATCH if calls, counts, types, roots or operations differ; DAVIT_ERROR_TYPE or
  * DAVIT_ERROR_SHAPE if `dst` does not fit `src`; DAVIT_ERROR_BOUNDS for a block outside its view;
  * others as davit_copy(). If memory or a device fails later, that rank gets the error, and so does
- * every rank whose result depends on it, perhaps as DAVIT_ERROR_REMOTE. */
+ * every rank whose result depends on it, perhaps as DAVIT_ERROR_REMOTE.
+ *
+ * The counts of a v form are compared by a 64-bit checksum, which always finds one wrong count.
+ * A rank that gets DAVIT_SUCCESS has the right result.
+ *
+ * The first call that uses the ranks' transports sets them up on the current device, and their
+ * buffers stay until the communicator is destroyed. A view on another device goes through a
+ * copy, and so does one in which a rank's block is not a section of its own. */
 #ifndef DAVIT_COLLECTIVE_H
 #define DAVIT_COLLECTIVE_H
 
@@ -45,6 +52,14 @@ davit_status davit_allreduce(const davit_view *dst, const davit_view *src, davit
  * on return. End the request with davit_wait() or its like, which write `dst` and report the
  * errors; the memory of `dst` and the stream must last until then. It moves on in any MPI
  * call, as MPI_Iallreduce does.
+ *
+ * It is two of MPI's non-blocking collectives, and the data sets out before the check of the
+ * arguments is complete. If the counts differ or a rank has failed, all get the error and no
+ * `dst` changes. Above 1 KiB, MPI then meets messages of the wrong length, and may print a
+ * warning and keep the call's copy until the program ends. That copy has a datatype with a gap,
+ * which keeps Open MPI from writing beyond it. The communicator keeps one copy of up to 64 MiB
+ * for the next call. Open MPI visits every open collective whenever it advances one, so
+ * thousands in flight cost more each if one rank starts them early.
  * Errors: if there can be no request, the call waits to tell the other ranks, and then fails. */
 davit_status davit_iallreduce(const davit_view *dst, const davit_view *src, davit_op op,
                               davit_comm comm, davit_request *request, davit_stream stream);

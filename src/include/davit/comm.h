@@ -21,7 +21,7 @@ typedef enum davit_transport {
     DAVIT_TRANSPORT_CCL = 5     /* NCCL or RCCL, on the stream */
 } davit_transport;
 
-/* The way to one rank. */
+/* The transport to one rank. */
 typedef struct davit_transport_info {
     size_t size;
     const char *reason; /* why it is this one; the text is Davit's, and never NULL */
@@ -41,7 +41,7 @@ typedef struct davit_comm_options {
     char reserved[7];
 } davit_comm_options;
 
-/* Which way data moves through a gather-scatter plan. A transpose takes the first two. */
+/* The direction of a gather-scatter's exchange. A transpose takes the first two. */
 typedef enum davit_flow {
     DAVIT_FLOW_FORWARD = 0, /* ghost = ghost op owner */
     DAVIT_FLOW_REVERSE = 1, /* owner = owner op all of its ghosts */
@@ -54,6 +54,12 @@ const char *davit_transport_name(davit_transport transport);
 /* Collective. Gives the ranks of each node its devices in turn: the device becomes the process's
  * default and the calling thread's current one. All ranks of the job count, also those outside
  * `mpi_comm`: a rank's place on its node then comes from the launcher.
+ *
+ * Davit reads OMPI_COMM_WORLD_LOCAL_RANK, MV2_COMM_WORLD_LOCAL_RANK, MVP_COMM_WORLD_LOCAL_RANK,
+ * FLUX_TASK_LOCAL_ID, MPI_LOCALRANKID, JSM_NAMESPACE_LOCAL_RANK, PALS_LOCAL_RANKID or
+ * SLURM_LOCALID. It takes the first launcher whose rank and job size are those of
+ * MPI_COMM_WORLD, so variables that an outer one left behind do no harm. PALS is checked by its
+ * rank alone.
  * Errors: DAVIT_ERROR_UNSUPPORTED for an intercommunicator, or if there are several devices and
  * neither `mpi_comm` nor the launcher tells the place. */
 davit_status davit_mpi_select_device(MPI_Comm mpi_comm);
@@ -76,6 +82,10 @@ davit_status davit_comm_create_with(davit_comm *comm, MPI_Comm mpi_comm,
 davit_status davit_comm_query(davit_transport_info *info, davit_comm comm, int rank);
 
 /* Collective. Releases the communicator, and drops the messages that nobody has received.
+ *
+ * After a deadlock it needs no other rank, and it releases the communicator even if it is the
+ * call that reports the deadlock. A rank that never calls it answers the others from within
+ * MPI_Finalize, until they have come as far.
  * Errors: DAVIT_ERROR_STATE while a plan or a request of the communicator is alive on any rank,
  * and the communicator then stays. */
 davit_status davit_comm_destroy(davit_comm comm);

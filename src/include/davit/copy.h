@@ -1,6 +1,9 @@
 /* Copies, fills, indexed copies and reductions. Part of davit.h.
  *
- * With a stream, a call that involves pageable memory may wait for the stream's earlier work. */
+ * With a stream, a call that involves pageable memory may wait for the stream's earlier work.
+ *
+ * The stream may belong to any device. Work that has to run on another one runs on that device's
+ * default stream, ordered within the caller's by events. */
 #ifndef DAVIT_COPY_H
 #define DAVIT_COPY_H
 
@@ -16,7 +19,7 @@ extern "C" {
 typedef enum davit_op {
     DAVIT_OP_SUM = 0,
     DAVIT_OP_PRODUCT = 1,
-    DAVIT_OP_MIN = 2,
+    DAVIT_OP_MIN = 2, /* in a reduction, -0 counts as less than +0 */
     DAVIT_OP_MAX = 3,
     DAVIT_OP_MAX_ABS = 4, /* the largest magnitude */
     DAVIT_OP_REPLACE = 5, /* the new value */
@@ -31,12 +34,21 @@ typedef enum davit_op {
 /* Fortran's dst = src, wherever the two live. Shapes must agree once extents of 1 are dropped, or
  * one side has rank 1 and the same count. Numbers are converted, and overlapping sides give the
  * assignment's result. The elements of `dst` must not overlap each other.
+ *
+ * The elements of `src` may repeat, as with a stride of 0. Bytes between elements are never
+ * written, and no alignment is needed. Every back end converts to the same bits:
+ * - A real that becomes an integer truncates and saturates, and a NaN gives 0. Integers wrap.
+ * - A number that becomes a real rounds to nearest, once. A NaN that changes precision becomes
+ *   quiet, and keeps its sign and the top of its payload.
+ * - A complex number gives its real part, and a number that becomes complex gets an imaginary 0.
+ * - An opaque element copies only to one of its own size.
  * Errors: DAVIT_ERROR_SHAPE, DAVIT_ERROR_TYPE, DAVIT_ERROR_BOUNDS, DAVIT_ERROR_POINTER,
  * DAVIT_ERROR_OVERFLOW. */
 davit_status davit_copy(const davit_view *dst, const davit_view *src, davit_stream stream);
 
 /* dst = scale * src, for numbers. The product is taken in double precision and then converted;
- * between integer types a whole scale multiplies exactly, and wraps.
+ * between integer types a whole scale below 9e18 multiplies exactly, and wraps. A scale of 1 is a
+ * plain copy.
  * Errors: as davit_copy(). */
 davit_status davit_copy_scaled(const davit_view *dst, const davit_view *src, double scale,
                                davit_stream stream);
@@ -71,6 +83,9 @@ davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_st
  * An entry whose index is out of range is skipped, and the others are done. A call with no stream
  * then returns DAVIT_ERROR_BOUNDS; of a queued call, the next wait for it does. `src` and `index`
  * may overlap `dst`, and are read first.
+ *
+ * The work runs where the indexed array lives. A view goes through a temporary if it is out of
+ * reach there, needs converting or aligning, overlaps `dst`, or has no single stride.
  * Errors: as davit_copy(). */
 davit_status davit_gather(const davit_view *dst, const davit_view *src, const davit_view *index,
                           int64_t base, davit_op op, davit_stream stream);
@@ -103,6 +118,9 @@ davit_status davit_reduce_location(const davit_view *result, const davit_view *s
 /* davit_reduce() of each line of `src` along `axis`, by any op that gives a number or a logical.
  * `result` has the shape of the other axes, as in davit_copy(), and may overlap `src`. The order of
  * a line's terms depends on its length alone, so every layout and back end gives the same number.
+ *
+ * A line of up to 256 terms is combined from first to last. The call borrows 8 bytes for each
+ * result, or 16 if it is complex, and as much for every 32 terms of a longer line.
  * Errors: as davit_copy(). */
 davit_status davit_reduce_along(const davit_view *result, const davit_view *src, int axis,
                                 davit_op op, davit_stream stream);

@@ -9,7 +9,12 @@ extern "C" {
 #endif
 
 /* Devices are numbered from 0, after the vendor's visible-device variables have applied.
- * A number out of range is DAVIT_ERROR_DEVICE in every call. */
+ * A number out of range is DAVIT_ERROR_DEVICE in every call. Davit uses at most 64 devices. On the
+ * hip back end, HIP_VISIBLE_DEVICES takes the place of CUDA_VISIBLE_DEVICES where both are set.
+ *
+ * Starting the library, davit_device_query() and davit_peer_query() create no context, but
+ * davit_device_query_memory() does. Contexts are the vendor's primary ones, and stay after
+ * davit_finalize(). Only selecting a device changes the vendor's current device. */
 
 /* What a device is. A figure that the back end does not know is 0. */
 typedef struct davit_device_info {

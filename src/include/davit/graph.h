@@ -5,7 +5,23 @@
  * recording goes on without it: a call on pageable memory or on another device, a wait for the
  * stream, a resize, or the free of an array from before the recording.
  *
- * Another stream joins the recording by waiting for an event that was recorded in it. */
+ * Another stream joins the recording by waiting for an event that was recorded in it.
+ *
+ * An event in a graph is one of these:
+ * - Recorded and waited for in the graph. It only orders the graph's streams, at no cost. A wait
+ *   from outside is an error until the event is recorded again.
+ * - Recorded in the graph and not waited for there, or made with timing. Each launch records it,
+ *   for the host and for other streams.
+ * - Waited for in the graph and recorded outside. Each launch waits for its latest record.
+ *
+ * The last two are queued from the host, as callbacks are. That orders them against all of the
+ * graph's streams, so they are cheapest at its ends.
+ *
+ * Work on pinned arrays alone runs on the device, so a sum may round differently from the
+ * unrecorded call's. An allocation for the host is recorded only if it names the stream, and a
+ * clone copies at each launch. No two calls of a graph share scratch memory. In the caller's own
+ * capture, scratch memory lasts as long as that graph and its instances, at most until
+ * davit_finalize(), and returns to the pool in a later davit_device_sync() or captured call. */
 #ifndef DAVIT_GRAPH_H
 #define DAVIT_GRAPH_H
 

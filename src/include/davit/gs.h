@@ -59,6 +59,12 @@ davit_status davit_gs_create_lists(davit_gs *gs, davit_comm comm, int64_t entrie
  *
  * A field's leading axes hold the entries, in element order, and any others are components; see
  * components_first. The fields may differ from call to call.
+ *
+ * Only DAVIT_OP_REPLACE takes opaque elements. Integers wrap, and a NaN wins a minimum or a
+ * maximum. Fields in device or managed memory are combined on the device, and others on the CPU.
+ * A flow's tables go to the device when it is first used. After that, nothing is allocated or
+ * planned for fields that are used in place, even if they are other arrays. Misaligned numbers
+ * go through a copy.
  * Errors: DAVIT_ERROR_ARGUMENT for fields that overlap; DAVIT_ERROR_SHAPE for a field that does not
  * fit the plan; DAVIT_ERROR_TYPE for one that the op cannot combine; DAVIT_ERROR_MISMATCH if a
  * neighbour's flow, op, types or components differ; DAVIT_ERROR_DEVICE; DAVIT_ERROR_STATE while a

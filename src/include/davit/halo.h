@@ -131,6 +131,9 @@ typedef struct davit_halo_grid {
  * order: the arrays of the rank's first block, then those of its second, and so on; or one array a
  * field, whose last axis counts the blocks. It takes no `shared` or `field_axes`. Of the options,
  * only upper_width, faces_only and as_float apply. A width is at most 256.
+ *
+ * A block with no cells gets no ghosts. A wall's value is converted to the field's type, and
+ * must be 0 unless the wall is constant.
  * Errors: DAVIT_ERROR_ARGUMENT for a wrong description; DAVIT_ERROR_MISMATCH if ranks disagree
  * about it, or blocks overlap; DAVIT_ERROR_OVERFLOW for more than 2^24 blocks, panels or seams, or
  * indices beyond 2^40. */
@@ -141,6 +144,11 @@ davit_status davit_halo_create_on_grid(davit_halo *halo, davit_comm comm,
 
 /* Collective over neighbours. Fills the ghosts of `count` fields, in one message a neighbour.
  * The fields may differ from call to call.
+ *
+ * Without `shared`, these look like staggered fields and are refused: in a plan without a
+ * `block`, a block that is one cell off one of the plan's last 32, unless either has 2 cells or
+ * fewer; in a plan with one, a field that has just one plane more than the block and its ghosts,
+ * or than the shortest field.
  * Errors: DAVIT_ERROR_SHAPE for a field that does not fit the plan, or whose block is not that of
  * the others or, without `shared`, one cell off an earlier exchange's; DAVIT_ERROR_ARGUMENT for
  * fields that overlap; DAVIT_ERROR_MISMATCH if a neighbour's faces or types differ;
@@ -161,6 +169,9 @@ davit_status davit_halo_start(davit_halo halo, const davit_view *fields, int cou
 /* Collective over neighbours. The reverse of davit_halo_exchange(), and its adjoint: adds each
  * ghost to the point that would fill it, with the same sign. The ghosts keep their values. The
  * order of the additions is the same in every run.
+ *
+ * That order does not depend on where the blocks' ranks are. On a grid, ghosts that would get a
+ * constant or be left alone add nothing.
  * Errors: as davit_halo_exchange(), and DAVIT_ERROR_TYPE for an opaque field. After an error the
  * points that ghosts mirror are undefined. */
 davit_status davit_halo_accumulate(davit_halo halo, const davit_view *fields, int count,

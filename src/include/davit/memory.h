@@ -96,6 +96,19 @@ davit_status davit_free(void *pointer, davit_stream stream);
  * queued copies then touch it after they return. Call davit_unpin() before the memory goes. If
  * it is unmapped instead, Davit unpins it at the next use of its address; to notice that, it locks
  * pages as mlock() does. Zero bytes pin nothing.
+ *
+ * That costs a system call in each call that is given the array. Once half of `ulimit -l` is
+ * used, only the last page is locked. If the array goes without davit_unpin():
+ * - Where its memory stays mapped, as on the stack or within the heap, copies are right, but a
+ *   new array there counts as pinned.
+ * - The lock keeps an allocator from discarding the pages with madvise(). If only the last page
+ *   is locked, a GPU goes on using the old pages: raise `ulimit -l`.
+ * - Queued work on a GPU uses the old pages. The check back end stops it if they were unmapped.
+ *
+ * A copy of an array that is only partly pinned first waits for the devices. Where kernels reach
+ * pinned memory at another address than the host does, it still counts as pageable. Other code
+ * that registers memory with the vendor must register whole arrays: a registered part counts as
+ * an allocation of that size, so a copy of the whole is DAVIT_ERROR_BOUNDS.
  * Errors: DAVIT_ERROR_POINTER if any of it is pinned already or is from davit_alloc();
  * DAVIT_ERROR_SYSTEM if no page can be locked, or after mlockall(MCL_FUTURE); DAVIT_ERROR_OVERFLOW.
  */
@@ -118,7 +131,11 @@ davit_status davit_memory_report(char *text, size_t size);
 davit_status davit_pointer_query(davit_pointer_info *info, const void *pointer);
 
 /* Statistics of the pool for that kind of memory: the current device's for device and managed
- * memory, and else the process's. Set `info->size` first. */
+ * memory, and else the process's. Set `info->size` first.
+ *
+ * A pool that holds a sixteenth more than its peak use may wait for queued frees before it grows.
+ * The vendor may wait for the device when a pool takes or returns a slab. Meanwhile the pool
+ * serves other threads from what it has. */
 davit_status davit_pool_query(davit_pool_info *info, davit_memory memory);
 
 /* Waits for the queued frees of the pool that davit_pool_query() describes, then returns its
@@ -128,6 +145,9 @@ davit_status davit_pool_trim(davit_memory memory, size_t keep_bytes);
 
 /* Names `pointer`, which lies in device memory from davit_alloc(). The memory under it stays with
  * the pool, even after davit_free(), until davit_ipc_release() is called once for each export.
+ *
+ * An export maps the whole slab. It does not keep the allocation, whose bytes the pool may hand
+ * out again after davit_free().
  * Errors: DAVIT_ERROR_POINTER; DAVIT_ERROR_UNSUPPORTED on the host back end. */
 davit_status davit_ipc_export(davit_ipc_handle *handle, const void *pointer);
 

@@ -2,7 +2,40 @@
  *
  * A send that fails still takes its place among the messages, if its rank and tag are valid: the
  * receive that matches it gets DAVIT_ERROR_REMOTE. A receive that is refused for its arguments, or
- * that cannot be posted, takes no message. */
+ * that cannot be posted, takes no message.
+ *
+ * If a send or a posted receive fails later, part of the message may be in the receiver's view.
+ * A sender never hears of its receiver's errors. A receiver that lacks the memory to set other
+ * messages aside gets DAVIT_ERROR_OUT_OF_MEMORY, and its message stays. Later messages keep
+ * their order in every case.
+ *
+ * A receive ends after its stream's earlier work, even if the message is empty or dropped.
+ * Without a stream, that is the default stream of the device that was current at the start.
+ *
+ * A rank that reaches davit_finalize() or MPI_Finalize with a communicator alive has ended. It
+ * stays in that call until its buffered sends are received or their receivers have ended, and
+ * until no rank maps its memory. A rank unmaps when it completes a message or ends, so it must
+ * not wait for the ended one in a plain MPI call. After davit_finalize(), a rank answers only
+ * within Davit's waits and in MPI_Finalize.
+ *
+ * - What an ended rank has sent still arrives, also from a request that it never waited for.
+ * - A receive for which it has sent nothing is DAVIT_ERROR_REMOTE. One from MPI_ANY_SOURCE fails
+ *   as a deadlock does, when no rank is left to send.
+ * - It drops what is sent to it. A send that still waits then is DAVIT_ERROR_REMOTE, and so are
+ *   later ones. One that was eager or buffered has returned with success.
+ *
+ * Over ipc, a receiver maps a slab of the sender's pool when it first takes a message from it.
+ * Until then a davit_isend() from that slab is staged, and so is a davit_send() whose receiver
+ * is not waiting. If the mapping fails, the message is staged, and so is the pair from then on
+ * unless memory was lacking. Managed memory, and device memory that is not from davit_alloc(), is
+ * first packed into a buffer.
+ *
+ * - For each communicator, a rank keeps 56 slabs exported and 256 such messages in flight.
+ *   Beyond that, the slab that was used longest ago is taken back, or the message is staged. On
+ *   a node of more than about 750 ranks, all messages are staged.
+ * - A freed slab returns to the vendor after the sender, the receiver and the sender again have
+ *   each completed a message on that communicator. The receiver's counts only if its streams are
+ *   idle, since on AMD closing a mapping waits for all of them. */
 #ifndef DAVIT_MESSAGE_H
 #define DAVIT_MESSAGE_H
 
@@ -25,7 +58,11 @@ typedef struct davit_message_info {
 } davit_message_info;
 
 /* Sends the elements of `data`, in element order, to rank `dest` or MPI_PROC_NULL. On return the
- * data has been consumed; a message that nobody claims promptly is buffered. */
+ * data has been consumed; a message that nobody claims promptly is buffered.
+ *
+ * A receiver claims a message once its stream is idle. The send waits beyond DAVIT_SEND_PATIENCE
+ * while the receiver is taking the data, and while earlier buffered sends pile up, which holds a
+ * fast sender near its receiver's pace. */
 davit_status davit_send(const davit_view *data, int dest, int tag, davit_comm comm,
                         davit_stream stream);
 

@@ -23,6 +23,12 @@ typedef struct davit_migration_options {
 /* Collective. Plans, on the current device, the migration of particles to the `neighbour_count`
  * ranks in `ranks`. They may repeat, and may hold this rank or MPI_PROC_NULL. Two ranks are
  * neighbours if either names the other. Release the plan with davit_migration_destroy().
+ *
+ * Without a room, an exchange sends each neighbour three messages, and keeps a copy of the
+ * leavers and of the arrivals on the device. With one, it sends two, and keeps `room` particles
+ * for each neighbour in both directions, and 8 bytes for each place of the arrays. Sorting takes
+ * up to 17 MB more, the transport has buffers of its own, and each recorded exchange has its own
+ * copy of the plan's.
  * Errors: DAVIT_ERROR_MISMATCH if ranks disagree about options. */
 davit_status davit_migration_create(davit_migration *migration, davit_comm comm,
                                     int neighbour_count, const int *ranks,
@@ -43,7 +49,12 @@ davit_status davit_migration_create(davit_migration *migration, davit_comm comm,
  * DAVIT_ERROR_ARGUMENT for a destination that is no neighbour; DAVIT_ERROR_BOUNDS for a bad count;
  * DAVIT_ERROR_SHAPE; DAVIT_ERROR_TYPE; DAVIT_ERROR_POINTER; DAVIT_ERROR_DEVICE;
  * DAVIT_ERROR_MISMATCH if a neighbour's fields differ; DAVIT_ERROR_REMOTE; DAVIT_ERROR_STATE while
- * arrivals are held, or if a plan without a room is recorded. */
+ * arrivals are held, or if a plan without a room is recorded.
+ *
+ * A particle whose destination is no neighbour stays, the others move, and the neighbours
+ * succeed. A rank with a bad array or count, or too little memory, keeps its particles, and its
+ * neighbours keep those for it and get DAVIT_ERROR_REMOTE. A rank that hears of a failure may
+ * refuse its other neighbours' particles too, which then get the same. */
 davit_status davit_migration_exchange(davit_migration migration, const davit_view *count,
                                       const davit_view *destinations, const davit_view *fields,
                                       int field_count, davit_stream stream);

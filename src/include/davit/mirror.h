@@ -1,4 +1,4 @@
-/* Mirrors: device twins of host arrays. Part of davit.h. */
+/* Mirrors: host arrays with a copy on the device, which is called the twin. Part of davit.h. */
 #ifndef DAVIT_MIRROR_H
 #define DAVIT_MIRROR_H
 

@@ -60,6 +60,12 @@ typedef struct davit_symbol_info {
  * loads it on the current device. Complete on return. Other devices load it when they first need
  * it, and a launch with strided or overlapping arrays or device scalars may compile one more
  * version of its kernel. Release it with davit_module_destroy().
+ *
+ * Sources and headers are UTF-8, with or without a byte order mark and carriage returns. On the
+ * CPU, the compiler is cc if the one that built Davit is missing, and it runs twice at once: for
+ * the code, and for the dialect's rules. No module, even one built with -Ofast, changes the
+ * caller's arithmetic. A new entry stays in the cache even above DAVIT_CACHE_LIMIT, and files
+ * there that are not Davit's are neither counted nor removed.
  * Errors: DAVIT_ERROR_COMPILE, with the compiler's first error; DAVIT_ERROR_SYSTEM if the
  * compiler cannot be run. */
 davit_status davit_module_create(davit_module *module, const char *source,
@@ -88,15 +94,25 @@ davit_status davit_module_destroy(davit_module module);
 davit_status davit_kernel_get(davit_kernel *kernel, davit_module module, const char *name);
 
 /* Runs a kernel over a range, on the stream's device. The arguments are checked against the
- * kernel's parameters. A scalar in pageable memory is read before the call returns. It is rounded
- * as in an assignment, and one beyond its parameter's range is DAVIT_ERROR_TYPE. A scalar in device
- * memory has its parameter's type, and is read when the kernel runs. So is one in pinned or managed
- * memory, in a graph, if queued work uses it or a callback is queued. A result in pageable memory
- * makes the call wait for it. A plain kernel gets at least one thread an index, the address of each
- * array's first element, and each scalar as it is. An input that overlaps an output in part is
- * copied first; two such outputs are DAVIT_ERROR_ARGUMENT. Errors: DAVIT_ERROR_TYPE,
- * DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS, DAVIT_ERROR_OVERFLOW,
- * DAVIT_ERROR_DEVICE; as davit_module_create() if it has to compile. */
+ * kernel's parameters. A result in pageable memory makes the call wait for it. An input that
+ * overlaps an output in part is copied first. Two such outputs, or two results in one place, are
+ * DAVIT_ERROR_ARGUMENT. Where a scalar lives decides when it is read:
+ * - In pageable memory, before the call returns. It is rounded as in an assignment, and one beyond
+ *   its parameter's range is DAVIT_ERROR_TYPE.
+ * - In device memory, when the kernel runs. It has its parameter's type, and needs an event between
+ *   streams as an array does. A kernel that also writes it gets the old value at every point.
+ * - In pinned or managed memory, when the kernel runs if it has its parameter's type and the launch
+ *   is recorded, queued work uses it or a callback is queued. Otherwise at the call, which waits
+ *   for such work first. It also waits for a stream that may have work that Davit cannot see: one
+ *   that is the default, blocking or adopted, has given out its handle, or has waited for an event.
+ *
+ * A plain kernel gets at least one thread an index, the address of each array's first element, and
+ * each scalar as it is. On the CPU it is called once a block, with its parameters as a struct:
+ *
+ *     void name(const void *parameters, const unsigned *block, const unsigned *grid)
+ *
+ * Errors: DAVIT_ERROR_TYPE, DAVIT_ERROR_SHAPE, DAVIT_ERROR_POINTER, DAVIT_ERROR_BOUNDS,
+ * DAVIT_ERROR_OVERFLOW, DAVIT_ERROR_DEVICE; as davit_module_create() if it has to compile. */
 davit_status davit_launch(davit_kernel kernel, const davit_range *range, const davit_arg *args,
                           int arg_count, davit_stream stream);
 

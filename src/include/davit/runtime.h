@@ -25,7 +25,11 @@ davit_status davit_init(void);
  * reports an error of queued work. No other thread may be inside Davit. The next call starts the
  * library afresh, and gives DAVIT_ERROR_POINTER for an array from before. It is not
  * collective, but for a communicator that was not destroyed it waits until no other rank needs this
- * one's buffers. */
+ * one's buffers.
+ *
+ * The addresses of the latest 4,096 slabs stay reserved to give that error. A GPU's driver may
+ * still reuse its own, and an old pointer then names a new array. A timeline that could not be
+ * written is DAVIT_ERROR_SYSTEM. */
 davit_status davit_finalize(void);
 
 /* The back end in use: "cuda", "hip", "host" or "check". The text is static. */

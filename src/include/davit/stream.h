@@ -1,7 +1,21 @@
 /* Streams, events and timers. Part of davit.h.
  *
  * An error that queued work finds, such as an index out of range, is kept. The next call here that
- * waits for that work, or finds it complete, returns the error, once. */
+ * waits for that work, or finds it complete, returns the error, once.
+ *
+ * These calls cover that work:
+ * - A stream's sync, query and destroy: its work, and what it has waited for through events.
+ * - An event's sync, query and elapsed, and a timer's toc: the same up to the record. They may
+ *   also report later work that has already failed.
+ * - davit_device_sync() and davit_finalize(): all work on the device, or on every device.
+ * - A call without a stream: the streams that it waits for.
+ * - A queued call whose result goes to pageable memory: its stream.
+ *
+ * davit_free() and davit_unpin() wait too, but leave the error. Of several bad indices between
+ * two waits, one is named.
+ *
+ * For a call without a stream, an allocation on a stream counts as work on that array. A
+ * symbol's reads and writes follow the queued kernels of its module, and the reverse. */
 #ifndef DAVIT_STREAM_H
 #define DAVIT_STREAM_H
 
@@ -54,7 +68,9 @@ davit_status davit_stream_destroy(davit_stream stream);
 
 /* Makes `stream` the calling thread's current stream: from now on, its calls with a NULL stream are
  * queued there. Only allocations of memory that the host reaches stay complete on return. NULL ends
- * that, as does the stream's destruction on any thread. A new thread has no current stream. */
+ * that, as does the stream's destruction on any thread. A new thread has no current stream.
+ *
+ * davit_device_set() does not change the current stream. */
 davit_status davit_stream_set(davit_stream stream);
 
 /* The calling thread's current stream, or NULL. */

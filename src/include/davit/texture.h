@@ -1,4 +1,14 @@
-/* Textures: tables that kernels read by index or by coordinate. Part of davit.h. */
+/* Textures: tables that kernels read by index or by coordinate. Part of davit.h.
+ *
+ * Kernels read a texture through a GPU's texture units, and one of rank 2 or 3 then keeps its
+ * elements twice. They compute the values in software instead if:
+ * - there are no units: on the CPU, and on devices without image support, such as MI300;
+ * - DAVIT_TEXTURES=software is set when the texture is made;
+ * - it holds doubles and has rank 2 or 3;
+ * - it wraps or mirrors without normalized coordinates;
+ * - it is filtered linearly on an AMD device;
+ * - it is larger than the units allow, or is adopted memory that is not the device's own or is
+ *   not aligned as they need. 512 bytes is enough. */
 #ifndef DAVIT_TEXTURE_H
 #define DAVIT_TEXTURE_H
 
