@@ -28,6 +28,7 @@ for page in README.md docs/*.md; do
 done
 
 for page in docs/*.md; do
-    grep '^| \[' README.md | grep -qF "]($page)" || fault "the README's table lacks $page"
+    sed -n '/^## The manual/,$p' README.md | grep -qF "]($page)" ||
+        fault "the README's index lacks $page"
 done
 verdict

@@ -12,15 +12,14 @@ script_tests += tests/docs/c.sh tests/docs/cuda.sh tests/docs/excerpts.sh tests/
 test_options += tests/docs/*:backends=host tests/docs/programs.sh:backends=host,check,gpu
 EXTRA_DIST += tests/docs/blocks.awk tests/docs/common.sh tests/docs/variables.txt
 
-check_PROGRAMS += tests/docs/errors
 if HAVE_MPI
-check_PROGRAMS += tests/docs/mpi
+check_PROGRAMS += tests/docs/c
 endif
 if HAVE_FORTRAN
 check_PROGRAMS += tests/docs/fortran
 endif
 if HAVE_MPI_FORTRAN
-check_PROGRAMS += tests/docs/ghosts tests/docs/step0 tests/docs/step1
+check_PROGRAMS += tests/docs/ghosts tests/docs/mpi tests/docs/step0 tests/docs/step1
 endif
 if HAVE_MPI_LOOPS
 check_PROGRAMS += tests/docs/relax tests/docs/step2 tests/docs/step3 tests/docs/step4
@@ -28,18 +27,20 @@ endif
 
 docs_blocks = $(top_srcdir)/tests/docs/blocks.awk
 docs_extract = $(AM_V_GEN)$(MKDIR_P) tests/docs && $(AWK) -v only=program -f $(docs_blocks)
-CLEANFILES += tests/docs/errors.c tests/docs/mpi.c tests/docs/fortran.f90
+CLEANFILES += tests/docs/c.c tests/docs/fortran.f90 tests/docs/mpi.f90
 
-tests/docs/errors.c: docs/errors.md $(docs_blocks)
-	$(docs_extract) $(top_srcdir)/docs/errors.md >$@
-nodist_tests_docs_errors_SOURCES = tests/docs/errors.c
-tests_docs_errors_LDADD = $(davit_ldadd)
+tests/docs/c.c: docs/c.md $(docs_blocks)
+	$(docs_extract) $(top_srcdir)/docs/c.md >$@
+nodist_tests_docs_c_SOURCES = tests/docs/c.c
+tests_docs_c_CPPFLAGS = $(mpi_cppflags)
+tests_docs_c_LDADD = $(mpi_ldadd)
 
-tests/docs/mpi.c: docs/mpi.md $(docs_blocks)
+tests/docs/mpi.f90: docs/mpi.md $(docs_blocks)
 	$(docs_extract) $(top_srcdir)/docs/mpi.md >$@
-nodist_tests_docs_mpi_SOURCES = tests/docs/mpi.c
-tests_docs_mpi_CPPFLAGS = $(mpi_cppflags)
-tests_docs_mpi_LDADD = $(mpi_ldadd)
+nodist_tests_docs_mpi_SOURCES = tests/docs/mpi.f90
+tests_docs_mpi_FCFLAGS = $(MPI_FCFLAGS)
+tests_docs_mpi_LDADD = $(mpi_fortran_ldadd)
+$(tests_docs_mpi_OBJECTS): $(davit_mpi_modules)
 
 tests/docs/fortran.f90: docs/fortran.md $(docs_blocks)
 	$(docs_extract) $(top_srcdir)/docs/fortran.md >$@

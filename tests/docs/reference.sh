@@ -1,15 +1,15 @@
 #!/bin/sh
-# The reference has every public call with its true arguments, and the manual names no other.
+# The reference has every public call with Fortran's arguments, and the manual names no other.
 # shellcheck source=tests/docs/common.sh
 . "${top_srcdir:?}/tests/docs/common.sh"
 export LC_ALL=C
 
-# Both print NAME(ARGUMENT,...) for each declaration.
-c_calls() {
+c_names() {
     cat src/include/davit/*.h | tr '\n' ' ' | sed -E 's,/\*([^*]|\*+[^*/])*\*+/,,g' |
-        grep -oE '(davit_status |char \*)davit_[a-z_]+\([^)]*\)' |
-        sed -E 's/^(davit_status |char \*)//; s/[^(,]*[ *]([a-z_]+[,)])/\1/g; s/\(void\)/()/'
+        grep -oE '(davit_status |char \*)davit_[a-z_]+\(' | sed 's/.*[ *]//; s/($//'
 }
+
+# Prints NAME(ARGUMENT,...) for each declaration.
 fortran_calls() {
     cat fortran/*.[fF]90 fortran/*.inc fortran/mpi/*.[fF]90 fortran/mpi/*.inc |
         sed 's/!.*//; s/subroutine specific_/subroutine davit_/; s/HALO_CALL/davit_halo_exchange/' | tr '\n&' '  ' |
@@ -17,25 +17,20 @@ fortran_calls() {
         sed -E 's/,?stat,errmsg\)/)/; s/(,[af]1,)([af][0-9]+,)+([af][0-9]+,)/\1\3/'
 }
 
-# The same for one column of the reference. "the same" stands for C's arguments.
-column() {
-    awk -F '|' -v k="$1" 'NF == 5 { print $(k + 1) ~ /^ the same/ ? $2 : $(k + 1) }' \
-        docs/reference.md | sed -n 's/^ `\(davit_[a-z_]*([^)]*)\).*/\1/p' |
-        sed 's/…,//; s/[][ ]//g'
-}
-
-c_calls | sort >"$work/headers"
-column 1 | sort | diff "$work/headers" - || fault "the headers (<) and the reference (>) differ"
-grep -qx 'davit_copy(dst,src,stream)' "$work/headers" || fault "found no calls in the headers"
+c_names >"$work/headers"
+grep -qx davit_copy "$work/headers" || fault "found no calls in the headers"
+while read -r name; do
+    grep -q "\`${name}[(\`]" docs/reference.md || fault "the reference lacks $name"
+done <"$work/headers"
 
 # Of a generic procedure without a specific_NAME, only the name is checked, below.
-column 2 >"$work/listed"
+grep -oE 'davit_[a-z_]+\([^)]*\)' docs/reference.md | sed 's/…,//; s/[][ ]//g' >"$work/listed"
 fortran_calls | grep -v '^davit_callback(' | sort -u >"$work/modules"
 grep -qx 'davit_stream_sync(stream)' "$work/modules" || fault "found no calls in the modules"
 while read -r call; do
     grep -qxF "$call" "$work/listed" || ! grep -q "^${call%%(*}(" "$work/listed" ||
         fault "the reference gives other arguments than Fortran's $call"
-    grep -q "\`${call%%(*}(" docs/reference.md || fault "the reference lacks Fortran's $call"
+    grep -q "\`${call%%(*}[(\`]" docs/reference.md || fault "the reference lacks Fortran's $call"
 done <"$work/modules"
 
 # A name that ends in _ is a prefix, and is left out.
