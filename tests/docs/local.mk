@@ -38,7 +38,7 @@ tests_docs_c_LDADD = $(mpi_ldadd)
 tests/docs/mpi.f90: docs/mpi.md $(docs_blocks)
 	$(docs_extract) $(top_srcdir)/docs/mpi.md >$@
 nodist_tests_docs_mpi_SOURCES = tests/docs/mpi.f90
-tests_docs_mpi_FCFLAGS = $(MPI_FCFLAGS)
+tests_docs_mpi_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
 tests_docs_mpi_LDADD = $(mpi_fortran_ldadd)
 $(tests_docs_mpi_OBJECTS): $(davit_mpi_modules)
 
