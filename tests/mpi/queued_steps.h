@@ -1,0 +1,44 @@
+/* The step that queued.c's tests repeat, and their watch on MPI's sends. */
+#ifndef TESTS_MPI_QUEUED_STEPS_H
+#define TESTS_MPI_QUEUED_STEPS_H
+
+#include "tests/mpi/queued.h"
+
+#include "backend/check/check.h"
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static atomic_int sends;
+static atomic_bool sends_fail;
+
+/* MPI's profiling interface puts this in the place of the library's sends too. Nothing is buffered.
+ */
+int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    sends++;
+    if (atomic_exchange(&sends_fail, false))
+        return MPI_ERR_OTHER;
+    return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+}
+
+static void queue_step(const rig *r, int step, bool split)
+{
+    assert_ok(field_stamp(&r->field, step, r->stream));
+    assert_ok(ring_exchange(&r->ring, &r->field, split, r->stream));
+}
+
+static void warm_up(const rig *r)
+{
+    for (int step = 0; step < 2; step++)
+        queue_step(r, step, false);
+    assert_ok(davit_stream_sync(r->stream));
+}
+
+static double rank_sum(void)
+{
+    return 0.5 * world_size() * (world_size() + 1);
+}
+
+#endif
