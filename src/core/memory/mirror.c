@@ -20,7 +20,7 @@ static dvt_span_node *mirrors;
 static void forget_all(void)
 {
     for (dvt_span_node *top; (top = mirrors); davit__heap_free(top))
-        dvt_tree_remove(&mirrors, top);
+        dvt_span_remove(&mirrors, top);
 }
 
 /* The span of a view on the current device. One without elements spans nothing. */
@@ -59,7 +59,7 @@ static davit_status take(void **taken, mirror *pair)
     const davit_status held = dvt_hold_check(dvt_live_find(twin));
     dvt_memory_unlock();
     DVT_TRY(held);
-    dvt_tree_remove(&mirrors, &pair->span);
+    dvt_span_remove(&mirrors, &pair->span);
     dvt_memory_lock();
     dvt_live_find(twin)->mirrored = false;
     if (pair->home)
@@ -73,7 +73,7 @@ static davit_status take(void **taken, mirror *pair)
 static davit_status insert(const dvt_span_node *span, const davit_view *host, void *twin)
 {
     static dvt_hook hook = {.release = forget_all};
-    const dvt_span_node *other = dvt_tree_find(mirrors, span);
+    const dvt_span_node *other = dvt_span_find(mirrors, span);
     dvt_cover elements;
 
     if (other)
@@ -90,7 +90,7 @@ static davit_status insert(const dvt_span_node *span, const davit_view *host, vo
     made->has_gaps = elements.rank > 0;
     if (made->has_gaps)
         *made->elements = elements;
-    dvt_tree_insert(&mirrors, &made->span);
+    dvt_span_insert(&mirrors, &made->span);
     hold(made, host->data);
     davit__at_finalize(&hook);
     return DAVIT_SUCCESS;
@@ -99,7 +99,7 @@ static davit_status insert(const dvt_span_node *span, const davit_view *host, vo
 /* The caller holds the lock. */
 static davit_status look_up(mirror **found, const dvt_span_node *span, const davit_view *host)
 {
-    dvt_span_node *whole = dvt_tree_find(mirrors, span);
+    dvt_span_node *whole = dvt_span_find(mirrors, span);
 
     *found = (mirror *)whole;
     if (!whole)
@@ -244,7 +244,7 @@ void *davit__mirror_twin(const void *host)
     pthread_mutex_lock(&lock);
     if (mirrors) { /* else the library may not have started */
         const dvt_span_node span = {davit__device_current(), (uintptr_t)host, 1, {NULL, NULL}};
-        const mirror *pair = (const mirror *)dvt_tree_find(mirrors, &span);
+        const mirror *pair = (const mirror *)dvt_span_find(mirrors, &span);
 
         twin = pair ? pair->twin + (span.start - pair->span.start) : NULL;
     }
@@ -259,7 +259,7 @@ davit_status davit__mirror_swap(davit_view *view)
 
     pthread_mutex_lock(&lock);
     davit_status status = mirrors ? span_of(&span, view) : DAVIT_SUCCESS;
-    if (span.bytes && dvt_tree_find(mirrors, &span))
+    if (span.bytes && dvt_span_find(mirrors, &span))
         status = look_up(&pair, &span, view);
     if (pair && status == DAVIT_SUCCESS)
         status = check_gaps(pair, &span, view);
@@ -332,7 +332,7 @@ static void *take_any(davit_status *status, const dvt_span_node *span)
     void *twin = NULL;
 
     pthread_mutex_lock(&lock);
-    mirror *pair = span->bytes ? (mirror *)dvt_tree_find(mirrors, span) : NULL;
+    mirror *pair = span->bytes ? (mirror *)dvt_span_find(mirrors, span) : NULL;
     if (pair && take(&twin, pair) != DAVIT_SUCCESS)
         *status = DAVIT_ERROR_STATE;
     pthread_mutex_unlock(&lock);

@@ -33,8 +33,8 @@ typedef struct dvt_span_node {
 } dvt_span_node;
 
 /* A node that overlaps the span, or NULL. */
-dvt_span_node *dvt_tree_find(dvt_span_node *root, const dvt_span_node *span);
-void dvt_tree_insert(dvt_span_node **root, dvt_span_node *node);
-void dvt_tree_remove(dvt_span_node **root, const dvt_span_node *node);
+dvt_span_node *dvt_span_find(dvt_span_node *root, const dvt_span_node *span);
+void dvt_span_insert(dvt_span_node **root, dvt_span_node *node);
+void dvt_span_remove(dvt_span_node **root, const dvt_span_node *node);
 
 #endif

@@ -16,14 +16,14 @@ static bool precedes(const dvt_span_node *a, const dvt_span_node *b)
     return a->device != b->device ? a->device < b->device : a->start + a->bytes <= b->start;
 }
 
-dvt_span_node *dvt_tree_find(dvt_span_node *root, const dvt_span_node *span)
+dvt_span_node *dvt_span_find(dvt_span_node *root, const dvt_span_node *span)
 {
     while (root && (precedes(root, span) || precedes(span, root)))
         root = root->child[precedes(root, span)];
     return root;
 }
 
-void dvt_tree_insert(dvt_span_node **root, dvt_span_node *node)
+void dvt_span_insert(dvt_span_node **root, dvt_span_node *node)
 {
     dvt_span_node **ends[2] = {&node->child[0], &node->child[1]};
 
@@ -41,7 +41,7 @@ void dvt_tree_insert(dvt_span_node **root, dvt_span_node *node)
     *root = node;
 }
 
-void dvt_tree_remove(dvt_span_node **root, const dvt_span_node *node)
+void dvt_span_remove(dvt_span_node **root, const dvt_span_node *node)
 {
     dvt_span_node *sides[2] = {node->child[0], node->child[1]};
 
