@@ -17,6 +17,9 @@ installcheck-local:
 	    MPI_FCFLAGS='$(MPI_FCFLAGS)' MPI_FCLIBS='$(MPI_FCLIBS)' \
 	    $(SHELL) $(top_srcdir)/tests/install/build && $(run_tests) --installed
 
+script_tests += tests/install/names.sh
+test_options += tests/install/names.sh:backends=host
+
 ## make abi-check compares the shared libraries with the baseline, and make abi-baseline renews it.
 EXTRA_DIST += tests/abi
 

@@ -75,6 +75,18 @@ static bool may_lock(size_t bytes)
            locked_bytes + bytes <= limit.rlim_cur / 2;
 }
 
+/* Else realloc() could move the mapping, locks and all, and later move it back over the last page.
+ * Another sort of lock splits it, and where the system has none, a page without a lock does. */
+static void split_mapping(dvt_range own, uintptr_t last)
+{
+#if defined(SYS_mlock2) && defined(MLOCK_ONFAULT)
+    if (syscall(SYS_mlock2, last, 1L, MLOCK_ONFAULT) == 0)
+        return;
+#endif
+    if (own.start < last)
+        dvt_pages_unlock(last - dvt_page_bytes(), dvt_page_bytes());
+}
+
 /* Pages that the program has locked itself serve as well, and stay its own. */
 static bool try_lock(dvt_range *locked, dvt_range pages, const dvt_slab *range)
 {
@@ -84,11 +96,7 @@ static bool try_lock(dvt_range *locked, dvt_range pages, const dvt_slab *range)
         return dvt_pages_locked(last_page(range), 1);
     if (!dvt_pages_lock(pages.start, pages.end - pages.start))
         return false;
-#if defined(SYS_mlock2) && defined(MLOCK_ONFAULT)
-    /* Another sort of lock splits the mapping. Else realloc() could move it, locks and all, and
-     * later move it back over the last page. */
-    syscall(SYS_mlock2, last_page(range), 1L, MLOCK_ONFAULT);
-#endif
+    split_mapping(own, last_page(range));
     *locked = pages;
     return true;
 }
