@@ -169,7 +169,8 @@ static void pinning_follows_cuda(void **state)
     static char buffer[300];
     const dvt_memory_ops *memory = table()->memory;
     void *device = allocate(300, DAVIT_MEMORY_DEVICE, NULL, NULL);
-    void *unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    void *unreadable = mmap(NULL, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     dvt_place place;
 
     assert_ok(memory->pin(buffer + 100, 100, 0));
@@ -179,7 +180,7 @@ static void pinning_follows_cuda(void **state)
     assert_error(memory->pin(buffer, 101, 0), DAVIT_ERROR_RUNTIME, "overlap");
     assert_error(memory->pin(device, 1, 0), DAVIT_ERROR_RUNTIME, "overlap");
     assert_error(memory->copy(device, buffer + 100, 101, on_default), DAVIT_ERROR_RUNTIME, "past");
-    munmap(unreadable, 4096);
+    munmap(unreadable, page);
     assert_error(memory->pin(unreadable, 1, 0), DAVIT_ERROR_RUNTIME, "can be written");
     memory->unpin(buffer + 100, 0);
     assert_ok(memory->locate(&place, buffer + 100));

@@ -86,14 +86,15 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
 }
 
 /* A driver pins only pages that are mapped and can be written. Linux before 5.14 can tell only
- * the first. */
+ * the first, and so can an emulator that ignores advice. */
 static bool can_pin(char *base, size_t bytes)
 {
     const size_t lead = (uintptr_t)base % (size_t)sysconf(_SC_PAGESIZE);
 
 #ifdef MADV_POPULATE_WRITE
-    if (madvise(base - lead, 0, MADV_POPULATE_WRITE) == 0)
-        return madvise(base - lead, lead + bytes, MADV_POPULATE_WRITE) == 0;
+    if (madvise(base - lead, 0, MADV_POPULATE_WRITE) == 0 &&
+        madvise(base - lead, lead + bytes, MADV_POPULATE_WRITE) != 0)
+        return false;
 #endif
     return msync(base - lead, lead + bytes, MS_ASYNC) == 0;
 }

@@ -50,8 +50,8 @@ static void *map(size_t bytes, int file, size_t offset)
     const int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
     char *address = reserve(bytes);
 
-    if (address && mmap(address, bytes, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file,
-                        file < 0 ? 0 : (off_t)offset) == MAP_FAILED) {
+    if (address && mmap(address, whole_pages(bytes), PROT_READ | PROT_WRITE, flags | MAP_FIXED,
+                        file, file < 0 ? 0 : (off_t)offset) == MAP_FAILED) {
         unreserve(address, bytes);
         return NULL;
     }
