@@ -10,9 +10,9 @@ stage_lint() {
     local status=0
     tracked '*.c' '*.h' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror || status=1
     tracked '*.f90' '*.F90' | xargs fortitude check --output-format concise || status=1
-    tracked '*.py' | xargs ruff check --quiet || status=1
-    tracked '*.py' | xargs ruff format --quiet --check || status=1
-    mypy --no-error-summary loops || status=1
+    tracked '*.py' bench/render | xargs ruff check --quiet || status=1
+    tracked '*.py' bench/render | xargs ruff format --quiet --check || status=1
+    mypy --no-error-summary loops bench/render || status=1
     scripts | xargs shellcheck -x || status=1
     return $status
 }

@@ -145,13 +145,6 @@ static void reductions_and_broadcasts_of_any_view(void **unused)
 
 /* The host. */
 
-static bool queues(const rig *r)
-{
-    return r->queued && world_size() > 1 && !(is_ccl(&r->setup) && !on_gpu());
-}
-
-#define NOTHING_QUEUES "no transport here queues between two ranks"
-
 /* Rank 0 queues all while the others wait for it in MPI, and then waits there while they run. */
 static void ahead(const rig *r)
 {

@@ -1,6 +1,6 @@
 /* The tests of queued.c in which queued work fails. */
-#ifndef TESTS_MPI_QUEUED_ERRORS_H
-#define TESTS_MPI_QUEUED_ERRORS_H
+#ifndef DVT_TESTS_MPI_QUEUED_ERRORS_H
+#define DVT_TESTS_MPI_QUEUED_ERRORS_H
 
 #include "tests/mpi/queued_steps.h"
 

@@ -1,6 +1,6 @@
 /* The step that queued.c's tests repeat, and their watch on MPI's sends. */
-#ifndef TESTS_MPI_QUEUED_STEPS_H
-#define TESTS_MPI_QUEUED_STEPS_H
+#ifndef DVT_TESTS_MPI_QUEUED_STEPS_H
+#define DVT_TESTS_MPI_QUEUED_STEPS_H
 
 #include "tests/mpi/queued.h"
 
@@ -40,5 +40,12 @@ static double rank_sum(void)
 {
     return 0.5 * world_size() * (world_size() + 1);
 }
+
+static bool queues(const rig *r)
+{
+    return r->queued && world_size() > 1 && !(is_ccl(&r->setup) && !on_gpu());
+}
+
+#define NOTHING_QUEUES "no transport here queues between two ranks"
 
 #endif
