@@ -89,7 +89,7 @@ lib_LTLIBRARIES += libdavit-fortran.la
 pkgconfig_DATA += pkgconfig/davit-fortran.pc
 endif
 libdavit_fortran_la_SOURCES =
-libdavit_fortran_la_CPPFLAGS = -Ifortran/include $(AM_CPPFLAGS)
+libdavit_fortran_la_CPPFLAGS = $(FC_DEFINES) -Ifortran/include $(AM_CPPFLAGS)
 libdavit_fortran_la_LIBADD = $(davit_ldadd)
 libdavit_fortran_la_LDFLAGS = $(fortran_library_ldflags)
 EXTRA_libdavit_fortran_la_DEPENDENCIES = $(library_map)

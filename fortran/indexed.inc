@@ -1,4 +1,4 @@
-! The body of the module that declares positions as POSITION, and whose C entries end in SUFFIX.
+! The body of the module that declares positions as INDEX_TYPE, and whose C entries end in SUFFIX.
   use davit_calls_m
   implicit none (type, external)
   private
@@ -13,7 +13,7 @@
       type(*), intent(inout), target :: dst(..)
       type(*), intent(in), target :: src(..), index(..)
       integer(c_int), intent(in), optional :: op
-      POSITION :: base
+      INDEX_TYPE :: base
       type(davit_stream), intent(in), optional :: stream
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
@@ -28,7 +28,7 @@
       type(*), intent(inout), target :: dst(..)
       type(*), intent(in), target :: src(..), index(..)
       integer(c_int), intent(in), optional :: op
-      POSITION :: base
+      INDEX_TYPE :: base
       type(davit_stream), intent(in), optional :: stream
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
@@ -43,7 +43,7 @@
       implicit none (type, external)
       type(davit_symbol), intent(in) :: symbol
       type(*), intent(in), target :: src(..)
-      POSITION :: first
+      INDEX_TYPE :: first
       type(davit_stream), intent(in), optional :: stream
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
@@ -57,12 +57,12 @@
       implicit none (type, external)
       type(*), intent(inout), target :: dst(..)
       type(davit_symbol), intent(in) :: symbol
-      POSITION :: first
+      INDEX_TYPE :: first
       type(davit_stream), intent(in), optional :: stream
       integer(c_int), intent(out), optional :: stat
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine specific_symbol_read
   end interface davit_symbol_read
 
-#undef POSITION
+#undef INDEX_TYPE
 #undef SUFFIX

@@ -5,7 +5,7 @@ libdavit_fortran_la_SOURCES += fortran/calls.f90 fortran/constants.f90 fortran/c
     fortran/handles.F90 fortran/indexed.F90 fortran/launches.f90 fortran/memory.f90 \
     fortran/mirrors.f90 fortran/modules.f90 fortran/pointers.F90 fortran/reductions.f90 \
     fortran/runtime.f90 fortran/streams.f90 fortran/symbols.f90 fortran/textures.f90 \
-    fortran/graphs.f90 fortran/traces.f90 fortran/views.f90
+    fortran/graphs.f90 fortran/logicals.f90 fortran/traces.f90 fortran/views.f90
 libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/bounds.c fortran/c/copy.c \
     fortran/c/descriptor.c fortran/c/fill.c fortran/c/launch.c fortran/c/logical.c \
     fortran/c/mirror.c fortran/c/module.c fortran/c/outcome.c \

@@ -1,4 +1,5 @@
 ! The procedures that set a pointer: one module for each type, which serves every rank.
+! configure defines DAVIT_NO_LONG_DOUBLE where c_long_double is not a kind of its own.
 
 module davit_i1_m
 #define ELEMENT integer(c_int8_t)
@@ -36,11 +37,13 @@ module davit_double_m
 #include "fortran/pointer.inc"
 end module davit_double_m
 
+#ifndef DAVIT_NO_LONG_DOUBLE
 module davit_long_m
 #define ELEMENT real(c_long_double)
 #define SUFFIX "long"
 #include "fortran/pointer.inc"
 end module davit_long_m
+#endif
 
 module davit_cfloat_m
 #define ELEMENT complex(c_float_complex)
@@ -54,11 +57,13 @@ module davit_cdouble_m
 #include "fortran/pointer.inc"
 end module davit_cdouble_m
 
+#ifndef DAVIT_NO_LONG_DOUBLE
 module davit_clong_m
 #define ELEMENT complex(c_long_double_complex)
 #define SUFFIX "clong"
 #include "fortran/pointer.inc"
 end module davit_clong_m
+#endif
 
 module davit_l1_m
 #define ELEMENT logical(c_bool)
@@ -113,10 +118,12 @@ module davit_pointers_m
   use davit_i8_m
   use davit_float_m
   use davit_double_m
-  use davit_long_m
   use davit_cfloat_m
   use davit_cdouble_m
+#ifndef DAVIT_NO_LONG_DOUBLE
+  use davit_long_m
   use davit_clong_m
+#endif
   use davit_l1_m
 #ifdef __GFORTRAN__
   use davit_l2_wrapped_m

@@ -22,8 +22,19 @@ DAVIT_STEP([
   DAVIT_TRY_C([], [$HIP_LIBS -lhiprtc], [], [], [HIP_LIBS="$HIP_LIBS -lhiprtc"])
   hip_rtc_header=hip/hiprtc.h hip_rtc_call=hiprtcVersion
   DAVIT_HIP_RUNTIME])
+DAVIT_STEP([DAVIT_HIP_HSA])
 DAVIT_STEP([DAVIT_HIP_ARCHITECTURES])
 hip_details="$HIPCC, for$hip_archs"
+])
+
+# Only HSA knows which GPU holds the memory of an OpenMP runtime.
+AC_DEFUN([DAVIT_HIP_HSA], [
+AC_MSG_CHECKING([for the HSA runtime])
+HIP_LIBS="$HIP_LIBS -lhsa-runtime64"
+DAVIT_TRY_C([$HIP_CPPFLAGS], [$HIP_LIBS], [
+#include <hsa/hsa_ext_amd.h>], [hsa_amd_pointer_info_t info; hsa_amd_pointer_info(&info, &info, 0, 0, 0);],
+  [], [why="the HSA runtime of ROCm was not found; install hsa-rocr-dev or libhsa-runtime-dev, or set HIP_CPPFLAGS and HIP_LIBS"])
+AC_MSG_RESULT([$davit_links])
 ])
 
 AC_DEFUN([DAVIT_HIP_ARCHITECTURES], [

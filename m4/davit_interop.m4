@@ -57,7 +57,8 @@ AM_CONDITIONAL(m4_toupper([HAVE_$1]), [test $have_fft = yes])
 AC_DEFUN([DAVIT_CALLER_FLAGS], [
 AS_CASE([$fc_name], [gfortran|flang], [
   AC_SUBST([FC_WIDE_REALS], [-fdefault-real-8])
-  AC_SUBST([FC_WIDE_INTEGERS], [-fdefault-integer-8])])
+  AC_SUBST([FC_WIDE_INTEGERS], [-fdefault-integer-8])],
+  [ifx], [FC_WIDE_REALS=-r8 FC_WIDE_INTEGERS=-i8])
 AS_CASE([$fc_name], [gfortran], [AC_SUBST([FC_CHECKS], [-fcheck=all])])
 ])
 

@@ -90,6 +90,14 @@ davit_status davit__fortran_ints(int *values, int count, dvt_actual actual, int 
 /* Reads a scalar logical of any kind. An absent argument is false. */
 davit_status davit__fortran_flag(bool *flag, dvt_actual actual, const char *what);
 
+/* For an argument that must be logical: says whether it can be, and then makes it so. ifx describes
+ * a logical as the integer of its size, and such an array is first read as integers. */
+bool davit__fortran_as_logical(dvt_array *array);
+
+/* The first is Fortran, and calls the second with a logical of each kind. */
+void davit__fortran_show_logicals(void);
+void davit__fortran_learn_logical(dvt_actual sample);
+
 /* The rest is for this library alone. */
 #pragma GCC visibility push(hidden)
 

@@ -6,52 +6,45 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Compilers give some of these the same code, so the first row that matches holds. */
+/* Compilers give some of these the same code, so the first row that matches holds. The size counts
+ * too: ifx gives real(16) the code of a double. */
 static const struct {
     int code;
+    size_t size; /* or 0 for any */
     dvt_family family;
     davit_type type;
 } types[] = {
-    {CFI_type_double, DVT_FAMILY_NUMBER, DAVIT_TYPE_DOUBLE},
-    {CFI_type_float, DVT_FAMILY_NUMBER, DAVIT_TYPE_FLOAT},
-    {CFI_type_int32_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT32},
-    {CFI_type_int64_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT64},
-    {CFI_type_int16_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT16},
-    {CFI_type_int8_t, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT8},
-    {CFI_type_double_Complex, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_DOUBLE},
-    {CFI_type_float_Complex, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_FLOAT},
-    {CFI_type_struct, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
-    {CFI_type_cptr, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
-    {CFI_type_char, DVT_FAMILY_CHARACTER, DAVIT_TYPE_OPAQUE},
-    {CFI_type_Bool, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-/* The standard has no codes for the wider logicals. */
-#ifdef CFI_type_Logical /* gfortran */
-    {CFI_type_Logical + (2 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-    {CFI_type_Logical + (4 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-    {CFI_type_Logical + (8 << CFI_type_kind_shift), DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-#else /* flang */
-    {CFI_type_int_least16_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-    {CFI_type_int_least32_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-    {CFI_type_int_least64_t, DVT_FAMILY_LOGICAL, DAVIT_TYPE_OPAQUE},
-#endif
+    {CFI_type_double, 8, DVT_FAMILY_NUMBER, DAVIT_TYPE_DOUBLE},
+    {CFI_type_float, 4, DVT_FAMILY_NUMBER, DAVIT_TYPE_FLOAT},
+    {CFI_type_int32_t, 4, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT32},
+    {CFI_type_int64_t, 8, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT64},
+    {CFI_type_int16_t, 2, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT16},
+    {CFI_type_int8_t, 1, DVT_FAMILY_NUMBER, DAVIT_TYPE_INT8},
+    {CFI_type_double_Complex, 16, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_DOUBLE},
+    {CFI_type_float_Complex, 8, DVT_FAMILY_NUMBER, DAVIT_TYPE_COMPLEX_FLOAT},
+    {CFI_type_struct, 0, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
+    {CFI_type_cptr, 0, DVT_FAMILY_DERIVED, DAVIT_TYPE_OPAQUE},
+    {CFI_type_char, 0, DVT_FAMILY_CHARACTER, DAVIT_TYPE_OPAQUE},
 };
 
 davit_status dvt_type_read(dvt_array *array, dvt_actual actual, const char *what)
 {
-    array->code = actual->type;
+    const size_t size = actual->elem_len;
+
+    array->code = (int)actual->type;
     array->family = DVT_FAMILY_OTHER_NUMBER;
     array->view.type = DAVIT_TYPE_OPAQUE;
-    array->view.element_size = actual->elem_len;
-    if (actual->type == CFI_type_other || actual->elem_len == 0)
-        return davit__fail(DAVIT_ERROR_TYPE, "%s has a type that C cannot describe, or no size",
-                           what);
-    for (size_t k = 0; k < sizeof types / sizeof *types; k++) {
-        if (types[k].code == actual->type) {
+    array->view.element_size = size;
+    for (size_t k = 0; k < sizeof types / sizeof *types && size > 0; k++) {
+        if (types[k].code == array->code && (types[k].size == size || types[k].size == 0)) {
             array->family = types[k].family;
             array->view.type = types[k].type;
-            break;
+            return DAVIT_SUCCESS;
         }
     }
+    if (size == 0 || (!davit__fortran_as_logical(array) && array->code == CFI_type_other))
+        return davit__fail(DAVIT_ERROR_TYPE, "%s has a type that C cannot describe, or no size",
+                           what);
     return DAVIT_SUCCESS;
 }
 
@@ -211,8 +204,14 @@ davit_status davit__fortran_flag(bool *flag, dvt_actual actual, const char *what
     if (!actual)
         return DAVIT_SUCCESS;
     DVT_TRY(dvt_descriptor_read(&scalar, actual, what));
-    if (scalar.family != DVT_FAMILY_LOGICAL || scalar.view.rank != 0)
+    const bool like_integer = scalar.family == DVT_FAMILY_NUMBER;
+    if (!davit__fortran_as_logical(&scalar) || scalar.view.rank != 0)
         return davit__fail(DAVIT_ERROR_TYPE, "%s must be a scalar logical", what);
+    if (like_integer && (uint64_t)integer_value(scalar.view.data, scalar.view.element_size) > 1)
+        return davit__fail(DAVIT_ERROR_TYPE,
+                           "%s must be a scalar logical whose .true. is 1; compile with the flags "
+                           "of pkg-config --cflags davit-fortran",
+                           what);
     *flag = dvt_logical_value(&scalar.view);
     return DAVIT_SUCCESS;
 }

@@ -51,6 +51,8 @@ static davit_status read_argument(arguments *read, int k, dvt_actual actual, con
         return davit__fail(DAVIT_ERROR_TYPE,
                            "argument %d has a kind of %zu bytes that devices lack", k + 1,
                            array->view.element_size);
+    if (dummy->logical_size == sizeof(bool))
+        (void)davit__fortran_as_logical(array);
     read->args[k] = (davit_arg){.view = &array->view, .lbounds = array->lower};
     /* The launch itself converts scalars, and reports a wrong rank. */
     if (dummy->rank == 0 || array->view.rank != dummy->rank)

@@ -29,6 +29,8 @@ static davit_status copy_symbol(davit_symbol symbol, dvt_actual actual, bool to_
         return davit__fail(DAVIT_ERROR_BOUNDS, "first is %" PRId64 ", and elements count from 1",
                            first);
     DVT_TRY(davit__fortran_array(&array, actual, to_symbol ? "src" : "dst"));
+    if (davit__symbol_logical_size(symbol) == sizeof(bool))
+        (void)davit__fortran_as_logical(&array);
     DVT_TRY(dvt_logicals_narrow(&array, davit__symbol_logical_size(symbol), !to_symbol, stream));
     return to_symbol ? davit_symbol_write(symbol, first - 1, &array.view, stream)
                      : davit_symbol_read(&array.view, symbol, first - 1, stream);

@@ -20,7 +20,7 @@ davit_status dvt_pointer_fits(dvt_actual pointer, const dvt_array *array, const 
         return davit__fail(DAVIT_ERROR_TYPE, "the pointer and %s differ in type or kind", what);
     if (pointer->rank != array->view.rank)
         return davit__fail(DAVIT_ERROR_SHAPE, "the pointer has rank %d, and %s has rank %d",
-                           pointer->rank, what, array->view.rank);
+                           (int)pointer->rank, what, array->view.rank);
     return DAVIT_SUCCESS;
 }
 

@@ -21,7 +21,7 @@ static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
     int64_t found = 0, low = 0, high = 0;
 
     DVT_TRY(davit__fortran_array(&array, owned, "owned"));
-    if (array.family != DVT_FAMILY_LOGICAL)
+    if (!davit__fortran_as_logical(&array))
         return davit__fail(DAVIT_ERROR_TYPE, "owned must be logicals of 1 to 8 bytes");
     array.view.type = (davit_type)(DAVIT_TYPE_INT8 + __builtin_ctzll(array.view.element_size));
     DVT_TRY(davit__view_check(&found, &low, &high, &array.view, "owned"));

@@ -75,8 +75,11 @@ static davit_status iprobe(dvt_actual found, int source, int tag, davit_comm com
                            davit_message_info *info)
 {
     bool there = false;
+    dvt_array answer;
 
-    DVT_TRY(davit__fortran_flag(&there, found, "found")); /* for its type */
+    DVT_TRY(davit__fortran_array(&answer, found, "found"));
+    if (!davit__fortran_as_logical(&answer) || found->rank != 0)
+        return davit__fail(DAVIT_ERROR_TYPE, "found must be a scalar logical");
     DVT_TRY(davit_iprobe(&there, source, tag, comm, sized(info)));
     *(bool *)memset(found->base_addr, 0, found->elem_len) = there;
     return DAVIT_SUCCESS;

@@ -33,7 +33,7 @@ c_tests += tests/device/compiler_cuda
 endif
 if HAVE_HIP
 if !HIP_ON_NVIDIA
-c_tests += tests/device/compiler_hip
+c_tests += tests/device/compiler_hip tests/device/rocm
 endif
 endif
 test_options += tests/device/compiler_*:backends=host
@@ -45,3 +45,9 @@ tests_device_compiler_cuda_LDFLAGS = $(AM_LDFLAGS) -Wl,--disable-new-dtags
 tests_device_compiler_hip_SOURCES = $(tests_device_compiler_cuda_SOURCES)
 tests_device_compiler_hip_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
 tests_device_compiler_hip_LDADD = $(LDADD) $(HIP_LIBS)
+
+test_options += tests/device/rocm:backends=host
+tests_device_rocm_SOURCES = tests/device/rocm.c src/backend/gpu/context.c \
+    src/backend/gpu/device.c src/backend/gpu/memory.c
+tests_device_rocm_CPPFLAGS = $(davit_hip_so_CPPFLAGS)
+tests_device_rocm_LDADD = $(LDADD) $(HIP_LIBS)

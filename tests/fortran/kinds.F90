@@ -7,25 +7,25 @@ program kinds
 #define FIRST 3
 #define SECOND -7
 #define ELEMENT integer(int8)
-#define NAME "integer(int8)"
+#define TYPE_NAME "integer(int8)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT integer(int16)
-#define NAME "integer(int16)"
+#define TYPE_NAME "integer(int16)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT integer(int32)
-#define NAME "integer(int32)"
+#define TYPE_NAME "integer(int32)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT integer(int64)
-#define NAME "integer(int64)"
+#define TYPE_NAME "integer(int64)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT real(real32)
-#define NAME "real(real32)"
+#define TYPE_NAME "real(real32)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT real(real64)
-#define NAME "real(real64)"
+#define TYPE_NAME "real(real64)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT real(c_long_double)
-#define NAME "real(c_long_double)"
+#define TYPE_NAME "real(c_long_double)"
 #include "tests/fortran/kind.inc"
 #undef FIRST
 #undef SECOND
@@ -33,13 +33,13 @@ program kinds
 #define FIRST (1, 2)
 #define SECOND (1, -4)
 #define ELEMENT complex(real32)
-#define NAME "complex(real32)"
+#define TYPE_NAME "complex(real32)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT complex(real64)
-#define NAME "complex(real64)"
+#define TYPE_NAME "complex(real64)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT complex(c_long_double_complex)
-#define NAME "complex(c_long_double_complex)"
+#define TYPE_NAME "complex(c_long_double_complex)"
 #include "tests/fortran/kind.inc"
 #undef FIRST
 #undef SECOND
@@ -49,16 +49,16 @@ program kinds
 #define FIRST .true.
 #define SECOND .false.
 #define ELEMENT logical
-#define NAME "logical"
+#define TYPE_NAME "logical"
 #include "tests/fortran/kind.inc"
 #define ELEMENT logical(c_bool)
-#define NAME "logical(c_bool)"
+#define TYPE_NAME "logical(c_bool)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT logical(2)
-#define NAME "logical(2)"
+#define TYPE_NAME "logical(2)"
 #include "tests/fortran/kind.inc"
 #define ELEMENT logical(8)
-#define NAME "logical(8)"
+#define TYPE_NAME "logical(8)"
 #include "tests/fortran/kind.inc"
 
   call conclude()

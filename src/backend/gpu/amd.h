@@ -8,6 +8,7 @@
 
 /* Ordinary device memory is coarse-grained: it agrees with other devices only between kernels. */
 #define GPU_SEES_PEERS false
+#define GPU_LOCATE_HEADER "backend/gpu/locate_amd.h"
 #define GPU_TEXTURE_HEADER "backend/gpu/texture_amd.h"
 #define GPU_ARCH_OPTION "--with-hip-arch"
 #define GPU_RANGE_HEADER "backend/gpu/range_roctx.h"
@@ -44,38 +45,6 @@ static inline gpu_error gpu_architecture(char *text, size_t size, int device)
     if (error == hipSuccess)
         (void)snprintf(text, size, "%.*s", (int)size - 1, properties.gcnArchName);
     return error;
-}
-
-#define GPU_LOCATE_CALL "hipPointerGetAttributes"
-static inline gpu_error gpu_locate(dvt_place *place, void **mapped, const void *address)
-{
-    hipPointerAttribute_t found = {0};
-    hipDeviceptr_t base = NULL;
-    gpu_error error = hipPointerGetAttributes(&found, address);
-
-    place->memory = DAVIT_MEMORY_HOST;
-    if (error == hipErrorInvalidValue) { /* how HIP 5 describes pageable memory */
-        gpu_error_forget(error);
-        return hipSuccess;
-    }
-    if (error != hipSuccess)
-        return error;
-    if (found.isManaged)
-        place->memory = DAVIT_MEMORY_MANAGED;
-    else if (GPU_MEMORY_TYPE(found) == hipMemoryTypeDevice)
-        place->memory = DAVIT_MEMORY_DEVICE;
-    else if (GPU_MEMORY_TYPE(found) == hipMemoryTypeHost)
-        place->memory = DAVIT_MEMORY_PINNED;
-    else
-        return hipSuccess;
-    place->device = found.device;
-    *mapped = found.devicePointer;
-    error = hipMemGetAddressRange(&base, &place->bytes, (void *)address);
-    if (error == hipSuccess)
-        place->base = base;
-    else
-        gpu_error_forget(error);
-    return hipSuccess;
 }
 
 /* HIP 5 calls its graphs a beta, and does not say that it captures a module's launch with packed

@@ -2,6 +2,8 @@
 #include "backend/gpu/vendor.h"
 #include <string.h>
 
+#include GPU_LOCATE_HEADER
+
 _Static_assert(sizeof(gpu_ipc_handle) == DVT_IPC_BYTES, "an IPC handle fills its bytes");
 
 static bool mapped_in_place(const void *host, int device)
@@ -65,6 +67,11 @@ static davit_status locate(dvt_place *place, const void *address)
     if (found.memory == DAVIT_MEMORY_PINNED && mapped != address &&
         (mapped || !has_device || !mapped_in_place(address, found.device)))
         found.memory = DAVIT_MEMORY_HOST;
+    if (found.memory == DAVIT_MEMORY_DEVICE && found.device < 0)
+        return dvt_gpu_core->fail(DAVIT_ERROR_DEVICE,
+                                  "%p is on a GPU that the " GPU_BACKEND " back end cannot find; "
+                                  "let it see the same GPUs as the runtime that allocated this",
+                                  address);
     if (found.memory == DAVIT_MEMORY_DEVICE && !has_device)
         return dvt_gpu_core->fail(DAVIT_ERROR_DEVICE, "%p is on device %d, and Davit uses %d",
                                   address, found.device, dvt_gpu_device_count);
@@ -126,6 +133,35 @@ static davit_status ipc_export(unsigned char handle[DVT_IPC_BYTES], void *slab, 
     return DAVIT_SUCCESS;
 }
 
+static void ipc_close(void *slab, int device)
+{
+    GPU_RELEASE(device, gpuIpcClose(slab));
+}
+
+static davit_status give_access(int device, int peer)
+{
+    bool possible = false;
+    const davit_status status = dvt_gpu_device_ops.peer_possible(&possible, device, peer);
+
+    if (status != DAVIT_SUCCESS)
+        return status;
+    if (!possible)
+        return dvt_gpu_core->fail(DAVIT_ERROR_UNSUPPORTED,
+                                  "device %d has no direct path to device %d", device, peer);
+    return dvt_gpu_device_ops.peer_set(device, peer, true);
+}
+
+/* In both directions, since the vendor may give a copy to either device's engine. */
+static davit_status join_owner(const void *opened, int device)
+{
+    const int owner = gpu_ipc_peer(opened);
+
+    if (owner < 0 || owner == device)
+        return DAVIT_SUCCESS;
+    const davit_status status = give_access(device, owner);
+    return status == DAVIT_SUCCESS ? give_access(owner, device) : status;
+}
+
 static davit_status ipc_open(void **slab, const unsigned char handle[DVT_IPC_BYTES], int device)
 {
     gpu_ipc_handle given;
@@ -133,13 +169,12 @@ static davit_status ipc_open(void **slab, const unsigned char handle[DVT_IPC_BYT
 
     memcpy(&given, handle, sizeof given);
     GPU_TRY(device, gpuIpcOpen(&mapped, given));
-    *slab = mapped;
-    return DAVIT_SUCCESS;
-}
-
-static void ipc_close(void *slab, int device)
-{
-    GPU_RELEASE(device, gpuIpcClose(slab));
+    const davit_status status = join_owner(mapped, device);
+    if (status == DAVIT_SUCCESS)
+        *slab = mapped;
+    else
+        ipc_close(mapped, device);
+    return status;
 }
 
 const dvt_memory_ops dvt_gpu_memory_ops = {
