@@ -59,8 +59,10 @@ contains
     call davit_free(q)
 
     call davit_alloc(z, [2, 2], lbounds=[0, -1])
-    call expect(all(seen(davit_view(z(:, :)%re)) == [0, -1]), 'the first component of a whole')
-    call expect(all(seen(davit_view(z(:, :)%im)) == [0, -1]), 'the second component of a whole')
+    if (.not. is_ifx()) then
+      call expect(all(seen(davit_view(z(:, :)%re)) == [0, -1]), 'the first component of a whole')
+      call expect(all(seen(davit_view(z(:, :)%im)) == [0, -1]), 'the second component of a whole')
+    end if
     call davit_free(z)
 
     call davit_alloc(flat, [0, 4], lbounds=[0, 1])

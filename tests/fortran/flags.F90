@@ -110,8 +110,10 @@ contains
     call check(total == 41, 'scalars of a launch')
     call davit_launch(line, [1], fixed, 0.1_real64, 0, .true., total)
     call check(total == real(0.1_real64, real32), 'a double is rounded to a float')
-    call davit_launch(line, [1], fixed, 0.5, .true., .true., total, stat=stat, errmsg=why)
-    call expect_error(DAVIT_ERROR_TYPE, 'a logical scalar is a value(bool, ...)')
+    if (.not. is_ifx()) then
+      call davit_launch(line, [1], fixed, 0.5, .true., .true., total, stat=stat, errmsg=why)
+      call expect_error(DAVIT_ERROR_TYPE, 'a logical scalar is a value(bool, ...)')
+    end if
     total = 0
     call davit_launch(line, [2], plain, 0.5, 10, .true., total, stat=stat, errmsg=why)
     if (REALS == 32) call check(stat == DAVIT_SUCCESS .and. total == 21.5, 'an array of floats')
@@ -142,13 +144,18 @@ contains
     call davit_alloc(y, [3])
     call davit_memset(davit_loc(y), 255_c_int, bytes_of(davit_loc(y)))
     call davit_copy(x, [.true., .false., .true.])
-    call davit_symbol_write(flip, [.true., .true., .false.])
-    call davit_launch(differ, [3], y, x)
-    call davit_copy(got, y)
-    call check(all(transfer(got, [0]) == [0, 1, 1]), 'arrays of logicals in a kernel')
-    got = [.false., .false., .true.]
-    call davit_symbol_read(got, flip)
-    call check(all(transfer(got, [0]) == [1, 1, 0]), 'logicals in a symbol')
+    if (is_ifx() .and. INTEGERS == 64) then  ! they might be integers, which must not be cut
+      call davit_launch(differ, [3], y, x, stat=stat, errmsg=why)
+      call expect_error(DAVIT_ERROR_TYPE, 'the kernel takes int32')
+    else
+      call davit_symbol_write(flip, [.true., .true., .false.])
+      call davit_launch(differ, [3], y, x)
+      call davit_copy(got, y)
+      call check(all(transfer(got, [0]) == [0, 1, 1]), 'arrays of logicals in a kernel')
+      got = [.false., .false., .true.]
+      call davit_symbol_read(got, flip)
+      call check(all(transfer(got, [0]) == [1, 1, 0]), 'logicals in a symbol')
+    end if
     call davit_free(y)
     call davit_free(x)
     call davit_module_destroy(kernels)

@@ -141,6 +141,10 @@ EXTRA_DIST += tests/fortran/common.sh
 test_options += tests/fortran/*.sh:backends=host tests/fortran/heat.sh:backends=host,check,gpu \
     tests/fortran/traps.sh:backends=check tests/fortran/water.sh:backends=host,check,gpu
 
+script_tests += tests/compilers/imitated.sh
+EXTRA_DIST += tests/compilers/imitation
+test_options += tests/compilers/imitated.sh:backends=host
+
 ## The programs that those scripts run.
 if HAVE_FORTRAN
 check_PROGRAMS += tests/fortran/stop tests/fortran/traps

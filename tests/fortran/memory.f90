@@ -113,7 +113,7 @@ contains
     call expect_error(DAVIT_ERROR_SHAPE, 'lbounds has 1 elements')
     call davit_alloc(a, [2.0, 2.0], stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_TYPE, 'ubounds must be integers')
-    call davit_alloc(a, [2, 2], zero=1, stat=stat, errmsg=why)
+    call davit_alloc(a, [2, 2], zero=-1, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_TYPE, 'zero must be a scalar logical')
     call davit_alloc(a, [2, 2], memory=99, stat=stat, errmsg=why)
     call expect_error(DAVIT_ERROR_ARGUMENT, '99')

@@ -56,6 +56,11 @@ contains
     sees_null_arguments = index(compiler_version(), 'GCC') > 0
   end function sees_null_arguments
 
+  ! ifx describes a logical to C as an integer, and passes a copy of z%re or z%im.
+  logical function is_ifx()
+    is_ifx = index(compiler_version(), 'Intel') > 0
+  end function is_ifx
+
   integer function memory_of(address)
     type(c_ptr), intent(in) :: address
     type(davit_pointer_info) :: info
