@@ -49,8 +49,11 @@ AS_IF([test -z "$FC_BINDING_HEADER"], [
   fc_program=`command -v "$[1]"`
   fc_program=`readlink -f "$fc_program"`
   fc_bin=`AS_DIRNAME(["$fc_program"])`
-  for dir in "`$FC -print-file-name=include 2>/dev/null`" "$fc_bin/../include/flang" \
-      "$fc_bin/../include" "$fc_bin/../opt/compiler/include"; do
+  # Other drivers may pass this question on to GCC, whose header is not theirs.
+  fc_told=`$FC -print-file-name=include 2>/dev/null`
+  test "$fc_name" != gfortran || fc_bin=$fc_told
+  for dir in "$fc_bin/../include/flang" "$fc_bin/../opt/compiler/include" "$fc_bin/../include" \
+      "$fc_told"; do
     test -f "$dir/ISO_Fortran_binding.h" && FC_BINDING_HEADER=$dir/ISO_Fortran_binding.h && break
   done])
 AC_MSG_RESULT([${FC_BINDING_HEADER:-the one that $CC finds}])
