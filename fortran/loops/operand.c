@@ -282,7 +282,8 @@ static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame,
         return read_scalar(operand, actual, actual->base_addr);
     if (!lower && !frame->assignment && actual->rank > 3)
         return davit__fail(DAVIT_ERROR_SHAPE,
-                           "give an array of rank %d its subscripts, such as (:)", (int)actual->rank);
+                           "give an array of rank %d its subscripts, such as (:)",
+                           (int)actual->rank);
     DVT_TRY(check_ends(frame, actual));
     if (frame->inner.view.rank) {
         *array = frame->inner;

@@ -156,8 +156,8 @@ const dvt_services *dvt_gpu_core =
 static void given(hsa_amd_pointer_type_t type, uint64_t owner, int hip_type, int hip_device)
 {
     dvt_gpu_device_count = DEVICES;
-    rocm = (struct rocm){
-        .type = type, .owner = owner, .hip_type = hip_type, .hip_device = hip_device};
+    rocm =
+        (struct rocm){.type = type, .owner = owner, .hip_type = hip_type, .hip_device = hip_device};
 }
 
 static davit_status locate(dvt_place *place)

@@ -20,7 +20,8 @@ only() {
 compiler=$FC uses='use davit' declarations='type(davit_kernel) :: k; type(davit_event) :: e'
 eight=a,a,a,a,a,a,a,a
 only 'davit_copy(a, a, stat=s)' 'davit_copy(a, a, stat=wide)'
-only 'davit_device_set(s)' 'davit_device_set(wide)'
+# ifx converts an integer that is passed by value, with a warning.
+case $FC_NAME in ifx*) ;; *) only 'davit_device_set(s)' 'davit_device_set(wide)' ;; esac
 only 'davit_copy(a(1:2), a(3:4))' 'davit_copy(a([1, 2]), a(3:4))'
 only 'davit_event_sync(e)' 'davit_stream_sync(e)'
 only "davit_launch(k, [1], $eight,$eight,$eight,$eight)" \
