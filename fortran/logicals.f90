@@ -1,6 +1,7 @@
 ! The standard gives C no type codes for logicals, so C is shown one of each kind.
 module davit_logicals_m
-  use, intrinsic :: iso_c_binding, only: c_bool, c_int16_t, c_int32_t, c_int64_t
+  use, intrinsic :: iso_c_binding, only: c_bool
+  use, intrinsic :: iso_fortran_env, only: int16, int32, int64
   implicit none (type, external)
   private
   public :: show_logicals
@@ -16,9 +17,9 @@ contains
 
   subroutine show_logicals() bind(C, name="davit__fortran_show_logicals")
     logical(c_bool) :: of1(1)
-    logical(c_int16_t) :: of2(1)
-    logical(c_int32_t) :: of4(1)
-    logical(c_int64_t) :: of8(1)
+    logical(int16) :: of2(1)
+    logical(int32) :: of4(1)
+    logical(int64) :: of8(1)
 
     of1 = .true.
     of2 = .true.

@@ -127,9 +127,12 @@ DAVIT_FORTRAN_NEEDS([the statement implicit none (type, external)], [
 implicit none (type, external)
 end])
 DAVIT_FORTRAN_NEEDS([assumed-type arguments], [
-subroutine probe(a)
-  type(*) :: a(*)
-end subroutine])
+interface
+  subroutine probe(a)
+    type(*) :: a(*)
+  end subroutine
+end interface
+end])
 DAVIT_FORTRAN_NEEDS([optional strings of assumed length in bind(C) interfaces], [
 interface
   subroutine probe(text) bind(C)
@@ -140,9 +143,12 @@ end interface
 end])
 fc_lacked=$fc_lacks
 DAVIT_FORTRAN_NEEDS([assumed-rank arguments], [
-subroutine probe(a)
-  real :: a(..)
-end subroutine])
+interface
+  subroutine probe(a)
+    real :: a(..)
+  end subroutine
+end interface
+end])
 AS_IF([test "$fc_lacks" = "$fc_lacked"], [DAVIT_FORTRAN_RANK_FEATURES])
 test -z "$fc_lacks" || why="$FC lacks $fc_lacks; $fc_cure"
 ])
