@@ -133,6 +133,7 @@ include tests/transpose/local.mk
 include tests/migration/local.mk
 include tests/fortran/local.mk
 include tests/graph/local.mk
+include tests/interop/local.mk
 include tests/loops/local.mk
 include tests/install/local.mk
 include tests/docs/local.mk

@@ -9,6 +9,7 @@ module davit
   use davit_handles_m
   use davit_indexed_i4_m
   use davit_indexed_i8_m
+  use davit_interop_m
   use davit_launches_m
   use davit_memory_m
   use davit_mirrors_m

@@ -5,7 +5,7 @@ libdavit_fortran_la_SOURCES += fortran/calls.f90 fortran/constants.f90 fortran/c
     fortran/handles.F90 fortran/indexed.F90 fortran/launches.f90 fortran/memory.f90 \
     fortran/mirrors.f90 fortran/modules.f90 fortran/pointers.F90 fortran/reductions.f90 \
     fortran/runtime.f90 fortran/streams.f90 fortran/symbols.f90 fortran/textures.f90 \
-    fortran/graphs.f90 fortran/traces.f90 fortran/views.f90
+    fortran/graphs.f90 fortran/interop.f90 fortran/traces.f90 fortran/views.f90
 libdavit_fortran_la_SOURCES += fortran/c/binding.h fortran/c/bounds.c fortran/c/copy.c \
     fortran/c/descriptor.c fortran/c/fill.c fortran/c/launch.c fortran/c/logical.c \
     fortran/c/mirror.c fortran/c/module.c fortran/c/outcome.c \
@@ -33,7 +33,8 @@ f_mpi_obj = fortran/mpi/libdavit_mpi_fortran_la-
 fortran_parts = $(f_obj)copies.lo $(f_obj)devices.lo $(f_obj)events.lo $(f_obj)fills.lo \
     $(f_obj)indexed.lo $(f_obj)launches.lo $(f_obj)memory.lo $(f_obj)mirrors.lo $(f_obj)modules.lo \
     $(f_obj)pointers.lo $(f_obj)reductions.lo $(f_obj)runtime.lo $(f_obj)streams.lo \
-    $(f_obj)symbols.lo $(f_obj)textures.lo $(f_obj)traces.lo $(f_obj)views.lo $(f_obj)graphs.lo
+    $(f_obj)symbols.lo $(f_obj)textures.lo $(f_obj)traces.lo $(f_obj)views.lo $(f_obj)graphs.lo \
+    $(f_obj)interop.lo
 fortran_mpi_parts = $(f_mpi_obj)collectives.lo $(f_mpi_obj)comms.lo \
     $(f_mpi_obj)gather_scatter.lo $(f_mpi_obj)halos.lo $(f_mpi_obj)messages.lo \
     $(f_mpi_obj)migrations.lo $(f_mpi_obj)requests.lo $(f_mpi_obj)transposes.lo
@@ -44,7 +45,7 @@ $(f_obj)fills.lo: fortran/fill.inc
 $(f_obj)indexed.lo: fortran/indexed.inc
 $(f_obj)calls.lo: $(f_obj)constants.lo $(f_obj)handles.lo
 $(fortran_parts) $(fortran_mpi_parts): $(f_obj)calls.lo
-$(f_obj)copies.lo $(f_obj)mirrors.lo $(fortran_mpi_parts): $(f_obj)views.lo
+$(f_obj)copies.lo $(f_obj)interop.lo $(f_obj)mirrors.lo $(fortran_mpi_parts): $(f_obj)views.lo
 fortran_loops = fortran/loops/libdavit_fortran_la-loops.lo
 $(fortran_loops): $(f_obj)handles.lo
 $(f_obj)davit.lo: $(fortran_parts) $(fortran_loops)

@@ -3,9 +3,11 @@
 
 # DAVIT_GCC_OFFLOAD(FLAG, SOURCE): sets offload to the flags with which gfortran compiles for NVIDIA
 # cards, if it can. GCC passes its code to ptxas, which takes nothing before sm_75 in CUDA 13.
+# The device links no library by itself: pow needs libm, and a loop with two reductions libatomic.
 AC_DEFUN([DAVIT_GCC_OFFLOAD], [
 for isa in sm_75 sm_70; do
   offload="$1 -foffload=nvptx-none -foffload-options=nvptx-none=-misa=$isa"
+  offload="$offload -foffload-options=-lm -foffload-options=-latomic"
   offload="$offload -fcf-protection=none -fno-stack-protector -no-pie"
   DAVIT_TRY_FORTRAN([$offload], [], [$2], [break], [offload=])
 done
@@ -94,8 +96,6 @@ program probe
   on_host(i) = acc_on_device(acc_device_host)
   !\$acc end parallel
 end program])
-AM_CONDITIONAL([HAVE_OPENACC_ON_CUDA],
-  [test "$have_cuda" = yes && test -n "$OPENACC_BACKENDS" && test "$OPENACC_BACKENDS" != host])
 AC_SUBST([INTEROP_LACKS], [$lacks])
 AM_CONDITIONAL([INTEROP_INCOMPLETE], [test -n "$lacks"])
 ])

@@ -5,7 +5,6 @@
 !
 ! docs/interop.md gives the flags in $OFFLOAD.
 program halo_of_directives
-  use, intrinsic :: iso_c_binding, only: c_ptr
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
   use davit
@@ -18,7 +17,6 @@ program halo_of_directives
   type(davit_comm) :: comm
   type(davit_halo) :: halo
   integer :: ranks, me, dims(2), at(2), step, i, j
-  logical :: on_gpu
 
   call MPI_Init()
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
@@ -29,7 +27,7 @@ program halo_of_directives
   call MPI_Cart_coords(cart, me, 2, at)
 
   call davit_mpi_select_device(cart)
-  call share_device(on_gpu)
+  call davit_interop_init()
   call davit_comm_create(comm, cart)
   call davit_halo_create(halo, comm, width=[1, 1])
 
@@ -39,7 +37,7 @@ program halo_of_directives
   !$omp target data map(tofrom: u) map(alloc: next)
   !$acc data copy(u) create(next)
   do step = 1, steps
-    call exchange(u)
+    call davit_halo_exchange(halo, u)
 
     ! Every value moves one cell along a diagonal, so corners count too.
     !$omp target teams distribute parallel do simd collapse(2)
@@ -61,7 +59,7 @@ program halo_of_directives
   !$omp end target data
 
   if (any(u(1:n, 1:n) /= pattern(moved=steps))) error stop 'the field is wrong'
-  print '(a, i0, 2a)', 'Rank ', me, ' is right, from the ', merge('GPU', 'CPU', on_gpu)
+  print '(a, i0, a)', 'Rank ', me, ' is right'
   deallocate (u, next)
   call davit_halo_destroy(halo)
   call davit_comm_destroy(comm)
@@ -69,18 +67,6 @@ program halo_of_directives
   call MPI_Finalize()
 
 contains
-
-  ! gfortran 12 refuses an allocatable in use_device, and takes an explicit-shape dummy.
-  subroutine exchange(a)
-    real(real64), intent(inout), target :: a(0:n + 1, 0:n + 1)
-
-    !$omp target data use_device_addr(a)
-    !$acc host_data use_device(a)
-    if (on_gpu) call require_device(davit_loc(a))
-    call davit_halo_exchange(halo, a)
-    !$acc end host_data
-    !$omp end target data
-  end subroutine exchange
 
   ! This rank's cells after that many moves. Each value names the cell where it started.
   function pattern(moved) result(cells)
@@ -94,14 +80,4 @@ contains
     end do
   end function pattern
 
-  ! Davit takes host arrays too, so it would not object to an exchange on the wrong copy.
-  subroutine require_device(address)
-    type(c_ptr), intent(in) :: address
-    type(davit_pointer_info) :: info
-
-    call davit_pointer_query(info, address)
-    if (info%memory == DAVIT_MEMORY_HOST) error stop 'the array is not on the device'
-  end subroutine require_device
-
-#include "share_device.inc"
 end program halo_of_directives

@@ -1,7 +1,7 @@
 ## Davit beside other GPU code. These need tools that Davit does not, so only make check builds
 ## them. m4/davit_interop.m4 finds the tools, and missing.sh reports those that it did not.
 
-EXTRA_DIST += examples/interop/share_device.inc examples/interop/axpy.cu
+EXTRA_DIST += examples/interop/axpy.cu
 test_options += examples/interop/*:backends=cuda examples/interop/*:ranks=1,2,4 \
     examples/interop/openmp_*:backends=$(OPENMP_BACKENDS) \
     examples/interop/openacc_*:backends=$(OPENACC_BACKENDS) \
@@ -16,39 +16,53 @@ test_options += examples/interop/missing.sh:backends=host \
     examples/interop/missing.sh:TOOL=$(INTEROP_LACKS)
 
 if HAVE_OPENMP
-fortran_tests += examples/interop/openmp_loop
+fortran_tests += examples/interop/openmp_loop examples/interop/openmp_mapped \
+    examples/interop/openmp_early
 fortran_mpi_tests += examples/interop/openmp_halo
 endif
 examples_interop_openmp_loop_SOURCES = examples/interop/loop.F90
 examples_interop_openmp_loop_FCFLAGS = $(AM_FCFLAGS) $(OPENMP_TARGET_FCFLAGS)
 examples_interop_openmp_loop_LDADD = $(fortran_ldadd)
+$(examples_interop_openmp_loop_OBJECTS): $(davit_module)
+examples_interop_openmp_mapped_SOURCES = examples/interop/mapped.F90
+examples_interop_openmp_mapped_FCFLAGS = $(AM_FCFLAGS) $(OPENMP_TARGET_FCFLAGS)
+examples_interop_openmp_mapped_LDADD = $(fortran_ldadd)
+$(examples_interop_openmp_mapped_OBJECTS): $(davit_module)
+examples_interop_openmp_early_SOURCES = examples/interop/early.F90
+examples_interop_openmp_early_FCFLAGS = $(AM_FCFLAGS) $(OPENMP_TARGET_FCFLAGS)
+examples_interop_openmp_early_LDADD = $(fortran_ldadd)
+$(examples_interop_openmp_early_OBJECTS): $(davit_module)
 examples_interop_openmp_halo_SOURCES = examples/interop/halo.F90
 examples_interop_openmp_halo_FCFLAGS = $(mpi_fcflags) $(OPENMP_TARGET_FCFLAGS)
 examples_interop_openmp_halo_LDADD = $(mpi_fortran_ldadd)
+$(examples_interop_openmp_halo_OBJECTS): $(davit_mpi_modules)
 
 if HAVE_OPENACC
-fortran_tests += examples/interop/openacc_loop
+fortran_tests += examples/interop/openacc_loop examples/interop/openacc_mapped \
+    examples/interop/openacc_early
+fortran_tests += examples/interop/openacc_queue
 fortran_mpi_tests += examples/interop/openacc_halo
 endif
 examples_interop_openacc_loop_SOURCES = examples/interop/loop.F90
 examples_interop_openacc_loop_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
 examples_interop_openacc_loop_LDADD = $(fortran_ldadd)
-examples_interop_openacc_halo_SOURCES = examples/interop/halo.F90
-examples_interop_openacc_halo_FCFLAGS = $(mpi_fcflags) $(OPENACC_FCFLAGS)
-examples_interop_openacc_halo_LDADD = $(mpi_fortran_ldadd)
-
-if HAVE_OPENACC_ON_CUDA
-fortran_tests += examples/interop/openacc_queue
-endif
-test_options += examples/interop/openacc_queue:backends=cuda
+$(examples_interop_openacc_loop_OBJECTS): $(davit_module)
+examples_interop_openacc_mapped_SOURCES = examples/interop/mapped.F90
+examples_interop_openacc_mapped_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
+examples_interop_openacc_mapped_LDADD = $(fortran_ldadd)
+$(examples_interop_openacc_mapped_OBJECTS): $(davit_module)
+examples_interop_openacc_early_SOURCES = examples/interop/early.F90
+examples_interop_openacc_early_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
+examples_interop_openacc_early_LDADD = $(fortran_ldadd)
+$(examples_interop_openacc_early_OBJECTS): $(davit_module)
 examples_interop_openacc_queue_SOURCES = examples/interop/queue.F90
 examples_interop_openacc_queue_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
 examples_interop_openacc_queue_LDADD = $(fortran_ldadd)
-
-$(examples_interop_openmp_loop_OBJECTS) $(examples_interop_openacc_loop_OBJECTS) \
-    $(examples_interop_openacc_queue_OBJECTS): $(davit_module) examples/interop/share_device.inc
-$(examples_interop_openmp_halo_OBJECTS) $(examples_interop_openacc_halo_OBJECTS): \
-    $(davit_mpi_modules) examples/interop/share_device.inc
+$(examples_interop_openacc_queue_OBJECTS): $(davit_module)
+examples_interop_openacc_halo_SOURCES = examples/interop/halo.F90
+examples_interop_openacc_halo_FCFLAGS = $(mpi_fcflags) $(OPENACC_FCFLAGS)
+examples_interop_openacc_halo_LDADD = $(mpi_fortran_ldadd)
+$(examples_interop_openacc_halo_OBJECTS): $(davit_mpi_modules)
 
 if HAVE_CUDA
 fortran_tests += examples/interop/cuda_kernel

@@ -12,10 +12,10 @@ program loop
   integer, parameter :: nx = 96, ny = 64
   real(real64), pointer, contiguous :: u(:,:) => null(), lu(:,:) => null()   ! on the device
   real(real64) :: start(0:nx + 1, 0:ny + 1), exact(nx, ny), answer(nx, ny)
-  logical :: on_gpu
+  real(real64) :: total, largest
   integer :: x, y
 
-  call share_device(on_gpu)
+  call davit_interop_init()
 
   ! The five-point stencil is exact for a cubic.
   start = reshape([((x**3 + 2*y**3, x = 0, nx + 1), y = 0, ny + 1)], shape(start))
@@ -27,12 +27,16 @@ program loop
   call davit_copy(u, start)
   call laplacian(lu, u, nx, ny)
   call davit_copy(answer, lu)
+  if (any(answer /= exact)) error stop 'the Laplacian is wrong'
+
+  call norms(total, largest, lu, nx*ny, 1.5_real64)
+  if (abs(total/sum(exact**1.5_real64) - 1) > 1e-12_real64) error stop 'the sum is wrong'
+  if (largest /= maxval(exact)) error stop 'the maximum is wrong'
 
   call davit_free(lu)
   call davit_free(u)
   call davit_finalize()
-  if (any(answer /= exact)) error stop 'the Laplacian is wrong'
-  print '(2a)', 'The Laplacian is right, from the ', merge('GPU', 'CPU', on_gpu)
+  print '(a)', 'The Laplacian and its norms are right'
 
 contains
 
@@ -52,5 +56,26 @@ contains
     end do
   end subroutine laplacian
 
-#include "share_device.inc"
+  ! On the device, the power needs -lm, and two reductions in one loop need -latomic.
+  subroutine norms(powers, most, a, n, p)
+    real(real64), intent(out) :: powers, most
+    integer, value, intent(in) :: n
+    real(real64), intent(in) :: a(n)
+    real(real64), value, intent(in) :: p
+    real(real64) :: s, m
+    integer :: i
+
+    s = 0
+    m = 0
+    !$omp target teams distribute parallel do has_device_addr(a) map(tofrom: s, m) &
+    !$omp   reduction(+: s) reduction(max: m)
+    !$acc parallel loop deviceptr(a) copy(s, m) reduction(+: s) reduction(max: m)
+    do i = 1, n
+      s = s + a(i)**p
+      m = max(m, a(i))
+    end do
+    powers = s
+    most = m
+  end subroutine norms
+
 end program loop

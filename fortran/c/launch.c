@@ -1,5 +1,6 @@
 /* Launches, whose arguments are plain Fortran arguments. */
 #include "binding.h"
+#include "core/interop.h"
 #include <stdio.h>
 
 enum { MOST_ARGUMENTS = 32 };
@@ -33,6 +34,21 @@ static davit_status refuse_bounds(const dvt_array *array, const dvt_dummy *dummy
                            "davit_view(array, lbounds=[...])");
 }
 
+/* A solver's own array seldom counts from 1, and only its declaration says where it does. */
+static davit_status check_mapped(const dvt_array *array, const dvt_dummy *dummy, int k)
+{
+    dvt_bounds known;
+
+    if (array->given || !davit__view_is_mapped(&array->view) ||
+        davit__bounds_get(&known, array->view.data))
+        return DAVIT_SUCCESS;
+    return davit__fail(DAVIT_ERROR_BOUNDS,
+                       "kernel \"%.64s\": argument %d (%.64s) is mapped by directives, and Davit "
+                       "does not know its bounds: declare lbounds(...) after its name in the "
+                       "kernel, or pass davit_view(array, lbounds=lbound(array))",
+                       dummy->kernel, k + 1, dummy->name);
+}
+
 static davit_status read_argument(arguments *read, int k, dvt_actual actual, const dvt_dummy *dummy,
                                   davit_stream stream)
 {
@@ -55,6 +71,8 @@ static davit_status read_argument(arguments *read, int k, dvt_actual actual, con
     /* The launch itself converts scalars, and reports a wrong rank. */
     if (dummy->rank == 0 || array->view.rank != dummy->rank)
         return DAVIT_SUCCESS;
+    if (inferred)
+        DVT_TRY(check_mapped(array, dummy, k));
     return inferred && array->unknown
                ? refuse_bounds(array, dummy, k)
                : dvt_logicals_narrow(array, dummy->logical_size, dummy->written, stream);

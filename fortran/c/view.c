@@ -142,6 +142,21 @@ dvt_fortran_view davit_fortran_view(dvt_actual actual, dvt_actual lbounds, dvt_a
     return dvt_view_wrap(&array, describe(&array, actual, lbounds, order));
 }
 
+static davit_status find_mapped(dvt_array *array, dvt_actual host, dvt_actual lbounds)
+{
+    DVT_TRY(davit__fortran_bounded(array, host, "host"));
+    DVT_TRY(dvt_bounds_state(array, lbounds));
+    return davit_interop_find(&array->view, &array->view);
+}
+
+dvt_fortran_view davit_fortran_interop_find(dvt_actual host, dvt_actual lbounds);
+dvt_fortran_view davit_fortran_interop_find(dvt_actual host, dvt_actual lbounds)
+{
+    dvt_array array = {0};
+
+    return dvt_view_wrap(&array, find_mapped(&array, host, lbounds));
+}
+
 void *davit_fortran_loc(dvt_actual actual);
 void *davit_fortran_loc(dvt_actual actual)
 {

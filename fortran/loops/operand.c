@@ -1,4 +1,5 @@
 /* Reads what a marked loop names, and decides how the kernel gets it. */
+#include "core/interop.h"
 #include "loop.h"
 #include <string.h>
 
@@ -74,8 +75,11 @@ static davit_status place_scalar(dvt_loop_operand *operand)
 
     operand->count = 1;
     if (operand->address) {
-        DVT_TRY(davit__mirror_swap(view));
-        if (davit__memory_known(view->data) != DAVIT_MEMORY_HOST) {
+        const bool mapped = davit__view_is_mapped(view);
+
+        if (!mapped)
+            DVT_TRY(davit__mirror_swap(view));
+        if (mapped || davit__memory_known(view->data) != DAVIT_MEMORY_HOST) {
             operand->place = DVT_LOOP_MEMORY;
             return DAVIT_SUCCESS;
         }
@@ -130,6 +134,9 @@ static davit_status assume_size(davit_view *view)
     dvt_place place;
 
     view->extent[last] = 1;
+    if (davit__view_is_mapped(view))
+        return davit__fail(DAVIT_ERROR_SHAPE, "the directives do not tell the size of this "
+                                              "assumed-size array: declare its last bound");
     DVT_TRY(davit__mirror_swap(view));
     DVT_TRY(davit__locate(&place, view->data, 0));
     if (!place.base)
@@ -232,15 +239,19 @@ static void find_likeness(dvt_loop_operand *operand, const dvt_loop_frame *frame
     operand->constant = true;
 }
 
-/* A small array on the host goes with the launch, as a scalar does. */
+/* A small array on the host goes with the launch, as a scalar does. One that directives have mapped
+ * is left for the launch to replace. */
 static davit_status place_array(dvt_loop_operand *operand, dvt_loop_frame *frame)
 {
-    const davit_view *view = &operand->array.view;
+    davit_view *view = &operand->array.view;
     const size_t bytes = (size_t)operand->count * view->element_size;
+    const bool mapped = davit__view_is_mapped(view);
     bool pageable = false;
 
+    if (!mapped)
+        DVT_TRY(davit__mirror_swap(view));
     operand->place = DVT_LOOP_MEMORY;
-    if (operand->role == DVT_LOOP_READ && bytes > 0 && bytes <= DVT_LOOP_SMALL_BYTES &&
+    if (!mapped && operand->role == DVT_LOOP_READ && bytes > 0 && bytes <= DVT_LOOP_SMALL_BYTES &&
         bytes <= sizeof frame->tables - frame->table_bytes && frame->copies_tables)
         DVT_TRY(find_pageable(&pageable, frame, view->data));
     if (!pageable) {
@@ -303,10 +314,8 @@ static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame,
     operand->count = 1;
     for (int k = 0; k < view->rank; k++)
         operand->count *= view->extent[k];
-    if (operand->role != DVT_LOOP_PRIVATE) {
-        DVT_TRY(davit__mirror_swap(view));
+    if (operand->role != DVT_LOOP_PRIVATE)
         return place_array(operand, frame);
-    }
     describe_densely(operand);
     return (size_t)operand->count * view->element_size <= DVT_LOOP_PRIVATE_BYTES
                ? DAVIT_SUCCESS

@@ -1,4 +1,5 @@
 /* The start and the end of a marked loop. */
+#include "core/interop.h"
 #include "loop.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -199,7 +200,8 @@ static void explain(const dvt_loop_frame *frame)
         const size_t bytes = (size_t)operand->count * operand->array.view.element_size;
         dvt_place place;
 
-        if (operand->place != DVT_LOOP_MEMORY || bytes == 0)
+        if (operand->place != DVT_LOOP_MEMORY || bytes == 0 ||
+            davit__view_is_mapped(&operand->array.view))
             continue;
         dvt_loop_check(davit__locate(&place, operand->array.view.data, 0), frame, operand);
         if (place.memory != DAVIT_MEMORY_HOST)

@@ -1,5 +1,6 @@
 /* Gather-scatter on Fortran arrays. */
 #include "arguments.h"
+#include "core/interop.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,6 +11,13 @@ static davit_status read_options(davit_gs_options *options, dvt_actual component
 {
     *options = (davit_gs_options){.size = sizeof *options, .base = 1};
     return davit__fortran_flag(&options->components_first, components_first, "components_first");
+}
+
+/* As a nested call, the copy is on no current stream. */
+static davit_status download(const davit_view *line, const davit_view *owned)
+{
+    DVT_TRY(davit__views_translate(&owned, 1, "owned"));
+    return davit_copy(line, owned, NULL);
 }
 
 /* Reads `count` logicals of any kind, in any memory. */
@@ -29,7 +37,7 @@ static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
         return davit__fail(DAVIT_ERROR_SHAPE, "owned has %" PRId64 " elements, and needs %" PRId64,
                            found, count);
     DVT_TRY(davit_view_init(&line, bytes, DAVIT_TYPE_UINT8, 1, &count));
-    DVT_TRY(DVT_CALL(davit_copy(&line, &array.view, NULL), "%s", "")); /* on no current stream */
+    DVT_TRY(DVT_CALL(download(&line, &array.view), "%s", ""));
     for (int64_t k = 0; k < count; k++)
         flags[k] = bytes[k] != 0;
     return DAVIT_SUCCESS;

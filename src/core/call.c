@@ -1,5 +1,6 @@
 /* The way into and out of every public function. */
 #include "core/graph/record.h"
+#include "core/interop.h"
 #include "core/runtime.h"
 #include "core/trace/parts.h"
 
@@ -31,6 +32,8 @@ davit_status davit__leave(const char *call, davit_status status, const char *for
 
     if (self->recorded && self->depth == 1)
         dvt_record_leave(status);
+    if (self->translations && self->depth == 1)
+        dvt_translations_release();
     self->depth--;
     if (dvt_is_watched()) {
         va_list arguments;

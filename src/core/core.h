@@ -18,6 +18,9 @@ typedef struct dvt_thread {
     dvt_stream *recorded;    /* the stream of the running call, if that is being recorded */
     struct dvt_graph *graph; /* which it goes into; NULL for a capture of the vendor's */
     bool began;              /* the thread may have a recording open */
+    /* Of mapped variables; interop.h has the scheme. */
+    int pauses;
+    struct dvt_translation *translations; /* of the running call */
 } dvt_thread;
 
 extern _Thread_local dvt_thread dvt_this_thread;

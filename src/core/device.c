@@ -1,5 +1,6 @@
 /* Devices, and which one each thread is on. */
 #include "core/graph/record.h"
+#include "core/interop.h"
 #include "core/runtime.h"
 #include "core/trace.h"
 
@@ -65,7 +66,7 @@ static davit_status set_device(int device)
     choice.run = run;
     choice.device = device;
     atomic_compare_exchange_strong(&default_device, &(int){UNCHOSEN}, device);
-    return DAVIT_SUCCESS;
+    return dvt_directives_follow(device);
 }
 
 davit_status davit__device_set_default(int device)

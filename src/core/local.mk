@@ -7,6 +7,8 @@ libcore_la_SOURCES += \
     src/core/event.c \
     src/core/event_pool.c \
     src/core/handle.c \
+    src/core/interop.c \
+    src/core/interop.h \
     src/core/loader.c \
     src/core/order.c \
     src/core/order.h \

@@ -32,6 +32,7 @@
 #include "davit/copy.h"
 #include "davit/device.h"
 #include "davit/graph.h"
+#include "davit/interop.h"
 #include "davit/memory.h"
 #include "davit/mirror.h"
 #include "davit/module.h"

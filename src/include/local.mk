@@ -4,6 +4,7 @@ pkginclude_HEADERS = \
     src/include/davit/copy.h \
     src/include/davit/device.h \
     src/include/davit/graph.h \
+    src/include/davit/interop.h \
     src/include/davit/memory.h \
     src/include/davit/mirror.h \
     src/include/davit/module.h \

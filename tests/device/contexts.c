@@ -16,7 +16,7 @@ static struct {
     int64_t schedule;
 } driver;
 
-static char contexts[DEVICES];
+static char contexts[DEVICES], own_context; /* the last is on device 1, and is not primary */
 static char line[512];
 
 static CUcontext context_of(int device)
@@ -41,6 +41,16 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags)
 CUresult cuCtxGetCurrent(CUcontext *context)
 {
     *context = driver.current;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    const char *current = (const char *)driver.current;
+
+    if (!current)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *device = current == &own_context ? 1 : (CUdevice)(current - contexts);
     return CUDA_SUCCESS;
 }
 
@@ -251,6 +261,31 @@ static void errors_name_the_call_and_say_if_they_last(void **state)
     assert_non_null(strstr(line, "(716): text; this error is sticky"));
 }
 
+static void only_a_context_of_gcc_directives_is_joined(void **state)
+{
+    CUcontext own = (CUcontext)&own_context;
+
+    (void)state;
+    driver.current = own;
+    assert_ok(ops->select(1));
+    assert_ptr_equal(driver.current, context_of(1));
+
+    void *plugin = dlopen("libgomp-plugin-nvptx.so.1", RTLD_LAZY);
+
+    if (!plugin)
+        skip_because("GCC's offloading is not installed");
+    dvt_gpu_contexts_open();
+    driver.current = own;
+    assert_ok(ops->sync(2));
+    assert_ptr_equal(driver.synced, context_of(2));
+    assert_ok(ops->select(1));
+    assert_ptr_equal(driver.current, own);
+    assert_ok(ops->select(0));
+    assert_ok(ops->sync(1));
+    assert_ptr_equal(driver.synced, own);
+    dlclose(plugin);
+}
+
 #define MOCKED(test) cmocka_unit_test_setup(test, open_afresh)
 
 int main(void)
@@ -259,6 +294,7 @@ int main(void)
         MOCKED(describing_creates_no_context),
         MOCKED(a_thread_without_a_context_gets_none_on_device_0),
         MOCKED(only_selecting_changes_the_device),
+        MOCKED(only_a_context_of_gcc_directives_is_joined),
         MOCKED(peer_access_may_be_as_asked_already),
         MOCKED(the_schedule_reaches_used_devices_only),
         MOCKED(errors_name_the_call_and_say_if_they_last),

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include <cuda.h>
+#include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,9 +23,25 @@ typedef CUcontext gpu_context;
 #define GPU_NO_CONTEXT NULL
 #define GPU_CONTEXT_CALL "cuDevicePrimaryCtxRetain"
 
+/* If a directive is the first to use a device, GCC's runtime makes a context of its own. Its loops
+ * fail once the thread has another one, so Davit joins it there. */
+static inline bool gpu_context_of_directives(gpu_context *context, int device)
+{
+    void *plugin = dlopen("libgomp-plugin-nvptx.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    CUdevice current = -1;
+
+    if (!plugin)
+        return false;
+    dlclose(plugin);
+    return cuCtxGetDevice(&current) == CUDA_SUCCESS && current == device &&
+           cuCtxGetCurrent(context) == CUDA_SUCCESS;
+}
+
 /* It is never released, as in the runtime: threads may still have it as their current one. */
 static inline gpu_error gpu_context_create(gpu_context *context, int device)
 {
+    if (gpu_context_of_directives(context, device))
+        return GPU_SUCCESS;
     return GPU_FROM_DRIVER(cuDevicePrimaryCtxRetain(context, device));
 }
 

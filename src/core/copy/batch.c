@@ -1,6 +1,7 @@
 /* Batches: all the copies that one device can do become one kernel, or one job for the threads of a
  * back end on the CPU. The rest run one by one. */
 #include "core/copy/copying.h"
+#include "core/interop.h"
 #include "core/trace.h"
 #include <stdio.h>
 #include <string.h>
@@ -358,6 +359,8 @@ static davit_status copy_batch(const davit_view *dst, const davit_view *src, int
 
     if (count < 0)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "count is %d, which is negative", count);
+    DVT_TRY(davit__views_translate(&dst, count, "a dst"));
+    DVT_TRY(davit__views_translate(&src, count, "a src"));
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
 
     davit_status status = plan_pass(&batch, &(pairs){dst, src, NULL, (size_t)count}, 0,

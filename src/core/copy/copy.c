@@ -1,5 +1,6 @@
 /* The story of a copy: check, plan, run. */
 #include "core/copy/copying.h"
+#include "core/interop.h"
 
 davit_status dvt_plan_perform(dvt_plan *plan, davit_stream handle)
 {
@@ -24,6 +25,7 @@ static davit_status copy(const davit_view *dst, const davit_view *src, const dou
 {
     dvt_plan plan;
 
+    DVT_TRY(davit__pair_translate(&dst, &src));
     DVT_TRY(dvt_copy_check(&plan, dst, src, factor));
     return dvt_plan_perform(&plan, handle);
 }
@@ -32,6 +34,8 @@ static davit_status copy_bytes(void *dst, const void *src, size_t bytes, davit_s
 {
     dvt_plan plan;
 
+    DVT_TRY(dvt_bytes_translate((const void **)&dst, bytes, "dst"));
+    DVT_TRY(dvt_bytes_translate(&src, bytes, "src"));
     DVT_TRY(dvt_bytes_check(&plan, dst, src, bytes));
     return dvt_plan_perform(&plan, handle);
 }

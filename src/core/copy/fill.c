@@ -1,6 +1,7 @@
 /* Fills. A value that repeats every few bytes travels inside the move; any other is put beside the
  * destination, and copied from there with strides of 0. */
 #include "core/copy/copying.h"
+#include "core/interop.h"
 
 /* Below this, ragged ends are not worth launches of their own. */
 #define LONG_RUN (INT64_C(4) << 20)
@@ -155,6 +156,7 @@ static davit_status fill_bytes(const davit_view *dst, unsigned char value, davit
 {
     dvt_plan plan;
 
+    DVT_TRY(davit__views_translate(&dst, 1, "dst"));
     DVT_TRY(check_target(&plan, dst));
     if (plan.move.rank == 0)
         return dvt_plan_perform(&plan, handle);
@@ -162,10 +164,17 @@ static davit_status fill_bytes(const davit_view *dst, unsigned char value, davit
     return fill_pattern(&plan, handle);
 }
 
+static davit_status fill(const davit_view *dst, const void *value, davit_type type,
+                         davit_stream handle)
+{
+    DVT_TRY(davit__views_translate(&dst, 1, "dst"));
+    return dvt_fill(dst, value, type, handle);
+}
+
 davit_status davit_fill(const davit_view *dst, const void *value, davit_type type,
                         davit_stream stream)
 {
-    return DVT_CALL(dvt_fill(dst, value, type, davit__stream_given(stream)),
+    return DVT_CALL(fill(dst, value, type, davit__stream_given(stream)),
                     "dst=%p, type=%s, stream=%p", dvt_view_data(dst), davit__type_name(type),
                     (void *)stream);
 }
@@ -176,10 +185,18 @@ davit_status davit_fill_bytes(const davit_view *dst, unsigned char value, davit_
                     "dst=%p, value=%d, stream=%p", dvt_view_data(dst), value, (void *)stream);
 }
 
-davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_stream stream)
+static davit_status set_bytes(const void *dst, unsigned char value, size_t bytes,
+                              davit_stream handle)
 {
+    DVT_TRY(dvt_bytes_translate(&dst, bytes, "dst"));
+
     const davit_view view = dvt_view_line(dst, DAVIT_TYPE_OPAQUE, bytes, 1);
 
-    return DVT_CALL(fill_bytes(&view, value, davit__stream_given(stream)),
+    return fill_bytes(&view, value, handle);
+}
+
+davit_status davit_memset(void *dst, unsigned char value, size_t bytes, davit_stream stream)
+{
+    return DVT_CALL(set_bytes(dst, value, bytes, davit__stream_given(stream)),
                     "dst=%p, value=%d, bytes=%zu, stream=%p", dst, value, bytes, (void *)stream);
 }

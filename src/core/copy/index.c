@@ -1,6 +1,7 @@
 /* Gather and scatter. The work is done where the indexed array lives, on three lines of elements.
  * A view that is no such line, or cannot be used there as it is, goes through a temporary. */
 #include "core/copy/copying.h"
+#include "core/interop.h"
 #include <inttypes.h>
 
 enum { DST, SRC, INDEX, LINES };
@@ -197,6 +198,8 @@ static davit_status move_indexed(const davit_view *dst, const davit_view *src,
     request r = {.job = job};
     dvt_stream *stream;
 
+    DVT_TRY(davit__pair_translate(&dst, &src));
+    DVT_TRY(davit__views_translate(&index, 1, "index"));
     DVT_TRY(check_request(&r, dst, src, index));
     DVT_TRY(davit__stream_find(&stream, handle, davit__device_current()));
     if (r.operand[job.scatter ? SRC : DST].empty)

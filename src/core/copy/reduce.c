@@ -1,6 +1,7 @@
 /* Reductions and dot products. They are done where the data lives, and one total is copied out. */
 #include "backend/host/move_record.h"
 #include "core/copy/copying.h"
+#include "core/interop.h"
 #include "core/memory/pitch.h"
 #include <inttypes.h>
 
@@ -246,6 +247,8 @@ static davit_status reduce(const davit_view *result, const davit_view *src, cons
     dvt_operand operand;
     davit_view inner;
 
+    DVT_TRY(davit__views_translate(&result, 1, "result"));
+    DVT_TRY(davit__views_translate(&src, 1, "src"));
     DVT_TRY(dvt_operand_check(&operand, src, "src"));
     DVT_TRY(dvt_terms_check(&operand, &inner, op));
     drop_padding(&operand, &inner, src);
@@ -270,6 +273,9 @@ static davit_status dot(const davit_view *result, const davit_view *a, const dav
     dvt_operand second;
     davit_view inner[2];
 
+    DVT_TRY(davit__views_translate(&result, 1, "result"));
+    DVT_TRY(davit__views_translate(&a, 1, "a"));
+    DVT_TRY(davit__views_translate(&b, 1, "b"));
     DVT_TRY(dvt_operand_check(&first, a, "a"));
     DVT_TRY(dvt_operand_check(&second, b, "b"));
     DVT_TRY(dvt_number_check(a, "a"));

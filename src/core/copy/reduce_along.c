@@ -3,6 +3,7 @@
  * A short line is combined in order. A long one is first dealt out to lanes, like cards, so that
  * few long lines also fill a GPU. The lanes' totals are then a shorter line. */
 #include "core/copy/copying.h"
+#include "core/interop.h"
 
 enum { SHORT_LINE = 256, LANE_TERMS = 32 };
 
@@ -109,6 +110,8 @@ static davit_status reduce_along(const davit_view *result, const davit_view *src
     davit_view retyped[2];
     dvt_reducing call = {.result = &totals, .a = &terms, .b = &terms, .handle = handle};
 
+    DVT_TRY(davit__views_translate(&result, 1, "result"));
+    DVT_TRY(davit__views_translate(&src, 1, "src"));
     DVT_TRY(dvt_operand_check(&terms, src, "src"));
     DVT_TRY(dvt_operand_check(&totals, result, "result"));
     if (axis < 0 || axis >= src->rank)

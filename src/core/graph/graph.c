@@ -20,6 +20,7 @@ void dvt_graph_release(void *object)
     davit__heap_free(graph->lanes.at);
     davit__heap_free(graph->claims.at);
     davit__heap_free(graph->needs.at);
+    davit__heap_free(graph->mappings.at);
     davit__heap_free(graph->ranges.at);
     davit__heap_free(graph);
 }
@@ -132,6 +133,8 @@ static davit_status check_alive(dvt_graph *graph)
                                "the %s %p, which the graph uses, has been destroyed: record the "
                                "graph again",
                                graph->needs.at[k].class->name, graph->needs.at[k].handle);
+    for (size_t k = 0; k < graph->mappings.count; k++)
+        DVT_TRY(dvt_mapping_check(&graph->mappings.at[k]));
     for (size_t k = 0; (all || !graph->pooled) && k < graph->claims.count; k++)
         if (all || graph->claims.at[k].number == 0)
             DVT_TRY(dvt_claim_check(&graph->claims.at[k]));

@@ -13,6 +13,7 @@
 #define DVT_GRAPH_H
 
 #include "core/graph/record.h"
+#include "core/interop.h"
 
 typedef davit_status (*dvt_issue)(const void *data, dvt_queue queue);
 
@@ -63,6 +64,7 @@ typedef struct dvt_graph {
     DVT_LIST(dvt_graph_lane) lanes;
     DVT_LIST(dvt_claim) claims;
     DVT_LIST(dvt_need) needs;
+    DVT_LIST(dvt_mapping) mappings;
     dvt_strays *strays;
 
     /* While it records. */

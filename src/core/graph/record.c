@@ -222,6 +222,24 @@ davit_status davit__graph_need(const dvt_class *class, const void *handle)
     return DAVIT_SUCCESS;
 }
 
+davit_status dvt_record_mapping(dvt_mapping mapping)
+{
+    dvt_graph *graph = dvt_this_thread.graph;
+
+    if (!graph)
+        return DAVIT_SUCCESS;
+    for (size_t k = 0; k < graph->mappings.count; k++) {
+        const dvt_mapping *known = &graph->mappings.at[k];
+
+        if (known->host == mapping.host && known->device == mapping.device &&
+            known->bytes >= mapping.bytes)
+            return DAVIT_SUCCESS;
+    }
+    MAKE_ROOM(graph->mappings);
+    graph->mappings.at[graph->mappings.count++] = mapping;
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_record_keeper(dvt_keeper **keeper)
 {
     *keeper = dvt_record_keeper_now();

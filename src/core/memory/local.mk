@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
     src/core/memory/lanes.c \
     src/core/memory/locate.c \
     src/core/memory/lock.c \
+    src/core/memory/mapped.c \
     src/core/memory/mirror.c \
     src/core/memory/mirror.h \
     src/core/memory/mirror_cover.c \

@@ -1,6 +1,7 @@
 /* Launches. One without arrays, scalars or results takes no memory. */
 #include "core/module/launch.h"
 #include "core/copy/copying.h"
+#include "core/interop.h"
 #include "core/trace.h"
 #include <inttypes.h>
 #include <string.h>
@@ -265,6 +266,8 @@ static davit_status run(dvt_kernel *kernel, const davit_grid *grid, const davit_
     work.pinned = NULL;
     DVT_TRY(davit__stream_find(&work.stream, stream, davit__device_current()));
     DVT_TRY(dvt_shape_choose(&work.shape, grid, range, kernel, dvt_table->module->on_cpu));
+    if (count <= 2 * DAVIT__MAX_PARAMETERS && (!kernel->rank || count == kernel->count))
+        DVT_TRY(dvt_args_translate(&args, count)); /* a wrong count is refused next */
     DVT_TRY(dvt_arguments_pack(&work.packed, kernel, args, count, work.stream, !stream));
     return perform(&work, args, count, stream);
 }

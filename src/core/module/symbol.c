@@ -1,4 +1,5 @@
 /* Variables in device and constant memory. */
+#include "core/interop.h"
 #include "core/module/launch.h"
 #include <inttypes.h>
 
@@ -214,6 +215,7 @@ static davit_status write_part(davit_symbol symbol, int64_t first, const davit_v
     dvt_stream *on;
 
     DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
+    DVT_TRY(davit__views_translate(&src, 1, "src"));
     DVT_TRY(view_part(&part, symbol, first, src, "src", on));
     const size_t bytes = (size_t)part.extent[0] * part.element_size;
     davit_view staged = part;
@@ -265,6 +267,7 @@ static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_
     dvt_stream *on;
 
     DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));
+    DVT_TRY(davit__views_translate(&dst, 1, "dst"));
     DVT_TRY(view_part(&part, symbol, first, dst, "dst", on));
     if (!stream)
         DVT_TRY(order(symbol, &part, on, true));

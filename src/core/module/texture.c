@@ -1,6 +1,7 @@
 /* Textures. The elements are always in plain memory, which the software path reads; texture units
  * come on top of that where they can. */
 #include "backend/texture.h"
+#include "core/interop.h"
 #include "core/module/launch.h"
 
 typedef struct dvt_texture {
@@ -148,6 +149,7 @@ static davit_status create(davit_texture *texture, const davit_view *src,
     size_t bytes = 0;
 
     DVT_NEED(texture);
+    DVT_TRY(davit__views_translate(&src, 1, "src"));
     DVT_TRY(check_view(&bytes, src, "src", 3));
     DVT_TRY(begin(&made, src, options));
     return finish(texture, made, copy_in(made, src, bytes));
@@ -166,6 +168,7 @@ static davit_status adopt(davit_texture *texture, const davit_view *data)
     size_t bytes = 0;
 
     DVT_NEED(texture);
+    DVT_TRY(davit__views_translate(&data, 1, "data"));
     DVT_TRY(check_view(&bytes, data, "data", 1));
     if (data->extent[0] > 1 && data->stride[0] != (int64_t)data->element_size)
         return davit__fail(DAVIT_ERROR_SHAPE, "data is not contiguous");
@@ -189,6 +192,7 @@ static davit_status update(davit_texture handle, const davit_view *src, davit_st
     if (!texture)
         return DAVIT_ERROR_HANDLE;
     DVT_TRY(davit__graph_need(&texture_class, handle));
+    DVT_TRY(davit__views_translate(&src, 1, "src"));
     return fill(texture, src, stream);
 }
 

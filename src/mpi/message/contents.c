@@ -1,5 +1,6 @@
 /* Checking a message's view, ordering it on its stream, and copying ranges of its bytes. */
 #include "core/copy/private.h"
+#include "core/interop.h"
 #include "mpi/message/message.h"
 #include <string.h>
 
@@ -23,6 +24,7 @@ davit_status dvt_contents_open(dvt_contents *payload, const davit_view *view, da
     payload->stream = stream ? stream : DAVIT_STREAM_DEFAULT;
     payload->device = davit__device_current();
     DVT_TRY(davit__stream_find(&found, stream, payload->device));
+    DVT_TRY(davit__views_translate(&view, 1, "data"));
     DVT_TRY(davit__view_locate(&payload->count, &payload->place, view, written, "data"));
     if (!stream)
         DVT_TRY(davit__view_follow(view, NULL));

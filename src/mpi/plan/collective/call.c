@@ -222,6 +222,7 @@ davit_status dvt_call_read(dvt_call *call, dvt_comm *comm, const dvt_arguments *
     call->agreement = (dvt_agreement){0};
     clear(&call->dst);
     clear(&call->src);
+    DVT_TRY(given->refusal);
     DVT_TRY(read_payloads(call, given));
     DVT_TRY(check_fit(&call->dst, &call->src, given->varied));
 

@@ -1,4 +1,5 @@
 /* The public calls, and the story that they share: read, agree, move. */
+#include "core/interop.h"
 #include "core/trace.h"
 #include "mpi/plan/collective/tree.h"
 #include <string.h>
@@ -207,6 +208,7 @@ static davit_status run(davit_comm handle, const dvt_arguments *given)
         arguments.stream = davit__stream_given(given->stream);
     else
         DVT_TRY(davit__stream_given_now(&arguments.stream));
+    arguments.refusal = davit__pair_translate(&arguments.dst.view, &arguments.src.view);
     return (davit__call_is_recorded() ? record : perform)(handle, &arguments);
 }
 

@@ -152,6 +152,7 @@ typedef struct dvt_arguments {
     davit_op op;
     int root;
     davit_stream stream;
+    davit_status refusal; /* of the views, with its error line; the other ranks must hear of it */
 } dvt_arguments;
 
 /* What the ranks must agree on, beside the call. */

@@ -1,4 +1,5 @@
 /* The calls of a halo plan. */
+#include "core/interop.h"
 #include "mpi/plan/halo/grid.h"
 #include "mpi/private.h"
 #include <inttypes.h>
@@ -254,6 +255,7 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     if (count > 0)
         DVT_NEED(fields);
     DVT_TRY(davit__options_read(&job.options, sizeof job.options, options));
+    DVT_TRY(davit__views_translate(&job.fields, count, "a field"));
     DVT_TRY(read_depths(&job));
 
     const size_t list_bytes = (size_t)count * (size_t)halo->axes * sizeof(int);
@@ -263,7 +265,7 @@ static davit_status prepare(dvt_halo *halo, const davit_view *fields, int count,
     DVT_TRY(dvt_key_add(engine, job.options.shared, job.options.shared ? list_bytes : 0));
     DVT_TRY(dvt_key_add(engine, job.options.field_axes, job.options.field_axes ? list_bytes : 0));
     for (int field = 0; field < count; field++)
-        DVT_TRY(dvt_key_add_view(engine, &fields[field], "a field"));
+        DVT_TRY(dvt_key_add_view(engine, &job.fields[field], "a field"));
     DVT_TRY(dvt_halo_key_padding(engine, &job));
     return dvt_engine_prepare(engine, dvt_halo_list, &job);
 }

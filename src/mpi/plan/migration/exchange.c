@@ -1,4 +1,5 @@
 /* One migration, from the caller's arrays to the new count. migration.h explains the protocol. */
+#include "core/interop.h"
 #include "mpi/plan/migration/migration.h"
 #include <inttypes.h>
 
@@ -12,7 +13,7 @@ enum {
 
 typedef struct call {
     dvt_migration *plan;
-    const dvt_particles *given;
+    dvt_particles given;
     davit_stream handle;
     dvt_stream *stream;
     bool queued; /* or recorded */
@@ -84,7 +85,7 @@ static davit_status count_leavers(const call *c)
     DVT_TRY(provide((void *)&job->sums, &plan->sums, 8 * dvt_sum_words(job), c));
 
     const davit_view old = dvt_words_view(job->ledger + DVT_OLD_COUNT, 1);
-    DVT_TRY(davit__copy_queue(&old, c->given->count, c->stream));
+    DVT_TRY(davit__copy_queue(&old, c->given.count, c->stream));
     DVT_TRY(run_pass(c, DVT_PASS_COUNT));
     DVT_TRY(run_pass(c, DVT_PASS_SUM_TILES));
     return run_pass(c, DVT_PASS_SUM_GROUPS);
@@ -186,7 +187,7 @@ static davit_status give_count(const call *c, int64_t *ledger)
 {
     const davit_view count = dvt_words_view(ledger + DVT_NEW_COUNT, 1);
 
-    return davit__copy_queue(c->given->count, &count, c->stream);
+    return davit__copy_queue(c->given.count, &count, c->stream);
 }
 
 static davit_status take_arrivals(const call *c)
@@ -253,17 +254,25 @@ static davit_status begin(call *c)
     return davit__graph_need(plan->front.class, plan->front.handle);
 }
 
+static davit_status translate(dvt_particles *given)
+{
+    DVT_TRY(davit__views_translate(&given->count, 1, "count"));
+    DVT_TRY(davit__views_translate(&given->destinations, 1, "destinations"));
+    return davit__views_translate(&given->fields, given->field_count, "a field");
+}
+
 static davit_status read_arguments(call *c)
 {
     dvt_migration *plan = c->plan;
-    const davit_view *destinations = c->given->destinations;
+    const davit_view *destinations = c->given.destinations;
 
     DVT_TRY(begin(c));
     if (plan->holding)
         return davit__fail(DAVIT_ERROR_STATE, "the plan holds particles that did not fit: call "
                                               "davit_migration_collect first");
     DVT_NEED(destinations);
-    DVT_TRY(dvt_particles_read(plan, &plan->signature, c->given));
+    DVT_TRY(translate(&c->given));
+    DVT_TRY(dvt_particles_read(plan, &plan->signature, &c->given));
     c->queued = davit__call_is_recorded() || dvt_engine_may_queue(plan->words);
     return DAVIT_SUCCESS;
 }
@@ -275,7 +284,7 @@ static void conclude(const call *c)
 
     if (c->queued && !first->status) {
         if (!davit__call_is_recorded())
-            dvt_failure_note(first, dvt_particles_use(c->given, c->stream));
+            dvt_failure_note(first, dvt_particles_use(&c->given, c->stream));
         dvt_failure_note(first, dvt_migration_watch(plan, c->stream));
     } else if (c->stream && !davit__call_is_recorded()) {
         plan->pending = false;
@@ -287,7 +296,7 @@ static void conclude(const call *c)
 
 davit_status dvt_migration_run(dvt_migration *plan, const dvt_particles *given, davit_stream on)
 {
-    call c = {.plan = plan, .given = given, .handle = davit__stream_given(on)};
+    call c = {.plan = plan, .given = *given, .handle = davit__stream_given(on)};
     const bool held = plan->holding;
 
     plan->failure.status = DAVIT_SUCCESS;
@@ -305,14 +314,15 @@ davit_status dvt_migration_run(dvt_migration *plan, const dvt_particles *given, 
 
 davit_status dvt_migration_collect(dvt_migration *plan, const dvt_particles *given, davit_stream on)
 {
-    call c = {.plan = plan, .given = given, .handle = on};
+    call c = {.plan = plan, .given = *given, .handle = on};
     uint64_t signature = 0;
 
     DVT_TRY(davit__stream_given_now(&c.handle));
     if (!plan->holding)
         return davit__fail(DAVIT_ERROR_STATE, "the plan holds no particles");
     DVT_TRY(begin(&c));
-    DVT_TRY(dvt_particles_read(plan, &signature, given));
+    DVT_TRY(translate(&c.given));
+    DVT_TRY(dvt_particles_read(plan, &signature, &c.given));
     if (signature != plan->signature)
         return davit__fail(DAVIT_ERROR_TYPE, "the fields differ from those of the exchange in "
                                              "number, type or components");

@@ -1,5 +1,6 @@
 /* The calls of a gather-scatter plan. */
 #include "mpi/plan/scatter/gs.h"
+#include "core/interop.h"
 #include "mpi/private.h"
 #include <inttypes.h>
 
@@ -135,6 +136,8 @@ static davit_status exchange(dvt_gs *gs, const davit_view *fields, int count, da
     davit_status status = dvt_plan_begin(&gs->front, on);
     if (status == DAVIT_SUCCESS)
         status = check_call(gs, fields, count, flow, op);
+    if (status == DAVIT_SUCCESS)
+        status = davit__views_translate(&fields, count, "a field");
     if (status == DAVIT_SUCCESS)
         status = dvt_gs_prepare(gs, fields, count, flow, op);
     return (whole ? dvt_engine_run : dvt_engine_start)(gs->front.engine, status);

@@ -1,4 +1,5 @@
 /* Building the tables of a flow. */
+#include "core/interop.h"
 #include "mpi/plan/scatter/gs.h"
 
 static void open_tables(dvt_groups *groups)
@@ -175,6 +176,7 @@ davit_status dvt_integers_read(int64_t **values, int64_t *count, const davit_vie
     int64_t high = 0;
     davit_view line;
 
+    DVT_TRY(davit__views_translate(&view, 1, what));
     DVT_TRY(davit__view_check(count, &low, &high, view, what));
     if (view->type < DAVIT_TYPE_INT8 || view->type > DAVIT_TYPE_UINT64)
         return davit__fail(DAVIT_ERROR_TYPE, "%s has type %s, and must hold integers", what,

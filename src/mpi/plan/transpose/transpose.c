@@ -1,5 +1,6 @@
 /* The calls of a transpose plan. */
 #include "mpi/plan/transpose/transpose.h"
+#include "core/interop.h"
 
 static davit_status empty(dvt_transpose *plan)
 {
@@ -96,6 +97,8 @@ static davit_status exchange(dvt_transpose *plan, const davit_view *dst, const d
     if (!plan)
         return DAVIT_ERROR_HANDLE;
     davit_status status = dvt_plan_begin(&plan->front, on);
+    if (status == DAVIT_SUCCESS)
+        status = davit__pair_translate(&dst, &src);
     if (status == DAVIT_SUCCESS)
         status = dvt_transpose_prepare(plan, dst, src, flow);
     return (whole ? dvt_engine_run : dvt_engine_start)(plan->front.engine, status);

@@ -1,5 +1,6 @@
 /* The workspace of transposes in place: the plan's own, or the caller's. */
 #include "core/copy/private.h"
+#include "core/interop.h"
 #include "mpi/plan/transpose/transpose.h"
 #include <inttypes.h>
 
@@ -9,6 +10,7 @@ static davit_status read_line(davit_view *line, const davit_view *workspace)
     int64_t count = 0;
     dvt_place place;
 
+    DVT_TRY(davit__views_translate(&workspace, 1, "workspace"));
     DVT_TRY(davit__view_locate(&count, &place, workspace, true, "workspace"));
     for (int k = 0; k < workspace->rank && count > 0; bytes *= workspace->extent[k++])
         if (workspace->extent[k] > 1 && workspace->stride[k] != bytes)
