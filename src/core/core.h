@@ -86,6 +86,9 @@ void dvt_pin_end(struct dvt_slab *range);
 /* Unpins the ranges from davit_pin() that share a page with this one and have been deallocated. */
 davit_status dvt_pins_review(dvt_range range);
 
+/* Whether an address is in the part of this thread's stack that is in use. */
+bool dvt_is_on_own_stack(uintptr_t address);
+
 /* Where the allocation around an address was queued. The stream is NULL if it was on none. */
 dvt_point dvt_allocation_birth(uintptr_t address);
 

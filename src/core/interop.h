@@ -15,7 +15,7 @@ davit_status davit__views_translate(const davit_view **views, int count, const c
 /* The same for "dst" and "src". If they are one view, which means "in place", they stay one. */
 davit_status davit__pair_translate(const davit_view **dst, const davit_view **src);
 
-/* Outside a public call: whether the next one would take the device copy, or refuse a part. */
+/* Outside a public call: whether the next one would take the device copy, or refuse the view. */
 bool davit__view_is_mapped(const davit_view *view);
 
 /* The rest is for the core. */

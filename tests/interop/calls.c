@@ -174,6 +174,36 @@ static void a_partly_mapped_array_is_refused(void **state)
     finish();
 }
 
+/* gfortran leaves a pointer of 8 bytes or a descriptor of 64, 88, ... mapped on the stack. */
+static void leftovers_on_the_stack_capture_nothing(void **state)
+{
+    int32_t local[N];
+    davit_view found;
+
+    start(state);
+    for (size_t bytes = 8; bytes <= 88; bytes += 80) {
+        set_all(local, 0, 0);
+        imitation_map(local, bytes);
+        set_all(local, 1, 0);
+        assert_int_equal(sum_of(LINE(local, N)), N);
+        assert_ok(davit_reduce(LINE(local + 1, 1), LINE(b, N), DAVIT_OP_SUM, NULL));
+        assert_int_equal(local[1], N);
+        assert_error(davit_fill_bytes(LINE(local, 2), 0, NULL), DAVIT_ERROR_POINTER, "static");
+        assert_ok(davit_interop_find(&found, LINE(local, 2)));
+        assert_int_equal(sum_of(&found), 0);
+        imitation_unmap(local);
+    }
+    for (size_t bytes = 12; bytes <= 404; bytes += 392) {
+        set_all(local, 5, 0);
+        imitation_map(local, bytes);
+        set_all(local, 1, 0);
+        assert_int_equal(sum_of(LINE(local, 3)), 15);
+        assert_int_equal(sum_of(LINE(local + 2, 1)), bytes > 400 ? 5 : 1);
+        imitation_unmap(local);
+    }
+    finish();
+}
+
 static void *sum_b(void *sum)
 {
     return davit_reduce(LINE(sum, 1), LINE(b, N), DAVIT_OP_SUM, NULL) ? NULL : sum;
@@ -326,6 +356,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_BOTH(copies_and_fills_take_the_device_copy),
         WITH_BOTH(a_partly_mapped_array_is_refused),
+        WITH_BOTH(leftovers_on_the_stack_capture_nothing),
         WITH_BOTH(a_pause_and_mirrors_name_the_host_copy),
         WITH_BOTH(a_graph_needs_its_mappings),
         WITH_BOTH(a_queue_is_a_stream),

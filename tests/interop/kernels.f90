@@ -28,7 +28,7 @@ program kernels
     'DAVIT_KERNEL(pick, over(i), in(int, 1, a), sum(int, total))', &
     '{ DAVIT_SUM(total, DAVIT_AT(a, i)); }']
   integer, parameter :: n = 20
-  integer, target :: u(-2:n), weights(2), factor
+  integer, target, save :: u(-2:n), weights(2), factor
   integer :: i, total, shift
   type(davit_module) :: module
   type(davit_kernel) :: pick

@@ -35,6 +35,46 @@ void dvt_translations_release(void)
         dvt_this_thread.translations = top->next;
 }
 
+/* With `enter data` on a dummy or a local pointer, gfortran maps the pointer or the descriptor too.
+ * That mapping outlives the procedure, and any later variable on the stack may lie in it. */
+enum { DESCRIPTOR_HEAD = 40, DESCRIPTOR_AXIS = 24, MOST_LEFT = 40 + 24 * DAVIT_MAX_RANK };
+
+/* How many further bytes in a direction lie in the mapping around `byte`, up to MOST_LEFT. */
+static size_t reach(const char *byte, bool down)
+{
+    size_t inside = 0;
+
+    for (size_t outside = MOST_LEFT + 1; outside - inside > 1;) {
+        const size_t middle = (inside + outside) / 2;
+
+        *(dvt_directives_find(down ? byte - middle : byte, middle + 1) ? &inside : &outside) =
+            middle;
+    }
+    return inside;
+}
+
+/* The size of the mapping around a mapped byte, if that is small and on the stack; else 0. */
+static size_t small_local_size(const char *byte)
+{
+    if (!dvt_is_on_own_stack((uintptr_t)byte))
+        return 0;
+
+    const size_t size = reach(byte, true) + 1 + reach(byte, false);
+
+    return size <= MOST_LEFT ? size : 0;
+}
+
+static bool may_be_left_over(size_t size)
+{
+    return size == sizeof(void *) ||
+           (size > DESCRIPTOR_HEAD && (size - DESCRIPTOR_HEAD) % DESCRIPTOR_AXIS == 0);
+}
+
+static bool is_mapped_data(const char *byte)
+{
+    return dvt_directives_find(byte, 1) && !may_be_left_over(small_local_size(byte));
+}
+
 static const char *element_at(const davit_view *view, int64_t index)
 {
     const char *element = view->data;
@@ -51,15 +91,15 @@ static bool meets_mapping(const davit_view *view, int64_t count, const dvt_mappi
     enum { PARTS = 32 };
     const int64_t parts = count < PARTS ? count : PARTS;
 
-    if (dvt_directives_find(span->host, 1) || dvt_directives_find(span->host + span->bytes - 1, 1))
+    if (is_mapped_data(span->host) || is_mapped_data(span->host + span->bytes - 1))
         return true;
     for (int64_t k = 1; k < parts; k++)
-        if (dvt_directives_find(element_at(view, count / parts * k + count % parts * k / parts), 1))
+        if (is_mapped_data(element_at(view, count / parts * k + count % parts * k / parts)))
             return true;
     return false;
 }
 
-typedef enum extent { NOTHING, UNMAPPED, PARTLY, WHOLLY } extent;
+typedef enum extent { NOTHING, UNMAPPED, PARTLY, WHOLLY, IN_DOUBT } extent;
 
 static extent look_up(dvt_mapping *span, const davit_view *view)
 {
@@ -76,6 +116,24 @@ static extent look_up(dvt_mapping *span, const davit_view *view)
     if ((span->device = dvt_directives_find(span->host, span->bytes)))
         return WHOLLY;
     return meets_mapping(view, count, span) ? PARTLY : UNMAPPED;
+}
+
+/* What a call takes the view for. Local scalars are too common to be refused for a leftover, and
+ * stay on the host, where directives also take them from by default. */
+static extent judge(dvt_mapping *span, const davit_view *view)
+{
+    const extent mapped = look_up(span, view);
+
+    if (mapped != WHOLLY)
+        return mapped;
+    if (span->device == span->host) /* memory that both share */
+        return UNMAPPED;
+
+    const size_t local = span->bytes <= MOST_LEFT ? small_local_size(span->host) : 0;
+
+    if (local && span->bytes == view->element_size)
+        return UNMAPPED;
+    return may_be_left_over(local) ? IN_DOUBT : WHOLLY;
 }
 
 static davit_status refuse_part(const dvt_mapping *span, const char *what)
@@ -95,11 +153,16 @@ static void *device_data(const davit_view *view, const dvt_mapping *span)
 static davit_status translate(void **data, const davit_view *view, const char *what)
 {
     dvt_mapping span;
-    const extent mapped = look_up(&span, view);
+    const extent mapped = judge(&span, view);
 
     *data = mapped == WHOLLY ? device_data(view, &span) : view->data;
     if (mapped == PARTLY)
         return refuse_part(&span, what);
+    if (mapped == IN_DOUBT)
+        return davit__fail(DAVIT_ERROR_POINTER,
+                           "%s is a small local array in a mapping that could be its own, or one "
+                           "that the compiler has left on the stack: make it allocatable or static",
+                           what);
     return mapped == WHOLLY ? dvt_record_mapping(span) : DAVIT_SUCCESS;
 }
 
@@ -170,12 +233,7 @@ bool davit__view_is_mapped(const davit_view *view)
 {
     dvt_mapping span;
 
-    if (!looks_up())
-        return false;
-
-    const extent mapped = look_up(&span, view);
-
-    return mapped == PARTLY || (mapped == WHOLLY && span.device != span.host);
+    return looks_up() && judge(&span, view) > UNMAPPED;
 }
 
 davit_status dvt_mapping_check(const dvt_mapping *mapping)

@@ -23,13 +23,18 @@ static dvt_range own_stack(void)
     return stack;
 }
 
-/* The part of the stack that is in use, the program's variables or the small blocks of its heap. */
-static bool is_surely_on_host(uintptr_t address)
+bool dvt_is_on_own_stack(uintptr_t address)
 {
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     const dvt_range stack = own_stack();
 
-    return (stack.start <= frame && frame <= address && address < stack.end) ||
+    return stack.start <= frame && frame <= address && address < stack.end;
+}
+
+/* The stack, the program's variables or the small blocks of its heap. */
+static bool is_surely_on_host(uintptr_t address)
+{
+    return dvt_is_on_own_stack(address) ||
            (getauxval(AT_PHDR) <= address && address < (uintptr_t)sbrk(0));
 }
 

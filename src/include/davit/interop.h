@@ -19,6 +19,10 @@ extern "C" {
  * does not lie within one mapping, but has an end or one of 31 evenly spaced elements in one, is
  * DAVIT_ERROR_BOUNDS. Keep a variable mapped for as long as work, a plan or a texture uses it. The
  * launch of a graph whose mapping has gone or moved is DAVIT_ERROR_POINTER.
+ *
+ * Compilers leave small mappings behind on the stack. So one element of a variable there of up to
+ * 400 bytes means the host's copy, and an array there whose mapping has the size of a pointer or of
+ * a Fortran descriptor is DAVIT_ERROR_POINTER. davit_interop_find() takes both.
  * Errors: DAVIT_ERROR_UNSUPPORTED if no runtime offloads, or none tells its mappings;
  * DAVIT_ERROR_DEVICE if one cannot use the device. */
 davit_status davit_interop_init(void);
