@@ -40,9 +40,13 @@ $(examples_interop_openmp_halo_OBJECTS): $(davit_mpi_modules)
 if HAVE_OPENACC
 fortran_tests += examples/interop/openacc_loop examples/interop/openacc_mapped \
     examples/interop/openacc_early
-fortran_tests += examples/interop/openacc_queue
+fortran_tests += examples/interop/openacc_first examples/interop/openacc_queue
 fortran_mpi_tests += examples/interop/openacc_halo
 endif
+examples_interop_openacc_first_SOURCES = examples/interop/first.f90
+examples_interop_openacc_first_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
+examples_interop_openacc_first_LDADD = $(fortran_ldadd)
+$(examples_interop_openacc_first_OBJECTS): $(davit_module)
 examples_interop_openacc_loop_SOURCES = examples/interop/loop.F90
 examples_interop_openacc_loop_FCFLAGS = $(AM_FCFLAGS) $(OPENACC_FCFLAGS)
 examples_interop_openacc_loop_LDADD = $(fortran_ldadd)
