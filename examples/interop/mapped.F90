@@ -129,7 +129,7 @@ contains
       end subroutine acc_unmap_data
     end interface
     real(real64), allocatable, target :: u(:)
-    real(real64), pointer, contiguous :: on_device(:) => null()
+    real(real64), pointer, contiguous, save :: on_device(:) => null()
     real(real64) :: total
 
     allocate (u(n), source=3.0_real64)

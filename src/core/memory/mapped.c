@@ -70,9 +70,17 @@ static bool may_be_left_over(size_t size)
            (size > DESCRIPTOR_HEAD && (size - DESCRIPTOR_HEAD) % DESCRIPTOR_AXIS == 0);
 }
 
+/* To overlook a real mapping is worse than to refuse an array, so high ranks get no benefit. */
 static bool is_mapped_data(const char *byte)
 {
-    return dvt_directives_find(byte, 1) && !may_be_left_over(small_local_size(byte));
+    enum { USUAL_RANK = 7 };
+
+    if (!dvt_directives_find(byte, 1))
+        return false;
+
+    const size_t size = small_local_size(byte);
+
+    return !may_be_left_over(size) || size > DESCRIPTOR_HEAD + DESCRIPTOR_AXIS * USUAL_RANK;
 }
 
 static const char *element_at(const davit_view *view, int64_t index)

@@ -22,7 +22,8 @@ extern "C" {
  *
  * Compilers leave small mappings behind on the stack. So one element of a variable there of up to
  * 400 bytes means the host's copy, and an array there whose mapping has the size of a pointer or of
- * a Fortran descriptor is DAVIT_ERROR_POINTER. davit_interop_find() takes both.
+ * a Fortran descriptor is DAVIT_ERROR_POINTER. davit_interop_find() takes both. Such a mapping
+ * of up to 208 bytes does not make a larger array partly mapped.
  * Errors: DAVIT_ERROR_UNSUPPORTED if no runtime offloads, or none tells its mappings;
  * DAVIT_ERROR_DEVICE if one cannot use the device. */
 davit_status davit_interop_init(void);
