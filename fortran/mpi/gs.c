@@ -1,5 +1,6 @@
 /* Gather-scatter on Fortran arrays. */
 #include "arguments.h"
+#include "core/interop.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,6 +13,13 @@ static davit_status read_options(davit_gs_options *options, dvt_actual component
     return davit__fortran_flag(&options->components_first, components_first, "components_first");
 }
 
+/* As a nested call, the copy is on no current stream. */
+static davit_status download(const davit_view *line, const davit_view *owned)
+{
+    DVT_TRY(davit__views_translate(&owned, 1, "owned"));
+    return davit_copy(line, owned, NULL);
+}
+
 /* Reads `count` logicals of any kind, in any memory. */
 static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
 {
@@ -21,7 +29,7 @@ static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
     int64_t found = 0, low = 0, high = 0;
 
     DVT_TRY(davit__fortran_array(&array, owned, "owned"));
-    if (array.family != DVT_FAMILY_LOGICAL)
+    if (!davit__fortran_as_logical(&array))
         return davit__fail(DAVIT_ERROR_TYPE, "owned must be logicals of 1 to 8 bytes");
     array.view.type = (davit_type)(DAVIT_TYPE_INT8 + __builtin_ctzll(array.view.element_size));
     DVT_TRY(davit__view_check(&found, &low, &high, &array.view, "owned"));
@@ -29,7 +37,7 @@ static davit_status read_owned(bool *flags, int64_t count, dvt_actual owned)
         return davit__fail(DAVIT_ERROR_SHAPE, "owned has %" PRId64 " elements, and needs %" PRId64,
                            found, count);
     DVT_TRY(davit_view_init(&line, bytes, DAVIT_TYPE_UINT8, 1, &count));
-    DVT_TRY(DVT_CALL(davit_copy(&line, &array.view, NULL), "%s", "")); /* on no current stream */
+    DVT_TRY(DVT_CALL(download(&line, &array.view), "%s", ""));
     for (int64_t k = 0; k < count; k++)
         flags[k] = bytes[k] != 0;
     return DAVIT_SUCCESS;

@@ -18,6 +18,9 @@ typedef struct dvt_thread {
     dvt_stream *recorded;    /* the stream of the running call, if that is being recorded */
     struct dvt_graph *graph; /* which it goes into; NULL for a capture of the vendor's */
     bool began;              /* the thread may have a recording open */
+    /* Of mapped variables; interop.h has the scheme. */
+    int pauses;
+    struct dvt_translation *translations; /* of the running call */
 } dvt_thread;
 
 extern _Thread_local dvt_thread dvt_this_thread;
@@ -82,6 +85,9 @@ void dvt_pin_end(struct dvt_slab *range);
 
 /* Unpins the ranges from davit_pin() that share a page with this one and have been deallocated. */
 davit_status dvt_pins_review(dvt_range range);
+
+/* Whether an address is in the part of this thread's stack that is in use. */
+bool dvt_is_on_own_stack(uintptr_t address);
 
 /* Where the allocation around an address was queued. The stream is NULL if it was on none. */
 dvt_point dvt_allocation_birth(uintptr_t address);

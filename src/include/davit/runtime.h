@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 #define DAVIT_VERSION_MAJOR 0
-#define DAVIT_VERSION_MINOR 1
+#define DAVIT_VERSION_MINOR 2
 #define DAVIT_VERSION_PATCH 0
 
 /* The version of the library that is running, such as "0.1.0". The text is static. */
