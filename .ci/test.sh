@@ -9,18 +9,6 @@ stage_check() {
 
 stage_demo() { timeout 900 ./quickstart demo; }
 
-stage_seeds() {
-    local seed
-    build_main
-    for seed in 1 2 3; do
-        echo "DAVIT_CHECK_SEED=$seed"
-        DAVIT_CHECK_SEED=$seed DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=$((seed + 1)) \
-            make_in "$main" check TESTS=--mpi
-        DAVIT_CHECK_SEED=$seed DAVIT_TEST_BACKENDS=check \
-            make_in "$main" check TESTS='--no-mpi tests/core tests/copy tests/device tests/module'
-    done
-}
-
 stage_copies() {
     build_main
     DAVIT_TEST_CASES=100000 DAVIT_TEST_TIMEOUT=1200 make_in "$main" check TESTS=tests/copy/property
@@ -64,12 +52,12 @@ stage_address() {
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
     export MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun"
-    # Every rank takes seconds to start here, so whatever starts ranks gets one back end.
+    # Every rank takes seconds to start here, so the scripts that start many are left to `check`.
     make_in "$work/address" tests/manifest
-    printf 'option %s:backends=check\n' tests/fortran/heat.sh bench/tests/cases.sh \
-        tests/docs/programs.sh >>"$work/address/tests/manifest"
-    # Marked loops take long to compile, and the stage check has run them.
-    echo 'option tests/loops/*:backends=' >>"$work/address/tests/manifest"
+    sed -i -E '\,^script (tests/fortran/(heat|water)|bench/tests/cases|tests/docs/),d' \
+        "$work/address/tests/manifest"
+    echo 'option tests/check/sweep:backends=check' >>"$work/address/tests/manifest"
+    export DAVIT_CHECK_SEED=1
     check_sanitized address TESTS=--no-mpi
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
 }
@@ -78,7 +66,7 @@ stage_address() {
 stage_thread() {
     configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --with-mpi \
         --disable-fortran CFLAGS='-O1 -g1 -fsanitize=thread'
-    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1"
+    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1" DAVIT_CHECK_SEED=3
     check_sanitized thread TESTS='--no-mpi tests/*/*threads*'
     TSAN_OPTIONS+=" suppressions=$top/.ci/thread.supp"
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 \
@@ -90,8 +78,8 @@ stage_mpich() {
     configure_in mpich "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS=-O1 FCFLAGS=-O0
     grep -q "MPIEXEC='.*mpich'" "$work/mpich/tests/config.sh"
     cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
-    MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so" DAVIT_TEST_RANKS=2 \
-        make_in "$work/mpich" check TESTS=--mpi
+    MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so" DAVIT_TEST_RANKS=2 DAVIT_CHECK_SEED=2 \
+        DAVIT_TEST_BACKENDS=check make_in "$work/mpich" check TESTS=--mpi
 }
 
 # The kernels for every architecture of configure's defaults.

@@ -271,7 +271,7 @@ int davit__kernel_dummies(const dvt_dummy **dummies, davit_kernel handle);
 
 /* Has the kernel's launches pass arrays that overlap as they are: no input is copied first, and no
  * two outputs are refused. Call it before the first launch. */
-davit_status davit__kernel_keep_overlaps(davit_kernel kernel);
+davit_status davit__kernel_keep_overlaps(davit_kernel handle);
 
 /* As dvt_dummy's, and 0 for a symbol of unknown type too. */
 size_t davit__symbol_logical_size(davit_symbol handle);

@@ -377,7 +377,7 @@ static davit_status textures(job *j)
 /* Each launch reverses and doubles the array, on a fork that a callback cuts in two. */
 static davit_status graphs(job *j)
 {
-    static int calls;
+    static double calls;
     const double triple[3] = {1, 2, 3};
     double *u, *v;
 

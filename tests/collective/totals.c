@@ -227,7 +227,7 @@ static void scan_records(davit_comm comm, manner how)
     const int64_t rank = world_rank();
     const double term = (double)rank + 1;
     const davit_view src = line_of(&term, DAVIT_TYPE_DOUBLE, 1);
-    totals own;
+    totals own = {0};
     const davit_view sum = records(&own.sum, sizeof own.sum, 1);
     const davit_view most = records(own.extreme, sizeof *own.extreme, 1);
 

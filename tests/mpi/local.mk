@@ -52,7 +52,7 @@ tests_mpi_libccl_imitation_la_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_libccl_imitation_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 c_mpi_tests += tests/mpi/queued
-tests_mpi_queued_CPPFLAGS = $(mpi_cppflags) -DWITH_THREADS=true
+tests_mpi_queued_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_queued_LDADD = $(mpi_test_ldadd)
 EXTRA_tests_mpi_queued_DEPENDENCIES = tests/mpi/libccl_imitation.la
 test_options += tests/mpi/queued:ranks=1,2,3,9

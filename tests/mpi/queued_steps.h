@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#ifndef WITH_THREADS
+#define WITH_THREADS true
+#endif
+
 static atomic_int sends;
 static atomic_bool sends_fail;
 

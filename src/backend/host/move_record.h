@@ -19,9 +19,12 @@ static inline void dvt_total_add(dvt_total *total, const void *address, int op)
 
     memcpy(&other, address, (size_t)dvt_record_size(op));
     if (op == DAVIT_OP_EXACT_SUM)
-        for (int k = 0; k < DAVIT__STATE_WORDS; k++)
-            total->sum.state[k] =
-                (long long)((uint64_t)total->sum.state[k] + dvt_exact_share(other.sum.state, k));
+        for (int k = 0; k < DAVIT__STATE_WORDS; k++) {
+            const unsigned long long word = total->sum.state[k],
+                                     share = dvt_exact_share(other.sum.state, k);
+
+            total->sum.state[k] = (long long)(word + share);
+        }
     else if (dvt_location_beats(&other.location, &total->location, op))
         total->location = other.location;
 }

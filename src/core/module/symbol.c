@@ -263,7 +263,7 @@ static davit_status read_staged(const davit_view *dst, const davit_view *part, d
 static davit_status read_part(const davit_view *dst, davit_symbol symbol, int64_t first,
                               davit_stream stream)
 {
-    davit_view part;
+    davit_view part = {0};
     dvt_stream *on;
 
     DVT_TRY(davit__stream_find(&on, stream, davit__device_current()));

@@ -57,7 +57,8 @@ static davit_status call(const recorded *step, const dvt_stream *stream, davit_s
 /* No neighbour may go on waiting for the chain's later steps. Those that are queued end first. */
 static void abort_chain(dvt_engine *head)
 {
-    for (dvt_engine *engine = head; engine; engine = engine->follower)
+    dvt_engine_close(head);
+    for (dvt_engine *engine = head->follower; engine; engine = engine->follower)
         dvt_engine_close(engine);
     head->aborted = true;
 }

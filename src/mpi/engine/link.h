@@ -337,7 +337,7 @@ void dvt_engine_release_arrays(dvt_engine *engine);
 /* pack.c. All of these queue on the call's stream. */
 
 /* The current schedule's binding for the present exchange. */
-davit_status dvt_binding_find(dvt_binding **binding, dvt_engine *engine);
+davit_status dvt_binding_find(dvt_binding **found, dvt_engine *engine);
 davit_status dvt_binding_upload(dvt_binding *binding, const dvt_engine *engine);
 davit_status dvt_binding_pack(const dvt_binding *binding, const dvt_engine *engine,
                               dvt_stream *stream);
