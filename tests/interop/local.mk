@@ -26,6 +26,8 @@ tests/interop/kernels.loops.f90: tests/interop/kernels.f90 loops/davit-loops
 	$(translate) $(top_srcdir)/tests/interop/kernels.f90 >$@
 tests_interop_kernels_SOURCES = $(imitation)
 nodist_tests_interop_kernels_SOURCES = tests/interop/kernels.loops.f90
+## Flags of its own give it its own imitation.o, so that the C tests do not wait for Fortran.
+tests_interop_kernels_CPPFLAGS = $(AM_CPPFLAGS)
 tests_interop_kernels_FCFLAGS = $(fortran_test_flags)
 tests_interop_kernels_LDFLAGS = $(imitation_ldflags)
 tests_interop_kernels_LDADD = $(fortran_test_ldadd)
