@@ -17,9 +17,10 @@ program mapped
   call davit_backend_name(backend)
   two_copies = backend /= 'host'
 
-  call components_and_sections()
   call both_copies()
   call part_of_an_array()
+  ! Not sooner: gfortran 12's `enter data` leaves mappings on the stack that break `target data`.
+  call components_and_sections()
 #ifdef _OPENACC
   if (two_copies) call memory_of_davit()
 #endif

@@ -144,9 +144,9 @@ class Nest:
             re, im = self.divisor(f"r{kind}", depth), self.value(f"r{kind}", 0, True)
             return Value(f"cmplx({re.text}, {im.text}, {kind})", re.bound + im.bound)
         x, sign = self.value(type_, min(depth, 1), True), self.variable(type_)
-        return Value(
-            f"sign(abs({x.text}) + 1_{kind if family == 'i' else 1}, {sign.text})", x.bound + 1
-        )
+        one = f"1_{kind if family == 'i' else 1}"
+        # Complex arithmetic leaves the sign of a zero to the compiler, and adding 0 settles it.
+        return Value(f"sign(abs({x.text}) + {one}, {sign.text} + 0_1)", x.bound + 1)
 
     def shared(self, type_, depth):
         """What integers and reals both have."""

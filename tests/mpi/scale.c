@@ -378,7 +378,7 @@ static void only_lasting_buffers_are_pinned(void **unused)
     assert_in_range(pinned_peak("1G"), 4 * FACE_BYTES, 5 * FACE_BYTES);
 }
 
-/* Rank 0 fills the lower ghosts of rank 1, which are longer than one of the engine's messages. */
+/* Rank 0 fills the lower ghosts of rank 1, with more bytes than a chunk holds. */
 static void a_message_above_1_gib_uses_its_inbox(void **unused)
 {
     const int64_t rows = (1 << 27) + 5;
@@ -399,7 +399,7 @@ static void a_message_above_1_gib_uses_its_inbox(void **unused)
     assert_ok(davit_view_init(&field, cells, DAVIT_TYPE_INT64, 2, (const int64_t[]){rows, 2}));
     assert_ok(davit_comm_create(&r.comm, MPI_COMM_WORLD));
     assert_ok(davit_halo_create(&r.halo, r.comm, 1, (const int[]){1}, &options));
-    for (int step = 0; step < 2; step++) {
+    for (int step = 0; step < 3; step++) { /* two starts agree on the inbox */
         for (int64_t row = 0; row < rows && rank == 0; row++)
             cells[rows + row] = cell_value(row, step, 0);
         tally[MESSAGES] = 0;
@@ -408,7 +408,7 @@ static void a_message_above_1_gib_uses_its_inbox(void **unused)
             if (cells[row] != cell_value(row, step, 0))
                 fail_msg("step %d: row %" PRId64 " is wrong", step, row);
     }
-    assert_int_equal(tally[MESSAGES], rank == 0 ? 3 : 1); /* a note, and two slices */
+    assert_int_equal(tally[MESSAGES], 1);
     ring_close(&r);
     free(cells);
 }

@@ -31,8 +31,8 @@ typedef struct farewell {
 typedef struct ccl_channel {
     dvt_channel base;
     struct ccl_channel *older; /* of the communicator's that are open */
-    head *device[DVT_WAYS]; /* the data follows */
-    head *host;             /* one a way */
+    head *device[DVT_WAYS];    /* the data follows */
+    head *host;                /* one a way */
     uint64_t carried;
     farewell said, heard;
     MPI_Request request;

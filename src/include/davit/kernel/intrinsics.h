@@ -43,9 +43,10 @@ template <class A_, class... More_> struct davit__common { typedef A_ type; };
 template <class A_, class B_, class... More_>
 struct davit__common<A_, B_, More_...> : davit__common<decltype(A_() + B_()), More_...> {};
 #define DAVIT__OF_MANY(name)                                                                      \
+    DAVIT__OF_TWO davit__own_##name(A_ a, B_ b) { DAVIT__UNFUSED(name, a, b) return name(a, b); } \
     template <class A_, class B_, class C_, class... More_, class = DAVIT__REAL2(A_, C_)>               \
     DAVIT__BOTH typename davit__common<A_, B_, C_, More_...>::type name(A_ a, B_ b, C_ c_, More_... more)  \
-    { return name(name(a, b), c_, more...); }
+    { return name(davit__own_##name(a, b), c_, more...); }
 
 #ifndef abs
 template <class T_> DAVIT__MEMBER T_ abs(davit__complex<T_> z) { return cabs(z); }
@@ -81,6 +82,12 @@ DAVIT__OF_MANY(min)
 #ifndef max
 DAVIT__OF_TWO max(A_ a, B_ b) DAVIT__PREFERRED { return (R_)a > (R_)b || b != b ? (R_)a : (R_)b; }
 DAVIT__OF_MANY(max)
+#endif
+
+/* A marked loop has no C++ headers, and its minima and maxima have two arguments. */
+#ifdef DAVIT__FORTRAN
+#define min(a, b) davit__own_min(a, b)
+#define max(a, b) davit__own_max(a, b)
 #endif
 
 #else

@@ -100,12 +100,29 @@ typedef davit__complex<double> davit_complex_double;
 #define DAVIT_COMPLEXF(re, im) davit_complex_float(re, im)
 #define DAVIT_COMPLEX(re, im) davit_complex_double(re, im)
 
+/* ptxas 12.8 to 13.3 fuses two minima or maxima of ints into one instruction, and may drop a minus
+ * sign on the way: max(max(-i, a), b) gives max(i, a, b). It leaves those of 64 bits alone. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define DAVIT__UNFUSED(name, a, b)                                                                \
+    if (sizeof(a + b) == 4 && (decltype(a + b))0.5 == 0) {                                        \
+        long long davit__wide;                                                                    \
+                                                                                                  \
+        asm(#name ".s64 %0, %1, %2;" : "=l"(davit__wide)                                          \
+            : "l"((long long)(decltype(a + b))a), "l"((long long)(decltype(a + b))b));            \
+        return (decltype(a + b))davit__wide;                                                      \
+    }
+#else
+#define DAVIT__UNFUSED(name, a, b)
+#endif
+
 template <class A_, class B_> DAVIT__MEMBER decltype(A_() + B_()) davit_min(A_ a, B_ b)
 {
+    DAVIT__UNFUSED(min, a, b)
     return a < b || a != a ? a : b;
 }
 template <class A_, class B_> DAVIT__MEMBER decltype(A_() + B_()) davit_max(A_ a, B_ b)
 {
+    DAVIT__UNFUSED(max, a, b)
     return a > b || a != a ? a : b;
 }
 
