@@ -3,7 +3,10 @@
  * pinned memory that work ahead of it may still write, or that a graph holds. */
 #include "core/module/launch.h"
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+enum { USUAL_STACK_BYTES = 8 << 20 };
 
 static dvt_range own_stack(void)
 {
@@ -19,6 +22,11 @@ static dvt_range own_stack(void)
         if (pthread_attr_getstack(&attributes, &base, &bytes) == 0)
             stack = dvt_range_of(base, bytes);
         pthread_attr_destroy(&attributes);
+    } else if (syscall(SYS_gettid) == getpid()) {
+        /* That needs /proc for the first thread, whose stack the kernel's random bytes top. */
+        const uintptr_t top = getauxval(AT_RANDOM);
+
+        stack = (dvt_range){top - USUAL_STACK_BYTES, top};
     }
     return stack;
 }
