@@ -33,7 +33,8 @@ stage_tidy() {
     configure_main
     common=$(make_value '-Ifortran/include $(mpi_cppflags)')
     cuda=$(make_value '$(CUDA_CPPFLAGS)')
-    tracked '*.c' | tidy "$common -DDAVIT_PLUGIN_CUDA $cuda" || status=1
-    tracked 'src/backend/gpu/*.c' | tidy "$(make_value '$(davit_hip_so_CPPFLAGS)')" || status=1
+    tracked '*.c' ':!tests/device/rocm.c' | tidy "$common -DDAVIT_PLUGIN_CUDA $cuda" || status=1
+    tracked 'src/backend/gpu/*.c' tests/device/rocm.c |
+        tidy "$(make_value '$(davit_hip_so_CPPFLAGS)')" || status=1
     return $status
 }

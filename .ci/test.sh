@@ -45,41 +45,38 @@ check_sanitized() {
         -C "$work/$1" check "${@:2}"
 }
 
+# This is also the build with MPICH, which spins while it waits, and so gets two ranks where a test
+# allows.
 stage_address() {
     local flags='-g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
-    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" CFLAGS="-O1 $flags" \
+    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS="-O1 $flags" \
         FCFLAGS="-O0 $flags"
+    grep -q "MPIEXEC='.*mpich'" "$work/address/tests/config.sh"
+    cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-    # Open MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
-    export MPIEXEC="env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun"
-    # Every rank takes seconds to start here, so the scripts that start many are left to `check`.
+    export LDFLAGS=$flags DAVIT_CHECK_SEED=1
+    # MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
+    export MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so
+        -genv ASAN_OPTIONS $ASAN_OPTIONS:detect_leaks=0:verify_asan_link_order=0"
+    # These spend their time in compilers and in starting ranks, and are left to `check`.
     make_in "$work/address" tests/manifest
-    sed -i -E '\,^script (tests/fortran/(heat|water)|bench/tests/cases|tests/docs/),d' \
+    sed -i -E '\,^script (bench|tests/(fortran/(heat|water)|docs|compilers|loops/[rt])),d' \
         "$work/address/tests/manifest"
-    echo 'option tests/check/sweep:backends=check' >>"$work/address/tests/manifest"
-    export DAVIT_CHECK_SEED=1
+    printf 'option %s:backends=check\n' tests/check/sweep tests/module/cache \
+        >>"$work/address/tests/manifest"
     check_sanitized address TESTS=--no-mpi
-    DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=3 check_sanitized address TESTS=--mpi
+    DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 check_sanitized address TESTS=--mpi
 }
 
 # This is also the static build.
 stage_thread() {
     configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --with-mpi \
         --disable-fortran CFLAGS='-O1 -g1 -fsanitize=thread'
-    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1" DAVIT_CHECK_SEED=3
+    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1" DAVIT_CHECK_SEED=2
     check_sanitized thread TESTS='--no-mpi tests/*/*threads*'
     TSAN_OPTIONS+=" suppressions=$top/.ci/thread.supp"
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 \
         check_sanitized thread TESTS='tests/mpi/queued tests/mpi/progress tests/message/threads'
-}
-
-# MPICH spins while it waits, so it gets two ranks where a test allows.
-stage_mpich() {
-    configure_in mpich "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS=-O1 FCFLAGS=-O0
-    grep -q "MPIEXEC='.*mpich'" "$work/mpich/tests/config.sh"
-    cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
-    MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so" DAVIT_TEST_RANKS=2 DAVIT_CHECK_SEED=2 \
-        DAVIT_TEST_BACKENDS=check make_in "$work/mpich" check TESTS=--mpi
 }
 
 # The kernels for every architecture of configure's defaults.

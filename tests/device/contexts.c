@@ -283,7 +283,8 @@ static void only_a_context_of_gcc_directives_is_joined(void **state)
     assert_ok(ops->select(0));
     assert_ok(ops->sync(1));
     assert_ptr_equal(driver.synced, own);
-    dlclose(plugin);
+    if (plugin) /* the analyser does not know that a failed assertion ends the test */
+        dlclose(plugin);
 }
 
 #define MOCKED(test) cmocka_unit_test_setup(test, open_afresh)

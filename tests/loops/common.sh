@@ -5,7 +5,8 @@
 need_loops
 here=$top_srcdir/tests/loops
 export DAVIT_LOOPS="${DAVIT_LOOPS:-${top_builddir:?}/loops/davit-loops}"
-export DAVIT_FLAGS="-I$top_builddir/fortran -L$top_builddir/.libs -ldavit-fortran -ldavit $SYSTEM_LIBS"
+export DAVIT_FLAGS="-I$top_builddir/fortran ${LDFLAGS-} -L$top_builddir/.libs -ldavit-fortran
+    -ldavit $SYSTEM_LIBS"
 [ "${FC_NAME#gfortran}" != "$FC_NAME" ] || need "these tests give the flags of gfortran"
 cd "$work" || exit
 

@@ -111,7 +111,7 @@ static void collectives(const rig *r)
     static const davit_memory kinds[] = {DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_PINNED,
                                          DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_HOST};
     static const int64_t counts[] = {1, 0, 300, 70001, 5, 9000, 1};
-    int64_t *host = malloc(70001 * sizeof *host);
+    int64_t *host = calloc(70001, sizeof *host);
 
     for (int round = 0; round < (int)(sizeof counts / sizeof *counts); round++) {
         const int own = round + world_rank();
