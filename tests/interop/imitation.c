@@ -53,7 +53,8 @@ void *imitation_map(const void *host, size_t bytes)
     while (m->host)
         if (++m == table + MOST_MAPPINGS)
             abort();
-    must(DAVIT_ALLOC(&device, bytes, DAVIT_MEMORY_DEVICE, NULL));
+    /* With a gap, since OpenMP cannot tell copies that touch from one mapping. */
+    must(DAVIT_ALLOC(&device, bytes + 1, DAVIT_MEMORY_DEVICE, NULL));
     must(davit_memcpy(device, host, bytes, NULL));
     *m = (struct mapping){(uintptr_t)host, device, bytes};
     return device;
