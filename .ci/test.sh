@@ -37,7 +37,10 @@ stage_dialect() {
     top_srcdir=$top "$work/hiprtc"
 }
 
-# Sanitizers of this age cannot place their shadow memory under wide address randomization.
+# Sanitizers of this age misread the size of a kernel's thread-local data, now and then.
+sanitizer_options=allocator_may_return_null=1:intercept_tls_get_addr=0
+
+# Nor can they place their shadow memory under wide address randomization.
 check_sanitized() {
     local fixed=()
     if setarch -R true 2>/dev/null; then fixed=(setarch -R); fi
@@ -50,10 +53,10 @@ check_sanitized() {
 stage_address() {
     local flags='-g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
     configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS="-O1 $flags" \
-        FCFLAGS="-O0 $flags"
+        FCFLAGS="-O0 $flags" LDFLAGS="$flags"
     grep -q "MPIEXEC='.*mpich'" "$work/address/tests/config.sh"
     cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
-    export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+    export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=print_stacktrace=1
     export LDFLAGS=$flags DAVIT_CHECK_SEED=1
     # MPI leaks, so under it only the tests' own balance of allocations looks for leaks.
     export MPIEXEC_FLAGS="-genv LD_PRELOAD $work/idle.so
@@ -72,7 +75,7 @@ stage_address() {
 stage_thread() {
     configure_in thread --enable-static --disable-shared "${no_gpu[@]}" --with-mpi \
         --disable-fortran CFLAGS='-O1 -g1 -fsanitize=thread'
-    export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1" DAVIT_CHECK_SEED=2
+    export TSAN_OPTIONS="halt_on_error=1 $sanitizer_options" DAVIT_CHECK_SEED=2
     check_sanitized thread TESTS='--no-mpi tests/*/*threads*'
     TSAN_OPTIONS+=" suppressions=$top/.ci/thread.supp"
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 \
