@@ -14,10 +14,10 @@ struct dvt_batch {
     int device;  /* of their kernel */
     void *table; /* on that device, in a batch that is kept */
     dvt_program program;
-    size_t
-        local_bytes; /* all that it writes, if both sides of each pair are on that device; else 0 */
-    bool adds;       /* so it must not run twice */
-    dvt_batch *next; /* the next pass */
+    bool local;           /* both sides of each pair are on that device */
+    bool adds;            /* so it must not run twice */
+    size_t counted_bytes; /* of a kept batch that is all fused and within a device; else 0 */
+    dvt_batch *next;      /* the next pass */
 };
 
 static bool is_fused(const dvt_batch *batch, const dvt_plan *plan)
@@ -102,15 +102,24 @@ static davit_status run_fused(const dvt_batch *batch, dvt_stream *stream)
                           &site);
 }
 
+static void report(const dvt_batch *batch)
+{
+    if (batch->counted_bytes && !DVT_LOGS(COPY))
+        dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
+                         batch->counted_bytes);
+    else
+        for (size_t k = 0; k < batch->count; k++)
+            dvt_plan_report(&batch->plans[k]);
+}
+
 static davit_status run_pass(const dvt_batch *batch, dvt_stream *stream)
 {
     if (batch->fused > 0)
         DVT_TRY(run_fused(batch, stream));
-    for (size_t k = 0; k < batch->count; k++) {
-        dvt_plan_report(&batch->plans[k]);
+    report(batch);
+    for (size_t k = 0; k < batch->count && !batch->counted_bytes; k++)
         if (!is_fused(batch, &batch->plans[k]))
             DVT_TRY(dvt_plan_run(&batch->plans[k], stream));
-    }
     return DAVIT_SUCCESS;
 }
 
@@ -121,23 +130,30 @@ davit_status davit__batch_run(const dvt_batch *batch, dvt_stream *stream)
     return DAVIT_SUCCESS;
 }
 
-/* No kernel runs while the copies are counted here, so they are counted all at once. */
 davit_status davit__batch_complete(const dvt_batch *batch, dvt_stream *stream)
 {
-    if (batch->next || batch->local_bytes == 0 || !batch->table ||
-        stream->queue.device != batch->device || DVT_LOGS(COPY))
+    if (batch->next || !batch->local || !batch->table || stream->queue.device != batch->device)
         return dvt_stream_await(davit__batch_run(batch, stream), stream);
-    dvt_count_copies(DAVIT_MEMORY_DEVICE, DAVIT_MEMORY_DEVICE, false, batch->count,
-                     batch->local_bytes);
+    report(batch);
     return dvt_table->move->complete_encoded(&batch->program, stream->queue);
 }
 
-static size_t local_bytes(const dvt_batch *batch)
+static bool is_local(const dvt_batch *batch)
+{
+    for (const dvt_plan *plan = batch->plans; plan < batch->plans + batch->count; plan++)
+        if (!dvt_plan_stays_on_device(plan, batch->device) || plan->src.device != batch->device)
+            return false;
+    return true;
+}
+
+/* To count a halo's pieces one by one would be a third of the host's work. */
+static size_t counted_bytes(const dvt_batch *batch)
 {
     int64_t bytes = 0;
 
     for (const dvt_plan *plan = batch->plans; plan < batch->plans + batch->count; plan++) {
-        if (!dvt_plan_stays_on_device(plan, batch->device) || plan->src.device != batch->device)
+        if (!is_fused(batch, plan) || !plan->move.src || plan->src.memory != DAVIT_MEMORY_DEVICE ||
+            plan->dst.memory != DAVIT_MEMORY_DEVICE || plan->src.device != plan->dst.device)
             return 0;
         bytes += dvt_move_count(&plan->move) * plan->move.dst_size;
     }
@@ -219,7 +235,8 @@ static davit_status keep_pass(dvt_batch **made, const pairs *list, int pass, dvt
     DVT_TRY(plan_pass(batch, list, pass, situation));
     if (batch->fused == 0)
         return DAVIT_SUCCESS;
-    batch->local_bytes = local_bytes(batch);
+    batch->local = is_local(batch);
+    batch->counted_bytes = counted_bytes(batch);
     pair_short_rows(batch);
     return !dvt_table->synchronous && batch->device == stream->queue.device
                ? upload_table(batch, stream)
@@ -267,6 +284,8 @@ void davit__batch_destroy(dvt_batch *batch, dvt_stream *stream)
 /* Whether a pass's table is all of it. */
 static bool is_one_kernel(const dvt_batch *batch)
 {
+    if (batch->counted_bytes)
+        return batch->table != NULL;
     for (size_t k = 0; k < batch->count; k++)
         if (batch->plans[k].route != DVT_ROUTE_NONE &&
             !(batch->table && is_fused(batch, &batch->plans[k])))
@@ -276,8 +295,7 @@ static bool is_one_kernel(const dvt_batch *batch)
 
 static dvt_program program_of(const dvt_batch *batch)
 {
-    for (size_t k = 0; k < batch->count; k++)
-        dvt_plan_report(&batch->plans[k]);
+    report(batch);
     return batch->program;
 }
 
