@@ -27,7 +27,7 @@ static void queue_burst(const rig *r, const davit_view *log, const davit_view *s
 static void changing_values(const rig *r)
 {
     const char *wanted = getenv("DAVIT_TEST_EXCHANGES");
-    const int steps = wanted ? (int)strtol(wanted, NULL, 10) : 3 * BURST;
+    const int steps = wanted ? (int)strtol(wanted, NULL, 10) : 4 * BURST;
     const davit_view log = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, (int64_t)BURST * CELLS);
     const davit_view sums = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, BURST);
     size_t warm[3] = {0};
@@ -43,10 +43,10 @@ static void changing_values(const rig *r)
 
         const size_t now[] = {(size_t)davit__heap_live(), pool_info(DAVIT_MEMORY_DEVICE).used_bytes,
                               pool_info(DAVIT_MEMORY_PINNED).used_bytes};
-        /* The pools' books of free blocks come and go. */
-        if (first == 2 * BURST)
+        /* The plan's cache fills first, and the pools' books of free blocks come and go. */
+        if (first <= 2 * BURST || first <= steps / 10)
             memcpy(warm, now, sizeof warm);
-        else if (first > 2 * BURST)
+        else
             assert_true(now[0] <= warm[0] + 500 && now[1] <= warm[1] && now[2] <= warm[2]);
     }
     assert_ok(davit_free(log.data, NULL));
@@ -56,7 +56,10 @@ static void changing_values(const rig *r)
 static void values_that_change_arrive_in_step(void **unused)
 {
     (void)unused;
+    /* Addresses that are held back from reuse would fill the engine's caches only slowly. */
+    assert_ok(davit_setting_set("CHECK_QUARANTINE", "0"));
     on_setups(changing_values, NULL, "");
+    assert_ok(davit_setting_set("CHECK_QUARANTINE", NULL));
 }
 
 static void other_streams(const rig *r)
