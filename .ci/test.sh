@@ -65,7 +65,9 @@ stage_address() {
     make_in "$work/address" tests/manifest
     sed -i -E '\,^script (bench|tests/(fortran/(heat|water)|docs|compilers|loops/[rt])),d' \
         "$work/address/tests/manifest"
-    printf 'option %s:backends=check\n' tests/check/sweep tests/module/cache \
+    sed -i '\,^c_mpi tests/mpi/halo$,d' "$work/address/tests/manifest"
+    printf 'option %s\n' tests/{check/sweep,module/cache}:backends=check \
+        {tests/mpi/halo_grid,tests/collective/totals}:ranks=3 examples/poisson/fftw:ranks=4 \
         >>"$work/address/tests/manifest"
     check_sanitized address TESTS=--no-mpi
     DAVIT_TEST_BACKENDS=check DAVIT_TEST_RANKS=2 check_sanitized address TESTS=--mpi

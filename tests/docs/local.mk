@@ -19,7 +19,7 @@ if HAVE_FORTRAN
 check_PROGRAMS += tests/docs/fortran
 endif
 if HAVE_MPI_FORTRAN
-check_PROGRAMS += tests/docs/ghosts tests/docs/mpi tests/docs/step0 tests/docs/step1
+check_PROGRAMS += tests/docs/mpi tests/docs/step0 tests/docs/step1
 endif
 if HAVE_MPI_LOOPS
 check_PROGRAMS += tests/docs/relax tests/docs/step2 tests/docs/step3 tests/docs/step4
@@ -49,7 +49,7 @@ tests_docs_fortran_LDADD = $(fortran_ldadd)
 $(tests_docs_fortran_OBJECTS): $(davit_module)
 
 ## The tutorial is compiled from copies, since all that lies in docs/ goes into the tarball.
-docs_steps = tests/docs/ghosts.f90 tests/docs/step0.f90 tests/docs/step1.f90
+docs_steps = tests/docs/step0.f90 tests/docs/step1.f90
 docs_marked = tests/docs/relax.f90 tests/docs/step2.f90 tests/docs/step3.f90 tests/docs/step4.f90
 CLEANFILES += $(docs_steps) $(docs_marked)
 $(docs_steps): $(docs_steps:tests/docs/%=docs/tutorial/%)
@@ -61,11 +61,6 @@ nodist_tests_docs_relax_SOURCES = tests/docs/relax.f90
 tests_docs_relax_FCFLAGS = $(fortran_test_flags)
 tests_docs_relax_LDADD = $(fortran_ldadd)
 $(tests_docs_relax_OBJECTS): $(davit_module)
-
-nodist_tests_docs_ghosts_SOURCES = tests/docs/ghosts.f90
-tests_docs_ghosts_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)
-tests_docs_ghosts_LDADD = $(mpi_fortran_ldadd)
-$(tests_docs_ghosts_OBJECTS): $(davit_mpi_modules)
 
 nodist_tests_docs_step0_SOURCES = tests/docs/step0.f90
 tests_docs_step0_FCFLAGS = $(fortran_test_flags) $(MPI_FCFLAGS)

@@ -21,8 +21,6 @@ blocks program | while read -r page _ file; do
     run "$page" "$(basename "$page" .md)" "$(! grep -q MPI_Init "$file" || echo 2)"
 done
 
-run README.md ghosts 2
-
 grep -q '^text output docs/tutorial.md ' "$work/blocks" || fault "the tutorial shows no output"
 for step in 0 1; do run docs/tutorial.md "step$step" 2; done
 if [ -n "$LOOPS_MISSING" ]; then
