@@ -239,9 +239,15 @@ static void streams_take_two_plans_in_different_orders(void **state)
 
         for (int k = 0; k < 2 * world_size() && status == DAVIT_SUCCESS; k++)
             status = exchange(&j, (k + strays()) % 2);
-        assert_names(status ? status : davit_stream_sync(j.stream), "wait for each other",
-                     "in a halo exchange");
+        status = status ? status : davit_stream_sync(j.stream);
+
+        /* The streams that fail go on sending, so another rank may still get all of its data. */
+        int failed = status != DAVIT_SUCCESS;
+        if (failed)
+            assert_names(status, "wait for each other", "in a halo exchange");
         close_job(&j);
+        MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        assert_true(failed > 0);
     }
 }
 
