@@ -227,6 +227,7 @@ contains
   ! Of each rank's two particles, the first goes to rank 0, whose arrays are then too short.
   subroutine particles()
     type(davit_migration) :: migration
+    type(davit_transport_info) :: way
     integer, pointer :: id(:), to(:), x(:,:)
     integer :: count, ids(ranks + 1), xs(ranks + 1, 2), i
     integer(int64) :: length
@@ -239,6 +240,9 @@ contains
     call davit_copy(x, reshape([me, 100 + me, -me, -100 - me], [2, 2]))
     call davit_copy(to, [0, me])
     call davit_migration_create(migration, comm, [0])
+    call davit_migration_query(way, migration, 0)
+    call expect(way%transport /= DAVIT_TRANSPORT_NONE .and. &
+                (way%transport == DAVIT_TRANSPORT_LOCAL .eqv. me == 0), 'the query')
     count = 2
     call davit_migration_exchange(migration, count, to, id, x, stat=stat, errmsg=why)
     if (me == 0 .and. ranks > 1) then

@@ -515,6 +515,13 @@ static void what_cannot_be_is_refused(void **unused)
     populate(&w, 10, 10);
 
     const swarm s = swarm_open(&w, comm, 1);
+    davit_transport_info info = {.size = sizeof info};
+
+    assert_error(davit_migration_query(&info, NULL, 0), DAVIT_ERROR_HANDLE, "null");
+    assert_ok(davit_migration_query(&info, s.plan, world_rank()));
+    assert_int_equal(info.transport, DAVIT_TRANSPORT_LOCAL);
+    assert_ok(davit_migration_query(&info, s.plan, MPI_PROC_NULL));
+    assert_int_equal(info.transport, DAVIT_TRANSPORT_NONE);
     assert_error(davit_migration_collect(s.plan, &s.count, s.fields, 1, NULL), DAVIT_ERROR_STATE,
                  "holds no particles");
     assert_ok(davit_stream_create(&stream, NULL));
