@@ -14,11 +14,6 @@ davit_status dvt_gpu_devices_open(void)
     return DAVIT_SUCCESS;
 }
 
-int dvt_gpu_processors(int device)
-{
-    return processors[device];
-}
-
 davit_status dvt_gpu_target(char target[GPU_TARGET_BYTES], int device)
 {
     GPU_CALL(asked, GPU_NO_DEVICE, gpu_architecture(target, GPU_TARGET_BYTES, device));

@@ -24,7 +24,4 @@ davit_status dvt_gpu_completion_await(davit_status launched, dvt_completion flag
 /* In place of that wait, for a flag that nothing will raise. */
 void dvt_gpu_completion_return(dvt_completion flag, int device);
 
-/* The number of multiprocessors or compute units. */
-int dvt_gpu_processors(int device);
-
 #endif
