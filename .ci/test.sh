@@ -52,7 +52,7 @@ check_sanitized() {
 # allows.
 stage_address() {
     local flags='-g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
-    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS="-O1 $flags" \
+    configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS="-Og $flags" \
         FCFLAGS="-O0 $flags" LDFLAGS="$flags"
     grep -q "MPIEXEC='.*mpich'" "$work/address/tests/config.sh"
     cc -O2 -D_GNU_SOURCE -shared -fPIC .ci/idle.c -o "$work/idle.so"
