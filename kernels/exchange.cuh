@@ -69,8 +69,8 @@ DVT_INLINE const dvt_port *dvt_port_at(const dvt_signals *signals, const dvt_por
     return k < DVT_HELD_PORTS ? &held[k] : &signals->ports[k];
 }
 
-/* The headers go first, so that one fence serves them and the data. The last threads write them,
- * since the first have the data of a short message. */
+/* One fence serves the headers and the data. The last threads write them, since the first
+ * have the data of a short message. */
 DVT_INLINE void dvt_headers_write(const dvt_signals *signals, const dvt_port *held, bool spoilt)
 {
     for (int k = DVT_THREADS - 1 - threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
@@ -118,14 +118,25 @@ DVT_INLINE void dvt_flags_raise(const dvt_signals *signals, const dvt_port *held
         dvt_flag_raise(&signals->tally->sent, signals->number);
 }
 
-/* NULL after tens of microseconds. A header that a host wrote is not in the near mailbox, whose
- * flag may have gone past it. */
+/* NULL if the message has not come. A header that a host wrote is only in the `far` mailbox, and
+ * the near flag may have gone past it. */
+DVT_INLINE const dvt_envelope *dvt_port_look(const dvt_port *port, uint64_t number, bool far)
+{
+    if (port->near_in.flag && dvt_flag_read(port->near_in.flag) >= number &&
+        port->near_in.header->number == number)
+        return port->near_in.header;
+    return far && dvt_flag_read(port->in.flag) >= number ? port->in.header : NULL;
+}
+
+/* NULL after tens of microseconds. */
 DVT_INLINE const dvt_envelope *dvt_port_poll(const dvt_port *port, uint64_t number)
 {
-    for (int poll = 0; port->near_in.flag && poll < DVT_NEAR_POLLS; poll++)
-        if (dvt_flag_read(port->near_in.flag) >= number && port->near_in.header->number == number)
-            return port->near_in.header;
-    return dvt_flag_read(port->in.flag) >= number ? port->in.header : NULL;
+    const dvt_envelope *header = NULL;
+
+    DVT_KEEP_LOOP
+    for (int left = port->near_in.flag ? DVT_NEAR_POLLS : 1; left > 0 && !header; left--)
+        header = dvt_port_look(port, number, left == 1);
+    return header;
 }
 
 DVT_INLINE void dvt_fault_raise(const dvt_signals *signals, const dvt_port *port,

@@ -3,6 +3,7 @@
 #include <hip/hip_runtime.h>
 #endif
 
+#include "kernels/allreduce.cuh"
 #include "kernels/exchange.cuh"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
@@ -256,13 +257,14 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     const bool spoilt = signals->sticky && *signals->failed;
 
     own.number = dvt_signals_number(signals, signals->tally, job->sends);
-    __syncthreads();
     if (job->sends) {
-        if (blockIdx.x == 0)
-            dvt_headers_write(signals, ports, spoilt);
         if (!spoilt)
             share_move(&leaving);
+        if (blockIdx.x == 0)
+            dvt_headers_write(signals, ports, spoilt);
         dvt_flags_raise(signals, ports, spoilt);
+    } else {
+        __syncthreads(); /* all have read what a failure would write */
     }
     if (!receives)
         return;
@@ -289,4 +291,9 @@ KERNEL(5) dvt_send(const dvt_exchange_launch job)
 KERNEL(2) dvt_exchange(const dvt_exchange_launch job)
 {
     exchange(&job, true);
+}
+
+KERNEL(2) dvt_allreduce(const dvt_allreduce_launch job)
+{
+    dvt_allreduce_block(&job);
 }

@@ -1,5 +1,6 @@
 ## Device code: kernels.cu and every file that it includes.
 kernel_sources += \
+    kernels/allreduce.cuh \
     kernels/exchange.cuh \
     kernels/kernels.cu \
     kernels/move.h \

@@ -110,6 +110,16 @@ typedef struct dvt_exchange_launch {
     bool sends, receives;
 } dvt_exchange_launch;
 
+/* Both halves of an allreduce, with a thread for each 32 bits of each port's message. */
+enum { DVT_ALLREDUCE_WORDS = DVT_THREADS / 2 };
+
+typedef struct dvt_allreduce_launch {
+    dvt_signals signals;
+    dvt_folding fold;
+    dvt_contribution own;
+    uint32_t words; /* of a message, and at most DVT_TAGGED_WORDS */
+} dvt_allreduce_launch;
+
 typedef struct dvt_index_launch {
     dvt_indexing job;
     int64_t claiming; /* this pass only settles which entry gets each element */

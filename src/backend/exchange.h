@@ -21,6 +21,7 @@ typedef struct dvt_exchange {
     const dvt_port *ports;    /* the same ones, for the host */
     dvt_program pack, unpack; /* with no entries if there is nothing to copy */
     dvt_folding fold;         /* with a count of 0 if there is nothing to combine */
+    dvt_contribution own;
     bool sends, receives;
     bool unattended;    /* other ranks need the send, but this host may never wait for it */
     bool shares_device; /* with another process, which a kernel that spins would keep waiting */

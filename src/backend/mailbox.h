@@ -32,6 +32,23 @@ typedef struct dvt_mailbox {
     dvt_envelope *header;
 } dvt_mailbox;
 
+/* What a near header begins. A kernel may repeat a short message there, each 32 bits as they are
+ * and xor a tag. Once the two agree, which other data does once in 2^64, the reader knows what the
+ * flag and the header would tell it a fence and two loads later. It takes those if they come first.
+ */
+enum { DVT_TAGGED_WORDS = 32 };
+
+typedef struct dvt_near_slot {
+    dvt_envelope header;
+    uint64_t unused; /* aligns the pairs */
+    uint64_t tagged[DVT_TAGGED_WORDS][2];
+} dvt_near_slot;
+
+DVT_INLINE uint64_t dvt_tag(uint64_t number, uint64_t signature)
+{
+    return number * UINT64_C(0x9e3779b97f4a7c15) ^ signature;
+}
+
 /* One neighbour in one exchange. `out` and `in` are in pinned memory. The near ones, which may be
  * NULL, repeat in device memory what kernels put there, for kernels to see it sooner. */
 typedef struct dvt_port {
@@ -39,6 +56,7 @@ typedef struct dvt_port {
     uint64_t signature, expected;
     uint64_t sends, receives;
     int64_t rank;
+    char *data; /* where the message that leaves is packed */
 } dvt_port;
 
 /* What exchanges keep in device memory. It starts zeroed. */
@@ -59,6 +77,13 @@ typedef struct dvt_fault {
     dvt_port port;
     uint64_t slot[DVT_SLOT_BYTES / sizeof(uint64_t)];
 } dvt_fault;
+
+/* Of an allreduce: the pack only copies `data` to every port. The fold takes the ports' messages in
+ * their order, and `data` as the part of that number, if it has so many. */
+typedef struct dvt_contribution {
+    const char *data; /* NULL in any other exchange */
+    int32_t part;
+} dvt_contribution;
 
 /* The part of an exchange that is not data. */
 typedef struct dvt_signals {

@@ -63,6 +63,7 @@ struct dvt_stream {
     atomic_uint_fast64_t frees_queued;
     atomic_uint_fast64_t frees_done;
     struct dvt_lane *lanes; /* the memory that was freed on it, under the pools' lock */
+    atomic_uint sweeps;     /* the large launches so far */
     _Atomic(dvt_strays *) strays;
     dvt_order order;
 };

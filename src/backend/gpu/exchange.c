@@ -104,11 +104,32 @@ static bool fuses(const dvt_exchange *exchange)
     return is_short(&exchange->pack) && receives_in_one(exchange);
 }
 
+/* The words of a message, if the exchange is an allreduce that has a kernel of its own; else 0. */
+static uint32_t allreduce_words(const dvt_exchange *exchange)
+{
+    const uint64_t bytes = exchange->ports->sends;
+    const uint64_t words = bytes / sizeof(uint32_t);
+
+    if (!exchange->own.data || !exchange->sends || !exchange->receives || exchange->shares_device ||
+        !receives_in_one(exchange) || ((uintptr_t)exchange->own.data | bytes) % sizeof(uint32_t) ||
+        words > DVT_TAGGED_WORDS ||
+        words * (uint64_t)exchange->signals.port_count > DVT_ALLREDUCE_WORDS)
+        return 0;
+    for (int k = 0; k < exchange->signals.port_count; k++)
+        if (!exchange->ports[k].near_out.flag)
+            return 0;
+    return (uint32_t)words;
+}
+
 static davit_status queue_exchange(const dvt_exchange *exchange, dvt_queue queue)
 {
     dvt_exchange_launch job = {.signals = exchange->signals, .receives = true};
+    const dvt_allreduce_launch few = {exchange->signals, exchange->fold, exchange->own,
+                                      allreduce_words(exchange)};
     davit_status status = DAVIT_SUCCESS;
 
+    if (few.words > 0)
+        return dvt_gpu_launch("dvt_allreduce", 1, 0, &few, sizeof few, queue);
     job.sends = exchange->sends && exchange->receives && !exchange->shares_device &&
                 is_short(&exchange->pack);
     if (job.sends)

@@ -57,6 +57,13 @@ static davit_status fail_lookup(const dvt_gpu_call *call, const char *kind, cons
     return dvt_gpu_call_fail(call, DAVIT_ERROR_RUNTIME, NULL);
 }
 
+/* A kernel's handle is the vendor's, plus 1 if it may be launched early. That spares each launch
+ * two questions to the vendor. */
+static bool may_start_early(const void *kernel)
+{
+    return (uintptr_t)kernel % 2;
+}
+
 static davit_status find_kernel(void **kernel, void *module, const char *name, int device)
 {
     const loaded *in = module;
@@ -66,6 +73,12 @@ static davit_status find_kernel(void **kernel, void *module, const char *name, i
     if (asked.error != GPU_SUCCESS)
         return fail_lookup(&asked, "kernel", name);
     *kernel = found;
+#ifdef GPU_LAUNCHES_EARLY
+    bool early = false;
+
+    GPU_TRY(device, gpu_may_launch_early(&early, found));
+    *kernel = (char *)found + early;
+#endif
     return DAVIT_SUCCESS;
 }
 
@@ -102,8 +115,9 @@ static davit_status check_launch(const dvt_launch *launch)
     return DAVIT_SUCCESS;
 }
 
-static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_queue queue)
+static davit_status launch_kernel(void *handle, const dvt_launch *launch, dvt_queue queue)
 {
+    void *kernel = (char *)handle - may_start_early(handle);
     const unsigned *grid = launch->grid;
     const unsigned *block = launch->block;
     size_t bytes = launch->parameter_bytes;
@@ -114,7 +128,7 @@ static davit_status launch_kernel(void *kernel, const dvt_launch *launch, dvt_qu
     if (status != DAVIT_SUCCESS)
         return status;
 #ifdef GPU_LAUNCHES_EARLY
-    if (launch->early && gpu_may_launch_early(kernel)) {
+    if (launch->early && may_start_early(handle)) {
         GPU_TRY(queue.device, gpu_launch_early(kernel, grid, block, (unsigned)launch->shared_bytes,
                                                queue.native, packed));
         return DAVIT_SUCCESS;

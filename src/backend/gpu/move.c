@@ -191,7 +191,7 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
 static bool awaits_by_itself(const char *name)
 {
     return strcmp(name, "dvt_exchange") == 0 || strcmp(name, "dvt_send") == 0 ||
-           strcmp(name, "dvt_move_plain_kept_brief") == 0;
+           strcmp(name, "dvt_allreduce") == 0 || strcmp(name, "dvt_move_plain_kept_brief") == 0;
 }
 
 davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,

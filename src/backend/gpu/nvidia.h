@@ -60,14 +60,16 @@ static inline gpu_error gpu_context_set(gpu_context context)
 #define GPU_LAUNCHES_EARLY
 
 /* Older code has no wait for earlier kernels, and older drivers cannot capture such a launch. */
-static inline bool gpu_may_launch_early(void *kernel)
+static inline gpu_error gpu_may_launch_early(bool *may, void *kernel)
 {
     int driver = 0;
     int code = 0;
+    CUresult error = cuDriverGetVersion(&driver);
 
-    return cuDriverGetVersion(&driver) == CUDA_SUCCESS && driver >= 12030 &&
-           cuFuncGetAttribute(&code, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel) == CUDA_SUCCESS &&
-           code >= 90;
+    if (error == CUDA_SUCCESS)
+        error = cuFuncGetAttribute(&code, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel);
+    *may = driver >= 12030 && code >= 90;
+    return GPU_FROM_DRIVER(error);
 }
 
 /* The kernel may start while the one before it ends: programmatic dependent launch. */

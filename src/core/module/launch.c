@@ -42,12 +42,28 @@ static bool may_start_early(const job *work)
     return may;
 }
 
+/* A stream's large launches take turns; loop.h says why. With a grid of the caller's, a kernel may
+ * rely on which block has which index. */
+static bool goes_backwards(const job *work)
+{
+    const dvt_shape *shape = &work->shape;
+
+    if (dvt_table->module->on_cpu || !work->kernel->rank || shape->given ||
+        shape->points <= SMALL_POINTS)
+        return false;
+    for (int axis = 0; axis < 3; axis++)
+        if (shape->blocks[axis] > shape->most[axis])
+            return false;
+    return atomic_fetch_add_explicit(&work->stream->sweeps, 1, memory_order_relaxed) % 2;
+}
+
 static davit_status queue_points(job *work)
 {
     dvt_launch launch = {.shared_bytes = work->shape.shared_bytes, .early = may_start_early(work)};
     davit__range part = {0};
     int64_t at[3] = {0};
 
+    work->shape.range.davit__backwards = goes_backwards(work);
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);

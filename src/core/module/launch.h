@@ -15,6 +15,7 @@ typedef struct dvt_shape {
     int64_t blocks[3]; /* in all */
     int64_t most[3];   /* blocks in one launch */
     size_t shared_bytes;
+    bool given; /* the caller has chosen the threads */
 } dvt_shape;
 
 /* `grid` or `range` may be NULL. */

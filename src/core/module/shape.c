@@ -185,7 +185,8 @@ davit_status dvt_shape_choose(dvt_shape *shape, const davit_grid *grid, const da
     const bool shaped = grid && given(grid->threads);
     const int axes = rank ? rank : 3;
 
-    *shape = (dvt_shape){.threads = {1, 1, 1}, .shared_bytes = grid ? grid->shared_bytes : 0};
+    *shape = (dvt_shape){
+        .threads = {1, 1, 1}, .shared_bytes = grid ? grid->shared_bytes : 0, .given = shaped};
     if (range ? grid && given(grid->blocks) : !shaped)
         return davit__fail(DAVIT_ERROR_ARGUMENT,
                            range ? "give a range or the grid's blocks, and not both"

@@ -159,6 +159,7 @@ static davit_status capture(void *data, dvt_stream *stream)
     const dvt_binding *binding = binding_of(step);
     dvt_exchange exchange = {.ports = binding->ports,
                              .fold = binding->delivery.fold,
+                             .own = binding->own,
                              .sends = step->sends,
                              .receives = step->receives,
                              .unattended = true};

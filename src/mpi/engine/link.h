@@ -124,6 +124,7 @@ typedef struct dvt_binding {
     uint64_t epoch; /* the engine's, when it was made; 0 if it was not */
     dvt_batch *pack;
     dvt_delivery delivery;
+    dvt_contribution own;
     dvt_port *ports;
     const dvt_port *uploaded; /* NULL until a kernel needs them */
 } dvt_binding;

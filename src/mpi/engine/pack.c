@@ -258,9 +258,9 @@ dvt_port dvt_link_port(const dvt_engine *engine, const dvt_link *link)
     const dvt_part *part = dvt_part_of(engine, link);
     const uint64_t k = link->number % 2;
 
-    return (dvt_port){channel->out[k],     channel->in[k],       channel->near_out[k],
-                      channel->near_in[k], part->signature,      part->expected,
-                      part->sends.bytes,   part->receives.bytes, link->rank};
+    return (dvt_port){channel->out[k], channel->in[k],  channel->near_out[k], channel->near_in[k],
+                      part->signature, part->expected,  part->sends.bytes,    part->receives.bytes,
+                      link->rank,      channel->send[k]};
 }
 
 void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream)
@@ -270,6 +270,30 @@ void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream)
     davit__buffer_free((void *)binding->uploaded, stream);
     davit__heap_free(binding->ports);
     *binding = (dvt_binding){0};
+}
+
+/* Whether a part sends the line and nothing else, and receives as much. */
+static bool trades(const dvt_part *part, const dvt_items *line)
+{
+    return part->sends.count == 1 && part->sends.at->piece.view.data == line->at->piece.view.data &&
+           part->sends.bytes == line->bytes && part->receives.bytes == line->bytes;
+}
+
+static dvt_contribution contribution_of(const dvt_engine *engine)
+{
+    const dvt_items *line = &dvt_part_of(engine, engine->links)->sends;
+    const dvt_part *own = dvt_part_of(engine, NULL);
+    const bool counts = own->receives.count > 0; /* not where the rank is looped back */
+    int32_t before = 0;
+
+    if (!engine->current->combines || line->count != 1 || (counts && !trades(own, line)))
+        return (dvt_contribution){0};
+    EACH_LINK (link, engine) {
+        if (!trades(dvt_part_of(engine, link), line))
+            return (dvt_contribution){0};
+        before += !counts || link->rank < engine->comm->rank;
+    }
+    return (dvt_contribution){line->at->piece.view.data, before};
 }
 
 static davit_status bind(dvt_binding *binding, dvt_engine *engine)
@@ -286,6 +310,7 @@ static davit_status bind(dvt_binding *binding, dvt_engine *engine)
     DVT_TRY(dvt_delivery_make(&binding->delivery, engine));
     if (engine->link_count == 0 || davit__backend()->synchronous)
         return DAVIT_SUCCESS;
+    binding->own = contribution_of(engine);
     binding->ports = davit__heap_alloc(engine->link_count, sizeof *binding->ports);
     if (!binding->ports)
         return DAVIT_ERROR_OUT_OF_MEMORY;

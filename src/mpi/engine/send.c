@@ -139,6 +139,7 @@ davit_status dvt_engine_enqueue(dvt_engine *engine, bool sends, bool receives)
     exchange.signals.ports = binding->uploaded;
     exchange.ports = binding->ports;
     exchange.fold = binding->delivery.fold;
+    exchange.own = binding->own;
     if (engine->mode == DVT_STREAM_WAITS) /* a wait between the halves takes it from the thread */
         DVT_TRY(dvt_progress_serve(engine));
     if (sends)

@@ -5,10 +5,12 @@
 #include "mpi/transport/transport.h"
 #include <string.h>
 
+enum { ALIGNMENT = 256 };
+
 /* The device memory of an end: this, and then its two inboxes. */
 typedef struct near_mailbox {
-    _Alignas(256) uint64_t flag;
-    dvt_envelope headers[2];
+    _Alignas(ALIGNMENT) uint64_t flag;
+    _Alignas(128) dvt_near_slot slots[2];
 } near_mailbox;
 
 typedef struct ipc_end {
@@ -28,7 +30,7 @@ typedef struct ipc_channel {
 
 static size_t inbox_bytes(size_t room)
 {
-    return (room + sizeof(near_mailbox) - 1) / sizeof(near_mailbox) * sizeof(near_mailbox);
+    return (room + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
 /* Others should not try what has failed here. A lack of memory may pass. */
@@ -53,7 +55,7 @@ static davit_status aim(dvt_channel *channel, int way, near_mailbox *near, int r
             (dvt_mailbox){&mailbox->flag, (dvt_envelope *)mailbox->slots[k]};
         if (davit__backend()->exchange->sees_peers)
             (sending ? channel->near_out : channel->near_in)[k] =
-                (dvt_mailbox){&near->flag, &near->headers[k]};
+                (dvt_mailbox){&near->flag, &near->slots[k].header};
     }
     return DAVIT_SUCCESS;
 }

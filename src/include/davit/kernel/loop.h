@@ -18,12 +18,16 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
 }
 #define DAVIT__FETCH(from) davit__fetch_value(from)
 
+/* Blocks start in the order of their numbers. A launch that goes backwards begins where the one
+ * before it has ended, with data that is still in the cache. */
+#define DAVIT__PLACE(d) (DAVIT__OVER_OF(davit__backwards) ? gridDim.d - 1 - blockIdx.d : blockIdx.d)
+
 /* A thread takes one point, since a loop keeps each array's address in registers, and so halves the
  * threads that a kernel of ten arrays can have in flight. A thread walks a chunk of the last axis
  * only where that pays: with few arrays, it spreads the cost of the addresses and finds a stencil's
  * last plane in the cache; with results, it spreads the cost of combining them. In one dimension
  * the chunk is a block's. A range that is too wide for one grid takes several launches. */
-#define DAVIT__THREAD(d) ((davit_index)blockIdx.d * blockDim.d + threadIdx.d)
+#define DAVIT__THREAD(d) ((davit_index)DAVIT__PLACE(d) * blockDim.d + threadIdx.d)
 #define DAVIT__ACROSS(at, axis, d)                                                                \
     const davit_index at = DAVIT__OVER_OF(lower)[axis] + DAVIT__THREAD(d);
 #define DAVIT__INSIDE(axis, d) (DAVIT__THREAD(d) < DAVIT__OVER_OF(count)[axis])
@@ -40,7 +44,7 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
     _Pragma("unroll 1") DAVIT__WALK(at, axis, d, DAVIT__THREAD(d) * DAVIT__OVER_OF(chunk)[axis],  \
                                     DAVIT__OVER_OF(chunk)[axis], 1)
 #define DAVIT__LOOP1                                                                              \
-    DAVIT__WALK(davit__i, 0, x, blockIdx.x * DAVIT__OVER_OF(chunk)[0] + threadIdx.x,              \
+    DAVIT__WALK(davit__i, 0, x, DAVIT__PLACE(x) * DAVIT__OVER_OF(chunk)[0] + threadIdx.x,         \
                 DAVIT__OVER_OF(chunk)[0] - threadIdx.x, blockDim.x)
 #define DAVIT__LOOP2                                                                              \
     DAVIT__ACROSS(davit__i, 0, x)                                                                 \
@@ -52,7 +56,8 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
     if (DAVIT__INSIDE(0, x) && DAVIT__INSIDE(1, y))                                               \
         DAVIT__ROWS(davit__k, 2, z)
 
-#define DAVIT__BLOCK (blockIdx.x + gridDim.x * (blockIdx.y + (davit_index)gridDim.y * blockIdx.z))
+#define DAVIT__BLOCK                                                                              \
+    (DAVIT__PLACE(x) + gridDim.x * (DAVIT__PLACE(y) + (davit_index)gridDim.y * DAVIT__PLACE(z)))
 
 #else
 

@@ -11,8 +11,9 @@
 /* clang-format off */
 #if DAVIT_ON_GPU
 
-/* The launch does it all. Of each DAVIT__FAN_IN blocks the last waits for the parts of the others,
- * and goes on with their total to the next level. No block waits for one that starts after it.
+/* The launch does it all. Of each DAVIT__FAN_IN blocks the one that starts last takes all their
+ * parts, and goes on with the total to the next level. So no block waits for one that starts after
+ * it, and the total is the same in a launch that goes backwards.
  *
  * Each word of a part is stored twice: as it is, and xor the launch's key. A reader takes it once
  * the two agree. If only one has arrived, they agree only where the other is right by chance; other
@@ -110,25 +111,27 @@ template <class T_> DAVIT__MEMBER void davit__deliver(T_ *result, T_ total)
 
 template <class R_, class T_, class C_>
 DAVIT__MEMBER void davit__reduce(R_ *result, T_ total, T_ neutral, C_ combine, void *scratch,
-                                 davit__word block, davit__word blocks, davit__word key)
+                                 davit__word block, const davit__range &range)
 {
     davit__part<T_> *parts = (davit__part<T_> *)scratch;
+    davit__word blocks = range.parts;
 
+    block += range.first_part;
     _Pragma("unroll 1") for (;;) {
-        const unsigned before = block % DAVIT__FAN_IN;
+        const unsigned own = block % DAVIT__FAN_IN;
+        const unsigned members = davit_min(blocks - (block - own), (davit__word)DAVIT__FAN_IN);
 
         total = davit__block_total(total, combine);
         if (blocks == 1)
             break;
-        if (before < DAVIT__FAN_IN - 1 && block < blocks - 1) {
-            if (DAVIT__LANE == 0)
-                parts[block].post(total, key);
+        if (DAVIT__LANE == 0)
+            parts[block].post(total, range.davit__key);
+        if (own != (range.davit__backwards ? 0 : members - 1))
             return;
-        }
-        if (DAVIT__LANE != 0)
-            total = neutral;
-        _Pragma("unroll 1") for (unsigned k_ = DAVIT__LANE; k_ < before; k_ += DAVIT__LANES)
-            total = combine(total, parts[block - before + k_].take(key));
+        total = neutral;
+        __syncthreads(); /* AMD's threads of a warp cannot wait for each other in a loop */
+        _Pragma("unroll 1") for (unsigned k_ = DAVIT__LANE; k_ < members; k_ += DAVIT__LANES)
+            total = combine(total, parts[block - own + k_].take(range.davit__key));
         parts += blocks;
         block /= DAVIT__FAN_IN;
         blocks = (blocks + DAVIT__FAN_IN - 1) / DAVIT__FAN_IN;
@@ -148,8 +151,7 @@ DAVIT__COMBINER(davit_max)
 
 #define DAVIT__RESULT_STORE(role, combine, T, name, own)                                          \
     davit__reduce(DAVIT__IN.name, own, DAVIT__IN.own, davit__by_##combine(),                      \
-                  DAVIT__IN.own##_parts, DAVIT__OVER_OF(first_part) + DAVIT__BLOCK,               \
-                  DAVIT__OVER_OF(parts), DAVIT__OVER_OF(davit__key));
+                  DAVIT__IN.own##_parts, DAVIT__BLOCK, DAVIT__IN.davit__over);
 
 #else
 

@@ -92,8 +92,7 @@ DAVIT__INLINE void davit__deliver(davit_location *result, davit__located total)
 
 #define DAVIT__LOCATION_STORE(role, largest, name, own)                                           \
     davit__reduce(DAVIT__IN.name, own, davit__nowhere(largest), davit__by_extreme<largest>(),     \
-                  DAVIT__IN.own##_parts, DAVIT__PART, DAVIT__OVER_OF(parts),                      \
-                  DAVIT__OVER_OF(davit__key));
+                  DAVIT__IN.own##_parts, DAVIT__BLOCK, DAVIT__IN.davit__over);
 
 /* A warp adds up its windows digit by digit, so that few atomic additions remain. */
 DAVIT__INLINE void davit__exact_store(davit__exact own)
