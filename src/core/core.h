@@ -70,6 +70,9 @@ struct dvt_stream {
 
 dvt_stream *dvt_stream_default(int device);
 
+/* davit__stream_given() and davit__stream_find() with one look-up. No stream gives NULL. */
+davit_status dvt_stream_given_if_any(dvt_stream **stream, davit_stream handle);
+
 /* Notes that the first `frees` of the stream are complete. */
 void dvt_stream_reached(dvt_stream *stream, uint64_t frees);
 

@@ -76,7 +76,7 @@ davit_status davit__handle_finish(void **handle, const dvt_class *class, void *o
     return status;
 }
 
-static slot *slot_of(const void *handle)
+static inline slot *slot_of(const void *handle)
 {
     const size_t index = (uintptr_t)handle & ((1U << INDEX_BITS) - 1);
     slot *chunk = chunks[index / CHUNK_SLOTS];
@@ -110,8 +110,10 @@ static slot *find(const dvt_class *class, const void *handle)
 
 void *davit__handle_get(const dvt_class *class, const void *handle)
 {
-    slot *found = find(class, handle);
+    const slot *found = slot_of(handle);
 
+    if (!found || found->class != class)
+        found = find(class, handle);
     return found ? found->object : NULL;
 }
 

@@ -79,21 +79,34 @@ bool davit__stream_would_record(davit_stream handle)
     return stream && stream->graph;
 }
 
-davit_stream davit__stream_given(davit_stream handle)
+/* Gives the stream too, if that took a look-up which has found it. */
+static inline dvt_stream *given(davit_stream *handle)
 {
     const dvt_thread *self = &dvt_this_thread;
 
-    if (self->depth > 1)
-        return handle;
-    if (!handle && !(handle = current(self)))
+    if (self->depth > 1 || (!*handle && !(*handle = current(self))))
         return NULL;
 
-    dvt_stream *stream = handle == DAVIT_STREAM_DEFAULT ? &defaults[davit__device_current()]
-                                                        : dvt_handle_peek(&stream_class, handle);
+    dvt_stream *stream = *handle == DAVIT_STREAM_DEFAULT ? &defaults[davit__device_current()]
+                                                         : dvt_handle_peek(&stream_class, *handle);
 
     if (stream && (stream->graph || stream->exposed))
         dvt_record_enter(stream);
+    return *handle == DAVIT_STREAM_DEFAULT ? NULL : stream;
+}
+
+davit_stream davit__stream_given(davit_stream handle)
+{
+    given(&handle);
     return handle;
+}
+
+davit_status dvt_stream_given_if_any(dvt_stream **stream, davit_stream handle)
+{
+    *stream = given(&handle);
+    if (!handle || (*stream && !dvt_is_watched()))
+        return DAVIT_SUCCESS;
+    return davit__stream_find(stream, handle, davit__device_current());
 }
 
 davit_status davit__stream_given_now(davit_stream *handle)

@@ -60,26 +60,21 @@ static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, 
     DVT_NEED(pointer);
     DVT_TRY(check_kind(memory));
     DVT_TRY(dvt_size_check(bytes));
-    const int device = davit__device_current();
-    if (handle)
-        DVT_TRY(davit__stream_find(&stream, handle, device));
-    return take(pointer, bytes, memory, device, label, stream);
+    if (dvt_alloc_is_queued(handle, memory))
+        DVT_TRY(dvt_stream_given_if_any(&stream, handle));
+    return take(pointer, bytes, memory, davit__device_current(), label, stream);
 }
 
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream)
 {
-    return DVT_CALL(allocate(pointer, bytes, memory, NULL, dvt_alloc_stream(stream, memory)),
+    return DVT_CALL(allocate(pointer, bytes, memory, NULL, stream),
                     "bytes=%zu, memory=%d, stream=%p", bytes, (int)memory, (void *)stream);
 }
 
-static davit_status release(void *pointer, davit_stream handle)
+static inline davit_status release(void *pointer, dvt_stream *stream)
 {
-    dvt_stream *stream = NULL;
     davit_status status = DAVIT_SUCCESS;
 
-    if (handle)
-        DVT_TRY(davit__stream_find(&stream, handle,
-                                   handle == DAVIT_STREAM_DEFAULT ? davit__device_current() : 0));
     if (!pointer)
         return DAVIT_SUCCESS;
     if (!stream)
@@ -105,16 +100,26 @@ static davit_status release(void *pointer, davit_stream handle)
     return block ? status : DAVIT_ERROR_POINTER;
 }
 
-davit_status davit_free(void *pointer, davit_stream stream)
+static davit_status release_on(void *pointer, davit_stream handle)
 {
-    return DVT_CALL(release(pointer, davit__stream_given(stream)), "pointer=%p, stream=%p", pointer,
-                    (void *)stream);
+    dvt_stream *stream = NULL;
+
+    DVT_TRY(dvt_stream_given_if_any(&stream, handle));
+    return release(pointer, stream);
 }
 
-davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream)
+davit_status davit_free(void *pointer, davit_stream stream)
 {
+    return DVT_CALL(release_on(pointer, stream), "pointer=%p, stream=%p", pointer, (void *)stream);
+}
+
+davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream handle)
+{
+    dvt_stream *stream = NULL;
+
     davit__quiet_begin();
-    release(pointer, stream);
+    if (!handle || davit__stream_find(&stream, handle, davit__device_current()) == DAVIT_SUCCESS)
+        release(pointer, stream);
     davit__quiet_end();
     return status;
 }

@@ -99,12 +99,13 @@ davit_status dvt_pool_alloc(void **address, size_t bytes, davit_memory memory, i
         return dvt_pool_lack(bytes, pool);
 
     /* Pageable memory is for the host, which touches it at once. */
-    dvt_request want = {pool, dvt_span_for(bytes + !bytes + 2 * pool->guard), device,
+    const size_t needed = bytes + !bytes + 2 * pool->guard;
+    dvt_request want = {pool, dvt_span_for(needed), device,
                         memory == DAVIT_MEMORY_HOST ? NULL : stream, NULL};
     dvt_lane *home = want.stream ? dvt_lane_find(pool, want.stream) : NULL;
-    if (home && dvt_tier_of(want.span) == 0)
+    if (home && dvt_tier_of(needed) == 0)
         want.block = dvt_shelf_take(home, dvt_bin_of(want.span));
-    else if (!want.stream && dvt_tier_of(want.span) == 0)
+    else if (!want.stream && dvt_tier_of(needed) == 0)
         want.block = take_from_any_shelf(&home, pool, dvt_bin_of(want.span));
     if (!want.block) {
         DVT_TRY(dvt_pool_carve(&want, bytes));

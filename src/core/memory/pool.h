@@ -31,8 +31,8 @@ enum { DVT_MEMORY_KINDS = DAVIT_MEMORY_WRITE_COMBINED + 1, DVT_LABEL_BYTES = 48 
 typedef struct dvt_pool dvt_pool;
 typedef struct dvt_lane dvt_lane;
 
-/* All that a block touches on its way to a shelf and back comes first, in one cache line's worth.
- */
+/* All that a block touches on its way to a shelf and back comes first, and then what cutting and
+ * merging do. */
 typedef struct dvt_block {
     char *address;           /* the user's, past the guard */
     struct dvt_block *chain; /* of the index */
@@ -46,8 +46,9 @@ typedef struct dvt_block {
     bool indexed;      /* from its allocation until it is merged */
     bool annotated;    /* it has a label, bounds, padded rows, or to do with a graph */
     bool mirrored;     /* it is a twin or has one, so only the mirrors free it */
-    dvt_point birth;   /* where its allocation was queued */
+    bool kept;         /* a recorded call has freed it, so only its keeper still has it */
     size_t holds;      /* by open exchanges and requests */
+    dvt_point birth;   /* where its allocation was queued */
     dvt_lane *free_in; /* NULL unless it lies in a bin */
     struct dvt_block *previous;
     struct dvt_block *before, *after; /* its neighbours in the slab */
@@ -59,7 +60,6 @@ typedef struct dvt_block {
     size_t twins;     /* of the arrays in it */
     uint64_t claim;   /* its number, once a graph uses it */
     uint64_t maker;   /* the number of its keeper, if a recorded call allocated it */
-    bool kept;        /* such a call has freed it, so only that keeper still has it */
     char label[DVT_LABEL_BYTES];
 } dvt_block;
 
@@ -290,14 +290,19 @@ dvt_block *dvt_allocation_around(const void *address);
 /* alloc.c, without the lock. */
 
 davit_status dvt_size_check(size_t bytes);
-/* davit__stream_given() for an allocation. The host may touch its own kinds of memory at once, so
- * only a stream that is named delays those. */
+/* The host may touch its own kinds of memory at once, so only a stream that is named delays those.
+ */
+static inline bool dvt_alloc_is_queued(davit_stream handle, davit_memory memory)
+{
+    return handle || memory == DAVIT_MEMORY_DEVICE;
+}
+/* davit__stream_given() for an allocation. */
 static inline davit_stream dvt_alloc_stream(davit_stream handle, davit_memory memory)
 {
-    return handle || memory == DAVIT_MEMORY_DEVICE ? davit__stream_given(handle) : NULL;
+    return dvt_alloc_is_queued(handle, memory) ? davit__stream_given(handle) : NULL;
 }
 /* Frees what a call that then failed with `status` had allocated. */
-davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream stream);
+davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream handle);
 
 /* claim.c */
 
