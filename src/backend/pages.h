@@ -13,7 +13,7 @@
 
 static inline size_t dvt_page_bytes(void)
 {
-    return (size_t)sysconf(_SC_PAGESIZE);
+    return (size_t)getpagesize();
 }
 
 static inline uintptr_t dvt_page_of(uintptr_t address)

@@ -73,7 +73,7 @@ bool davit__streams_idle(void)
     return idle;
 }
 
-davit_status dvt_ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream)
+davit_status davit__ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream)
 {
     dvt_order *order = &stream->order;
     bool noted = true;
@@ -92,7 +92,7 @@ davit_status dvt_range_use(dvt_range range, dvt_stream *stream)
 {
     if (range.start == range.end)
         return DAVIT_SUCCESS;
-    return dvt_records(stream) ? dvt_record_use(range) : dvt_ranges_use(&range, 1, stream);
+    return dvt_records(stream) ? dvt_record_use(range) : davit__ranges_use(&range, 1, stream);
 }
 
 /* `stream` is NULL for the host. Work that is complete may still have an error to report. */

@@ -69,8 +69,6 @@ void dvt_order_device_done(int device, uint64_t time);
 
 /* Notes that work which has been queued uses the range. Without memory for that, it waits. */
 davit_status dvt_range_use(dvt_range range, dvt_stream *stream);
-/* The same for several that are not empty, in a call that is not recorded. */
-davit_status dvt_ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream);
 
 /* Makes the stream's later work follow what other streams have queued on the range. */
 davit_status dvt_range_follow(dvt_range range, dvt_stream *stream);

@@ -79,12 +79,20 @@ davit_status davit__stream_follow(dvt_stream *stream, dvt_stream *other);
 /* Waits on a path that has already failed, so that no work outlives its buffers. */
 void davit__stream_drain(dvt_stream *stream);
 
-/* Order by arrays. Both take a view that has been checked, and go by its span of addresses. */
+/* Order by arrays. These take a view that has been checked, and go by its span of addresses. */
+
+/* The bytes from `start` up to `end`. */
+typedef struct dvt_range {
+    uintptr_t start, end;
+} dvt_range;
 
 /* Notes that work which has just been queued on `stream` uses the view, so that a later call
  * without a stream follows it. It calls no vendor, but waits for the stream if the host has no
  * memory. */
 davit_status davit__view_use(const davit_view *view, dvt_stream *stream);
+
+/* The same for several spans that are not empty, in a call that is not recorded. */
+davit_status davit__ranges_use(const dvt_range *ranges, size_t count, dvt_stream *stream);
 
 /* Makes the later work of `stream` follow what other streams have queued on the view. With NULL the
  * host waits instead, and is given that work's errors. It calls no vendor if there is no such work.

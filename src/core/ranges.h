@@ -5,11 +5,6 @@
 
 #include "core/private.h"
 
-/* The bytes from `start` up to `end`. */
-typedef struct dvt_range {
-    uintptr_t start, end;
-} dvt_range;
-
 #define DVT_ALL_ADDRESSES ((dvt_range){0, UINTPTR_MAX})
 
 /* It starts zeroed. */

@@ -174,7 +174,7 @@ static davit_status note(dvt_graph *graph, dvt_stream *stream)
     const uint64_t now = dvt_order_now();
 
     if (graph->last != stream || graph->noted != now)
-        DVT_TRY(dvt_ranges_use(graph->ranges.at, graph->ranges.count, stream));
+        DVT_TRY(davit__ranges_use(graph->ranges.at, graph->ranges.count, stream));
     graph->last = stream;
     graph->noted = now;
     return graph->strays ? dvt_strays_watch(graph->strays, stream) : DAVIT_SUCCESS;

@@ -93,7 +93,8 @@ static void strip(dvt_engine *engine)
     dvt_steps_disown(engine);
     davit__buffer_free(engine->tally, NULL);
     davit__buffer_free(engine->fault, NULL);
-    davit__heap_free(engine->arrays);
+    davit__heap_free(engine->spans);
+    davit__heap_free((void *)engine->holds);
     davit__heap_free(engine->key);
 }
 

@@ -105,14 +105,20 @@ davit_status dvt_engine_drain(dvt_engine *engine)
 /* Ends the host's part in a call that has queued work. */
 static davit_status leave_queued(dvt_engine *engine)
 {
-    for (size_t k = 0; k < engine->array_count; k++)
-        DVT_TRY(davit__view_use(&engine->arrays[k].view, engine->stream));
+    if (engine->array_count > 0)
+        DVT_TRY(davit__ranges_use(engine->spans, engine->array_count, engine->stream));
     return engine->mode == DVT_STREAM_WAITS
                ? davit__stream_watch(engine->stream, dvt_fault_ask, engine->head)
                : DAVIT_SUCCESS;
 }
 
 /* The calls. */
+
+static davit_view bytes_of(dvt_range span)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
+    return (davit_view){.data = (void *)span.start, .element_size = span.end - span.start};
+}
 
 static davit_status check(dvt_engine *engine)
 {
@@ -152,8 +158,10 @@ davit_status dvt_engine_start(dvt_engine *engine, davit_status status)
     describe(engine, status == DAVIT_SUCCESS ? engine->current : NULL);
     DVT_TRY(dvt_engine_give_up(engine, dvt_exchange_send(engine, status, false)));
     DVT_TRY(verdict(engine));
-    for (size_t k = 0; k < engine->array_count; k++)
-        engine->arrays[k].hold = davit__view_hold(&engine->arrays[k].view);
+    for (size_t k = 0; k < engine->array_count; k++) {
+        const davit_view array = bytes_of(engine->spans[k]);
+        engine->holds[k] = davit__view_hold(&array);
+    }
     return DAVIT_SUCCESS;
 }
 
@@ -166,8 +174,10 @@ davit_status dvt_engine_finish(dvt_engine *engine, davit_stream handle)
     if (engine->begun || davit__call_is_recorded())
         return dvt_engine_record(engine, false, true);
     describe(engine, NULL);
-    for (size_t k = 0; k < engine->array_count && !handle && dvt_engine_is_well(engine); k++)
-        dvt_engine_note(engine, davit__view_follow(&engine->arrays[k].view, engine->stream));
+    for (size_t k = 0; k < engine->array_count && !handle && dvt_engine_is_well(engine); k++) {
+        const davit_view array = bytes_of(engine->spans[k]);
+        dvt_engine_note(engine, davit__view_follow(&array, engine->stream));
+    }
     dvt_exchange_receive(engine);
 
     const davit_status status = verdict(engine);

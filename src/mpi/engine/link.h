@@ -133,7 +133,6 @@ typedef struct dvt_binding {
 typedef struct dvt_schedule {
     char *key;
     size_t key_bytes;
-    uint64_t key_hash;
     uint64_t used;
     bool combines;
     davit_op op;
@@ -150,11 +149,6 @@ typedef enum dvt_mode {
     DVT_HOST_WAITS,
     DVT_STREAM_WAITS
 } dvt_mode;
-
-typedef struct dvt_array_use {
-    davit_view view;
-    dvt_hold *hold;
-} dvt_array_use;
 
 /* How an engine's exchanges lie on its stream. The numbers are those of the last one that: */
 typedef struct dvt_backlog {
@@ -193,7 +187,8 @@ struct dvt_engine {
     /* The present call. */
     davit_stream handle;
     dvt_stream *stream;
-    dvt_array_use *arrays;
+    dvt_range *spans; /* of its arrays */
+    dvt_hold **holds; /* on them, from a start to its finish */
     size_t array_count, array_room;
     bool on_device, managed, pageable; /* some array is */
 

@@ -22,17 +22,22 @@ davit_status dvt_key_add(dvt_engine *engine, const void *data, size_t bytes)
     return DAVIT_SUCCESS;
 }
 
-static davit_status add_array(dvt_engine *engine, const davit_view *view)
+static davit_status add_array(dvt_engine *engine, const char *start, const char *end)
 {
     if (engine->array_count == engine->array_room) {
         const size_t room = 2 * engine->array_room + 2;
-        dvt_array_use *grown = davit__heap_resize(engine->arrays, room, sizeof *grown);
-        if (!grown)
+        dvt_range *spans = davit__heap_resize(engine->spans, room, sizeof *spans);
+        if (!spans)
             return DAVIT_ERROR_OUT_OF_MEMORY;
-        engine->arrays = grown;
+        engine->spans = spans;
+        void *holds = davit__heap_resize((void *)engine->holds, room, sizeof(dvt_hold *));
+        if (!holds)
+            return DAVIT_ERROR_OUT_OF_MEMORY;
+        engine->holds = (dvt_hold **)holds;
         engine->array_room = room;
     }
-    engine->arrays[engine->array_count++] = (dvt_array_use){*view, NULL};
+    engine->holds[engine->array_count] = NULL;
+    engine->spans[engine->array_count++] = (dvt_range){(uintptr_t)start, (uintptr_t)end};
     return DAVIT_SUCCESS;
 }
 
@@ -58,14 +63,15 @@ davit_status dvt_engine_use(dvt_place *place, dvt_engine *engine, const davit_vi
     engine->pageable = engine->pageable || place->memory == DAVIT_MEMORY_HOST;
     if (davit__call_is_recorded())
         return davit__graph_use(view);
-    DVT_TRY(add_array(engine, view));
+    if (low < high)
+        DVT_TRY(add_array(engine, (const char *)view->data + low, (const char *)view->data + high));
     return engine->handle ? DAVIT_SUCCESS : davit__view_follow(view, NULL);
 }
 
 void dvt_engine_release_arrays(dvt_engine *engine)
 {
     for (size_t k = 0; k < engine->array_count; k++)
-        davit__hold_release(engine->arrays[k].hold);
+        davit__hold_release(engine->holds[k]);
     engine->array_count = 0;
 }
 
@@ -75,23 +81,17 @@ davit_status dvt_key_add_view(dvt_engine *engine, const davit_view *view, const 
 
     DVT_TRY(dvt_engine_use(&place, engine, view, what));
 
-    const int64_t head[] = {(intptr_t)view->data, view->type, (int64_t)view->element_size,
-                            view->rank, place.memory};
-    DVT_TRY(dvt_key_add(engine, head, sizeof head));
-    DVT_TRY(dvt_key_add(engine, view->extent, (size_t)view->rank * sizeof(int64_t)));
-    return dvt_key_add(engine, view->stride, (size_t)view->rank * sizeof(int64_t));
-}
+    enum { HEAD = 5 };
+    int64_t words[HEAD + 2 * DAVIT_MAX_RANK];
+    const int64_t head[HEAD] = {(intptr_t)view->data, view->type, (int64_t)view->element_size,
+                                view->rank, place.memory};
 
-static uint64_t hash_key(const dvt_engine *engine)
-{
-    uint64_t hash = engine->key_bytes;
-
-    for (size_t at = 0; at + sizeof hash <= engine->key_bytes; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, engine->key + at, sizeof word);
-        hash = dvt_mix(hash, word);
+    memcpy(words, head, sizeof head);
+    for (int axis = 0; axis < view->rank; axis++) {
+        words[HEAD + 2 * axis] = view->extent[axis];
+        words[HEAD + 2 * axis + 1] = view->stride[axis];
     }
-    return hash;
+    return dvt_key_add(engine, words, (HEAD + 2 * (size_t)view->rank) * sizeof *words);
 }
 
 static davit_status wire_size_of(size_t *size, const dvt_piece *piece)
@@ -244,9 +244,9 @@ static davit_status complete(dvt_schedule *schedule, const dvt_engine *engine)
     return DAVIT_SUCCESS;
 }
 
-static bool has_key(const dvt_schedule *schedule, const dvt_engine *engine, uint64_t hash)
+static bool has_key(const dvt_schedule *schedule, const dvt_engine *engine)
 {
-    return schedule->key_hash == hash && schedule->key_bytes == engine->key_bytes &&
+    return schedule->key_bytes == engine->key_bytes &&
            (engine->key_bytes == 0 || memcmp(schedule->key, engine->key, engine->key_bytes) == 0);
 }
 
@@ -272,7 +272,6 @@ static davit_status make(dvt_schedule **place, dvt_stream *stream, dvt_engine *e
         engine->current = NULL;
         return status;
     }
-    made->key_hash = hash_key(engine);
     made->used = ++engine->serial;
     dvt_schedule_destroy(*place, stream);
     *place = made;
@@ -283,13 +282,12 @@ davit_status dvt_engine_prepare(dvt_engine *engine,
                                 davit_status (*list)(dvt_engine *engine, const void *context),
                                 const void *context)
 {
-    const uint64_t hash = hash_key(engine);
     dvt_schedule **oldest = engine->schedules;
 
     if (davit__call_is_recorded())
         return make(&engine->fresh, NULL, engine, list, context);
     for (dvt_schedule **at = oldest; at < engine->schedules + DVT_SCHEDULES && *oldest; at++) {
-        if (*at && has_key(*at, engine, hash)) {
+        if (*at && has_key(*at, engine)) {
             engine->current = *at;
             (*at)->used = ++engine->serial;
             return DAVIT_SUCCESS;
