@@ -63,11 +63,15 @@ struct dvt_stream {
     atomic_uint_fast64_t frees_queued;
     atomic_uint_fast64_t frees_done;
     struct dvt_lane *lanes; /* the memory that was freed on it, under the pools' lock */
+    atomic_uint sweeps;     /* the large launches so far */
     _Atomic(dvt_strays *) strays;
     dvt_order order;
 };
 
 dvt_stream *dvt_stream_default(int device);
+
+/* davit__stream_given() and davit__stream_find() with one look-up. No stream gives NULL. */
+davit_status dvt_stream_given_if_any(dvt_stream **stream, davit_stream handle);
 
 /* Notes that the first `frees` of the stream are complete. */
 void dvt_stream_reached(dvt_stream *stream, uint64_t frees);
