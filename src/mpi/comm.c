@@ -284,6 +284,14 @@ davit_status davit__comm_create_looped(davit_comm *comm, MPI_Comm mpi_comm,
     return DVT_CALL(create(comm, mpi_comm, options, true), "%s", "");
 }
 
+void davit__comm_deny_sharing(davit_comm comm)
+{
+    dvt_comm *found = NULL;
+
+    if (dvt_comm_find(&found, comm) == DAVIT_SUCCESS)
+        found->denies_sharing = true;
+}
+
 static davit_status destroy(davit_comm handle)
 {
     dvt_comm *comm = NULL;

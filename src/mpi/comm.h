@@ -45,6 +45,7 @@ typedef struct dvt_comm {
     davit_transport forced; /* DAVIT_TRANSPORT_NONE for auto */
     bool queued;            /* calls with a stream are */
     bool looped;            /* a rank reaches itself as it would a neighbour */
+    bool denies_sharing;    /* of a GPU */
     bool threaded;          /* every rank's MPI may be called from a thread of Davit's */
     bool has_device;        /* some rank's back end is not the host's */
     bool ipc;               /* every rank has the same back end, and it has IPC */

@@ -10,6 +10,10 @@
 davit_status davit__comm_create_looped(davit_comm *comm, MPI_Comm mpi_comm,
                                        const davit_comm_options *options);
 
+/* Has the kernels of later plans and collectives wait as on a GPU of their own. On one that ranks
+ * share, that takes milliseconds, and is the only test of those kernels against each other. */
+void davit__comm_deny_sharing(davit_comm comm);
+
 /* The number of ranks, or 0 for a handle that is null or stale. */
 int davit__comm_size(davit_comm comm);
 

@@ -37,3 +37,9 @@ c_mpi_tests += tests/collective/totals
 tests_collective_totals_CPPFLAGS = $(mpi_cppflags)
 tests_collective_totals_LDADD = $(mpi_test_ldadd) -lm
 test_options += tests/collective/totals:ranks=1,3,8
+
+c_mpi_tests += tests/collective/short
+tests_collective_short_CPPFLAGS = $(mpi_cppflags)
+tests_collective_short_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/short:ranks=1,3
+test_options += tests/collective/short:backends=check,gpu

@@ -56,6 +56,34 @@ static void results_are_there_on_return_and_repeat(void **state)
     download(host, &u);
 }
 
+/* On a GPU, a stream's large launches go forwards and backwards in turn. */
+static void a_large_sum_has_the_same_bits_in_each_launch(void **state)
+{
+    enum { WIDE = 1031, HIGH = 523 };
+    static double numbers[HIGH][WIDE];
+    long double exact = 0;
+    summary s[3];
+
+    for (int n = 0; n < WIDE * HIGH; n++)
+        exact += numbers[n / WIDE][n % WIDE] = (n % 3 - 1) * 1e6 / (n % 9973 + 1);
+
+    const davit_view u = upload(ARRAY(numbers, DOUBLE, WIDE, HIGH));
+
+    for (summary *one = s; one < s + 3; one++) {
+        const davit_view both = view_of(one->both, DAVIT_TYPE_COMPLEX_DOUBLE, 0, NULL);
+
+        assert_ok(davit_launch(kernel_of(*state, "summary"),
+                               &(davit_range){2, {0, 0}, {WIDE - 1, HIGH - 1}},
+                               ARGS(&u, SCALAR(&one->total, DOUBLE), SCALAR(&one->least, FLOAT),
+                                    SCALAR(&one->most, DOUBLE), &both, SCALAR(&one->row, INT16)),
+                               NULL));
+        assert_true(one->total == s->total && fabsl(one->total - exact) < 1e-5);
+        assert_true(one->both[0] == WIDE * HIGH &&
+                    one->both[1] == WIDE * (HIGH * (HIGH - 1) / 2.0));
+    }
+    download(numbers, &u);
+}
+
 static void an_empty_range_gives_the_identities(void **state)
 {
     const davit_view u = field();
@@ -155,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_are_there_on_return_and_repeat),
+        cmocka_unit_test(a_large_sum_has_the_same_bits_in_each_launch),
         cmocka_unit_test(an_empty_range_gives_the_identities),
         cmocka_unit_test(a_nan_stays),
         cmocka_unit_test(results_on_the_device_are_queued),

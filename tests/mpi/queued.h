@@ -55,6 +55,8 @@ static inline rig rig_open(const setup *s)
     assert_ok((world_size() == 1 ? davit__comm_create_looped
                                  : davit_comm_create_with)(&r.ring.comm, MPI_COMM_WORLD, &options));
     assert_ok(davit_setting_set("TRANSPORT", NULL));
+    if (getenv("DAVIT_TEST_SPIN"))
+        davit__comm_deny_sharing(r.ring.comm);
     assert_ok(ring_plan(&r.ring));
     assert_ok(davit_stream_create(&r.stream, NULL));
 

@@ -146,8 +146,8 @@ static davit_status open_engine(dvt_engine **made, dvt_comm *comm, int tag,
     engine->blocking = options->blocking;
     engine->chained = options->chained;
     engine->head = options->head ? options->head : engine;
-    engine->shares_device =
-        comm->forced != DAVIT_TRANSPORT_CCL && dvt_node_shares_device(comm, engine->device);
+    engine->shares_device = comm->forced != DAVIT_TRANSPORT_CCL && !comm->denies_sharing &&
+                            dvt_node_shares_device(comm, engine->device);
     engine->epoch = 1;
     return open_links(engine, options->ranks, options->count);
 }
