@@ -108,9 +108,9 @@ static void iterate_blocking(struct problem *problem)
 {
     TRY(davit_halo_exchange(halo, &p, 1, NULL, bench_stream));
     LAUNCH(apply, ARG(q), ARG(p), ARG(pq));
-    TRY(davit_allreduce(&pq, NULL, DAVIT_OP_SUM, bench_comm, NULL));
+    TRY(davit_allreduce(&pq, NULL, DAVIT_OP_SUM, bench_comm, bench_stream));
     LAUNCH(update, ARG(u), ARG(r), ARG(p), ARG(q), ARG(rr), ARG(pq), ARG(next));
-    TRY(davit_allreduce(&next, NULL, DAVIT_OP_SUM, bench_comm, NULL));
+    TRY(davit_allreduce(&next, NULL, DAVIT_OP_SUM, bench_comm, bench_stream));
     LAUNCH(turn, ARG(p), ARG(r), ARG(next), ARG(rr));
     problem->rr = host_next;
 }

@@ -52,6 +52,14 @@ static bool is_settled(const dvt_order *order)
     return order->last_use <= order->done && order->deferred_count == 0;
 }
 
+bool davit__stream_is_settled(dvt_stream *stream)
+{
+    pthread_mutex_lock(&dvt_order_lock);
+    const bool settled = is_settled(&stream->order);
+    pthread_mutex_unlock(&dvt_order_lock);
+    return settled && !stream->has_foreign_work;
+}
+
 bool davit__streams_idle(void)
 {
     bool idle = true;

@@ -29,13 +29,12 @@ static davit_status queue(job *work, dvt_launch *launch, const davit__range *ran
     return dvt_submit_launch(work->entry, launch, work->stream);
 }
 
-/* A launch that starts early hides a microsecond, and holds its part of the device meanwhile. The
- * caches of constants and textures are promised to be fresh only for one that does not. */
+/* A launch that starts early hides up to a microsecond. The caches
+ * of constants and textures are promised to be fresh only for one that does not. */
 static bool may_start_early(const job *work)
 {
     const dvt_kernel *kernel = work->kernel;
-    bool may = kernel->rank > 0 && work->shape.points <= SMALL_POINTS &&
-               !kernel->member.module->has_symbols;
+    bool may = kernel->rank > 0 && !kernel->member.module->has_symbols;
 
     for (int k = 0; may && k < kernel->count; k++)
         may = kernel->parameters[k].role != DAVIT__ROLE_TEXTURE;
@@ -63,7 +62,7 @@ static davit_status queue_points(job *work)
     davit__range part = {0};
     int64_t at[3] = {0};
 
-    work->shape.range.davit__backwards = goes_backwards(work);
+    work->shape.range.davit__backwards = goes_backwards(work) ? ~0U : 0;
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);

@@ -8,7 +8,7 @@
 #include <sched.h>
 
 /* A look at the stream costs as much as many at a flag, and is needed only to learn of a fault. */
-enum { POLLS_A_QUERY = 128 };
+enum { POLLS_A_QUERY = 1024 };
 
 /* Who sends. */
 
@@ -107,12 +107,12 @@ static davit_status await_pack(dvt_engine *engine)
         if (all)
             return DAVIT_SUCCESS;
 
-        const davit_status status =
-            polls % POLLS_A_QUERY == 0 ? davit__stream_query(&idle, engine->stream) : DAVIT_SUCCESS;
+        if (polls % POLLS_A_QUERY != 0)
+            continue;
+
+        const davit_status status = davit__stream_query(&idle, engine->stream);
         if (status != DAVIT_SUCCESS)
             return dvt_engine_take_over(engine, status);
-        if (polls % (8 * POLLS_A_QUERY) != 0)
-            continue;
         searching = searching && dvt_stall_turn(&waiter, &wait);
         sched_yield();
     }

@@ -62,7 +62,7 @@ typedef struct davit__range {
     long long first_part; /* the number of this launch's first block, among those of the range */
     long long parts;      /* the blocks of the range; reduce.h says how their results meet */
     unsigned long long davit__key; /* on a GPU, it marks this launch's parts */
-    long long davit__backwards;    /* on a GPU, the blocks that start first take the last indices */
+    unsigned davit__backwards; /* 0, or all ones if a GPU's first blocks take the last indices */
 } davit__range;
 
 typedef struct davit__axis {

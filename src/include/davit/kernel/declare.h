@@ -63,7 +63,7 @@
 #define DAVIT__ENTRY(entry, fields, pointers, ...) \
     extern "C" __global__ void entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-/* A small launch may start while the kernel before it ends. Compilers move loads of restrict
+/* A launch may start while the kernel before it ends. Compilers move loads of restrict
  * arrays ahead of a plain wait, but not ahead of a return that they cannot rule out. */
 static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(unsigned davit__read)
 {

@@ -272,8 +272,10 @@ davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *
     if (!given->stream && (given->src.view || !call->dst.block_count)) /* else it lies in dst */
         DVT_TRY(davit__view_follow(&call->src.view, NULL));
 
-    bool idle = false; /* as it mostly is, and asking takes less than a wait */
-    DVT_TRY(davit__stream_query(&idle, call->order.stream));
+    /* It mostly is idle. To ask the vendor takes as long as a small reduction, and a wait longer. */
+    bool idle = davit__stream_is_settled(call->order.stream);
+    if (!idle)
+        DVT_TRY(davit__stream_query(&idle, call->order.stream));
     if (!idle)
         DVT_TRY(davit__stream_sync(call->order.stream));
     DVT_TRY(davit__stream_report(call->order.stream));

@@ -261,7 +261,7 @@ static davit_status prepare(const run *r)
     DVT_TRY(dvt_key_add(engine, &mark, sizeof mark));
     if (r->phase == IN)
         DVT_TRY(add_operand(r, r->src, r->terms->count, "src"));
-    if (r->phase == OUT || r->direct)
+    if (r->phase == OUT || (r->direct && r->dst != r->src))
         DVT_TRY(add_operand(r, r->dst, r->terms->count, "dst"));
     if (!r->direct || starts_scan(r))
         DVT_TRY(add_operand(r, r->partial, own_segment(r).extent[0], "a segment"));
