@@ -77,6 +77,14 @@ davit_status dvt_plan_close(dvt_plan_base *front)
     return status;
 }
 
+davit_status dvt_plan_destroy(void *plan, davit_status (*empty)(void *plan))
+{
+    const davit_status status = plan ? empty(plan) : DAVIT_ERROR_HANDLE;
+
+    davit__heap_free(plan);
+    return status;
+}
+
 davit_status dvt_plan_begin(const dvt_plan_base *front, davit_stream given)
 {
     DVT_TRY(dvt_engine_begin(front->engine, davit__stream_given(given)));

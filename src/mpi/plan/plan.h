@@ -65,6 +65,9 @@ davit_status dvt_plan_open(void **handle, const dvt_class *class, dvt_plan_base 
 /* Releases what a draft or a plan has in its front. */
 davit_status dvt_plan_close(dvt_plan_base *front);
 
+/* Frees a plan once `empty` has released its parts. NULL is a handle that was not found. */
+davit_status dvt_plan_destroy(void *plan, davit_status (*empty)(void *plan));
+
 /* Refuses the fields of an exchange if any two have a byte in common. */
 davit_status dvt_fields_check_apart(const davit_view *fields, int count);
 

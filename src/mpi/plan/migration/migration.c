@@ -4,8 +4,9 @@
 
 #define MOST_ROOM (INT64_C(1) << 31)
 
-static davit_status empty(dvt_migration *plan)
+static davit_status empty(void *object)
 {
+    dvt_migration *plan = object;
     dvt_first_failure first = {0};
 
     if (plan->holding)
@@ -30,8 +31,7 @@ static davit_status empty(dvt_migration *plan)
 
 static void abandon(void *plan)
 {
-    empty(plan);
-    davit__heap_free(plan);
+    dvt_plan_destroy(plan, empty);
 }
 
 static const dvt_class migration_class = {"migration plan", abandon};
@@ -227,16 +227,8 @@ davit_status davit_migration_query(davit_transport_info *info, davit_migration m
                     (void *)migration, rank);
 }
 
-static davit_status destroy(dvt_migration *plan)
-{
-    const davit_status status = plan ? empty(plan) : DAVIT_ERROR_HANDLE;
-
-    davit__heap_free(plan);
-    return status;
-}
-
 davit_status davit_migration_destroy(davit_migration migration)
 {
-    return DVT_CALL(destroy(davit__handle_take(&migration_class, migration)), "migration=%p",
-                    (void *)migration);
+    return DVT_CALL(dvt_plan_destroy(davit__handle_take(&migration_class, migration), empty),
+                    "migration=%p", (void *)migration);
 }

@@ -4,8 +4,9 @@
 #include "mpi/private.h"
 #include <inttypes.h>
 
-static davit_status empty(dvt_gs *gs)
+static davit_status empty(void *object)
 {
+    dvt_gs *gs = object;
     const davit_status status = dvt_plan_close(&gs->front);
 
     for (int flow = 0; flow < DVT_FLOWS; flow++)
@@ -20,8 +21,7 @@ static davit_status empty(dvt_gs *gs)
 
 static void abandon(void *gs)
 {
-    empty(gs);
-    davit__heap_free(gs);
+    dvt_plan_destroy(gs, empty);
 }
 
 static const dvt_class gs_class = {"gather-scatter plan", abandon};
@@ -172,15 +172,8 @@ davit_status davit_gs_query(davit_transport_info *info, davit_gs gs, int rank)
                     (void *)gs, rank);
 }
 
-static davit_status destroy(dvt_gs *gs)
-{
-    const davit_status status = gs ? empty(gs) : DAVIT_ERROR_HANDLE;
-
-    davit__heap_free(gs);
-    return status;
-}
-
 davit_status davit_gs_destroy(davit_gs gs)
 {
-    return DVT_CALL(destroy(davit__handle_take(&gs_class, gs)), "gs=%p", (void *)gs);
+    return DVT_CALL(dvt_plan_destroy(davit__handle_take(&gs_class, gs), empty), "gs=%p",
+                    (void *)gs);
 }

@@ -2,8 +2,10 @@
 #include "mpi/plan/transpose/transpose.h"
 #include "core/interop.h"
 
-static davit_status empty(dvt_transpose *plan)
+static davit_status empty(void *object)
 {
+    dvt_transpose *plan = object;
+
     dvt_records_free(&plan->overlaps);
 
     const davit_status status = dvt_plan_close(&plan->front);
@@ -13,8 +15,7 @@ static davit_status empty(dvt_transpose *plan)
 
 static void abandon(void *plan)
 {
-    empty(plan);
-    davit__heap_free(plan);
+    dvt_plan_destroy(plan, empty);
 }
 
 static const dvt_class transpose_class = {"transpose plan", abandon};
@@ -154,16 +155,8 @@ davit_status davit_transpose_query(davit_transport_info *info, davit_transpose t
                     (void *)transpose, rank);
 }
 
-static davit_status destroy(dvt_transpose *plan)
-{
-    const davit_status status = plan ? empty(plan) : DAVIT_ERROR_HANDLE;
-
-    davit__heap_free(plan);
-    return status;
-}
-
 davit_status davit_transpose_destroy(davit_transpose transpose)
 {
-    return DVT_CALL(destroy(davit__handle_take(&transpose_class, transpose)), "transpose=%p",
-                    (void *)transpose);
+    return DVT_CALL(dvt_plan_destroy(davit__handle_take(&transpose_class, transpose), empty),
+                    "transpose=%p", (void *)transpose);
 }
