@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 enum { LONG_ENOUGH = 700000 }; /* microseconds in which a deadlock would have been found */
+enum { CELLS = 6 };
 
 typedef struct job {
     davit_comm comm;
@@ -37,7 +38,7 @@ static job open_job(bool queued, const char *transport)
     const int size = world_size();
     const int ends[] = {(world_rank() + size - 1) % size, (world_rank() + 1) % size};
     const davit_halo_options ring = {.size = sizeof ring, .neighbours = ends};
-    job j = {.field = doubles_in(DAVIT_MEMORY_DEVICE, 6, 1),
+    job j = {.field = doubles_in(DAVIT_MEMORY_DEVICE, CELLS, 1),
              .scalar = doubles_in(DAVIT_MEMORY_DEVICE, 1, 0)};
 
     assert_ok(davit_setting_set("TRANSPORT", transport));
@@ -228,27 +229,68 @@ static void a_queued_sum_is_not_taken_for_a_later_one(void **state)
     close_job(&j);
 }
 
-/* Every host has done its part, and only the streams are stuck. */
+/* A value that names a plan's exchange and its sender. */
+static double stamp(int plan, int round, int rank)
+{
+    return 1000 * round + 100 * plan + (rank + world_size()) % world_size();
+}
+
+/* Row k of the log gets the field after this rank's exchange k. */
+static davit_status exchange_in_turn(const job *j, const davit_view *log)
+{
+    for (int k = 0; k < 2 * world_size(); k++) {
+        const int plan = (k + strays()) % 2;
+        const double own = stamp(plan, k / 2, world_rank());
+        const davit_view row = line_of((double *)log->data + CELLS * k, DAVIT_TYPE_DOUBLE, CELLS);
+
+        DVT_TRY(davit_fill(&j->field, &own, DAVIT_TYPE_DOUBLE, j->stream));
+        DVT_TRY(exchange(j, plan));
+        DVT_TRY(davit_copy(&row, &j->field, j->stream));
+    }
+    return davit_stream_sync(j->stream);
+}
+
+/* Every host has done its part, and only the streams are stuck. Those that fail go on sending, so a
+ * rank that is late to hear of the deadlock may have got all of its data by then. */
 static void streams_take_two_plans_in_different_orders(void **state)
 {
     (void)state;
     need_queues();
     for (int staged = 0; staged < 2; staged++) {
         const job j = open_job(true, staged ? "staged" : "ipc");
-        davit_status status = DAVIT_SUCCESS;
-
-        for (int k = 0; k < 2 * world_size() && status == DAVIT_SUCCESS; k++)
-            status = exchange(&j, (k + strays()) % 2);
-        status = status ? status : davit_stream_sync(j.stream);
-
-        /* The streams that fail go on sending, so another rank may still get all of its data. */
+        const davit_view log = doubles_in(DAVIT_MEMORY_PINNED, 2 * world_size() * CELLS, -1);
+        const davit_status status = exchange_in_turn(&j, &log);
         int failed = status != DAVIT_SUCCESS;
+
         if (failed)
             assert_names(status, "wait for each other", "in a halo exchange");
+        for (int k = 0; k < 2 * world_size() && !failed; k++) {
+            const double *row = (double *)log.data + CELLS * k;
+
+            assert_true(row[0] == stamp((k + strays()) % 2, k / 2, world_rank() - 1));
+            assert_true(row[CELLS - 1] == stamp((k + strays()) % 2, k / 2, world_rank() + 1));
+        }
         close_job(&j);
+        assert_ok(davit_free(log.data, NULL));
         MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         assert_true(failed > 0);
     }
+}
+
+/* A rank that hears of a deadlock lets its neighbours' streams run ahead, so they may overwrite an
+ * inbox while its own stream unpacks that. The second plan has nothing that was not waited for. */
+static void an_exchange_that_is_queued_in_a_deadlock_fails(void **state)
+{
+    (void)state;
+    need_queues();
+
+    const job j = open_job(true, "ipc");
+    assert_ok(exchange(&j, 0));
+    assert_names(davit_recv(&j.scalar, (world_rank() + 1) % world_size(), 0, j.comm, NULL, NULL),
+                 "wait for each other", "in a receive");
+    assert_names(davit_stream_sync(j.stream), "wait for each other", "in a receive");
+    assert_ok(davit_halo_destroy(j.halos[1]));
+    close_job(&j);
 }
 
 static void a_slow_rank_is_not_blamed(void **state)
@@ -330,6 +372,7 @@ int main(void)
         cmocka_unit_test(one_rank_alone_gives_a_stream),
         cmocka_unit_test(a_queued_sum_is_not_taken_for_a_later_one),
         cmocka_unit_test(streams_take_two_plans_in_different_orders),
+        cmocka_unit_test(an_exchange_that_is_queued_in_a_deadlock_fails),
         cmocka_unit_test(a_slow_rank_is_not_blamed),
         cmocka_unit_test(a_rank_ends_a_step_early)};
     int level = 0;

@@ -110,11 +110,27 @@ dvt_waiter *dvt_stall_before(dvt_waiter *host, const dvt_comm *comm, int rank, i
     return dvt_flag_get(link->channel->out->flag) < number ? stall : NULL;
 }
 
+/* Neighbours that are let go no longer wait for this end, and may overwrite an inbox while it is
+ * unpacked. So the wait for an exchange that is still queued fails, even if its headers are good.
+ */
+static void fail_backlog(const dvt_engine *engine)
+{
+    const dvt_stream *stream = engine->backlog.stream;
+    dvt_fault *fault = engine->head->fault;
+
+    if (fault && engine->link_count > 0 &&
+        davit__wait_covers(&(dvt_host_wait){.stream = stream, .time = UINT64_MAX}, stream,
+                           engine->head))
+        dvt_flag_set(&fault->raised, 1);
+}
+
 /* Only this end's flags are raised. Were its own waits ended, its stream would run ahead, and write
  * into inboxes that a slow neighbour has yet to read. */
 void dvt_stalls_release(const dvt_comm *comm)
 {
     EACH_ENGINE (engine, comm) {
+        if (engine->breakage == DAVIT_SUCCESS)
+            fail_backlog(engine);
         dvt_engines_lock(dvt_engines_of(comm));
         if (engine->breakage == DAVIT_SUCCESS) {
             memcpy(engine->breakage_cause, comm->detector->verdict, sizeof engine->breakage_cause);
