@@ -47,7 +47,7 @@ tests_mpi_devices_LDADD = $(mpi_test_ldadd)
 test_options += tests/mpi/devices:backends=check tests/mpi/devices:ranks=3
 
 EXTRA_LTLIBRARIES += tests/mpi/libccl_imitation.la
-tests_mpi_libccl_imitation_la_SOURCES = tests/mpi/ccl_imitation.c
+tests_mpi_libccl_imitation_la_SOURCES = tests/mpi/ccl_imitation.c tests/mpi/ccl_imitation.h
 tests_mpi_libccl_imitation_la_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_libccl_imitation_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 

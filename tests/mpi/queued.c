@@ -292,6 +292,7 @@ int main(void)
         cmocka_unit_test(ranks_must_agree_on_queuing),
         cmocka_unit_test(each_injected_failure_ends_in_an_error),
         cmocka_unit_test(a_neighbour_that_ends_leaves_no_kernel_waiting),
+        cmocka_unit_test(an_abort_of_ccl_unpacks_no_part_of_a_message),
     };
 
     start_mpi(WITH_THREADS);

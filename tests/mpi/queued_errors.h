@@ -4,6 +4,8 @@
 
 #include "tests/mpi/queued_steps.h"
 
+#include "tests/mpi/ccl_imitation.h"
+
 static bool has_neighbours(const rig *r)
 {
     (void)r;
@@ -224,6 +226,66 @@ static void a_neighbour_that_ends_leaves_no_kernel_waiting(void **unused)
 {
     (void)unused;
     on_setups(left_alone, can_be_left, "it needs two ranks");
+}
+
+static void set_next_fate(ccl_fate fate)
+{
+    void *library = dlopen(CCL_IMITATION, RTLD_NOW);
+
+    assert_non_null(library);
+    *(ccl_fate *)dlsym(library, "ccl_next_fate") = fate;
+    dlclose(library);
+}
+
+/* Rank 1 aborts NCCL to be rid of an exchange that rank 0 never makes, while another plan's
+ * messages are on their way. Only a thread can tell rank 0's stream that the rest of its own will
+ * not come. */
+static void abort_beside_an_exchange(const rig *r, davit_stream finisher)
+{
+    enum { FACE = 1000 };
+    davit_view wide = line_in(DAVIT_MEMORY_DEVICE, DAVIT_TYPE_DOUBLE, 3 * FACE);
+    ring other = r->ring;
+    double cells[3 * FACE];
+
+    assert_ok(davit_view_init(&wide, wide.data, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){FACE, 3}));
+    assert_ok(ring_plan(&other));
+    ring_step(&other, &r->field, 0, false);
+    assert_ok(field_stamp(&wide, 0, NULL));
+    assert_ok(ring_exchange(&r->ring, &wide, false, NULL));
+    assert_ok(field_stamp(&wide, 1, NULL));
+    if (world_rank() == 1) {
+        set_next_fate(CCL_STAYS_OUT);
+        assert_ok(davit_halo_start(other.halo, &r->field, 1, NULL, r->stream));
+    } else if (WITH_THREADS || !finisher) {
+        set_next_fate(CCL_BREAKS_OFF);
+    }
+    assert_ok(davit_halo_start(r->ring.halo, &wide, 1, NULL, r->stream));
+    assert_ok(davit_halo_destroy(other.halo));
+
+    const davit_status status = outcome(davit_halo_finish(r->ring.halo, finisher), r);
+    assert_ok(davit_memcpy(cells, wide.data, sizeof cells, r->stream));
+    for (int k = 0; k < 3 * FACE; k++) {
+        const bool filled = status == DAVIT_SUCCESS && k / FACE != 1;
+
+        assert_true(cells[k] == step_value(filled ? 1 - world_rank() : world_rank(), 1));
+    }
+    assert_ok(davit_free(wide.data, NULL));
+    usleep(world_rank() * 20000); /* so that rank 0 finishes before it hears of the abort */
+}
+
+static void an_abort_of_ccl_unpacks_no_part_of_a_message(void **unused)
+{
+    static const setup ccl = {"ccl", "0"};
+
+    (void)unused;
+    if (!on_backend("check") || world_size() != 2 || !can_run(&ccl))
+        skip_because("it runs on two ranks with the imitation of NCCL");
+    for (int by_stream = 0; by_stream < 2; by_stream++) {
+        const rig r = rig_open(&ccl);
+
+        abort_beside_an_exchange(&r, by_stream ? r.stream : NULL);
+        rig_close(&r);
+    }
 }
 
 static bool can_lose_step(const rig *r)

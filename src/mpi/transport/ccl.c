@@ -2,9 +2,13 @@
  * stream.
  *
  * Those have no tags, and both ends must know their length. So a message is always the whole
- * buffer, with its flag and header in front. An end closes through MPI, and says how many messages
- * it has carried. If the peer is already waiting for a later one, only aborting the library's
- * communicator frees its stream, and that ends all its channels. */
+ * buffer, with its header and flag. An end closes through MPI, and says how many messages it has
+ * carried. If the peer is already waiting for a later one, only aborting the library's communicator
+ * frees its stream, and that ends all its channels.
+ *
+ * An abort lets sends and receives end as if they were complete, with any part left out. So after
+ * this rank's abort, neither a kernel nor the host reads a header that the library has delivered.
+ * The peer's abort is not known at once, which is why the header travels behind the data. */
 #include "core/copy/private.h"
 #include "mpi/transport/ccl_library.h"
 #include "mpi/transport/transport.h"
@@ -19,10 +23,19 @@ typedef struct ccl_comm {
     davit_stream aside; /* carries what the caller's stream does not wait for at once */
 } ccl_comm;
 
-typedef struct head {
-    _Alignas(64) uint64_t flag;
+/* The end of a message. */
+typedef struct tail {
     _Alignas(64) uint64_t slot[DVT_SLOT_BYTES / sizeof(uint64_t)];
-} head;
+    _Alignas(64) uint64_t flag;
+} tail;
+
+typedef struct host_part {
+    tail mailboxes[DVT_WAYS];
+    tail collected; /* for the mailbox, if it has come before any abort */
+    /* The flag of the near mailbox that receives. Its kernels come after the library's on their
+     * stream and need not wait, so it is up from the start, until an abort. */
+    uint64_t trusted;
+} host_part;
 
 typedef struct farewell {
     uint64_t flag, carried;
@@ -31,8 +44,8 @@ typedef struct farewell {
 typedef struct ccl_channel {
     dvt_channel base;
     struct ccl_channel *older; /* of the communicator's that are open */
-    head *device[DVT_WAYS];    /* the data follows */
-    head *host;                /* one a way */
+    char *device[DVT_WAYS];    /* the data, and then a tail */
+    host_part *host;
     uint64_t carried;
     farewell said, heard;
     MPI_Request request;
@@ -65,8 +78,10 @@ static void abort_native(ccl_comm *state)
 {
     if (!state->native)
         return;
-    for (ccl_channel *channel = state->channels; channel; channel = channel->older)
+    for (ccl_channel *channel = state->channels; channel; channel = channel->older) {
+        dvt_flag_set(&channel->host->trusted, 0);
         cut(channel);
+    }
     state->library.abort(state->native);
     state->native = NULL;
 }
@@ -115,7 +130,14 @@ static davit_status attach(dvt_comm *comm)
 
 static size_t message_bytes(const dvt_channel *channel, int way)
 {
-    return sizeof(head) + channel->room[way];
+    const size_t unit = _Alignof(tail);
+
+    return (channel->room[way] + unit - 1) / unit * unit + sizeof(tail);
+}
+
+static tail *near_tail(const ccl_channel *channel, int way)
+{
+    return (tail *)(channel->device[way] + message_bytes(&channel->base, way)) - 1;
 }
 
 static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stream *stream)
@@ -127,26 +149,26 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
     if (base->device != state_of(base)->device)
         return davit__fail(DAVIT_ERROR_DEVICE, "the communicator was made on device %d",
                            state_of(base)->device);
-    DVT_TRY(davit__buffer_alloc((void **)&channel->host, DVT_WAYS * sizeof(head),
-                                DAVIT_MEMORY_PINNED, base->device, "MPI buffer", NULL));
-    memset(channel->host, 0, DVT_WAYS * sizeof(head));
+    DVT_TRY(davit__buffer_alloc((void **)&channel->host, sizeof(host_part), DAVIT_MEMORY_PINNED,
+                                base->device, "MPI buffer", NULL));
+    *channel->host = (host_part){.trusted = DVT_FLAG_CLOSED};
     for (int way = 0; way < DVT_WAYS; way++) {
         const bool sending = way == DVT_SEND;
-        head *far = &channel->host[way];
+        tail *far = &channel->host->mailboxes[way];
 
         DVT_TRY(davit__buffer_alloc((void **)&channel->device[way], message_bytes(base, way),
                                     DAVIT_MEMORY_DEVICE, base->device, "MPI buffer", NULL));
 
-        head *near = channel->device[way];
+        tail *near = near_tail(channel, way);
         const davit_status cleared = davit__upload(near, far, sizeof *far, stream);
         DVT_TRY(davit__stream_sync(stream));
         DVT_TRY(cleared);
         for (int k = 0; k < 2; k++) {
-            (sending ? base->send : base->receive)[k] = (char *)(near + 1);
+            (sending ? base->send : base->receive)[k] = channel->device[way];
             (sending ? base->out : base->in)[k] =
                 (dvt_mailbox){&far->flag, (dvt_envelope *)far->slot};
-            (sending ? base->near_out : base->near_in)[k] =
-                (dvt_mailbox){&near->flag, (dvt_envelope *)near->slot};
+            (sending ? base->near_out : base->near_in)[k] = (dvt_mailbox){
+                sending ? &near->flag : &channel->host->trusted, (dvt_envelope *)near->slot};
         }
     }
     base->reachable = true;
@@ -209,8 +231,8 @@ static davit_status carry(dvt_channel *first, dvt_carriage how, dvt_stream *stre
     for (dvt_channel *base = first; base && how == DVT_CARRY_FROM_HOST; base = base->next) {
         const ccl_channel *channel = (ccl_channel *)base;
 
-        DVT_TRY(davit__upload(channel->device[DVT_SEND], &channel->host[DVT_SEND], sizeof(head),
-                              carrier));
+        DVT_TRY(davit__upload(near_tail(channel, DVT_SEND), &channel->host->mailboxes[DVT_SEND],
+                              sizeof(tail), carrier));
     }
     pthread_mutex_lock(&state->lock);
     const davit_status status = queue_group(first, carrier);
@@ -228,8 +250,8 @@ static davit_status collect(dvt_channel *first, dvt_stream *stream)
         return davit__stream_follow(stream, aside);
     for (dvt_channel *base = first; base; base = base->next) {
         ccl_channel *channel = (ccl_channel *)base;
-        const head *near = channel->device[DVT_RECEIVE];
-        head *far = &channel->host[DVT_RECEIVE];
+        const tail *near = near_tail(channel, DVT_RECEIVE);
+        tail *far = &channel->host->collected;
 
         if (channel->cut)
             continue;
@@ -238,6 +260,19 @@ static davit_status collect(dvt_channel *first, dvt_stream *stream)
         DVT_TRY(davit__memcpy_queue(&far->flag, &near->flag, sizeof far->flag, aside));
     }
     return DAVIT_SUCCESS;
+}
+
+/* Under the lock, which an abort holds too. */
+static void pass_on_collected(const ccl_channel *channel)
+{
+    const tail *collected = &channel->host->collected;
+    tail *mailbox = &channel->host->mailboxes[DVT_RECEIVE];
+    const uint64_t flag = dvt_flag_get(&collected->flag);
+
+    if (channel->cut || flag <= dvt_flag_get(&mailbox->flag))
+        return;
+    memcpy(mailbox->slot, collected->slot, sizeof mailbox->slot);
+    dvt_flag_set(&mailbox->flag, flag);
 }
 
 static davit_status trade_farewells(bool *busy, ccl_channel *channel, bool aborted)
@@ -283,6 +318,7 @@ static davit_status progress(bool *busy, dvt_channel *base)
     *busy = true;
     if (pthread_mutex_trylock(&state->lock) != 0)
         return DAVIT_SUCCESS;
+    pass_on_collected(channel);
 
     const davit_status status = trade_farewells(busy, channel, !state->native);
     if ((channel->heard.flag && channel->carried > channel->heard.carried) ||
