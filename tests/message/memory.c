@@ -295,6 +295,68 @@ static void a_trimmed_slab_stays_while_a_message_names_it(void **state)
     assert_ok(davit_comm_destroy(comm));
 }
 
+/* The stream of a receive that is to stop in the middle of its copy. */
+static davit_stream pausing;
+
+static void let_the_sender_act(void *unused)
+{
+    (void)unused;
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* A receive first waits for its stream, and then polls MPI. So this work comes before its copy. */
+int MPI_Test(MPI_Request *request, int *done, MPI_Status *status)
+{
+    davit_stream stream = pausing;
+
+    if (stream) {
+        pausing = NULL;
+        assert_ok(davit_stream_call(stream, let_the_sender_act, NULL));
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    return PMPI_Test(request, done, status);
+}
+
+/* The sender has no patience, but it is too late to buffer what the receiver has begun to copy. */
+static void a_send_lasts_until_its_receiver_has_copied(void **state)
+{
+    davit_request request = NULL;
+    davit_stream stream = NULL;
+    bool done = false;
+
+    (void)state;
+    if (!on_backend("check"))
+        skip_because("only on check does a callback run on the thread that may call MPI");
+
+    davit_comm comm = comm_with_ipc();
+    const array load = array_full(MEDIUM, DAVIT_MEMORY_DEVICE, DENSE, 1);
+    assert_ok(davit_stream_create(&stream, NULL));
+    assert_int_equal(deliver(&load.view, &load.view, comm), DAVIT_TRANSPORT_IPC);
+    set("SEND_PATIENCE", "0");
+    if (world_rank() == 0) {
+        array_set(&load, 2, MEDIUM);
+        MPI_Barrier(MPI_COMM_WORLD);
+        assert_ok(davit_isend(&load.view, 1, 0, comm, &request, NULL));
+        MPI_Barrier(MPI_COMM_WORLD);
+        assert_ok(davit_test(&done, request, NULL));
+        if (done)
+            array_set(&load, 3, MEDIUM);
+        MPI_Barrier(MPI_COMM_WORLD);
+    } else {
+        assert_ok(davit_irecv(&load.view, 0, 0, comm, &request, stream));
+        pausing = stream;
+    }
+    if (!done)
+        assert_ok(davit_wait(request, NULL));
+    if (world_rank() == 1)
+        array_expect(&load, 2, MEDIUM);
+    set("SEND_PATIENCE", NULL);
+    assert_ok(davit_stream_destroy(stream));
+    array_free(&load);
+    assert_ok(davit_comm_destroy(comm));
+}
+
 static void *foreign;
 
 static void send_foreign(davit_comm comm)
@@ -434,6 +496,7 @@ int main(void)
         cmocka_unit_test(a_trimmed_slab_returns_once_its_mapping_is_gone),
         cmocka_unit_test(a_mapping_in_use_is_never_evicted),
         cmocka_unit_test(a_trimmed_slab_stays_while_a_message_names_it),
+        cmocka_unit_test(a_send_lasts_until_its_receiver_has_copied),
         cmocka_unit_test(foreign_device_memory_arrives),
         cmocka_unit_test(memory_of_the_vendors_ordered_pool_arrives),
         cmocka_unit_test(memory_stays_flat),

@@ -162,6 +162,29 @@ static void other_cells_of_the_same_count_are_refused(void **unused)
     assert_ok(davit_free(field.data, NULL));
 }
 
+/* Data goes only from rank 0 to rank 1, so nothing that rank 0 receives is amiss. */
+static void sender_hears_that_its_data_does_not_fit(void **unused)
+{
+    const davit_halo_exchange_options upwards = {.size = sizeof upwards,
+                                                 .upper_depth = (const int[]){0}};
+    ring r = {.left = world_rank() == 1 ? 0 : MPI_PROC_NULL,
+              .right = world_rank() == 0 ? 1 : MPI_PROC_NULL};
+
+    (void)unused;
+    need_ranks(2);
+    const davit_view field = field_alloc(0);
+    davit_view other = field;
+    other.type = world_rank() == 1 ? DAVIT_TYPE_INT64 : other.type;
+    assert_ok(field_stamp(&field, 0, NULL));
+    assert_ok(davit_comm_create(&r.comm, MPI_COMM_WORLD));
+    assert_ok(ring_plan(&r));
+    assert_ok(davit_halo_exchange(r.halo, &field, 1, &upwards, NULL));
+    assert_error(davit_halo_exchange(r.halo, &other, 1, &upwards, NULL),
+                 world_rank() < 2 ? DAVIT_ERROR_MISMATCH : DAVIT_SUCCESS, NULL);
+    ring_close(&r);
+    assert_ok(davit_free(field.data, NULL));
+}
+
 /* Rank 0 has a wall above it and rank 1 one below, so their faces would be equal but shifted. */
 static void wall_that_ends_has_no_ghosts_along_it(void **unused)
 {
@@ -416,6 +439,7 @@ int main(void)
         cmocka_unit_test(ranks_that_disagree_are_named),
         cmocka_unit_test(bad_field_fails_its_neighbours),
         cmocka_unit_test(other_cells_of_the_same_count_are_refused),
+        cmocka_unit_test(sender_hears_that_its_data_does_not_fit),
         cmocka_unit_test(wall_that_ends_has_no_ghosts_along_it),
         cmocka_unit_test(field_that_overlaps_itself_is_refused),
         cmocka_unit_test(freed_field_is_noticed_by_a_warm_plan),

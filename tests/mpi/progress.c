@@ -1,5 +1,5 @@
-/* Halo plans under the least that the standard promises: an MPI that buffers nothing. A failure
- * here is mostly a hang. */
+/* Halo plans under the least that the standard promises: an MPI that buffers nothing, and fills a
+ * receive's buffer bit by bit. A failure here is mostly a hang. */
 #include "tests/mpi/grid.h"
 
 #include <pthread.h>
@@ -9,6 +9,62 @@ int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int ta
               MPI_Request *request)
 {
     return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+}
+
+/* While it is `wanted`, the next receive lacks its last byte for a while after the rest has come.
+ */
+static struct {
+    bool wanted;
+    const MPI_Request *request;
+    unsigned char *buffer;
+    double until;
+} slow;
+
+int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    if (slow.wanted) {
+        slow.wanted = false;
+        slow.request = request;
+        slow.buffer = buffer;
+    }
+    return PMPI_Irecv(buffer, count, type, source, tag, comm, request);
+}
+
+int MPI_Test(MPI_Request *request, int *done, MPI_Status *status)
+{
+    MPI_Status envelope;
+    int bytes = 0;
+
+    if (request != slow.request)
+        return PMPI_Test(request, done, status);
+    MPI_Request_get_status(*request, done, &envelope);
+    if (!*done)
+        return MPI_SUCCESS;
+    *done = 0;
+    MPI_Get_count(&envelope, MPI_BYTE, &bytes);
+    if (slow.until == 0) {
+        slow.buffer[bytes - 1] ^= 1;
+        slow.until = MPI_Wtime() + 0.05;
+    } else if (MPI_Wtime() > slow.until) {
+        slow.buffer[bytes - 1] ^= 1;
+        slow.request = NULL;
+    }
+    return MPI_SUCCESS;
+}
+
+static void a_header_does_not_vouch_for_its_data(void **unused)
+{
+    const ring r = ring_open("staged");
+    const davit_view field = field_alloc(0);
+
+    (void)unused;
+    ring_step(&r, &field, 0, false);
+    slow.wanted = true;
+    ring_step(&r, &field, 1, false);
+    assert_true(slow.until > 0 && !slow.request);
+    ring_close(&r);
+    assert_ok(davit_free(field.data, NULL));
 }
 
 enum { PLANS = 3 };
@@ -160,6 +216,7 @@ static void data_outlives_a_neighbour_that_finalizes(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_header_does_not_vouch_for_its_data),
         cmocka_unit_test(plans_mix_blocking_and_split_in_any_order),
         cmocka_unit_test(threads_have_a_plan_each),
         cmocka_unit_test(finalize_follows_a_failed_start),
