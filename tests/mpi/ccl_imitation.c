@@ -5,6 +5,7 @@
 #include "tests/mpi/ccl_imitation.h"
 #include "core/private.h"
 #include <mpi.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +73,10 @@ static void land(void *data)
 {
     arrival *message = data;
     const size_t bytes = message->bytes;
+
+    while (message->fate == CCL_STALLS && message->aborts == aborts)
+        sched_yield();
+
     const bool aborted = message->aborts != aborts;
     const size_t front = aborted || message->fate == CCL_BREAKS_OFF ? bytes / 4 : bytes;
     const size_t back = aborted ? bytes / 4 : 0;

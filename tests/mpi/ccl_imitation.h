@@ -5,6 +5,7 @@
 /* Of this rank's next group. */
 typedef enum ccl_fate {
     CCL_ARRIVES,
+    CCL_STALLS,    /* its stream waits in it until this rank aborts */
     CCL_STAYS_OUT, /* its peers never take part, and the call returns all the same */
     CCL_BREAKS_OFF /* its senders abort after the first part */
 } ccl_fate;

@@ -240,11 +240,12 @@ static void set_next_fate(ccl_fate fate)
 /* Rank 1 aborts NCCL to be rid of an exchange that rank 0 never makes, while another plan's
  * messages are on their way. Only a thread can tell rank 0's stream that the rest of its own will
  * not come. */
-static void abort_beside_an_exchange(const rig *r, davit_stream finisher)
+static void abort_beside_an_exchange(const rig *r, davit_stream finisher, bool by_thread)
 {
     enum { FACE = 1000 };
     davit_view wide = line_in(DAVIT_MEMORY_DEVICE, DAVIT_TYPE_DOUBLE, 3 * FACE);
     ring other = r->ring;
+    davit_halo late = NULL;
     double cells[3 * FACE];
 
     assert_ok(davit_view_init(&wide, wide.data, DAVIT_TYPE_DOUBLE, 2, (int64_t[]){FACE, 3}));
@@ -256,13 +257,21 @@ static void abort_beside_an_exchange(const rig *r, davit_stream finisher)
     if (world_rank() == 1) {
         set_next_fate(CCL_STAYS_OUT);
         assert_ok(davit_halo_start(other.halo, &r->field, 1, NULL, r->stream));
+        set_next_fate(by_thread ? CCL_STALLS : CCL_ARRIVES);
     } else if (WITH_THREADS || !finisher) {
         set_next_fate(CCL_BREAKS_OFF);
     }
     assert_ok(davit_halo_start(r->ring.halo, &wide, 1, NULL, r->stream));
-    assert_ok(davit_halo_destroy(other.halo));
+    if (by_thread && world_rank() == 0)
+        usleep(20000); /* so that rank 1's host is waiting when its thread aborts */
+    if (!by_thread || world_rank() == 0)
+        assert_ok(davit_halo_destroy(other.halo));
+    else
+        late = other.halo;
 
     const davit_status status = outcome(davit_halo_finish(r->ring.halo, finisher), r);
+    if (late)
+        assert_ok(davit_halo_destroy(late));
     assert_ok(davit_memcpy(cells, wide.data, sizeof cells, r->stream));
     for (int k = 0; k < 3 * FACE; k++) {
         const bool filled = status == DAVIT_SUCCESS && k / FACE != 1;
@@ -280,10 +289,10 @@ static void an_abort_of_ccl_unpacks_no_part_of_a_message(void **unused)
     (void)unused;
     if (!on_backend("check") || world_size() != 2 || !can_run(&ccl))
         skip_because("it runs on two ranks with the imitation of NCCL");
-    for (int by_stream = 0; by_stream < 2; by_stream++) {
+    for (int round = 0; round < (WITH_THREADS ? 3 : 2); round++) {
         const rig r = rig_open(&ccl);
 
-        abort_beside_an_exchange(&r, by_stream ? r.stream : NULL);
+        abort_beside_an_exchange(&r, round == 1 ? r.stream : NULL, round == 2);
         rig_close(&r);
     }
 }
