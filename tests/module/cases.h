@@ -30,6 +30,7 @@ static const struct expression {
     {"max(min(n, 5), min(i, max(1, 2, 3)))", 5}, {"max(n, 1) / 2", 3}, {"sizeof(min(f, n))", 4},
     {"max(9007199254740993LL, i) % 2", 1}, {"min((int64_t)n, (int16_t)i, (uint8_t)n)", 4},
     {"max(-(int)i, (int)x - n, (int)f - 9)", -4}, {"davit_min(davit_min(-(int)i, n), (int)f)", -4},
+    {"max(max(-(int)i, (int)x - n), (int)f - 9)", -4}, {"min(min(-(int)i, n), (int)f)", -4},
     {"min(x, NAN)", -0.75}, {"min(NAN, x)", -0.75}, {"max(x * NAN, x)", -0.75},
     {"max(f, f * NAN)", 2.5}, {"max(NAN, n)", 7}, {"isnan(davit_max(x, NAN))", 1},
     {"DAVIT_AT(u, min(max(i - n, 0), 1)) * 0", 0},

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 
 #if defined(DAVIT_PLUGIN_CUDA)
-#define TARGET "sm_80"
+#define TARGET (CUDA_VERSION >= 12000 ? "sm_90" : "sm_80")
 #define BY_THIS BY_NVRTC
 #else
 #define TARGET "gfx90a"
@@ -21,7 +21,7 @@ const dvt_services *dvt_gpu_core =
 davit_status dvt_gpu_target(char target[GPU_TARGET_BYTES], int device)
 {
     (void)device;
-    (void)snprintf(target, GPU_TARGET_BYTES, TARGET);
+    (void)snprintf(target, GPU_TARGET_BYTES, "%s", TARGET);
     return DAVIT_SUCCESS;
 }
 

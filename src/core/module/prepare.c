@@ -61,8 +61,24 @@ static void copy_headers(prepared *made, const dvt_source *source, const dvt_hea
     add_redirected(&made->text, source->text, -1, headers, made);
 }
 
+static bool is_c(const char *text)
+{
+    return !strstr(text, "__global__") && !strstr(text, "__device__") && !strstr(text, "::");
+}
+
+/* Whether min and max can be macros, as on the CPU, without breaking any C++. */
+static bool is_all_c(const dvt_source *source, const dvt_headers *headers)
+{
+    bool all = headers->complete && is_c(source->text);
+
+    for (int k = 0; all && k < headers->file_count; k++)
+        all = is_c(headers->files[k].text);
+    return all;
+}
+
 static davit_status prepare(prepared *made, const dvt_source *source, const dvt_headers *headers)
 {
+    dvt_text_add(&made->dialect, is_all_c(source, headers) ? "#define DAVIT__ALL_C\n" : "");
     dvt_text_add(&made->dialect, source->dialect);
     dvt_text_add(&made->dialect, "#ifndef DAVIT__NAMES\n#define DAVIT__NAMES\n");
     dvt_text_add(&made->dialect, DAVIT__VENDOR_NAMES(TAKE));

@@ -118,12 +118,14 @@ static unsigned power_for(int64_t count, unsigned most)
     return power;
 }
 
+/* A box has planes to share too, and gains from longer rows unless they leave more threads idle. */
 static void choose_threads(dvt_shape *shape)
 {
     const long long *count = shape->range.count;
+    const bool longer = count[2] > 1 && pieces(count[0], GPU_ROW) % 2 == 0;
     unsigned *threads = shape->threads;
 
-    threads[0] = power_for(count[0], GPU_ROW);
+    threads[0] = power_for(count[0], longer ? 2 * GPU_ROW : GPU_ROW);
     threads[1] = power_for(count[1], GPU_THREADS / threads[0]);
     threads[0] = power_for(count[0], GPU_THREADS / threads[1]);
     threads[2] = power_for(

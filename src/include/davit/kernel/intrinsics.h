@@ -1,7 +1,7 @@
 /* Fortran's abs, min, max, sign, mod, modulo and nint. Part of davit_kernel.h.
  *
  * On a GPU they are overloads, since macros would break the C++ headers of a plain kernel. The
- * vendors' own min and max win where they match, and pass over a NaN, so all of them do.
+ * vendors' own min and max may win where they match, and pass over a NaN, so all of them do.
  *
  * A macro that the source has already defined stays. */
 #ifndef DAVIT_KERNEL_INTRINSICS_H
@@ -43,10 +43,20 @@ template <class A_, class... More_> struct davit__common { typedef A_ type; };
 template <class A_, class B_, class... More_>
 struct davit__common<A_, B_, More_...> : davit__common<decltype(A_() + B_()), More_...> {};
 #define DAVIT__OF_MANY(name)                                                                      \
-    DAVIT__OF_TWO davit__own_##name(A_ a, B_ b) { DAVIT__UNFUSED(name, a, b) return name(a, b); } \
     template <class A_, class B_, class C_, class... More_, class = DAVIT__REAL2(A_, C_)>               \
     DAVIT__BOTH typename davit__common<A_, B_, C_, More_...>::type name(A_ a, B_ b, C_ c_, More_... more)  \
-    { return name(davit__own_##name(a, b), c_, more...); }
+    { return name<>(name<>(a, b), c_, more...); }
+
+/* NVIDIA's own minima and maxima of ints can be wrong (numbers.h). In a source that has no C++, a
+ * call with two arguments becomes min<>(a, b), which only templates answer. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && \
+    (defined(DAVIT__ALL_C) || defined(DAVIT__FORTRAN))
+#define DAVIT__STEERS 1
+#else
+#define DAVIT__STEERS 0
+#endif
+#define DAVIT__STEER(...) DAVIT__SECOND(DAVIT__JOIN(DAVIT__STEER, DAVIT__COUNT(__VA_ARGS__)), , ~)
+#define DAVIT__STEER2 ~, <>
 
 #ifndef abs
 template <class T_> DAVIT__MEMBER T_ abs(davit__complex<T_> z) { return cabs(z); }
@@ -76,18 +86,26 @@ DAVIT__OF_TWO modulo(A_ a, B_ p_)
 }
 #endif
 #ifndef min
-DAVIT__OF_TWO min(A_ a, B_ b) DAVIT__PREFERRED { return (R_)a < (R_)b || b != b ? (R_)a : (R_)b; }
+DAVIT__OF_TWO min(A_ a, B_ b) DAVIT__PREFERRED
+{
+    DAVIT__UNFUSED(min, a, b)
+    return (R_)a < (R_)b || b != b ? (R_)a : (R_)b;
+}
 DAVIT__OF_MANY(min)
+#if DAVIT__STEERS
+#define min(...) min DAVIT__STEER(__VA_ARGS__) (__VA_ARGS__)
+#endif
 #endif
 #ifndef max
-DAVIT__OF_TWO max(A_ a, B_ b) DAVIT__PREFERRED { return (R_)a > (R_)b || b != b ? (R_)a : (R_)b; }
+DAVIT__OF_TWO max(A_ a, B_ b) DAVIT__PREFERRED
+{
+    DAVIT__UNFUSED(max, a, b)
+    return (R_)a > (R_)b || b != b ? (R_)a : (R_)b;
+}
 DAVIT__OF_MANY(max)
+#if DAVIT__STEERS
+#define max(...) max DAVIT__STEER(__VA_ARGS__) (__VA_ARGS__)
 #endif
-
-/* A marked loop has no C++ headers, and its minima and maxima have two arguments. */
-#ifdef DAVIT__FORTRAN
-#define min(a, b) davit__own_min(a, b)
-#define max(a, b) davit__own_max(a, b)
 #endif
 
 #else

@@ -21,7 +21,8 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
 /* Blocks start in the order of their numbers. A launch that goes backwards begins where the one
  * before it has ended, with data that is still in the cache. */
 #define DAVIT__PLACE(d)                                                                           \
-    ((blockIdx.d ^ DAVIT__OVER_OF(davit__backwards)) + (gridDim.d & DAVIT__OVER_OF(davit__backwards)))
+    ((blockIdx.d ^ DAVIT__OVER_OF(davit__backwards)) +                                            \
+     (gridDim.d & DAVIT__OVER_OF(davit__backwards)))
 
 /* A thread takes one point, since a loop keeps each array's address in registers, and so halves the
  * threads that a kernel of ten arrays can have in flight. A thread walks a chunk of the last axis
@@ -34,19 +35,18 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
 #define DAVIT__INSIDE(axis, d) (DAVIT__THREAD(d) < DAVIT__OVER_OF(count)[axis])
 #define DAVIT__WALK(at, axis, d, first, span, step)                                               \
     for (davit_index davit__n = davit__walks ? (first) : DAVIT__THREAD(d),                        \
-                     davit__end = davit__walks ? davit_min(davit__n + (span),                     \
-                                                           DAVIT__OVER_OF(count)[axis])           \
-                                               : DAVIT__OVER_OF(count)[axis],                     \
-                     davit__more = 1, at = DAVIT__OVER_OF(lower)[axis] + davit__n;                \
-         davit__more && davit__n < davit__end;                                                    \
-         davit__n += (step), at += (step), davit__more = davit__walks)
-/* Unrolling slows a stencil down. */
+                     at = DAVIT__OVER_OF(lower)[axis] + davit__n,                                 \
+                     davit__rest = DAVIT__OVER_OF(count)[axis] - davit__n;                        \
+         davit__rest > 0; davit__rest = 0)                                                        \
+        _Pragma("unroll 1") /* unrolling slows a stencil down */                                  \
+        for (int davit__left = davit__walks ? davit_min(davit__rest, (davit_index)(span)) : 1;    \
+             davit__left > 0; davit__left -= (step), at += (step))
 #define DAVIT__ROWS(at, axis, d)                                                                  \
-    _Pragma("unroll 1") DAVIT__WALK(at, axis, d, DAVIT__THREAD(d) * DAVIT__OVER_OF(chunk)[axis],  \
-                                    DAVIT__OVER_OF(chunk)[axis], 1)
+    DAVIT__WALK(at, axis, d, DAVIT__THREAD(d) * DAVIT__OVER_OF(chunk)[axis],                      \
+                DAVIT__OVER_OF(chunk)[axis], 1)
 #define DAVIT__LOOP1                                                                              \
     DAVIT__WALK(davit__i, 0, x, DAVIT__PLACE(x) * DAVIT__OVER_OF(chunk)[0] + threadIdx.x,         \
-                DAVIT__OVER_OF(chunk)[0] - threadIdx.x, blockDim.x)
+                DAVIT__OVER_OF(chunk)[0] - threadIdx.x, (int)blockDim.x)
 #define DAVIT__LOOP2                                                                              \
     DAVIT__ACROSS(davit__i, 0, x)                                                                 \
     if (DAVIT__INSIDE(0, x))                                                                      \

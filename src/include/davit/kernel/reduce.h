@@ -83,25 +83,39 @@ DAVIT__MEMBER T_ davit__warp_total(T_ total, C_ combine, unsigned count)
     return total;
 }
 
-/* One buffer serves all the numbers among a kernel's results, in turn. */
-template <int width> static __device__ DAVIT__UNUSED void *davit__warps()
-{
-    __shared__ davit_complex_double warps[DAVIT__MAX_THREADS / 32 * width];
+enum { davit__slots = 256 };
 
-    return warps;
+/* One buffer serves all of a kernel's results of one size, in turn. */
+template <int words> static __device__ DAVIT__UNUSED void *davit__slot_memory()
+{
+    __shared__ __attribute__((aligned(16))) davit__word slots[davit__slots * words];
+
+    return slots;
 }
 
+/* Leaves the total in the first thread. Shuffles in every warp would take as many instructions as
+ * a small kernel's own work, so the others only hand their numbers in. */
 template <class T_, class C_> DAVIT__MEMBER T_ davit__block_total(T_ total, C_ combine)
 {
-    const unsigned lane = DAVIT__LANE, warps = (DAVIT__LANES + 31) / 32;
-    T_ *const shared = (T_ *)davit__warps<(sizeof(T_) + 15) / 16>();
+    const unsigned lane = DAVIT__LANE, lanes = DAVIT__LANES;
+    T_ *const shared = (T_ *)davit__slot_memory<(sizeof(T_) + 7) / 8>();
 
-    total = davit__warp_total(total, combine, DAVIT__LANES - lane / 32 * 32);
     __syncthreads();
-    if (lane % 32 == 0)
-        shared[lane / 32] = total;
+    if (lane < davit__slots)
+        shared[lane] = total;
     __syncthreads();
-    return lane < 32 ? davit__warp_total(shared[lane < warps ? lane : 0], combine, warps) : total;
+    _Pragma("unroll 1") for (unsigned first = davit__slots; first < lanes; first += davit__slots) {
+        if (lane - first < davit__slots)
+            shared[lane - first] = combine(shared[lane - first], total);
+        __syncthreads();
+    }
+    if (lane >= 32)
+        return total;
+    total = shared[lane];
+    _Pragma("unroll") for (unsigned k_ = 32; k_ < davit__slots; k_ += 32)
+        if (lane + k_ < lanes)
+            total = combine(total, shared[lane + k_]);
+    return davit__warp_total(total, combine, lanes);
 }
 
 template <class T_> DAVIT__MEMBER void davit__deliver(T_ *result, T_ total)
