@@ -8,7 +8,7 @@
 
 double task_began;
 const struct side *partner;
-static double partner_seconds, running_outcome;
+static double partner_seconds, partner_value, running_outcome;
 static int running_task;
 static char running_note[NOTE_SIZE];
 
@@ -73,6 +73,11 @@ void partner_result(double seconds)
     partner_seconds = seconds;
 }
 
+void partner_outcome(double value)
+{
+    partner_value = value;
+}
+
 void point_time(const char *label, double seconds)
 {
     point(label, 1e6 * seconds, "us");
@@ -112,6 +117,7 @@ static void close_partner(void)
     partner = NULL;
     running_task += BASELINE;
     running_note[0] = '\0';
+    running_outcome = partner_value;
     print_result(VERIFIED, partner_seconds);
 }
 
@@ -119,7 +125,7 @@ static void close_partner(void)
 static bool run_task(const struct bench_case *c, enum role role)
 {
     running_note[0] = '\0';
-    running_outcome = 0;
+    running_outcome = partner_value = 0;
     task_began = process_clock();
     const struct side *side = open_side(c, role);
     const bool skip = ranks_max(side ? 0 : 1) > 0;

@@ -73,6 +73,7 @@ void trial_measure_in_turns(double *seconds, const struct trial *trials, int cou
  * case then reports the baseline's figure or points too. */
 extern const struct side *partner;
 void partner_result(double seconds);
+void partner_outcome(double value);
 void partner_point_time(const char *label, double seconds);
 
 /* The contents of a contiguous 3D array, made a row at a time. */

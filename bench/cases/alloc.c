@@ -98,8 +98,8 @@ static void check_pinned_block(void *context)
     pattern_check(&data, first, NULL);
 }
 
-static double measure_churn(const struct side *side, enum place place, int count, uint32_t least,
-                            uint32_t most)
+static struct trial churn_open(const struct side *side, enum place place, int count, uint32_t least,
+                               uint32_t most)
 {
     struct churn *churn = host_alloc(sizeof *churn);
     uint64_t state = 1;
@@ -112,16 +112,33 @@ static double measure_churn(const struct side *side, enum place place, int count
         churn->live[i].bytes = draw_bytes(&state, least, most);
         churn->live[i].start = side->queue_alloc(place, churn->live[i].bytes);
     }
-    const double seconds = trial_measure(
-        &(struct trial){.run = replace_block,
-                        .wait = side->wait,
-                        .check = place == DEVICE ? check_device_blocks : check_pinned_block,
-                        .context = churn});
-    for (int i = 0; i < count; i++)
-        side->queue_free(place, churn->live[i].start);
-    side->wait();
+    return (struct trial){.run = replace_block,
+                          .wait = side->wait,
+                          .check = place == DEVICE ? check_device_blocks : check_pinned_block,
+                          .context = churn};
+}
+
+static void churn_close(struct churn *churn)
+{
+    for (int i = 0; i < churn->count; i++)
+        churn->side->queue_free(churn->place, churn->live[i].start);
+    churn->side->wait();
     free(churn);
-    return seconds;
+}
+
+static double measure_churn(const struct side *side, enum place place, int count, uint32_t least,
+                            uint32_t most)
+{
+    const int sides = partner ? 2 : 1;
+    struct trial trials[2];
+    double seconds[2] = {0};
+    for (int i = 0; i < sides; i++)
+        trials[i] = churn_open(i ? partner : side, place, count, least, most);
+    trial_measure_in_turns(seconds, trials, sides);
+    for (int i = 0; i < sides; i++)
+        churn_close(trials[i].context);
+    partner_result(seconds[1]);
+    return seconds[0];
 }
 
 /* 16 MiB at the full size. */

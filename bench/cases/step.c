@@ -126,7 +126,7 @@ static void check(void *context)
         fail("wrong result: the last sum is %.17g and should be %.17g", reported, rr);
     if (!(rr < s->first_rr / 2))
         fail("wrong result: the residual's square only went from %g to %g", s->first_rr, rr);
-    outcome(rr / s->first_rr);
+    (s->side == partner ? partner_outcome : outcome)(rr / s->first_rr);
 }
 
 static void release(const struct step *s, const struct problem *arrays)
@@ -138,33 +138,71 @@ static void release(const struct step *s, const struct problem *arrays)
 }
 
 /* `edge` is for the full size. A smaller problem would be solved before 100 iterations were up. */
-static double measure(const struct side *side, const struct solver *solver, int edge)
+static bool step_open(struct step *s, const struct side *side, const struct solver *solver,
+                      int edge)
 {
     const int scaled = edge * options.size / FULL_SIZE, n = scaled < 4 ? 4 : scaled;
-    struct step s = {.side = side,
-                     .solver = solver,
-                     .problem.n = n,
-                     .iterations = n < FULL_EDGE ? n : FULL_ITERATIONS,
-                     .cells = (size_t)n * n * n,
-                     .padded = (size_t)(n + 2) * (n + 2) * (n + 2)};
-    double seconds = NO_FIGURE;
-    make_start(&s);
-    s.problem.u = device_array(&s, s.cells, NULL);
-    s.problem.r = device_array(&s, s.cells, NULL);
-    s.problem.q = device_array(&s, s.cells, NULL);
-    s.problem.p = device_array(&s, s.padded, NULL);
-    s.problem.scalars = device_array(&s, SCALARS, NULL);
-    restart(&s);
+    *s = (struct step){.side = side,
+                       .solver = solver,
+                       .problem.n = n,
+                       .iterations = n < FULL_EDGE ? n : FULL_ITERATIONS,
+                       .cells = (size_t)n * n * n,
+                       .padded = (size_t)(n + 2) * (n + 2) * (n + 2)};
+    make_start(s);
+    s->problem.u = device_array(s, s->cells, NULL);
+    s->problem.r = device_array(s, s->cells, NULL);
+    s->problem.q = device_array(s, s->cells, NULL);
+    s->problem.p = device_array(s, s->padded, NULL);
+    s->problem.scalars = device_array(s, SCALARS, NULL);
+    restart(s);
+    return solver->create(&s->problem);
+}
 
-    if (solver->create(&s.problem)) {
-        const struct trial trial = {
-            .prepare = restart, .run = solve, .check = check, .context = &s, .brief = true};
-        seconds = trial_measure(&trial) / s.iterations;
-        solver->destroy();
-    }
-    release(&s, &s.problem);
-    release(&s, &s.start);
-    free(s.rhs);
+static void step_close(struct step *s, bool created)
+{
+    if (created)
+        s->solver->destroy();
+    release(s, &s->problem);
+    release(s, &s->start);
+    free(s->rhs);
+}
+
+static struct trial trial_of(struct step *s)
+{
+    return (struct trial){
+        .prepare = restart, .run = solve, .check = check, .context = s, .brief = true};
+}
+
+#if DAVIT_HAVE_CUDA
+static double measure_beside_partner(struct step *own)
+{
+    struct step other;
+    double seconds[2];
+    if (!step_open(&other, partner, &solver_by_hand, FULL_EDGE))
+        fail("the baseline cannot run");
+    trial_measure_in_turns(seconds, (struct trial[]){trial_of(own), trial_of(&other)}, 2);
+    step_close(&other, true);
+    partner_result(seconds[1] / other.iterations);
+    return seconds[0];
+}
+#endif
+
+static double measure_step(struct step *s)
+{
+    const struct trial trial = trial_of(s);
+#if DAVIT_HAVE_CUDA
+    if (partner)
+        return measure_beside_partner(s);
+#endif
+    return trial_measure(&trial);
+}
+
+static double measure(const struct side *side, const struct solver *solver, int edge)
+{
+    struct step s;
+    const bool created = step_open(&s, side, solver, edge);
+    const double seconds = created ? measure_step(&s) / s.iterations : NO_FIGURE;
+    step_close(&s, created);
     return seconds;
 }
 

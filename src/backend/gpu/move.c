@@ -266,9 +266,12 @@ static davit_status launch_kept(const dvt_program *program, dvt_completion flag,
                             .skip = program->skip,
                             .flag = flag};
 
-    return launch_table(!program->plain  ? "dvt_move_any_kept"
-                        : program->brief ? "dvt_move_plain_kept_brief"
-                                         : "dvt_move_plain_kept",
+    /* A table that takes one load a thread is read at once, however many blocks do so. */
+    const bool at_once = program->brief || table.count <= DVT_THREADS;
+
+    return launch_table(!program->plain ? "dvt_move_any_kept"
+                        : at_once       ? "dvt_move_plain_kept_brief"
+                                        : "dvt_move_plain_kept",
                         program, &table.head, sizeof table, queue);
 }
 

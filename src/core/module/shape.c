@@ -118,11 +118,11 @@ static unsigned power_for(int64_t count, unsigned most)
     return power;
 }
 
-/* A box has planes to share too, and gains from longer rows unless they leave more threads idle. */
+/* A box has planes to share too, so its rows stay whole if two fit a block. */
 static void choose_threads(dvt_shape *shape)
 {
     const long long *count = shape->range.count;
-    const bool longer = count[2] > 1 && pieces(count[0], GPU_ROW) % 2 == 0;
+    const bool longer = count[2] > 1 && count[0] <= 2 * GPU_ROW;
     unsigned *threads = shape->threads;
 
     threads[0] = power_for(count[0], longer ? 2 * GPU_ROW : GPU_ROW);

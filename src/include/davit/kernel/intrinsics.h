@@ -93,6 +93,7 @@ DAVIT__OF_TWO min(A_ a, B_ b) DAVIT__PREFERRED
 }
 DAVIT__OF_MANY(min)
 #if DAVIT__STEERS
+#define DAVIT__OUR_min
 #define min(...) min DAVIT__STEER(__VA_ARGS__) (__VA_ARGS__)
 #endif
 #endif
@@ -104,6 +105,7 @@ DAVIT__OF_TWO max(A_ a, B_ b) DAVIT__PREFERRED
 }
 DAVIT__OF_MANY(max)
 #if DAVIT__STEERS
+#define DAVIT__OUR_max
 #define max(...) max DAVIT__STEER(__VA_ARGS__) (__VA_ARGS__)
 #endif
 #endif
