@@ -116,10 +116,27 @@ static bool confirm_pinned(dvt_place *place, const void *address, uint64_t remov
     return current;
 }
 
+/* The usual case, which no range that was pinned and has gone can spoil. */
+static bool is_pooled_on_device(davit_status *status, dvt_place *place, const void *address,
+                                size_t bytes)
+{
+    dvt_memory_lock();
+    const dvt_slab *slab = dvt_slab_find(address);
+    const bool pooled = slab && slab->pool && slab->memory == DAVIT_MEMORY_DEVICE;
+    if (pooled)
+        *status = locate_in(place, slab, address, bytes);
+    dvt_memory_unlock();
+    return pooled;
+}
+
 static davit_status locate(dvt_place *place, origin *from, const void *address, size_t bytes)
 {
+    davit_status found = DAVIT_SUCCESS;
     uint64_t removals;
 
+    *from = POOLED;
+    if (is_pooled_on_device(&found, place, address, bytes))
+        return found;
     DVT_TRY(dvt_pins_review(dvt_range_of(address, bytes)));
     do {
         dvt_memory_lock();

@@ -176,30 +176,38 @@ static davit_status deliver(davit_status status, const job *work)
     return status;
 }
 
+/* Gives the number of ranges that the launch uses, leaving out the empty ones. */
+static size_t list_ranges(dvt_range *ranges, const job *work, bool blocking)
+{
+    const dvt_packed *packed = &work->packed;
+    size_t count = 0;
+
+    for (size_t k = 0; k < packed->address_count; k++) {
+        const dvt_address *array = &packed->addresses[k];
+        uintptr_t first;
+
+        memcpy(&first, packed->parameters + array->offset, sizeof first);
+        ranges[count] = (dvt_range){first + (uintptr_t)array->low, first + (uintptr_t)array->high};
+        count += array->low != array->high;
+    }
+    for (int k = 0; k < packed->result_count; k++)
+        ranges[count++] = dvt_range_of(packed->results[k].destination, packed->results[k].bytes);
+    ranges[count++] =
+        dvt_module_token(work->kernel->member.module, work->stream->queue.device, blocking);
+    return count;
+}
+
 /* A launch with no stream follows the queued work on its memory. A queued one notes its own. */
 static davit_status order(const job *work, bool blocking)
 {
-    const dvt_packed *packed = &work->packed;
-    const size_t count = packed->address_count + (size_t)packed->result_count;
+    dvt_range ranges[3 * DAVIT__MAX_PARAMETERS + 1];
+    const size_t count = list_ranges(ranges, work, blocking);
 
-    for (size_t k = 0; k <= count; k++) {
-        dvt_range range =
-            dvt_module_token(work->kernel->member.module, work->stream->queue.device, blocking);
-
-        if (k < packed->address_count) {
-            const dvt_address *array = &packed->addresses[k];
-            uintptr_t first;
-
-            memcpy(&first, packed->parameters + array->offset, sizeof first);
-            range = (dvt_range){first + (uintptr_t)array->low, first + (uintptr_t)array->high};
-        } else if (k < count) {
-            const dvt_result *result = &packed->results[k - packed->address_count];
-
-            range = dvt_range_of(result->destination, result->bytes);
-        }
-        DVT_TRY(blocking ? dvt_range_await(range, work->stream)
-                         : dvt_range_use(range, work->stream));
-    }
+    if (!blocking && !dvt_records(work->stream))
+        return davit__ranges_use(ranges, count, work->stream);
+    for (size_t k = 0; k < count; k++)
+        DVT_TRY(blocking ? dvt_range_await(ranges[k], work->stream)
+                         : dvt_range_use(ranges[k], work->stream));
     return DAVIT_SUCCESS;
 }
 
