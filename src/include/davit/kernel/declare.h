@@ -69,8 +69,7 @@ static __device__ __noinline__ DAVIT__UNUSED bool davit__await_earlier(unsigned 
 {
     long long davit__time;
 
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u64 %0, %%clock64;"
-                 : "=l"(davit__time) : : "memory");
+    asm volatile("griddepcontrol.wait; mov.u64 %0, %%clock64;" : "=l"(davit__time) : : "memory");
     return davit__time == -1 - (long long)davit__read;
 }
 
@@ -83,6 +82,9 @@ template <class T_> DAVIT__MEMBER unsigned davit__touch(const T_ &davit__in)
         davit__read ^= ((const unsigned *)&davit__in)[k_];
     return davit__read;
 }
+
+/* Not before the points are done, or the next launch would keep other streams off the device. */
+#define DAVIT__LET_NEXT_START asm volatile("griddepcontrol.launch_dependents;");
 #else
 #define davit__await_earlier(read) false
 #endif
@@ -112,6 +114,10 @@ template <class T_> DAVIT__MEMBER unsigned davit__touch(const T_ &davit__in)
         const fields *restrict davit__in, DAVIT__WHERE DAVIT__FOR(pointers, __VA_ARGS__))
 #endif
 
+#ifndef DAVIT__LET_NEXT_START
+#define DAVIT__LET_NEXT_START
+#endif
+
 /* The check back end defines this, to learn which point is running. */
 #ifndef DAVIT__BEGIN_POINT
 #define DAVIT__BEGIN_POINT(...)
@@ -125,7 +131,7 @@ template <class T_> DAVIT__MEMBER unsigned davit__touch(const T_ &davit__in)
     DAVIT__JOIN(DAVIT__LOOP, DAVIT__LOOP_RANK(__VA_ARGS__))                                       \
         DAVIT__BEGIN_POINT(DAVIT__JOIN(DAVIT__POINT, DAVIT__LOOP_RANK(__VA_ARGS__)))              \
         name##_davit_point(DAVIT__ALL(ACTUALS, __VA_ARGS__));                                     \
-    DAVIT__ALL(STORE, __VA_ARGS__)
+    DAVIT__LET_NEXT_START DAVIT__ALL(STORE, __VA_ARGS__)
 
 #define DAVIT__LOOP_RANK(...) DAVIT__JOIN(DAVIT__KERNEL_MUST_START_WITH_, DAVIT__FIRST(__VA_ARGS__, ~))
 #define DAVIT__KERNEL_MUST_START_WITH_over(...) DAVIT__COUNT(__VA_ARGS__)
