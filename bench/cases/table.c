@@ -40,7 +40,7 @@ const struct bench_case bench_cases[] = {
     {"loops", 1, ONE_PROCESS, {LOOPS(loops), case_kernel_2d},
      "the same kernel by hand", CASES, APART},
     {"halo-walls", 1, GPU_RANKS, {MPI(walls_davit), CUDA_MPI(walls_by_hand)},
-     "one wall kernel by hand", CASES, APART},
+     "one wall kernel by hand", CASES, IN_TURNS},
     {"halo-self", 1, GPU_RANKS, {MPI(halo_davit), CUDA_MPI(halo_fused)},
      "fused, which needs no message here", CASES, APART},
     {"halo-node-2", 2, AWARE_RANKS, {MPI(halo_davit), CUDA_MPI(halo_fused)},

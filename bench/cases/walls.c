@@ -93,34 +93,53 @@ static void run_walls(void *context)
 }
 
 /* Two scalars in the cells, a velocity on the nodes, and two fluxes through the faces. */
-static double measure_walls(const struct side *side, const struct walls *walls)
+static struct trial solver_open(struct solver *solver, const struct side *side,
+                                const struct walls *walls)
 {
-    struct solver solver = {.side = side, .walls = walls, .fields.n = options.size * 15 / 4};
-
+    *solver = (struct solver){.side = side, .walls = walls, .fields.n = options.size * 15 / 4};
     for (int k = 2; k < WALLED_FIELDS; k++) {
-        struct walled_field *field = &solver.fields.field[k];
+        struct walled_field *field = &solver->fields.field[k];
         field->faces[k % 2] = field->odd[k % 2] = true;
         field->faces[1 - k % 2] = k < 4;
     }
     for (int k = 0; k < WALLED_FIELDS; k++) {
-        const struct pattern field = field_pattern(&solver, k);
-        solver.fields.field[k].data = side->alloc(DEVICE, pattern_bytes(&field));
+        const struct pattern field = field_pattern(solver, k);
+        solver->fields.field[k].data = side->alloc(DEVICE, pattern_bytes(&field));
     }
-    solver.corner =
-        solver.fields.field[0].data + (int64_t)WALL_WIDTH * (1 + solver.fields.n + 2 * WALL_WIDTH);
-    renew_fields(&solver);
+    solver->corner = solver->fields.field[0].data +
+                     (int64_t)WALL_WIDTH * (1 + solver->fields.n + 2 * WALL_WIDTH);
+    renew_fields(solver);
+    walls->create(&solver->fields);
+    return (struct trial){.run = run_walls,
+                          .wait = side->wait,
+                          .reset = renew_fields,
+                          .check = check_fields,
+                          .context = solver};
+}
 
-    walls->create(&solver.fields);
-    const double seconds = trial_measure(&(struct trial){.run = run_walls,
-                                                         .wait = side->wait,
-                                                         .reset = renew_fields,
-                                                         .check = check_fields,
-                                                         .context = &solver});
-    walls->destroy();
-
+static void solver_close(const struct solver *solver)
+{
+    solver->walls->destroy();
     for (int k = 0; k < WALLED_FIELDS; k++)
-        side->release(DEVICE, solver.fields.field[k].data);
-    return seconds;
+        solver->side->release(DEVICE, solver->fields.field[k].data);
+}
+
+static double measure_walls(const struct side *side, const struct walls *walls)
+{
+    struct solver solvers[2];
+    struct trial trials[2] = {solver_open(&solvers[0], side, walls)};
+    double seconds[2] = {0};
+    int sides = 1;
+
+#if DAVIT_HAVE_CUDA
+    if (partner)
+        trials[sides++] = solver_open(&solvers[1], partner, &walls_by_hand);
+#endif
+    trial_measure_in_turns(seconds, trials, sides);
+    for (int i = 0; i < sides; i++)
+        solver_close(&solvers[i]);
+    partner_result(seconds[1]);
+    return seconds[0];
 }
 
 double case_walls_davit(const struct side *side)

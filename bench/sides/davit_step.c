@@ -2,43 +2,40 @@
 #include "davit_comm.h"
 #include "step.h"
 
-/* The three kernels, given how they take a scalar and how they read it. */
-#define KERNELS(TAKE, READ, APPLY_PARAMETERS, APPLY_FIRST)                                      \
-    "#include <davit_kernel.h>\n"                                                               \
-    "#define AT(a) DAVIT_AT(a, i, j, k)\n"                                                      \
-    "#define P(x, y, z) DAVIT_AT(p, i + x, j + y, k + z)\n"                                     \
-    "#define TAKE(name) " TAKE "\n"                                                             \
-    "#define READ(name) " READ "\n"                                                             \
-    "#define CELLS(use, name) use(double, 3, name, lbounds(1, 1, 1))\n"                         \
-    "#define PADDED(use, name) use(double, 3, name, lbounds(0, 0, 0))\n"                        \
-    "DAVIT_KERNEL(apply, over(i, j, k), CELLS(out, q), PADDED(in, p),\n"                        \
-    "             sum(double, pq)" APPLY_PARAMETERS ")\n"                                       \
-    "{\n" APPLY_FIRST                                                                           \
-    "    const double ap = 6 * AT(p) - P(-1, 0, 0) - P(1, 0, 0) - P(0, -1, 0) - P(0, 1, 0)\n"   \
-    "                      - P(0, 0, -1) - P(0, 0, 1);\n"                                       \
-    "    AT(q) = ap;\n"                                                                         \
-    "    DAVIT_SUM(pq, AT(p) * ap);\n"                                                          \
-    "}\n"                                                                                       \
-    "DAVIT_KERNEL(update, over(i, j, k), CELLS(inout, u), CELLS(inout, r), PADDED(in, p),\n"    \
-    "             CELLS(in, q), TAKE(rr), TAKE(pq), sum(double, next))\n"                       \
-    "{\n"                                                                                       \
-    "    const double alpha = READ(rr) / READ(pq);\n"                                           \
-    "    AT(u) += alpha * AT(p);\n"                                                             \
-    "    AT(r) -= alpha * AT(q);\n"                                                             \
-    "    DAVIT_SUM(next, AT(r) * AT(r));\n"                                                     \
-    "}\n"                                                                                       \
-    "DAVIT_KERNEL(turn, over(i, j, k), PADDED(inout, p), CELLS(in, r), TAKE(next), TAKE(rr))\n" \
-    "{\n"                                                                                       \
-    "    AT(p) = AT(r) + READ(next) / READ(rr) * AT(p);\n"                                      \
+/* The three kernels. Where the sums stay on the device, `apply` also keeps the last one, which
+ * saves a copy. */
+#define KERNELS(APPLY_PARAMETERS, APPLY_FIRST)                                                 \
+    "#include <davit_kernel.h>\n"                                                              \
+    "#define AT(a) DAVIT_AT(a, i, j, k)\n"                                                     \
+    "#define P(x, y, z) DAVIT_AT(p, i + x, j + y, k + z)\n"                                    \
+    "#define CELLS(use, name) use(double, 3, name, lbounds(1, 1, 1))\n"                        \
+    "#define PADDED(use, name) use(double, 3, name, lbounds(0, 0, 0))\n"                       \
+    "DAVIT_KERNEL(apply, over(i, j, k), CELLS(out, q), PADDED(in, p),\n"                       \
+    "             sum(double, pq)" APPLY_PARAMETERS ")\n"                                      \
+    "{\n" APPLY_FIRST                                                                          \
+    "    const double ap = 6 * AT(p) - P(-1, 0, 0) - P(1, 0, 0) - P(0, -1, 0) - P(0, 1, 0)\n"  \
+    "                      - P(0, 0, -1) - P(0, 0, 1);\n"                                      \
+    "    AT(q) = ap;\n"                                                                        \
+    "    DAVIT_SUM(pq, AT(p) * ap);\n"                                                         \
+    "}\n"                                                                                      \
+    "DAVIT_KERNEL(update, over(i, j, k), CELLS(inout, u), CELLS(inout, r), PADDED(in, p),\n"   \
+    "             CELLS(in, q), value(double, rr), value(double, pq), sum(double, next))\n"    \
+    "{\n"                                                                                      \
+    "    const double alpha = rr / pq;\n"                                                      \
+    "    AT(u) += alpha * AT(p);\n"                                                            \
+    "    AT(r) -= alpha * AT(q);\n"                                                            \
+    "    DAVIT_SUM(next, AT(r) * AT(r));\n"                                                    \
+    "}\n"                                                                                      \
+    "DAVIT_KERNEL(turn, over(i, j, k), PADDED(inout, p), CELLS(in, r), value(double, next),\n" \
+    "             value(double, rr))\n"                                                        \
+    "{\n"                                                                                      \
+    "    AT(p) = AT(r) + next / rr * AT(p);\n"                                                 \
     "}\n"
 
-static const char host_sums_source[] = KERNELS("value(double, name)", "name", "", "");
-
-/* Its `apply` also keeps the last sum, which saves a copy. */
+static const char host_sums_source[] = KERNELS("", "");
 static const char device_sums_source[] =
-    KERNELS("in(double, 1, name)", "DAVIT_AT(name, 0)", ", out(double, 1, rr), TAKE(next)",
-            "    if (i == 1 && j == 1 && k == 1)\n"
-            "        DAVIT_AT(rr, 0) = READ(next);\n");
+    KERNELS(", out(double, 1, rr), value(double, next)", "    if (i == 1 && j == 1 && k == 1)\n"
+                                                         "        DAVIT_AT(rr, 0) = next;\n");
 
 static davit_halo halo;
 static davit_module module;

@@ -12,6 +12,7 @@ extern int dvt_device_count;
 
 typedef struct dvt_thread {
     int depth;            /* of public calls */
+    davit_status status;  /* of an inline one that is ending */
     davit_stream current; /* from davit_stream_set(); it may be stale */
     unsigned current_run; /* of the library, when that was set */
     /* Of graphs; graph/record.h has the scheme. */

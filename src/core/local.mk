@@ -1,6 +1,7 @@
 ## The core.
 libcore_la_SOURCES += \
     src/core/call.c \
+    src/core/call.h \
     src/core/core.h \
     src/core/deferred.c \
     src/core/device.c \

@@ -1,4 +1,6 @@
 /* Allocating, freeing and trimming: the calls. */
+#include "backend/move_number.h"
+#include "core/call.h"
 #include "core/graph/record.h"
 #include "core/memory/pool.h"
 #include "core/runtime.h"
@@ -52,8 +54,8 @@ davit_status dvt_size_check(size_t bytes)
     return DAVIT_SUCCESS;
 }
 
-static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, const char *label,
-                             davit_stream handle)
+DVT_INLINE davit_status allocate(void **pointer, size_t bytes, davit_memory memory,
+                                 const char *label, davit_stream handle)
 {
     dvt_stream *stream = NULL;
 
@@ -67,11 +69,11 @@ static davit_status allocate(void **pointer, size_t bytes, davit_memory memory, 
 
 davit_status davit_alloc(void **pointer, size_t bytes, davit_memory memory, davit_stream stream)
 {
-    return DVT_CALL(allocate(pointer, bytes, memory, NULL, stream),
-                    "bytes=%zu, memory=%d, stream=%p", bytes, (int)memory, (void *)stream);
+    return DVT_CALL_INLINE(allocate(pointer, bytes, memory, NULL, stream),
+                           "bytes=%zu, memory=%d, stream=%p", bytes, (int)memory, (void *)stream);
 }
 
-static inline davit_status release(void *pointer, dvt_stream *stream)
+DVT_INLINE davit_status release(void *pointer, dvt_stream *stream)
 {
     davit_status status = DAVIT_SUCCESS;
 
@@ -110,7 +112,8 @@ static davit_status release_on(void *pointer, davit_stream handle)
 
 davit_status davit_free(void *pointer, davit_stream stream)
 {
-    return DVT_CALL(release_on(pointer, stream), "pointer=%p, stream=%p", pointer, (void *)stream);
+    return DVT_CALL_INLINE(release_on(pointer, stream), "pointer=%p, stream=%p", pointer,
+                           (void *)stream);
 }
 
 davit_status dvt_alloc_undo(davit_status status, void *pointer, davit_stream handle)

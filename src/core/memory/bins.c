@@ -41,6 +41,14 @@ static bool is_large(const dvt_block *block)
     return block->tier == DVT_TIERS;
 }
 
+/* Sizes in no order would defeat the prediction of a branch, so a store goes here instead. */
+static dvt_block nowhere;
+
+static dvt_block *or_nowhere(dvt_block *block)
+{
+    return block ? block : &nowhere;
+}
+
 static void insert(dvt_lane *lane, dvt_block *block)
 {
     dvt_block **head = &lane->large;
@@ -57,8 +65,7 @@ static void insert(dvt_lane *lane, dvt_block *block)
     block->free_in = lane;
     block->previous = NULL;
     block->next = *head;
-    if (*head)
-        (*head)->previous = block;
+    or_nowhere(*head)->previous = block;
     *head = block;
     lane->blocks++;
 }
@@ -69,8 +76,7 @@ void dvt_lane_remove(dvt_block *block)
 
     lane->blocks--;
     block->free_in = NULL;
-    if (block->next)
-        block->next->previous = block->previous;
+    or_nowhere(block->next)->previous = block->previous;
     if (block->previous) {
         block->previous->next = block->next;
     } else if (is_large(block)) {
@@ -79,8 +85,8 @@ void dvt_lane_remove(dvt_block *block)
         const dvt_bin at = {block->row, block->column};
         dvt_bins *bins = &lane->tiers[block->tier];
         bins->heads[at.row][at.column] = block->next;
-        if (!block->next && !(bins->columns[at.row] &= ~(1U << at.column)))
-            bins->rows &= ~(1U << at.row);
+        bins->columns[at.row] &= ~((unsigned)!block->next << at.column);
+        bins->rows &= ~((unsigned)!bins->columns[at.row] << at.row);
     }
 }
 
