@@ -118,14 +118,12 @@ static unsigned power_for(int64_t count, unsigned most)
     return power;
 }
 
-/* A box has planes to share too, so its rows stay whole if two fit a block. */
 static void choose_threads(dvt_shape *shape)
 {
     const long long *count = shape->range.count;
-    const bool longer = count[2] > 1 && count[0] <= 2 * GPU_ROW;
     unsigned *threads = shape->threads;
 
-    threads[0] = power_for(count[0], longer ? 2 * GPU_ROW : GPU_ROW);
+    threads[0] = power_for(count[0], GPU_ROW);
     threads[1] = power_for(count[1], GPU_THREADS / threads[0]);
     threads[0] = power_for(count[0], GPU_THREADS / threads[1]);
     threads[2] = power_for(
