@@ -90,10 +90,10 @@ DVT_INLINE void dvt_allreduce_block(const dvt_allreduce_launch *job)
     /* Without branches, so that the three loads travel together. */
     const uint32_t value = ((const uint32_t *)job->own.data)[word];
     const uint32_t failed = *signals.failed;
-    const dvt_tally tally = {signals.tally->latest};
+    const uint64_t latest = signals.tally->latest;
     const bool spoilt = signals.sticky & (failed != 0);
 
-    signals.number = dvt_signals_number(&signals, &tally, true);
+    signals.number = dvt_signals_number(&signals, &latest, true);
     if (has_port && !sender && !spoilt) {
         volatile uint64_t *pair = dvt_tagged_pair(port.near_out.header, word);
 

@@ -256,7 +256,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 
     const bool spoilt = signals->sticky && *signals->failed;
 
-    own.number = dvt_signals_number(signals, signals->tally, job->sends);
+    own.number = dvt_signals_number(signals, &signals->tally->latest, job->sends);
     if (job->sends) {
         if (!spoilt)
             share_move(&leaving);

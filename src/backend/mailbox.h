@@ -99,10 +99,10 @@ typedef struct dvt_signals {
     bool hopeful;  /* the receive waits only a moment, and leaves any trouble to the host */
 } dvt_signals;
 
-DVT_INLINE uint64_t dvt_signals_number(const dvt_signals *signals, const dvt_tally *tally,
+DVT_INLINE uint64_t dvt_signals_number(const dvt_signals *signals, const uint64_t *latest,
                                        bool sends)
 {
-    return signals->relative ? tally->latest + (sends ? signals->number : 0) : signals->number;
+    return signals->relative ? *latest + (sends ? signals->number : 0) : signals->number;
 }
 
 DVT_INLINE dvt_envelope dvt_port_header(const dvt_port *port, uint64_t number, bool spoilt)

@@ -16,7 +16,7 @@ static dvt_signals signals_now(const half *work, bool sends)
 {
     dvt_signals signals = work->exchange.signals;
 
-    signals.number = dvt_signals_number(&signals, work->tally, sends);
+    signals.number = dvt_signals_number(&signals, &work->tally->latest, sends);
     return signals;
 }
 
