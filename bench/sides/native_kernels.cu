@@ -40,10 +40,12 @@ static __global__ void scatter_add(double *__restrict__ dst, const double *__res
 
 enum { TILE_X = 64, TILE_Y = 4 };
 
-/* A node a thread, with 32-bit indices, and loads through the read-only cache. */
-static __global__ void accelerate(const stencil s)
+/* A node a thread, with 32-bit indices, and loads through the read-only cache. Every other
+ * launch goes backwards, as Davit's do, and so finds some of its data in the cache. */
+template <bool backwards> static __global__ void accelerate(const stencil s)
 {
-    const int i = blockIdx.x * TILE_X + threadIdx.x + 1, j = blockIdx.y * TILE_Y + threadIdx.y + 1;
+    const int i = (backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x) * TILE_X + threadIdx.x + 1;
+    const int j = (backwards ? gridDim.y - 1 - blockIdx.y : blockIdx.y) * TILE_Y + threadIdx.y + 1;
     const int row = s.n + 1;
     const double dt = s.dt;
     if (i >= s.n || j >= s.n)
@@ -147,7 +149,10 @@ cudaError_t native_scatter_add(double *dst, const double *src, const int *places
 cudaError_t native_stencil(const stencil *arrays, cudaStream_t stream)
 {
     const dim3 blocks((arrays->n - 2) / TILE_X + 1, (arrays->n - 2) / TILE_Y + 1);
-    accelerate<<<blocks, dim3(TILE_X, TILE_Y), 0, stream>>>(*arrays);
+    static bool backwards;
+    backwards = !backwards;
+    const auto kernel = backwards ? accelerate<true> : accelerate<false>;
+    kernel<<<blocks, dim3(TILE_X, TILE_Y), 0, stream>>>(*arrays);
     return cudaGetLastError();
 }
 

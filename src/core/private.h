@@ -73,7 +73,7 @@ davit_status davit__stream_sync(dvt_stream *stream);
 davit_status davit__stream_sync_brief(dvt_stream *stream);
 davit_status davit__stream_query(bool *done, dvt_stream *stream);
 /* Whether no work on the stream can touch the program's arrays any more, as far as is known without
- * asking the vendor. */
+ * asking the vendor. A graph's steps count only once its launch has returned. */
 bool davit__stream_is_settled(dvt_stream *stream);
 /* Whether all work that was queued through Davit is complete. It never waits. */
 bool davit__streams_idle(void);

@@ -334,12 +334,38 @@ static void what_cannot_be_recorded_leaves_the_plan_usable(void **unused)
 }
 
 /* The launch waits where the calls would. */
+/* The host reads pinned operands itself, and must first wait for the graph's earlier steps. */
+static void sums_of_pinned_fills(const rig *r)
+{
+    const davit_view sums = line_in(DAVIT_MEMORY_PINNED, DAVIT_TYPE_DOUBLE, 2);
+    double *values = sums.data;
+    davit_graph graph;
+
+    assert_ok(davit_graph_begin(r->stream));
+    for (int k = 0; k < 2; k++) {
+        const davit_view one = part_of(&sums, k, 1, 1);
+
+        assert_ok(davit_fill(&one, &(double){7 + k}, DAVIT_TYPE_DOUBLE, r->stream));
+        assert_ok(davit_allreduce(&one, NULL, DAVIT_OP_SUM, r->ring.comm, r->stream));
+    }
+    assert_ok(davit_graph_end(&graph, r->stream));
+    for (int launch = 0; launch < 2; launch++) {
+        values[0] = values[1] = -1;
+        assert_ok(davit_graph_launch(graph, r->stream));
+        assert_ok(davit_stream_sync(r->stream));
+        assert_true(values[0] == 7 * world_size() && values[1] == 8 * world_size());
+    }
+    assert_ok(davit_graph_destroy(graph));
+    assert_ok(davit_free(values, NULL));
+}
+
 static void a_communicator_that_does_not_queue_is_recorded_too(void **unused)
 {
     rig r = {.ring = ring_open("auto"), .field = field_alloc(0)};
 
     (void)unused;
     assert_ok(davit_stream_create(&r.stream, NULL));
+    sums_of_pinned_fills(&r);
     halo_and_sums(&r);
     other_plans(&r);
     rig_close(&r);

@@ -62,7 +62,8 @@ static davit_status queue_points(job *work)
     davit__range part = {0};
     int64_t at[3] = {0};
 
-    work->shape.range.davit__backwards = goes_backwards(work) ? ~0U : 0;
+    if (goes_backwards(work))
+        work->shape.range.davit__key |= DAVIT__BACKWARDS;
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);
@@ -100,7 +101,7 @@ static davit_status queue_blocks(job *work, int64_t parts)
     dvt_launch single = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
 
     /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
-    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
+    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15) & ~DAVIT__BACKWARDS;
     work->shape.range.parts = parts;
     DVT_TRY(queue_points(work));
     if (on_cpu)

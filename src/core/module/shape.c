@@ -18,6 +18,8 @@ enum {
     MOST_BLOCKS_YZ = 65535
 };
 
+_Static_assert(sizeof(davit__range) == 96, "davit_kernel.h promises kernels the other 4,000 bytes");
+
 /* Kernels add a block's span to an index without overflow. */
 static const int64_t farthest = INT64_C(1) << 61;
 

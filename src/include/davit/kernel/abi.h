@@ -16,6 +16,8 @@
 /* The blocks of a GPU share so many states of an exact sum. On the CPU each has its own. */
 #define DAVIT__GPU_STATES 32
 
+#define DAVIT__BACKWARDS (1ULL << 63)
+
 /* Extends davit_type. */
 #define DAVIT__TYPE_BOOL 13
 
@@ -61,8 +63,9 @@ typedef struct davit__range {
     long long chunk[3];   /* how many indices are taken together; loop.h says by whom */
     long long first_part; /* the number of this launch's first block, among those of the range */
     long long parts;      /* the blocks of the range; reduce.h says how their results meet */
-    unsigned long long davit__key; /* on a GPU, it marks this launch's parts */
-    unsigned davit__backwards; /* 0, or all ones if a GPU's first blocks take the last indices */
+    /* On a GPU, it marks this launch's parts. With DAVIT__BACKWARDS, the first blocks take the last
+     * indices. */
+    unsigned long long davit__key;
 } davit__range;
 
 typedef struct davit__axis {

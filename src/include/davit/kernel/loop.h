@@ -20,9 +20,8 @@ template <class T_> DAVIT__MEMBER T_ davit__fetch_value(const T_ *__restrict__ f
 
 /* Blocks start in the order of their numbers. A launch that goes backwards begins where the one
  * before it has ended, with data that is still in the cache. */
-#define DAVIT__PLACE(d)                                                                           \
-    ((blockIdx.d ^ DAVIT__OVER_OF(davit__backwards)) +                                            \
-     (gridDim.d & DAVIT__OVER_OF(davit__backwards)))
+#define DAVIT__MIRROR (0U - (unsigned)(DAVIT__OVER_OF(davit__key) / DAVIT__BACKWARDS))
+#define DAVIT__PLACE(d) ((blockIdx.d ^ DAVIT__MIRROR) + (gridDim.d & DAVIT__MIRROR))
 
 /* A thread takes one point, since a loop keeps each array's address in registers, and so halves the
  * threads that a kernel of ten arrays can have in flight. A thread walks a chunk of the last axis

@@ -140,7 +140,7 @@ DAVIT__MEMBER void davit__reduce(R_ *result, T_ total, T_ neutral, C_ combine, v
             break;
         if (DAVIT__LANE == 0)
             parts[block].post(total, range.davit__key);
-        if (own != (range.davit__backwards ? 0 : members - 1))
+        if (own != (range.davit__key & DAVIT__BACKWARDS ? 0 : members - 1))
             return;
         total = neutral;
         __syncthreads(); /* AMD's threads of a warp cannot wait for each other in a loop */

@@ -272,8 +272,9 @@ davit_status dvt_call_open(dvt_call *call, dvt_comm *comm, const dvt_arguments *
     if (!given->stream && (given->src.view || !call->dst.block_count)) /* else it lies in dst */
         DVT_TRY(davit__view_follow(&call->src.view, NULL));
 
-    /* It mostly is idle. To ask the vendor takes as long as a small reduction, and a wait longer. */
-    bool idle = davit__stream_is_settled(call->order.stream);
+    /* It mostly is idle. To ask the vendor takes as long as a small reduction, and a wait longer.
+     */
+    bool idle = !given->replayed && davit__stream_is_settled(call->order.stream);
     if (!idle)
         DVT_TRY(davit__stream_query(&idle, call->order.stream));
     if (!idle)

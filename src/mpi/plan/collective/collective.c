@@ -180,6 +180,7 @@ static davit_status keep(davit_comm handle, const dvt_call *call, const dvt_argu
         return DAVIT_ERROR_OUT_OF_MEMORY;
     *kept = (kept_call){handle, *given, *given->dst.view,
                         *(given->src.view ? given->src.view : given->dst.view)};
+    kept->arguments.replayed = true;
     kept->arguments.dst.view = &kept->dst;
     kept->arguments.src.view = given->src.view ? &kept->src : NULL;
     return davit__graph_add(call->order.stream, &class, kept);

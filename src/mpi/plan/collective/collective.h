@@ -147,6 +147,7 @@ typedef struct dvt_arguments {
     const char *name;
     dvt_kind kind;
     bool varied, nonblocking;
+    bool replayed; /* by a graph's launch, whose stream is told of the earlier steps only later */
     davit_request *request;
     dvt_operand_list dst, src;
     davit_op op;
