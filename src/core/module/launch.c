@@ -62,7 +62,8 @@ static davit_status queue_points(job *work)
     davit__range part = {0};
     int64_t at[3] = {0};
 
-    work->shape.range.davit__backwards = goes_backwards(work) ? ~0U : 0;
+    if (goes_backwards(work))
+        work->shape.range.davit__key |= DAVIT__BACKWARDS;
     memcpy(launch.block, work->shape.threads, sizeof launch.block);
     for (bool more = work->shape.points > 0; more;) {
         more = dvt_shape_cut(launch.grid, &part, at, &work->shape);
@@ -100,7 +101,7 @@ static davit_status queue_blocks(job *work, int64_t parts)
     dvt_launch single = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
 
     /* An odd factor makes each key another, and none 0 or a number that data is likely to hold. */
-    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15);
+    work->shape.range.davit__key = ++launches * UINT64_C(0x9e3779b97f4a7c15) & ~DAVIT__BACKWARDS;
     work->shape.range.parts = parts;
     DVT_TRY(queue_points(work));
     if (on_cpu)
@@ -176,30 +177,38 @@ static davit_status deliver(davit_status status, const job *work)
     return status;
 }
 
+/* Gives the number of ranges that the launch uses, leaving out the empty ones. */
+static size_t list_ranges(dvt_range *ranges, const job *work, bool blocking)
+{
+    const dvt_packed *packed = &work->packed;
+    size_t count = 0;
+
+    for (size_t k = 0; k < packed->address_count; k++) {
+        const dvt_address *array = &packed->addresses[k];
+        uintptr_t first;
+
+        memcpy(&first, packed->parameters + array->offset, sizeof first);
+        ranges[count] = (dvt_range){first + (uintptr_t)array->low, first + (uintptr_t)array->high};
+        count += array->low != array->high;
+    }
+    for (int k = 0; k < packed->result_count; k++)
+        ranges[count++] = dvt_range_of(packed->results[k].destination, packed->results[k].bytes);
+    ranges[count++] =
+        dvt_module_token(work->kernel->member.module, work->stream->queue.device, blocking);
+    return count;
+}
+
 /* A launch with no stream follows the queued work on its memory. A queued one notes its own. */
 static davit_status order(const job *work, bool blocking)
 {
-    const dvt_packed *packed = &work->packed;
-    const size_t count = packed->address_count + (size_t)packed->result_count;
+    dvt_range ranges[3 * DAVIT__MAX_PARAMETERS + 1];
+    const size_t count = list_ranges(ranges, work, blocking);
 
-    for (size_t k = 0; k <= count; k++) {
-        dvt_range range =
-            dvt_module_token(work->kernel->member.module, work->stream->queue.device, blocking);
-
-        if (k < packed->address_count) {
-            const dvt_address *array = &packed->addresses[k];
-            uintptr_t first;
-
-            memcpy(&first, packed->parameters + array->offset, sizeof first);
-            range = (dvt_range){first + (uintptr_t)array->low, first + (uintptr_t)array->high};
-        } else if (k < count) {
-            const dvt_result *result = &packed->results[k - packed->address_count];
-
-            range = dvt_range_of(result->destination, result->bytes);
-        }
-        DVT_TRY(blocking ? dvt_range_await(range, work->stream)
-                         : dvt_range_use(range, work->stream));
-    }
+    if (!blocking && !dvt_records(work->stream))
+        return davit__ranges_use(ranges, count, work->stream);
+    for (size_t k = 0; k < count; k++)
+        DVT_TRY(blocking ? dvt_range_await(ranges[k], work->stream)
+                         : dvt_range_use(ranges[k], work->stream));
     return DAVIT_SUCCESS;
 }
 
