@@ -71,6 +71,7 @@ contains
     real(real64) :: host(3, 2), columns(2)
     type(davit_exact_sum) :: mass
     type(davit_location) :: peak
+    type(davit_view) :: part
     logical(int8) :: small(2)
     logical(int64) :: large
     logical :: flag
@@ -85,7 +86,8 @@ contains
     call expect(mass%value == 3*ranks, 'an exact sum')
     call davit_reduce(peak, u, DAVIT_OP_MINLOC)
     call expect(all(peak%index(:2) == minloc(host)), 'a location counts from 1')
-    call davit_reduce(peak, davit_view(u, lbounds=[0, 2*(last - me) + 5]), DAVIT_OP_MAXLOC)
+    part = davit_view(u, lbounds=[0, 2*(last - me) + 5])
+    call davit_reduce(peak, part, DAVIT_OP_MAXLOC)
     call davit_allreduce(peak, DAVIT_OP_MAXLOC, comm)
     call expect(peak%value == host(1, 1) .and. all(peak%index(:2) == [0, 5]), 'the first maximum')
     call davit_reduce_along(columns, u, 1, DAVIT_OP_MIN)
