@@ -58,14 +58,14 @@ contains
     allocate (u(n), source=1.0_real64)
     !$omp target data map(to: u)
     !$acc data copyin(u)
-    call davit_pointer_query(info, davit_loc(davit_interop_find(u)))
+    call davit_pointer_query(info, davit_loc([davit_interop_find(u)]))
     if (two_copies .and. info%memory /= DAVIT_MEMORY_DEVICE) error stop 'u is not on the device'
     call davit_fill(u, 2.0_real64)
 
     call davit_interop_pause()
     call davit_reduce(most, u, DAVIT_OP_MAX)
     if (most /= merge(1, 2, two_copies)) error stop 'that was not the host copy'
-    call davit_copy(u(1:n:4), davit_interop_find(u(1:n:4)))
+    call davit_copy(u(1:n:4), [davit_interop_find(u(1:n:4))])
     call davit_interop_resume()
     !$acc end data
     !$omp end target data
