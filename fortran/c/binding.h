@@ -98,6 +98,9 @@ bool davit__fortran_as_logical(dvt_array *array);
 void davit__fortran_show_logicals(void);
 void davit__fortran_learn_logical(dvt_actual sample);
 
+/* Refuses strides that no array can have. `actual` may be NULL. */
+davit_status davit__fortran_strides_check(dvt_actual actual, const char *what);
+
 /* The rest is for this library alone. */
 #pragma GCC visibility push(hidden)
 

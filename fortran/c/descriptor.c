@@ -84,6 +84,25 @@ static davit_status check_address(dvt_actual actual, const char *what)
     return DAVIT_SUCCESS;
 }
 
+/* gfortran multiplies an array's strides by a `span`, which it leaves unset when its library
+ * allocates the array: 0 in static storage, and on the stack mostly an address. */
+davit_status davit__fortran_strides_check(dvt_actual actual, const char *what)
+{
+    const int64_t least = actual ? (int64_t)actual->elem_len : 0, most = INT64_C(1) << 44;
+
+    for (int k = 0; actual && k < actual->rank && !is_empty(actual); k++) {
+        const int64_t stride = actual->dim[k].sm;
+
+        if (actual->dim[k].extent > 1 &&
+            ((stride > -least && stride < least) || stride < -most || stride > most))
+            return davit__fail(DAVIT_ERROR_SHAPE,
+                               "%s has impossible strides, as after gfortran's a = reshape(...) or "
+                               "pack(...): give it an allocate statement first",
+                               what);
+    }
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char *what)
 {
     const int rank = (unsigned char)actual->rank;
@@ -93,6 +112,7 @@ davit_status dvt_descriptor_read(dvt_array *array, dvt_actual actual, const char
         return davit__fail(DAVIT_ERROR_SHAPE,
                            "%s is an assumed-size array; pass a section such as a(:, 1:n)", what);
     DVT_TRY(dvt_type_read(array, actual, what));
+    DVT_TRY(davit__fortran_strides_check(actual, what));
     array->view.data = actual->base_addr;
     array->view.rank = rank;
     array->unknown = 0;

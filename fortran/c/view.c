@@ -31,6 +31,8 @@ static int64_t list_length(dvt_actual actual)
 davit_status davit__fortran_list_item(dvt_array *array, dvt_actual list, int64_t index,
                                       const char *what)
 {
+    DVT_TRY(davit__fortran_strides_check(list, what));
+
     const int64_t offset = list->rank == 0 ? 0 : index * list->dim[0].sm;
     const dvt_fortran_view *view = (const void *)((const char *)list->base_addr + offset);
 

@@ -295,6 +295,8 @@ static davit_status read_array(dvt_loop_operand *operand, dvt_loop_frame *frame,
         return davit__fail(DAVIT_ERROR_SHAPE,
                            "give an array of rank %d its subscripts, such as (:)",
                            (int)actual->rank);
+    if (actual->base_addr && operand->role != DVT_LOOP_PRIVATE && operand->role != DVT_LOOP_TYPE)
+        DVT_TRY(davit__fortran_strides_check(actual, "it"));
     DVT_TRY(check_ends(frame, actual));
     if (frame->inner.view.rank) {
         *array = frame->inner;

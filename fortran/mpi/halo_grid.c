@@ -26,6 +26,7 @@ static davit_status read_items(void **items, int *count, dvt_actual list, size_t
 
     if (length > INT_MAX)
         return davit__fail(DAVIT_ERROR_OVERFLOW, "a list has %td elements", length);
+    DVT_TRY(davit__fortran_strides_check(list, "a list"));
     *count = (int)length;
     *items = davit__heap_alloc((size_t)length, size);
     if (!*items)
@@ -87,6 +88,7 @@ static davit_status read_periodic(plan *p)
     if (p->periodic->dim[0].extent != p->grid.axis_count)
         return davit__fail(DAVIT_ERROR_SHAPE, "periodic has %td elements, and must have %d",
                            p->periodic->dim[0].extent, p->grid.axis_count);
+    DVT_TRY(davit__fortran_strides_check(p->periodic, "periodic"));
     memcpy(&element, p->periodic, sizeof element);
     element.rank = 0;
     for (int axis = 0; axis < p->grid.axis_count; axis++) {

@@ -19,6 +19,7 @@ program copy
   call indexed()
   call reductions()
   call bad_arrays(h)
+  call allocated_by_assignment()
   call bad_types()
   call davit_free(u)
   call conclude()
@@ -182,6 +183,24 @@ contains
     call davit_copy(got, endless(:, 2), stat=stat, errmsg=why)
     call expect(stat == 0 .and. why == 'kept' .and. got(1) == 6, 'success leaves errmsg alone')
   end subroutine bad_arrays
+
+  ! gfortran gives such an array strides of 0, and the sum was that of its first element.
+  subroutine allocated_by_assignment()
+    real(real64), allocatable, save :: implied(:,:), stated(:,:)
+    real(real64) :: total
+
+    implied = reshape(h, [5, 12])
+    call davit_reduce(total, implied, DAVIT_OP_SUM, stat=stat, errmsg=why)
+    if (stat == DAVIT_SUCCESS) then
+      call expect(total == sum(h), 'the sum of an array that an assignment allocated')
+    else
+      call expect_error(DAVIT_ERROR_SHAPE, 'give it an allocate statement first')
+    end if
+    allocate (stated(5, 12))
+    stated = reshape(h, [5, 12])
+    call davit_reduce(total, stated, DAVIT_OP_SUM)
+    call expect(total == sum(h), 'the sum after an allocate statement')
+  end subroutine allocated_by_assignment
 
   subroutine bad_types()
     logical :: flags(2)

@@ -199,7 +199,7 @@ contains
     integer :: n, i
 
     n = 2*ranks + 1
-    whole = reshape([(real(i), i=1, n*n)], [n, n, 1])
+    allocate (whole, source=reshape([(real(i), i=1, n*n)], [n, n, 1]))
     call davit_box_init_pencil_split(x, [n, n, 1], 1, [ranks, 1], me, DAVIT_SPLIT_LONG_LAST)
     call davit_box_init_pencil_split(y, [n, n, 1], 2, [ranks, 1], me, DAVIT_SPLIT_LONG_LAST)
     call expect(x%first(2) == 2*me + 1, 'the last part is the long one')
