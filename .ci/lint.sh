@@ -20,10 +20,10 @@ stage_lint() {
 # Prints make's value of the expression $1 in the main build.
 make_value() { make -s -C "${main:?}" --eval "value: ; \$(info $1)" value | head -n 1; }
 
-# tidy FLAGS < FILES
+# tidy FLAGS < FILES. Several files to a process, since clang-tidy is slow to start.
 tidy() {
     (cd "$main" && sed "s|^|${top:?}/|" |
-        xargs -P "${jobs:?}" -I {} sh -c "clang-tidy --quiet {} -- -std=c11 $1" 2>&1 |
+        xargs -d '\n' -P "${jobs:?}" -n 8 sh -c "clang-tidy --quiet \"\$@\" -- -std=c11 $1" sh 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d')
 }
 

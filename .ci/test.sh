@@ -49,7 +49,7 @@ check_sanitized() {
 }
 
 # This is also the build with MPICH, which spins while it waits, and so gets two ranks where a test
-# allows.
+# allows. -Og compiles the tests in half the time of -O1.
 stage_address() {
     local flags='-g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
     configure_in address "${no_gpu[@]}" "${mpi_fortran[@]}" MPICC=mpicc.mpich CFLAGS="-Og $flags" \
