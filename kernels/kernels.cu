@@ -233,7 +233,8 @@ DVT_INLINE void share_move(const share *own)
         dvt_move_plain(own->job, &own->items);
 }
 
-/* What does not depend on earlier kernels comes first, and so runs beside the last of them. */
+/* What the send needs, and does not depend on earlier kernels, comes first, and so runs beside
+ * the last of them. */
 DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 {
     __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
@@ -250,8 +251,6 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     dvt_ports_hold(ports, signals);
     __syncthreads();
     share_find(&leaving, &job->pack, pack);
-    if (receives)
-        share_find(&arriving, &job->unpack, unpack);
     dvt_await_earlier_kernels();
 
     const bool spoilt = signals->sticky && *signals->failed;
@@ -268,6 +267,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     }
     if (!receives)
         return;
+    share_find(&arriving, &job->unpack, unpack); /* while the flags travel */
 
     const bool good = dvt_flags_await(signals, ports, job->sends) && !spoilt;
     dvt_let_next_kernel_start();

@@ -128,6 +128,7 @@ DAVIT__MEMBER void davit__reduce(R_ *result, T_ total, T_ neutral, C_ combine, v
                                  davit__word block, const davit__range &range)
 {
     davit__part<T_> *parts = (davit__part<T_> *)scratch;
+    T_ *const shared = (T_ *)davit__slot_memory<(sizeof(T_) + 7) / 8>();
     davit__word blocks = range.parts;
 
     block += range.first_part;
@@ -138,14 +139,20 @@ DAVIT__MEMBER void davit__reduce(R_ *result, T_ total, T_ neutral, C_ combine, v
         total = davit__block_total(total, combine);
         if (blocks == 1)
             break;
-        if (DAVIT__LANE == 0)
-            parts[block].post(total, range.davit__key);
-        if (own != (range.davit__key & DAVIT__BACKWARDS ? 0 : members - 1))
+        if (own != (range.davit__key & DAVIT__BACKWARDS ? 0 : members - 1)) {
+            if (DAVIT__LANE == 0)
+                parts[block].post(total, range.davit__key);
             return;
+        }
+        if (DAVIT__LANE == 0)
+            *shared = total;
+        __syncthreads();
         total = neutral;
-        __syncthreads(); /* AMD's threads of a warp cannot wait for each other in a loop */
-        _Pragma("unroll 1") for (unsigned k_ = DAVIT__LANE; k_ < members; k_ += DAVIT__LANES)
-            total = combine(total, parts[block - own + k_].take(range.davit__key));
+        _Pragma("unroll 1") for (unsigned k_ = DAVIT__LANE; k_ < members; k_ += DAVIT__LANES) {
+            const T_ part = k_ == own ? T_(*shared) : parts[block - own + k_].take(range.davit__key);
+
+            total = combine(total, part);
+        }
         parts += blocks;
         block /= DAVIT__FAN_IN;
         blocks = (blocks + DAVIT__FAN_IN - 1) / DAVIT__FAN_IN;
