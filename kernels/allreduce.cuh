@@ -2,7 +2,7 @@
  *
  * It is the exchange of exchange.cuh in one block, and its peers may take either form. One half of
  * the threads sends the messages. The other half trades their tagged copies (backend/mailbox.h),
- * and so has the parts by the time that the first has passed its fence. */
+ * and so has the result by the time that the first has passed its fence. */
 #ifndef DVT_KERNELS_ALLREDUCE_CUH
 #define DVT_KERNELS_ALLREDUCE_CUH
 
@@ -66,6 +66,24 @@ DVT_INLINE bool dvt_allreduce_receive(uint32_t *to, const dvt_signals *signals,
     }
 }
 
+/* __syncthreads_and() for the half that receives. AMD has no such barrier, and no near mailboxes.
+ */
+DVT_INLINE bool dvt_receivers_agree(bool good)
+{
+    uint32_t all = good;
+
+#ifdef __CUDA_ARCH__
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; barrier.red.and.pred p, 1, %1, p; "
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "+r"(all)
+                 : "n"((int)DVT_ALLREDUCE_WORDS)
+                 : "memory");
+#else
+    __builtin_trap();
+#endif
+    return all;
+}
+
 DVT_INLINE void dvt_allreduce_block(const dvt_allreduce_launch *job)
 {
     __shared__ dvt_allreduce_shared shared;
@@ -107,16 +125,18 @@ DVT_INLINE void dvt_allreduce_block(const dvt_allreduce_launch *job)
     __syncthreads();
     if (threadIdx.x == 0)
         signals.tally->latest = signals.number;
-    if (has_port && sender)
+    if (sender && has_port)
         dvt_allreduce_send(&port, own, words, signals.number, spoilt);
-    else if (has_port)
-        good = dvt_allreduce_receive((uint32_t *)&shared.quads[part * quads] + word, &signals,
-                                     &port, inbox, word);
-    good = __syncthreads_and(good) && !spoilt;
-    dvt_let_next_kernel_start();
-    if (good) {
-        dvt_fold_thread(&fold, threadIdx.x, DVT_THREADS);
-    } else if (has_port && sender && signals.sticky) {
+    if (!sender) {
+        if (has_port)
+            good = dvt_allreduce_receive((uint32_t *)&shared.quads[part * quads] + word, &signals,
+                                         &port, inbox, word);
+        good = dvt_receivers_agree(good) && !spoilt;
+        dvt_let_next_kernel_start();
+        if (good)
+            dvt_fold_thread(&fold, threadIdx.x, DVT_ALLREDUCE_WORDS);
+    }
+    if (!__syncthreads_and(good) && sender && has_port && signals.sticky) {
         dvt_flag_raise(port.near_out.flag, DVT_FLAG_SPOILT);
         dvt_flag_raise(port.out.flag, DVT_FLAG_SPOILT);
     }
