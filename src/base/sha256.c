@@ -19,14 +19,14 @@ void dvt_sha256_begin(dvt_sha256 *hash)
                                    0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
 }
 
-static uint32_t rotate(uint32_t x, int by)
+static inline uint32_t rotate(uint32_t x, int by)
 {
     return x >> by | x << (32 - by);
 }
 
 static void absorb(dvt_sha256 *hash)
 {
-    uint32_t w[64], v[8];
+    uint32_t w[64];
 
     for (size_t t = 0; t < 16; t++) {
         const unsigned char *b = hash->block + 4 * t;
@@ -36,27 +36,32 @@ static void absorb(dvt_sha256 *hash)
     for (int t = 16; t < 64; t++)
         w[t] = w[t - 16] + (rotate(w[t - 15], 7) ^ rotate(w[t - 15], 18) ^ w[t - 15] >> 3) +
                w[t - 7] + (rotate(w[t - 2], 17) ^ rotate(w[t - 2], 19) ^ w[t - 2] >> 10);
-    memcpy(v, hash->state, sizeof v);
-    for (int t = 0; t < 64; t++) {
-        const uint32_t first = v[7] + (rotate(v[4], 6) ^ rotate(v[4], 11) ^ rotate(v[4], 25)) +
-                               ((v[4] & v[5]) ^ (~v[4] & v[6])) + round_constants[t] + w[t];
-        const uint32_t second = (rotate(v[0], 2) ^ rotate(v[0], 13) ^ rotate(v[0], 22)) +
-                                ((v[0] & v[1]) ^ (v[0] & v[2]) ^ (v[1] & v[2]));
 
-        for (int k = 7; k > 0; k--)
-            v[k] = v[k - 1];
-        v[4] += first;
-        v[0] = first + second;
+    uint32_t *const s = hash->state;
+    uint32_t a = s[0], b = s[1], c = s[2], d = s[3], e = s[4], f = s[5], g = s[6], h = s[7];
+
+    for (int t = 0; t < 64; t++) {
+        const uint32_t first = h + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) +
+                               ((e & f) ^ (~e & g)) + round_constants[t] + w[t];
+        const uint32_t second =
+            (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
+
+        h = g, g = f, f = e, e = d + first;
+        d = c, c = b, b = a, a = first + second;
     }
-    for (int k = 0; k < 8; k++)
-        hash->state[k] += v[k];
+    s[0] += a, s[1] += b, s[2] += c, s[3] += d;
+    s[4] += e, s[5] += f, s[6] += g, s[7] += h;
 }
 
 void dvt_sha256_add(dvt_sha256 *hash, const void *data, size_t bytes)
 {
-    for (size_t k = 0; k < bytes; k++) {
-        hash->block[hash->bytes++ % 64] = ((const unsigned char *)data)[k];
-        if (hash->bytes % 64 == 0)
+    for (size_t done = 0, part; done < bytes; done += part) {
+        const size_t used = hash->bytes % 64;
+
+        part = bytes - done < 64 - used ? bytes - done : 64 - used;
+        memcpy(hash->block + used, (const char *)data + done, part);
+        hash->bytes += part;
+        if (used + part == 64)
             absorb(hash);
     }
 }

@@ -7,8 +7,9 @@
 #include "mpi/engine/link.h"
 #include <sched.h>
 
-/* A look at the stream costs as much as many at a flag, and is needed only to learn of a fault. */
-enum { POLLS_A_QUERY = 1024 };
+/* A look at the stream costs as much as many at a flag. A GPU needs it only to learn of a fault,
+ * but check does its work in it. */
+enum { POLLS_A_QUERY = 1024, POLLS_A_QUERY_ON_CHECK = 64 };
 
 /* Who sends. */
 
@@ -92,6 +93,7 @@ static davit_status await_pack(dvt_engine *engine)
 {
     dvt_waiter waiter = {.what = engine->what};
     const dvt_host_wait wait = {.stream = engine->stream, .time = UINT64_MAX};
+    const unsigned period = davit__backend()->watch ? POLLS_A_QUERY_ON_CHECK : POLLS_A_QUERY;
     bool idle = false;
     bool searching = true;
 
@@ -107,12 +109,14 @@ static davit_status await_pack(dvt_engine *engine)
         if (all)
             return DAVIT_SUCCESS;
 
-        if (polls % POLLS_A_QUERY != 0)
+        if (polls % period != 0)
             continue;
 
         const davit_status status = davit__stream_query(&idle, engine->stream);
         if (status != DAVIT_SUCCESS)
             return dvt_engine_take_over(engine, status);
+        if (polls % POLLS_A_QUERY != 0)
+            continue;
         searching = searching && dvt_stall_turn(&waiter, &wait);
         sched_yield();
     }
