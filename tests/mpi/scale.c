@@ -3,6 +3,7 @@
 #include "tests/mpi/grid.h"
 
 #include "core/trace.h"
+#include "mpi/comm.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -76,7 +77,8 @@ static void count_call(int calls, int64_t count, MPI_Datatype type)
 int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
-    count_call(MESSAGES, count, type);
+    if (tag != DVT_TAG_SEARCH) /* any wait that lasts asks the other rank what it waits for */
+        count_call(MESSAGES, count, type);
     return PMPI_Isend(buffer, count, type, dest, tag, comm, request);
 }
 
