@@ -7,7 +7,7 @@
 /* A flag in host memory takes a trip over the bus to read, so it is asked only now and then. */
 enum { DVT_NEAR_POLLS = 64 };
 
-/* A kernel that was launched early must call this before it touches what earlier ones use. */
+/* Every kernel is launched early, and must call this before it touches what earlier ones use. */
 DVT_INLINE void dvt_await_earlier_kernels(void)
 {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900

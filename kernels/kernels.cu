@@ -19,14 +19,21 @@
 #define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(DVT_THREADS)
 #endif
 
-DVT_INLINE void run_table(dvt_table_head head, const uint64_t *words, bool plain)
+/* A block of a move is soon done, so the next kernel may start right behind the last one. */
+DVT_INLINE void take_turn(void)
+{
+    dvt_await_earlier_kernels();
+    dvt_let_next_kernel_start();
+}
+
+DVT_INLINE void run_any(dvt_table_head head, const uint64_t *words)
 {
     extern __shared__ dvt_quad tile_memory[];
     uint32_t block = head.first_block + blockIdx.x;
     const dvt_job *job = dvt_job_find(&block, words, head.entries);
 
-    if (plain || job->kind != DVT_JOB_TILE) {
-        dvt_move_items(job, block, threadIdx.x, plain);
+    if (job->kind != DVT_JOB_TILE) {
+        dvt_move_items(job, block, threadIdx.x);
         return;
     }
 
@@ -69,26 +76,48 @@ DVT_INLINE void raise_completion(dvt_completion flag)
     }
 }
 
+/* A thread's part in a table of plain moves. */
+typedef struct share {
+    const dvt_job *job; /* NULL if its block has none */
+    dvt_items items;
+} share;
+
+DVT_INLINE void share_find(share *own, const uint64_t *words, uint32_t entries, uint32_t block)
+{
+    own->job = dvt_job_find(&block, words, entries);
+    dvt_items_find(&own->items, own->job, dvt_job_axes(own->job), block, threadIdx.x);
+}
+
+/* The addresses are worked out while the kernel before it ends. */
+DVT_INLINE void run_plain(dvt_table_head head, const uint64_t *words, const uint32_t *skip)
+{
+    share own;
+
+    share_find(&own, words, head.entries, head.first_block + blockIdx.x);
+    take_turn();
+    if (!is_skipped(skip))
+        dvt_move_plain(own.job, &own.items);
+}
+
 KERNEL(6) dvt_move_plain_small(const dvt_small_table table)
 {
-    run_table(table.head, table.words, true);
+    run_plain(table.head, table.words, NULL);
 }
 
 KERNEL(6) dvt_move_plain_small_flagged(const dvt_flagged_table flagged)
 {
-    run_table(flagged.table.head, flagged.table.words, true);
+    run_plain(flagged.table.head, flagged.table.words, NULL);
     raise_completion(flagged.flag);
 }
 
 KERNEL(6) dvt_move_plain_large(const dvt_large_table table)
 {
-    run_table(table.head, table.words, true);
+    run_plain(table.head, table.words, NULL);
 }
 
 KERNEL(5) dvt_move_plain_kept(const dvt_kept_table table)
 {
-    if (!is_skipped(table.skip))
-        run_table(table.head, table.words, true);
+    run_plain(table.head, table.words, table.skip);
 }
 
 KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
@@ -96,31 +125,29 @@ KERNEL(5) dvt_move_plain_kept_brief(const dvt_kept_table table)
     __shared__ uint64_t words[DVT_BRIEF_WORDS];
 
     load_brief(words, table.words, table.count);
-    dvt_await_earlier_kernels();
-
-    const bool skipped = is_skipped(table.skip);
-
     __syncthreads();
-    if (!skipped)
-        run_table(table.head, words, true);
+    run_plain(table.head, words, table.skip);
     raise_completion(table.flag);
 }
 
 KERNEL(4) dvt_move_any_large(const dvt_large_table table)
 {
-    run_table(table.head, table.words, false);
+    take_turn();
+    run_any(table.head, table.words);
 }
 
 KERNEL(4) dvt_move_any_kept(const dvt_kept_table table)
 {
+    take_turn();
     if (!is_skipped(table.skip))
-        run_table(table.head, table.words, false);
+        run_any(table.head, table.words);
 }
 
 KERNEL(4) dvt_index(const dvt_index_launch launch)
 {
     const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
 
+    dvt_await_earlier_kernels();
     for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < launch.job.count;
          k += threads)
         dvt_index_entry(&launch, k);
@@ -130,6 +157,7 @@ KERNEL(4) dvt_reduce(const dvt_reduce_launch launch)
 {
     __shared__ dvt_bits totals[DVT_THREADS];
 
+    dvt_await_earlier_kernels();
     totals[threadIdx.x] = dvt_reduce_thread(&launch, blockIdx.x, gridDim.x, threadIdx.x);
     DVT_KEEP_LOOP
     for (uint32_t level = DVT_THREADS; level > 0;) {
@@ -143,6 +171,7 @@ KERNEL(4) dvt_exact(const dvt_reduce_launch launch)
 {
     __shared__ dvt_exact_block shared;
 
+    dvt_await_earlier_kernels();
     dvt_exact_clear(&shared, threadIdx.x);
     __syncthreads();
     dvt_exact_add(&launch, &shared, blockIdx.x, gridDim.x, threadIdx.x);
@@ -154,6 +183,7 @@ KERNEL(4) dvt_locate(const dvt_locate_launch launch)
 {
     __shared__ dvt_bits candidates[DVT_THREADS];
 
+    dvt_await_earlier_kernels();
     candidates[threadIdx.x] = dvt_locate_thread(&launch, blockIdx.x, gridDim.x, threadIdx.x);
     DVT_KEEP_LOOP
     for (uint32_t level = DVT_THREADS / 2;; level /= 2) {
@@ -168,6 +198,7 @@ KERNEL(2) dvt_records(const dvt_records_launch job)
 {
     __shared__ dvt_records_block shared;
 
+    dvt_await_earlier_kernels();
     if (is_skipped(job.skip))
         return;
     for (int64_t element = blockIdx.x; element < job.count; element += gridDim.x) {
@@ -181,11 +212,13 @@ KERNEL(2) dvt_records(const dvt_records_launch job)
 
 KERNEL(4) dvt_along(const dvt_along_launch launch)
 {
+    dvt_await_earlier_kernels();
     dvt_along_thread(&launch, blockIdx.x * DVT_THREADS + threadIdx.x);
 }
 
 KERNEL(4) dvt_fold(const dvt_folding job)
 {
+    dvt_await_earlier_kernels();
     if (!is_skipped(job.skip))
         dvt_fold_thread(&job, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
                         (int64_t)gridDim.x * DVT_THREADS);
@@ -195,6 +228,7 @@ KERNEL(4) dvt_merge(const dvt_merging job)
 {
     const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
 
+    dvt_await_earlier_kernels();
     if (is_skipped(job.skip))
         return;
     for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < job.groups; k += threads)
@@ -204,27 +238,20 @@ KERNEL(4) dvt_merge(const dvt_merging job)
 KERNEL(2) dvt_migrate(const dvt_migrating job)
 {
     const int64_t threads = (int64_t)gridDim.x * DVT_THREADS;
+
+    dvt_await_earlier_kernels();
+
     const int64_t items = dvt_pass_items(&job);
 
     for (int64_t k = (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x; k < items; k += threads)
         dvt_pass_item(&job, k);
 }
 
-/* A thread's part in a table of plain moves. */
-typedef struct share {
-    const dvt_job *job; /* NULL if its block has none */
-    dvt_items items;
-} share;
-
-DVT_INLINE void share_find(share *own, const dvt_brief_table *table, const uint64_t *words)
+DVT_INLINE void share_of_brief(share *own, const dvt_brief_table *table, const uint64_t *words)
 {
-    uint32_t block = blockIdx.x;
-
     own->job = NULL;
-    if (block >= table->blocks)
-        return;
-    own->job = dvt_job_find(&block, words, table->entries);
-    dvt_items_find(&own->items, own->job, dvt_job_axes(own->job), block, threadIdx.x);
+    if (blockIdx.x < table->blocks)
+        share_find(own, words, table->entries, blockIdx.x);
 }
 
 DVT_INLINE void share_move(const share *own)
@@ -250,7 +277,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
         load_brief(unpack, job->unpack.words, job->unpack.count);
     dvt_ports_hold(ports, signals);
     __syncthreads();
-    share_find(&leaving, &job->pack, pack);
+    share_of_brief(&leaving, &job->pack, pack);
     dvt_await_earlier_kernels();
 
     const bool spoilt = signals->sticky && *signals->failed;
@@ -267,7 +294,7 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     }
     if (!receives)
         return;
-    share_find(&arriving, &job->unpack, unpack); /* while the flags travel */
+    share_of_brief(&arriving, &job->unpack, unpack); /* while the flags travel */
 
     const bool good = dvt_flags_await(signals, ports, job->sends) && !spoilt;
     dvt_let_next_kernel_start();

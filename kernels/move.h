@@ -139,12 +139,12 @@ DVT_INLINE void dvt_move_converting(const dvt_job *job, dvt_items *items)
     }
 }
 
-DVT_INLINE void dvt_move_items(const dvt_job *job, uint32_t block, uint32_t thread, bool plain)
+DVT_INLINE void dvt_move_items(const dvt_job *job, uint32_t block, uint32_t thread)
 {
     dvt_items items;
 
     dvt_items_find(&items, job, dvt_job_axes(job), block, thread);
-    if (plain || job->kind < DVT_JOB_CONVERT)
+    if (job->kind < DVT_JOB_CONVERT)
         dvt_move_plain(job, &items);
     else
         dvt_move_converting(job, &items);

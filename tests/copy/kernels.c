@@ -47,12 +47,13 @@ static void run_table(const char *name, const dvt_launch *grid, uint32_t block)
                                             : strstr(name, "small")   ? sizeof(dvt_small_table)
                                                                       : sizeof *given);
     assert_true(kept || end <= (const char *)given + grid->parameter_bytes);
+    assert_true(!plain || job->kind <= DVT_JOB_WIDEN);
     kinds_run[job->kind]++;
-    if (!plain && job->kind == DVT_JOB_TILE)
+    if (job->kind == DVT_JOB_TILE)
         run_tile(job, block, grid->shared_bytes);
     else
         for (uint32_t thread = 0; thread < DVT_THREADS; thread++)
-            dvt_move_items(job, block, thread, plain);
+            dvt_move_items(job, block, thread);
 }
 
 static void run_entries(const dvt_index_launch *pass, uint32_t block, uint32_t blocks)

@@ -188,12 +188,6 @@ static void encode(dvt_program *program, void *table, const dvt_move *moves, siz
                      program->blocks <= (uint64_t)dvt_least(BRIEF_BLOCKS, DVT_LAUNCH_BLOCKS);
 }
 
-static bool awaits_by_itself(const char *name)
-{
-    return strcmp(name, "dvt_exchange") == 0 || strcmp(name, "dvt_send") == 0 ||
-           strcmp(name, "dvt_allreduce") == 0 || strcmp(name, "dvt_move_plain_kept_brief") == 0;
-}
-
 davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_bytes,
                             const void *parameters, size_t bytes, dvt_queue queue)
 {
@@ -202,7 +196,7 @@ davit_status dvt_gpu_launch(const char *name, int64_t blocks, size_t shared_byte
                               .shared_bytes = shared_bytes,
                               .parameters = parameters,
                               .parameter_bytes = bytes,
-                              .early = awaits_by_itself(name)};
+                              .early = true};
     void *kernel;
     const davit_status status = dvt_gpu_kernel(&kernel, name, queue.device);
 
