@@ -1,6 +1,7 @@
 /* Coming to one verdict on every rank; agree.h has the scheme. */
 #include "mpi/detector.h"
 #include "mpi/plan/collective/combine.h"
+#include "mpi/transport/node.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,6 +66,12 @@ static void merge(dvt_agreement *first, dvt_agreement *next)
     }
 }
 
+static void merge_gathered(dvt_agreeing *agreeing, const dvt_comm *comm)
+{
+    for (int rank = 1; rank < comm->size; rank++)
+        merge(agreeing->all, &agreeing->all[rank]);
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature
 static void merge_for_mpi(void *first, void *next, int *count, MPI_Datatype *type)
 {
@@ -100,7 +107,7 @@ void dvt_agreements_end(void)
 
 /* A blocking collective of MPI's could not be left if a rank never came. Among a few ranks, a
  * gather takes one step where a non-blocking reduction takes up to six. */
-static int start(dvt_agreeing *agreeing, const dvt_comm *comm)
+static int start_collective(dvt_agreeing *agreeing, const dvt_comm *comm)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -113,8 +120,8 @@ static int start(dvt_agreeing *agreeing, const dvt_comm *comm)
                            : MPI_ERR_NO_MEM;
 }
 
-void dvt_agreeing_start(dvt_agreeing *agreeing, const dvt_agreement *own, davit_status status,
-                        const dvt_comm *comm)
+static void begin(dvt_agreeing *agreeing, const dvt_agreement *own, davit_status status,
+                  const dvt_comm *comm)
 {
     agreeing->own = *own;
     agreeing->own.rank = comm->rank;
@@ -124,10 +131,33 @@ void dvt_agreeing_start(dvt_agreeing *agreeing, const dvt_agreement *own, davit_
     agreeing->number = comm->detector ? ++comm->detector->agreements : 0;
     agreeing->request = MPI_REQUEST_NULL;
     agreeing->code = MPI_SUCCESS;
+}
+
+static void start(dvt_agreeing *agreeing, const dvt_comm *comm)
+{
     if (comm->size == 1)
         *agreeing->all = agreeing->own;
     else
-        agreeing->code = start(agreeing, comm);
+        agreeing->code = start_collective(agreeing, comm);
+}
+
+/* NULL where the ranks agree through MPI alone. */
+static dvt_node_board *board_of(const dvt_comm *comm, int rank)
+{
+    return comm->detector && comm->size > 1 && dvt_agrees_in_rank_order(comm)
+               ? dvt_node_board_of(comm, rank)
+               : NULL;
+}
+
+void dvt_agreeing_start(dvt_agreeing *agreeing, const dvt_agreement *own, davit_status status,
+                        const dvt_comm *comm)
+{
+    dvt_node_board *board = board_of(comm, comm->rank);
+
+    begin(agreeing, own, status, comm);
+    if (board)
+        board->by_mpi = agreeing->number;
+    start(agreeing, comm);
 }
 
 bool dvt_agreeing_test(dvt_agreeing *agreeing, const dvt_comm *comm)
@@ -139,8 +169,8 @@ bool dvt_agreeing_test(dvt_agreeing *agreeing, const dvt_comm *comm)
     agreeing->code = MPI_Test(&agreeing->request, &done, MPI_STATUS_IGNORE);
     if (agreeing->code != MPI_SUCCESS)
         return true;
-    for (int rank = 1; done && rank < comm->size && dvt_agrees_in_rank_order(comm); rank++)
-        merge(agreeing->all, &agreeing->all[rank]);
+    if (done && dvt_agrees_in_rank_order(comm))
+        merge_gathered(agreeing, comm);
     return done;
 }
 
@@ -209,6 +239,54 @@ static davit_status share_failure(const dvt_agreeing *agreeing, const dvt_comm *
                        agreeing->own.status ? davit__cause() : cause);
 }
 
+/* Each rank posts its agreement on its board, and reads the others'. The slots take turns: to have
+ * read everyone's shows that all are done with the one before.
+ *
+ * Any number of non-blocking agreements may be under way, so those go through MPI. Every rank that
+ * looks for one on a board learns of that, and follows. `*met` is then false. */
+static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *waiter)
+{
+    const dvt_comm *comm = waiter->comm;
+    const uint64_t number = agreeing->number;
+    const int slot = comm->detector->slot;
+    dvt_node_board *own = board_of(comm, comm->rank);
+
+    own->slots[slot].agreement = agreeing->own;
+    atomic_store_explicit(&own->slots[slot].number, number, memory_order_release);
+    for (int rank = 0; rank < comm->size;) {
+        const dvt_node_board *board = board_of(comm, rank);
+        const bool passed = board->by_mpi >= number; /* first, since it may be for a later one */
+
+        if (board->slots[slot].number == number)
+            rank++;
+        else if (passed)
+            return DAVIT_SUCCESS;
+        else if (dvt_waiter_turn(waiter))
+            DVT_TRY(dvt_waiter_need_agreement(waiter, number));
+    }
+    for (int rank = 0; rank < comm->size; rank++)
+        agreeing->all[rank] = board_of(comm, rank)->slots[slot].agreement;
+    merge_gathered(agreeing, comm);
+    comm->detector->slot = !slot;
+    *met = true;
+    return DAVIT_SUCCESS;
+}
+
+static davit_status meet(dvt_agreeing *agreeing, dvt_waiter *waiter)
+{
+    const dvt_comm *comm = waiter->comm;
+    bool met = false;
+
+    if (board_of(comm, comm->rank))
+        DVT_TRY(meet_on_node(&met, agreeing, waiter));
+    if (!met)
+        start(agreeing, comm);
+    while (!dvt_agreeing_test(agreeing, comm))
+        if (dvt_waiter_turn(waiter))
+            DVT_TRY(dvt_waiter_need_agreement(waiter, agreeing->number));
+    return DAVIT_SUCCESS;
+}
+
 davit_status dvt_agreement_reach(dvt_agreement *agreement, davit_status status,
                                  const dvt_comm *comm, const char *what, const dvt_wording *wording)
 {
@@ -216,10 +294,8 @@ davit_status dvt_agreement_reach(dvt_agreement *agreement, davit_status status,
     dvt_agreeing *agreeing = comm->detector ? &comm->detector->agreeing : &borrowed;
 
     DVT_TRY(dvt_comm_check(comm));
-    dvt_agreeing_start(agreeing, agreement, status, comm);
-    for (dvt_waiter waiter = {.comm = comm, .what = what}; !dvt_agreeing_test(agreeing, comm);)
-        if (dvt_waiter_turn(&waiter))
-            DVT_TRY(dvt_waiter_need_agreement(&waiter, agreeing->number));
+    begin(agreeing, agreement, status, comm);
+    DVT_TRY(meet(agreeing, &(dvt_waiter){.comm = comm, .what = what}));
     if (agreeing->code == MPI_SUCCESS) {
         *agreement = *agreeing->all;
         if (agreement->flags & DVT_NONBLOCKING)

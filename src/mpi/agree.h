@@ -1,8 +1,9 @@
 /* The one way in which ranks agree.
  *
- * Each collective call begins with one of MPI's collectives on a dvt_agreement. That has the same
- * size in all calls, so ranks that are in different ones still meet, and learn of it. It carries
- * the first failure, the terms that must be equal, and small data. */
+ * Each collective call begins by merging a dvt_agreement from every rank. That has the same size in
+ * all calls, so ranks that are in different ones still meet, and learn of it. It carries the first
+ * failure, the terms that must be equal, and small data. It takes one of MPI's collectives, except
+ * in a blocking call of a few ranks on one node, which read each other's in shared memory. */
 #ifndef DVT_MPI_AGREE_H
 #define DVT_MPI_AGREE_H
 

@@ -191,7 +191,7 @@ enum { DVT_MOST_TERMS = 16 };
 
 /* Collective. If any rank passes a failure, all return the status and the cause of the lowest such
  * rank, with its number; that rank's own come first. Else, a term that differs between ranks, or a
- * rank that is in another call, is DAVIT_ERROR_MISMATCH everywhere. One MPI collective on success.
+ * rank that is in another call, is DAVIT_ERROR_MISMATCH everywhere.
  * A collective call must begin with it: only then may it use MPI's own. */
 davit_status dvt_agree(const dvt_comm *comm, davit_status status, const dvt_term *terms, int count);
 
@@ -219,7 +219,13 @@ davit_status dvt_post(const dvt_comm *comm, davit_status status, const dvt_lette
                       void *context);
 
 /* The tags of `mpi`. Plans take theirs from the last on. */
-enum { DVT_TAG_POST_LENGTH, DVT_TAG_POST_CHUNK, DVT_TAG_SEARCH, DVT_FIRST_PLAN_TAG };
+enum {
+    DVT_TAG_NEVER_SENT,
+    DVT_TAG_POST_LENGTH,
+    DVT_TAG_POST_CHUNK,
+    DVT_TAG_SEARCH,
+    DVT_FIRST_PLAN_TAG
+};
 
 /* profile.c. The first is collective, for a new communicator. The second is for MPI_Finalize. */
 void dvt_profile_join(const dvt_comm *comm);

@@ -32,6 +32,7 @@ typedef struct dvt_detector {
     _Atomic uint64_t agreements; /* that this rank has begun */
     /* For the blocking one: MPI may still write to that of a wait that has failed. */
     dvt_agreeing agreeing;
+    int slot; /* of the boards, for the next */
 
     /* The search's lock guards the rest. */
     struct dvt_outgoing *outgoing;

@@ -15,11 +15,21 @@ double dvt_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* A loop that polls shared memory may wait for a rank that needs a message of the program's. */
+static void let_mpi_progress(const dvt_comm *comm)
+{
+    int found = 0;
+
+    MPI_Iprobe(MPI_ANY_SOURCE, DVT_TAG_NEVER_SENT, comm->mpi, &found, MPI_STATUS_IGNORE);
+}
+
 bool dvt_waiter_turn(dvt_waiter *waiter)
 {
     if (++waiter->turns < EAGER_TURNS || waiter->turns % TURNS_A_YIELD != 0)
         return false;
     dvt_comms_advance();
+    if (waiter->comm)
+        let_mpi_progress(waiter->comm);
     sched_yield(); /* the rank that is waited for may need this core */
     waiter->asking = false;
     dvt_waiter_is_due(waiter);

@@ -1,6 +1,12 @@
 ## Tests of the collectives.
 EXTRA_DIST += tests/collective/array.h tests/collective/setups.h tests/collective/trial.h
 
+c_mpi_tests += tests/collective/board
+tests_collective_board_CPPFLAGS = $(mpi_cppflags)
+tests_collective_board_LDADD = $(mpi_test_ldadd)
+test_options += tests/collective/board:ranks=2,3,8
+test_options += tests/collective/board:backends=host,gpu
+
 c_mpi_tests += tests/collective/deadlock
 tests_collective_deadlock_CPPFLAGS = $(mpi_cppflags)
 tests_collective_deadlock_LDADD = $(mpi_test_ldadd)

@@ -263,15 +263,13 @@ static void transport_is_the_one_asked_for(void **unused)
 
     (void)unused;
     for (const char *const *transport = usable_transports(); *transport; transport++) {
-        const bool staged_instead = on_backend("host") && strcmp(*transport, "ipc") == 0;
         const ring r = ring_open(*transport);
         davit_transport_info way = {.size = sizeof way};
         for (int step = 0; step < 4; step++)
             ring_step(&r, &field, step, step > 1);
         assert_ok(davit_halo_query(&way, r.halo, (const int[]){1}));
-        if (strcmp(davit_transport_name(way.transport), world_size() == 1 ? "local"
-                                                        : staged_instead  ? "staged"
-                                                                          : *transport) != 0)
+        if (strcmp(davit_transport_name(way.transport), world_size() == 1 ? "local" : *transport) !=
+            0)
             fail_msg("asked for %s, got %s: %s", *transport, davit_transport_name(way.transport),
                      way.reason);
         ring_close(&r);

@@ -2,7 +2,9 @@
 #include "tests/mpi/grid.h"
 
 #include "backend/check/check.h"
+#include <glob.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -311,6 +313,64 @@ static void failed_mapping_falls_back_on_both_ends(void **unused)
     assert_ok(davit_free(field.data, NULL));
 }
 
+/* The inboxes in shared memory that this process maps, and those of which it holds a descriptor. */
+static void count_inboxes(int *mapped, int *held)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+    glob_t files;
+
+    assert_non_null(maps);
+    for (*mapped = 0; fgets(line, sizeof line, maps);)
+        *mapped += strstr(line, "davit-inbox") != NULL;
+    fclose(maps);
+    assert_int_equal(glob("/proc/self/fd/*", 0, NULL, &files), 0);
+    *held = 0;
+    for (size_t k = 0; k < files.gl_pathc; k++) {
+        char target[64] = "";
+
+        *held += readlink(files.gl_pathv[k], target, sizeof target - 1) > 0 &&
+                 strstr(target, "davit-inbox");
+    }
+    globfree(&files);
+}
+
+/* Under `ulimit -f`, a file that is too long raises a signal. */
+static void host_inboxes_fall_back_and_leave_nothing(void **unused)
+{
+    struct rlimit usual;
+    int mapped = 0;
+    int held = 0;
+
+    (void)unused;
+    if (!on_backend("host"))
+        skip_because("only the host back end has inboxes in shared memory");
+    need_ranks(2);
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    const davit_view field = field_alloc(0);
+    for (int variant = 0; variant < 4; variant++) {
+        const bool limited = variant / 2;
+        const struct rlimit tight = {limited && is_last() ? 1024 : usual.rlim_cur, usual.rlim_max};
+        const ring r = ring_open("auto");
+        const bool hit = limited && (is_last() || r.right == world_size() - 1);
+        davit_transport_info way = {.size = sizeof way};
+
+        assert_int_equal(setrlimit(RLIMIT_FSIZE, &tight), 0);
+        for (int step = 0; step < 5; step++)
+            ring_step(&r, &field, step, variant % 2);
+        assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+        assert_ok(davit_halo_query(&way, r.halo, (const int[]){1}));
+        assert_int_equal(way.transport, hit ? DAVIT_TRANSPORT_STAGED : DAVIT_TRANSPORT_IPC);
+        assert_non_null(strstr(way.reason, hit ? "cannot reserve an inbox" : "share a node"));
+        count_inboxes(&mapped, &held);
+        assert_true(held == 0 && (hit || mapped >= 2));
+        ring_close(&r);
+        count_inboxes(&mapped, &held);
+        assert_true(held == 0 && mapped == 0);
+    }
+    assert_ok(davit_free(field.data, NULL));
+}
+
 /* Whatever fails, a rank that is told of success has the right ghosts. */
 static void faulty_workload(bool *arrived, const davit_view *fields, int count)
 {
@@ -446,6 +506,7 @@ int main(void)
         cmocka_unit_test(halves_out_of_order),
         cmocka_unit_test(neighbour_that_destroys_is_an_error),
         cmocka_unit_test(failed_mapping_falls_back_on_both_ends),
+        cmocka_unit_test(host_inboxes_fall_back_and_leave_nothing),
         cmocka_unit_test(each_call_and_allocation_fails_in_turn),
         cmocka_unit_test(long_wait_is_reported),
         cmocka_unit_test(finalize_releases_a_forgotten_plan),

@@ -5,11 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const dvt_transport *transport_for(const dvt_link *link, bool on_device)
-{
-    return on_device ? dvt_transport_of(link->transport) : &dvt_staged_transport;
-}
-
 /* Room that travels with every message must not be far too much. */
 static bool suits(size_t room, size_t bytes, const dvt_transport *transport)
 {
@@ -27,7 +22,7 @@ bool dvt_link_is_bound(const dvt_engine *engine, const dvt_link *link)
            suits(channel->room[DVT_SEND], part->sends.bytes, channel->transport) &&
            suits(channel->room[DVT_RECEIVE], part->receives.bytes, channel->transport) &&
            channel->on_device == link->on_device &&
-           channel->transport == transport_for(link, link->on_device);
+           channel->transport == dvt_transport_of(engine->comm, link->transport, link->on_device);
 }
 
 /* Sending. */
@@ -89,7 +84,7 @@ static void offer(dvt_control *control, const dvt_engine *engine, dvt_link *link
     const dvt_part *part = dvt_part_of(engine, link);
     const bool on_device = control->header.flags & DVT_ON_DEVICE;
     const dvt_channel wanted = {
-        .transport = transport_for(link, on_device),
+        .transport = dvt_transport_of(engine->comm, link->transport, on_device),
         .comm = engine->comm,
         .rank = link->rank,
         .tag = engine->tag,

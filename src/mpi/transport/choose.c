@@ -72,19 +72,21 @@ static davit_transport because(const char **reason, const char *text, davit_tran
     return transport;
 }
 
-const dvt_transport *dvt_transport_of(davit_transport kind)
+const dvt_transport *dvt_transport_of(const dvt_comm *comm, davit_transport kind, bool on_device)
 {
     static const dvt_transport *const table[] = {[DAVIT_TRANSPORT_STAGED] = &dvt_staged_transport,
                                                  [DAVIT_TRANSPORT_IPC] = &dvt_ipc_transport,
                                                  [DAVIT_TRANSPORT_AWARE] = &dvt_aware_transport,
                                                  [DAVIT_TRANSPORT_CCL] = &dvt_ccl_transport};
 
-    return table[kind];
+    if (kind == DAVIT_TRANSPORT_IPC && !comm->has_device)
+        return &dvt_shared_transport;
+    return on_device ? table[kind] : &dvt_staged_transport;
 }
 
 davit_status dvt_transport_attach(dvt_comm *comm)
 {
-    const dvt_transport *named = dvt_transport_of(comm->forced);
+    const dvt_transport *named = dvt_transport_of(comm, comm->forced, true);
 
     return named && named->attach && comm->ccl ? named->attach(comm) : DAVIT_SUCCESS;
 }
@@ -98,9 +100,10 @@ davit_transport dvt_comm_link_transport(const dvt_comm *comm, int rank, const ch
         return because(reason, "DAVIT_TRANSPORT asks for it", comm->forced);
 
     const bool near = dvt_comm_node_rank(comm, rank) >= 0;
-    const char *refusal = near && comm->ipc ? dvt_node_refusal(comm, rank) : NULL;
+    const bool maps = near && (comm->ipc || !comm->has_device);
+    const char *refusal = maps ? dvt_node_refusal(comm, rank) : NULL;
     const bool may_be_aware = comm->aware && comm->forced == DAVIT_TRANSPORT_NONE;
-    if (near && comm->ipc && !refusal)
+    if (maps && !refusal)
         return because(reason, "the ranks share a node", DAVIT_TRANSPORT_IPC);
     if (refusal)
         return because(reason, refusal, DAVIT_TRANSPORT_STAGED);
@@ -110,7 +113,7 @@ davit_transport dvt_comm_link_transport(const dvt_comm *comm, int rank, const ch
         return because(reason, "IPC does not reach, and a GPU-aware MPI cannot be queued",
                        DAVIT_TRANSPORT_STAGED);
     if (near)
-        return because(reason, "the back end has no IPC", DAVIT_TRANSPORT_STAGED);
+        return because(reason, "the ranks have different back ends", DAVIT_TRANSPORT_STAGED);
     return because(reason,
                    comm->aware ? "DAVIT_TRANSPORT asks for ipc, which does not reach another node"
                                : "the rank is on another node, and MPI is not GPU-aware",
@@ -129,7 +132,8 @@ davit_transport dvt_comm_transport(const dvt_comm *comm, int rank, const char **
 static const char *what_stops_queuing(const dvt_comm *comm, davit_transport transport)
 {
     const bool remote = transport != DAVIT_TRANSPORT_NONE && transport != DAVIT_TRANSPORT_LOCAL;
-    const dvt_driver driver = remote ? dvt_transport_of(transport)->driver : DVT_DRIVER_STREAM;
+    const dvt_driver driver =
+        remote ? dvt_transport_of(comm, transport, true)->driver : DVT_DRIVER_STREAM;
 
     if (davit__backend()->synchronous)
         return "the host back end has no queue";

@@ -28,35 +28,35 @@ typedef struct ipc_channel {
     void *mapped;
 } ipc_channel;
 
-static size_t inbox_bytes(size_t room)
+size_t dvt_inbox_bytes(size_t room)
 {
     return (room + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-/* Others should not try what has failed here. A lack of memory may pass. */
-static davit_status make_known(davit_status status, const dvt_channel *channel)
+void dvt_channel_aim(dvt_channel *channel, int way, dvt_node_mailbox *mailbox, char *inboxes)
 {
-    if (status != DAVIT_SUCCESS && status != DAVIT_ERROR_OUT_OF_MEMORY)
-        dvt_node_refuse(channel->comm, channel->rank);
-    return status;
+    for (size_t k = 0; k < 2; k++) {
+        (way == DVT_SEND ? channel->send : channel->receive)[k] =
+            inboxes + k * dvt_inbox_bytes(channel->room[way]);
+        (way == DVT_SEND ? channel->out : channel->in)[k] =
+            (dvt_mailbox){&mailbox->flag, (dvt_envelope *)mailbox->slots[k]};
+    }
 }
 
-/* Points one way of the channel to the end that receives it. */
+static davit_status make_known(davit_status status, const dvt_channel *channel)
+{
+    return dvt_node_make_known(status, channel->comm, channel->rank);
+}
+
 static davit_status aim(dvt_channel *channel, int way, near_mailbox *near, int rank, int index)
 {
-    const bool sending = way == DVT_SEND;
     dvt_node_mailbox *mailbox = NULL;
 
     DVT_TRY(make_known(dvt_node_reach(&mailbox, channel->comm, rank, index), channel));
-    for (size_t k = 0; k < 2; k++) {
-        (sending ? channel->send : channel->receive)[k] =
-            (char *)(near + 1) + k * inbox_bytes(channel->room[way]);
-        (sending ? channel->out : channel->in)[k] =
-            (dvt_mailbox){&mailbox->flag, (dvt_envelope *)mailbox->slots[k]};
-        if (davit__backend()->exchange->sees_peers)
-            (sending ? channel->near_out : channel->near_in)[k] =
-                (dvt_mailbox){&near->flag, &near->slots[k].header};
-    }
+    dvt_channel_aim(channel, way, mailbox, (char *)(near + 1));
+    for (size_t k = 0; k < 2 && davit__backend()->exchange->sees_peers; k++)
+        (way == DVT_SEND ? channel->near_out : channel->near_in)[k] =
+            (dvt_mailbox){&near->flag, &near->slots[k].header};
     return DAVIT_SUCCESS;
 }
 
@@ -72,7 +72,7 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
     DVT_TRY(dvt_node_take(&channel->own.mailbox, comm));
     channel->has_mailbox = true;
     DVT_TRY(dvt_buffer_alloc(&channel->memory,
-                             sizeof empty + 2 * inbox_bytes(base->room[DVT_RECEIVE]),
+                             sizeof empty + 2 * dvt_inbox_bytes(base->room[DVT_RECEIVE]),
                              DAVIT_MEMORY_DEVICE, base->device));
 
     const davit_status queued = davit__upload(channel->memory.data, &empty, sizeof empty, stream);

@@ -8,4 +8,5 @@ libdavit_mpi_la_SOURCES += \
     src/mpi/transport/mpi.c \
     src/mpi/transport/node.c \
     src/mpi/transport/node.h \
+    src/mpi/transport/shared.c \
     src/mpi/transport/transport.h

@@ -23,6 +23,7 @@ enum {
 _Static_assert(BLOCK_MAILBOXES == 32, "a mailbox is a bit of `taken`");
 
 typedef struct facts {
+    dvt_node_board board;
     uint64_t gpu;
     davit_ipc_handle trial;
     char reason[REASON_BYTES]; /* of its first refusal */
@@ -249,6 +250,13 @@ void dvt_node_refuse(const dvt_comm *comm, int rank)
     pthread_mutex_unlock(&comm->node->lock);
 }
 
+davit_status dvt_node_make_known(davit_status status, const dvt_comm *comm, int rank)
+{
+    if (status != DAVIT_SUCCESS && status != DAVIT_ERROR_OUT_OF_MEMORY)
+        dvt_node_refuse(comm, rank);
+    return status;
+}
+
 bool dvt_node_shares_device(const dvt_comm *comm, int device)
 {
     const uint64_t gpu = comm->node->base && comm->ipc ? identify(device) : 0;
@@ -265,6 +273,11 @@ void *dvt_node_page(const dvt_comm *comm, int rank)
         comm->node->base && may_carry_data(comm) ? dvt_comm_node_rank(comm, rank) : -1;
 
     return place < 0 ? NULL : region(comm, place) + BLOCK_BYTES;
+}
+
+dvt_node_board *dvt_node_board_of(const dvt_comm *comm, int place)
+{
+    return comm->node->base && may_carry_data(comm) ? &facts_of(comm, place)->board : NULL;
 }
 
 static davit_status take(int *index, const dvt_comm *comm)

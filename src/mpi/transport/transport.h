@@ -80,11 +80,18 @@ typedef struct dvt_transport {
     void (*release)(dvt_channel *channel);
 } dvt_transport;
 
-extern const dvt_transport dvt_ipc_transport, dvt_staged_transport, dvt_aware_transport,
-    dvt_ccl_transport;
+extern const dvt_transport dvt_ipc_transport, dvt_shared_transport, dvt_staged_transport,
+    dvt_aware_transport, dvt_ccl_transport;
 
-/* choose.c */
-const dvt_transport *dvt_transport_of(davit_transport kind);
+/* choose.c: the table that serves a link, for data of which some is on a device or none is. */
+const dvt_transport *dvt_transport_of(const dvt_comm *comm, davit_transport kind, bool on_device);
+
+/* ipc.c, for both tables of its kind. The second points one way of a channel to the mailbox and the
+ * two inboxes of the end that receives it. */
+struct dvt_node_mailbox;
+size_t dvt_inbox_bytes(size_t room);
+void dvt_channel_aim(dvt_channel *channel, int way, struct dvt_node_mailbox *mailbox,
+                     char *inboxes);
 
 /* Flags are shared with kernels and other processes, so they are plain words. */
 
