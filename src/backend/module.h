@@ -57,6 +57,9 @@ typedef struct dvt_module_ops {
     davit_status (*find_symbol)(void **address, size_t *bytes, void *module, const char *name,
                                 int device);
     davit_status (*launch)(void *kernel, const dvt_launch *launch, dvt_queue queue);
+    /* Whether a thread keeps all its values in at most so many registers. False where 32 of them
+     * would not raise the occupancy. It may be NULL. */
+    bool (*fits)(void *kernel, int registers, int device);
 } dvt_module_ops;
 
 extern const dvt_module_ops dvt_host_module_ops;

@@ -62,6 +62,7 @@ static void remove_root(dvt_ranges *set)
         set->root = splay(set->nodes, gone->child[BELOW], gone->range);
         set->nodes[set->root].child[ABOVE] = gone->child[ABOVE];
     }
+    gone->range = (dvt_range){0, 0};
     gone->child[BELOW] = set->vacant;
     set->vacant = old;
 }
@@ -85,7 +86,8 @@ static size_t take_node(dvt_ranges *set)
     return ++set->count;
 }
 
-bool dvt_ranges_add(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t past)
+/* Leaves the range in the root. */
+static bool insert(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t past)
 {
     for (node *met; (met = find(set, range));) {
         if (met->time > past) {
@@ -113,6 +115,23 @@ bool dvt_ranges_add(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t pa
         neighbour->child[way] = 0;
     }
     set->root = made;
+    return true;
+}
+
+/* A step uses its arrays in turn, which is the worst order for the tree. */
+bool dvt_ranges_add(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t past)
+{
+    uint32_t *hint = &set->hints[(range.start * UINT64_C(0x9E3779B97F4A7C15) >> 56) % DVT_RANGE_HINTS];
+    node *known = *hint && *hint <= set->count ? &set->nodes[*hint] : NULL;
+
+    if (known && known->time > past && known->range.start <= range.start &&
+        range.end <= known->range.end) {
+        known->time = time;
+        return true;
+    }
+    if (!insert(set, range, time, past))
+        return false;
+    *hint = (uint32_t)set->root;
     return true;
 }
 

@@ -7,11 +7,14 @@
 
 #define DVT_ALL_ADDRESSES ((dvt_range){0, UINTPTR_MAX})
 
+enum { DVT_RANGE_HINTS = 256 };
+
 /* It starts zeroed. */
 typedef struct dvt_ranges {
     struct dvt_range_node *nodes;
     size_t count, room;
     size_t root, vacant;
+    uint32_t hints[DVT_RANGE_HINTS]; /* by a range's start, the node that it last went to */
 } dvt_ranges;
 
 /* Adds a range that is not empty. It absorbs those that it meets, unless their time is `past` or

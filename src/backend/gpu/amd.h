@@ -36,6 +36,16 @@ static inline bool gpu_driver_suffices(int *found, int *needed)
     return true;
 }
 
+/* Lean versions are for NVIDIA's register file. */
+static inline gpu_error gpu_kernel_fits(bool *fits, void *kernel, int registers, int device)
+{
+    (void)kernel;
+    (void)registers;
+    (void)device;
+    *fits = false;
+    return hipSuccess;
+}
+
 /* With the target's features, as in "gfx90a:sramecc+:xnack-". */
 static inline gpu_error gpu_architecture(char *text, size_t size, int device)
 {

@@ -140,6 +140,15 @@ static davit_status launch_kernel(void *handle, const dvt_launch *launch, dvt_qu
     return DAVIT_SUCCESS;
 }
 
+static bool fits(void *handle, int registers, int device)
+{
+    bool answer = false;
+
+    GPU_CALL(asked, device,
+             gpu_kernel_fits(&answer, (char *)handle - may_start_early(handle), registers, device));
+    return asked.error == GPU_SUCCESS && answer;
+}
+
 const dvt_module_ops dvt_gpu_module_ops = {
     .identify = dvt_gpu_identify,
     .compile = dvt_gpu_compile,
@@ -148,4 +157,5 @@ const dvt_module_ops dvt_gpu_module_ops = {
     .find_kernel = find_kernel,
     .find_symbol = find_symbol,
     .launch = launch_kernel,
+    .fits = fits,
 };

@@ -227,15 +227,18 @@ static bool is_small(const dvt_program *program)
 
 static davit_status run(const dvt_move *moves, size_t count, dvt_queue queue)
 {
-    dvt_large_table table = {0};
+    dvt_large_table table; /* to clear it all takes as long as to encode a move */
     dvt_program program;
 
     encode(&program, table.words, moves, count);
-    if (is_small(&program))
-        return launch_table("dvt_move_plain_small", &program, &table.head, sizeof(dvt_small_table),
-                            queue);
-    return launch_table(program.plain ? "dvt_move_plain_large" : "dvt_move_any_large", &program,
-                        &table.head, sizeof table, queue);
+
+    const size_t bytes = is_small(&program) ? sizeof(dvt_small_table) : sizeof table;
+
+    memset((char *)table.words + program.bytes, 0, bytes - sizeof table.head - program.bytes);
+    return launch_table(is_small(&program) ? "dvt_move_plain_small"
+                        : program.plain    ? "dvt_move_plain_large"
+                                           : "dvt_move_any_large",
+                        &program, &table.head, bytes, queue);
 }
 
 static davit_status complete(const dvt_move *move, dvt_queue queue)

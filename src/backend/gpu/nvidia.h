@@ -88,6 +88,22 @@ static inline gpu_error gpu_launch_early(void *kernel, const unsigned *grid, con
 }
 #endif
 
+static inline gpu_error gpu_kernel_fits(bool *fits, void *kernel, int registers, int device)
+{
+    int threads = 0;
+    int used = 0;
+    int spilled = 0;
+    CUresult error =
+        cuDeviceGetAttribute(&threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
+
+    if (error == CUDA_SUCCESS)
+        error = cuFuncGetAttribute(&used, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel);
+    if (error == CUDA_SUCCESS)
+        error = cuFuncGetAttribute(&spilled, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel);
+    *fits = threads >= 2048 && used <= registers && spilled == 0;
+    return GPU_FROM_DRIVER(error);
+}
+
 /* A driver runs code from the toolkits of its own major version and of older ones. */
 static inline bool gpu_driver_suffices(int *found, int *needed)
 {

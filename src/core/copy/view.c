@@ -89,8 +89,36 @@ static davit_status measure_span(int64_t *low, int64_t *high, const davit_view *
     return DAVIT_SUCCESS;
 }
 
-davit_status davit__view_check(int64_t *count, int64_t *low, int64_t *high, const davit_view *view,
-                               const char *what)
+/* The usual view, in one pass: it is not empty, and far from any overflow. */
+static inline bool measure_usual(int64_t *count, int64_t *low, int64_t *high, const davit_view *view)
+{
+    const uint64_t modest = UINT64_C(1) << 52;
+    const uint64_t size = view->element_size;
+    int64_t elements = 1;
+    int64_t below = 0;
+    int64_t above = 0;
+
+    if (!is_type(view->type) || view->type == DAVIT_TYPE_OPAQUE ||
+        size != (uint64_t)dvt_number_size(view->type) || (unsigned)view->rank > DAVIT_MAX_RANK)
+        return false;
+    for (int k = 0; k < view->rank; k++) {
+        int64_t span;
+
+        if (view->extent[k] < 1 || __builtin_mul_overflow(elements, view->extent[k], &elements) ||
+            __builtin_mul_overflow(view->extent[k] - 1, view->stride[k], &span) ||
+            (uint64_t)span + modest > 2 * modest)
+            return false;
+        below += span < 0 ? span : 0;
+        above += span < 0 ? 0 : span;
+    }
+    *count = elements;
+    *low = below;
+    *high = above + (int64_t)size;
+    return (uint64_t)elements < modest && (intptr_t)view->data > -below;
+}
+
+__attribute__((noinline)) static davit_status
+check_fully(int64_t *count, int64_t *low, int64_t *high, const davit_view *view, const char *what)
 {
     if (!view)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "%s is NULL", what);
@@ -103,6 +131,14 @@ davit_status davit__view_check(int64_t *count, int64_t *low, int64_t *high, cons
     if (!view->data)
         return davit__fail(DAVIT_ERROR_ARGUMENT, "the data of %s is NULL", what);
     return measure_span(low, high, view, what);
+}
+
+davit_status davit__view_check(int64_t *count, int64_t *low, int64_t *high, const davit_view *view,
+                               const char *what)
+{
+    return view && measure_usual(count, low, high, view)
+               ? DAVIT_SUCCESS
+               : check_fully(count, low, high, view, what);
 }
 
 static davit_status check(const davit_view *view, const char *what)

@@ -66,8 +66,9 @@ static davit_status take_step(const dvt_graph *graph, const dvt_step *step, cons
         return step->issue(step->data, stream->queue);
     case DVT_STEP_MARK:
         return step->data ? dvt_table->event->record(step->data, stream->queue) : DAVIT_SUCCESS;
-    case DVT_STEP_WAIT: /* an earlier piece has been joined */
-        return step->mark < within->first
+    case DVT_STEP_WAIT:
+        /* An earlier piece has been joined. A needless wait stops a kernel from starting early. */
+        return step->mark < within->first || graph->steps.at[step->mark].lane == step->lane
                    ? DAVIT_SUCCESS
                    : dvt_table->stream->wait(stream->queue, graph->steps.at[step->mark].data);
     case DVT_STEP_CALLER:

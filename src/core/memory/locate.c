@@ -116,27 +116,10 @@ static bool confirm_pinned(dvt_place *place, const void *address, uint64_t remov
     return current;
 }
 
-/* The usual case, which no range that was pinned and has gone can spoil. */
-static bool is_pooled_on_device(davit_status *status, dvt_place *place, const void *address,
-                                size_t bytes)
-{
-    dvt_memory_lock();
-    const dvt_slab *slab = dvt_slab_find(address);
-    const bool pooled = slab && slab->pool && slab->memory == DAVIT_MEMORY_DEVICE;
-    if (pooled)
-        *status = locate_in(place, slab, address, bytes);
-    dvt_memory_unlock();
-    return pooled;
-}
-
 static davit_status locate(dvt_place *place, origin *from, const void *address, size_t bytes)
 {
-    davit_status found = DAVIT_SUCCESS;
     uint64_t removals;
 
-    *from = POOLED;
-    if (is_pooled_on_device(&found, place, address, bytes))
-        return found;
     DVT_TRY(dvt_pins_review(dvt_range_of(address, bytes)));
     do {
         dvt_memory_lock();
@@ -173,10 +156,24 @@ static davit_status leave_range(dvt_place *place, const void *address, size_t by
     return partly ? dvt_device_sync(-1) : DAVIT_SUCCESS;
 }
 
+/* The usual case takes one probe of a hash table, and no range that was pinned can spoil it. */
+static bool starts_device_array(dvt_place *place, const void *address, size_t bytes)
+{
+    dvt_memory_lock();
+    const dvt_block *block = dvt_live_find(address);
+    const bool found = block && block->pool->memory == DAVIT_MEMORY_DEVICE && bytes <= block->bytes;
+    if (found)
+        *place = (dvt_place){DAVIT_MEMORY_DEVICE, block->pool->device, block->address, block->bytes};
+    dvt_memory_unlock();
+    return found;
+}
+
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes)
 {
     origin from = FOREIGN;
 
+    if (starts_device_array(place, address, bytes))
+        return DAVIT_SUCCESS;
     DVT_TRY(locate(place, &from, address, bytes));
     return from == PINNED_IN_PLACE ? leave_range(place, address, bytes) : DAVIT_SUCCESS;
 }

@@ -89,20 +89,50 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
     return DAVIT_SUCCESS;
 }
 
-/* The caller holds the module's lock. */
-static davit_status find_entry(dvt_kernel *kernel, dvt_version version, int device)
+/* The caller of these three holds the module's lock. */
+
+static davit_status load_entry(void **entry, dvt_kernel *kernel, dvt_version version, int device)
 {
     static const char *const suffixes[] = {"_davit_fast", "_davit_indirect", "_davit_any"};
     char name[DVT_ENTRY_BYTES];
-    void *loaded, *entry;
+    void *loaded;
 
-    if (kernel->entries[device][version])
-        return DAVIT_SUCCESS;
     (void)snprintf(name, sizeof name, "%s%s", kernel->member.name,
-                   kernel->rank ? suffixes[version] : "");
+                   kernel->rank ? suffixes[dvt_version_unlimited(version)] : "");
     DVT_TRY(dvt_module_with(&loaded, kernel->member.module, kernel->member.name, version, device));
-    DVT_TRY(dvt_table->module->find_kernel(&entry, loaded, name, device));
-    kernel->entries[device][version] = entry;
+    return dvt_table->module->find_kernel(entry, loaded, name, device);
+}
+
+/* NVIDIA's compiler often takes 40 registers where 32 would do, which leaves a quarter of the
+ * threads out. Only a second compilation tells. It replaces `*entry` if nothing is spilled. */
+static davit_status try_lean(void **entry, dvt_kernel *kernel, dvt_version version, int device)
+{
+    enum { LEAN_REGISTERS = 32, NEARLY_LEAN = 40 };
+    const dvt_module_ops *ops = dvt_table->module;
+    void *lean;
+
+    if (!ops->fits || !kernel->member.module->partial[device] ||
+        ops->fits(*entry, LEAN_REGISTERS, device) || !ops->fits(*entry, NEARLY_LEAN, device))
+        return DAVIT_SUCCESS;
+    DVT_TRY(load_entry(&lean, kernel, version, device));
+    if (ops->fits(lean, LEAN_REGISTERS, device))
+        *entry = lean;
+    return DAVIT_SUCCESS;
+}
+
+static davit_status find_entry(dvt_kernel *kernel, dvt_version version, int device)
+{
+    _Atomic(void *) *entries = kernel->entries[device];
+    const dvt_version usual = dvt_version_unlimited(version);
+    void *entry = entries[usual];
+
+    if (!entry)
+        DVT_TRY(load_entry(&entry, kernel, usual, device));
+    entries[usual] = entry;
+    if (entries[version])
+        return DAVIT_SUCCESS;
+    DVT_TRY(try_lean(&entry, kernel, version, device));
+    entries[version] = entry;
     return DAVIT_SUCCESS;
 }
 

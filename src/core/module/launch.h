@@ -50,11 +50,6 @@ typedef struct dvt_packed {
     uint64_t indirect; /* a bit for each value that the kernel reads from memory */
 } dvt_packed;
 
-static inline dvt_version dvt_packed_version(const dvt_packed *packed)
-{
-    return !packed->fast ? DVT_ANY : packed->indirect ? DVT_INDIRECT : DVT_FAST;
-}
-
 /* Checks the arguments, and lays out all but the range and the results' addresses. A call with
  * no stream is `blocking`, and comes after the default streams that may write its arguments. */
 davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, const davit_arg *args,

@@ -23,8 +23,21 @@ typedef struct dvt_member {
     const char *name;
 } dvt_member;
 
-/* The entries of a declared kernel, as davit/kernel/declare.h has them. A plain one is fast. */
-typedef enum dvt_version { DVT_FAST, DVT_INDIRECT, DVT_ANY, DVT_VERSIONS } dvt_version;
+/* The entries of a declared kernel, as davit/kernel/declare.h has them. A plain one is fast. The
+ * lean ones are the first two, held to the registers at which a GPU is fully occupied. */
+typedef enum dvt_version {
+    DVT_FAST,
+    DVT_INDIRECT,
+    DVT_ANY,
+    DVT_LEAN_FAST,
+    DVT_LEAN_INDIRECT,
+    DVT_VERSIONS
+} dvt_version;
+
+static inline dvt_version dvt_version_unlimited(dvt_version version)
+{
+    return version < DVT_LEAN_FAST ? version : version - DVT_LEAN_FAST;
+}
 
 /* A further image of a module on one device, with a version that the first one lacks. */
 typedef struct dvt_supplement {

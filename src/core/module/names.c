@@ -97,6 +97,16 @@ static token read_token(scan *in)
     return (token){start, (size_t)(end - start)};
 }
 
+bool dvt_text_is_c(const char *text)
+{
+    scan in = {.at = text};
+
+    for (token next = read_token(&in); next.length; next = read_token(&in))
+        if (among(next, " __global__ __device__ ") || strncmp(next.text, "::", 2) == 0)
+            return false;
+    return true;
+}
+
 /* Adds `pattern`, with the name for each @. */
 static void free_name(scan *in, token name, const char *pattern)
 {

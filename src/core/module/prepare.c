@@ -61,18 +61,13 @@ static void copy_headers(prepared *made, const dvt_source *source, const dvt_hea
     add_redirected(&made->text, source->text, -1, headers, made);
 }
 
-static bool is_c(const char *text)
-{
-    return !strstr(text, "__global__") && !strstr(text, "__device__") && !strstr(text, "::");
-}
-
 /* Whether min and max can be macros, as on the CPU, without breaking any C++. */
 static bool is_all_c(const dvt_source *source, const dvt_headers *headers)
 {
-    bool all = headers->complete && is_c(source->text);
+    bool all = headers->complete && dvt_text_is_c(source->text);
 
     for (int k = 0; all && k < headers->file_count; k++)
-        all = is_c(headers->files[k].text);
+        all = dvt_text_is_c(headers->files[k].text);
     return all;
 }
 
@@ -117,7 +112,7 @@ static davit_status check_encodings(const dvt_headers *headers)
 
 void dvt_selection_add(dvt_text *directives, dvt_version version, const char *kernel)
 {
-    static const char *const macros[DVT_VERSIONS] = {
+    static const char *const macros[] = {
         "DAVIT__VERSION_FAST\n", "DAVIT__VERSION_INDIRECT\n", "DAVIT__VERSION_ANY\n"};
 
     dvt_text_add(directives, "#undef DAVIT__ENTRIES\n#define DAVIT__ENTRIES");
@@ -127,7 +122,10 @@ void dvt_selection_add(dvt_text *directives, dvt_version version, const char *ke
         dvt_text_add(directives, kernel);
     }
     dvt_text_add(directives, kernel ? " ~, " : " ");
-    dvt_text_add(directives, macros[version]);
+    dvt_text_add(directives, macros[dvt_version_unlimited(version)]);
+    if (version >= DVT_LEAN_FAST)
+        dvt_text_add(directives,
+                     "#undef DAVIT__LIMITS\n#define DAVIT__LIMITS __launch_bounds__(1024, 2)\n");
 }
 
 davit_status dvt_prepare_and_compile(void **image, size_t *bytes, char **log,

@@ -25,6 +25,9 @@ bool dvt_image_has_variables(const void *image, size_t bytes, const dvt_source *
 /* Whether the dialect or a GPU's compiler has taken the name. */
 bool dvt_name_is_taken(const char *name, size_t length);
 
+/* Whether it has none of the marks of CUDA's C++, outside comments and literals. */
+bool dvt_text_is_c(const char *text);
+
 /* Adds the directives that free each taken name which `text` defines at file scope. */
 void dvt_names_free(dvt_text *directives, const char *text);
 

@@ -1,12 +1,14 @@
+/* clang-format off */
 /* What DAVIT_KERNEL() expands to. Part of davit_kernel.h.
  *
  * The body becomes an inline function of one point, and is compiled into up to three entries:
  *
  *   NAME_davit_fast      has constant strides and restrict. It serves when every array is
- *                        contiguous along its first axis, and none that is written overlaps
- * another. NAME_davit_indirect  is the same, but may read its values from memory. That takes
- * registers on a GPU. It is free on the CPU, where the fast entry does it. NAME_davit_any takes the
- * rest. */
+ *                        contiguous along its first axis, and none that is written meets another.
+ *   NAME_davit_indirect  is the same, but may read its values from memory. That takes registers on
+ *                        a GPU. It is free on the CPU, where the fast entry does it.
+ *   NAME_davit_any       takes the rest.
+ */
 #ifndef DAVIT_KERNEL_DECLARE_H
 #define DAVIT_KERNEL_DECLARE_H
 
@@ -15,7 +17,6 @@
 #include "texture.h"
 #include "totals.h"
 
-/* clang-format off */
 #define DAVIT__KERNEL(name, ...)                                                                  \
     typedef struct { DAVIT__ALL(FIELDS, __VA_ARGS__) } name##_davit_fields;                       \
     enum { name##_davit_bytes = sizeof(name##_davit_fields) +                                     \
@@ -60,8 +61,10 @@
 
 /* The arrays' addresses are parameters of their own, because only there does restrict count. */
 #if DAVIT_ON_GPU
+#define DAVIT__LIMITS /* the library redefines this, for a version with fewer registers */
 #define DAVIT__ENTRY(entry, fields, pointers, ...) \
-    extern "C" __global__ void entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
+    extern "C" __global__ void DAVIT__LIMITS       \
+    entry(const fields davit__in DAVIT__FOR(pointers, __VA_ARGS__))
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 /* A launch may start while the kernel before it ends. Compilers move loads of restrict
  * arrays ahead of a plain wait, but not ahead of a return that they cannot rule out. */
