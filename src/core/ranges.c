@@ -121,7 +121,8 @@ static bool insert(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t pas
 /* A step uses its arrays in turn, which is the worst order for the tree. */
 bool dvt_ranges_add(dvt_ranges *set, dvt_range range, uint64_t time, uint64_t past)
 {
-    uint32_t *hint = &set->hints[(range.start * UINT64_C(0x9E3779B97F4A7C15) >> 56) % DVT_RANGE_HINTS];
+    uint32_t *hint =
+        &set->hints[(range.start * UINT64_C(0x9E3779B97F4A7C15) >> 56) % DVT_RANGE_HINTS];
     node *known = *hint && *hint <= set->count ? &set->nodes[*hint] : NULL;
 
     if (known && known->time > past && known->range.start <= range.start &&

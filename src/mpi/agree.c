@@ -239,6 +239,27 @@ static davit_status share_failure(const dvt_agreeing *agreeing, const dvt_comm *
                        agreeing->own.status ? davit__cause() : cause);
 }
 
+/* A cache line that stays as it is need not cross between cores, and a solver repeats its calls. */
+static void post(dvt_node_slot *slot, dvt_agreeing *agreeing)
+{
+    if (memcmp(slot->head, &agreeing->own, sizeof slot->head) != 0)
+        memcpy(slot->head, &agreeing->own, sizeof slot->head);
+
+    const char *data = dvt_agreement_data(&agreeing->own);
+    const size_t near = 64 - sizeof slot->number;
+
+    if (memcmp(slot->data + near, data + near, sizeof slot->data - near) != 0)
+        memcpy(slot->data + near, data + near, sizeof slot->data - near);
+    memcpy(slot->data, data, near);
+    atomic_store_explicit(&slot->number, agreeing->number, memory_order_release);
+}
+
+static void read_posted(dvt_agreement *agreement, const dvt_node_slot *slot)
+{
+    memcpy(agreement, slot->head, sizeof slot->head);
+    memcpy(dvt_agreement_data(agreement), slot->data, sizeof slot->data);
+}
+
 /* Each rank posts its agreement on its board, and reads the others'. The slots take turns: to have
  * read everyone's shows that all are done with the one before.
  *
@@ -249,10 +270,8 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
     const dvt_comm *comm = waiter->comm;
     const uint64_t number = agreeing->number;
     const int slot = comm->detector->slot;
-    dvt_node_board *own = board_of(comm, comm->rank);
 
-    own->slots[slot].agreement = agreeing->own;
-    atomic_store_explicit(&own->slots[slot].number, number, memory_order_release);
+    post(&board_of(comm, comm->rank)->slots[slot], agreeing);
     for (int rank = 0; rank < comm->size;) {
         const dvt_node_board *board = board_of(comm, rank);
         const bool passed = board->by_mpi >= number; /* first, since it may be for a later one */
@@ -265,7 +284,7 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
             DVT_TRY(dvt_waiter_need_agreement(waiter, number));
     }
     for (int rank = 0; rank < comm->size; rank++)
-        agreeing->all[rank] = board_of(comm, rank)->slots[slot].agreement;
+        read_posted(&agreeing->all[rank], &board_of(comm, rank)->slots[slot]);
     merge_gathered(agreeing, comm);
     comm->detector->slot = !slot;
     *met = true;

@@ -10,6 +10,8 @@ bool dvt_mpi_running(void)
     int started = 0;
     int ended = 0;
 
+    if (dvt_mpi_awaits_finalize())
+        return true;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;

@@ -105,6 +105,9 @@ davit_status dvt_comm_enlist(dvt_comm *comm);
 /* Has MPI_Finalize end the communicators. A repeat does nothing. */
 davit_status dvt_hook_mpi_finalize(void);
 
+/* Whether that has been done, and MPI_Finalize has not begun. It spares a call two of MPI's. */
+bool dvt_mpi_awaits_finalize(void);
+
 /* The first of the process's, for a thread that is alone. */
 const dvt_comm *dvt_comms(void);
 

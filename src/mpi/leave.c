@@ -4,7 +4,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static dvt_comm *comms;
-static bool hooked;
+static atomic_bool hooked, finalizing;
 
 const dvt_comm *dvt_comms(void)
 {
@@ -110,6 +110,7 @@ static int at_mpi_finalize(MPI_Comm self, int key, void *value, void *unused)
     (void)self;
     (void)value;
     (void)unused;
+    finalizing = true;
     leave_all();
     dvt_comm_borrow(&world, MPI_COMM_WORLD); /* for the reports */
     dvt_endings_await(&world, NULL);
@@ -134,6 +135,11 @@ davit_status dvt_hook_mpi_finalize(void)
     hooked = status == DAVIT_SUCCESS;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+bool dvt_mpi_awaits_finalize(void)
+{
+    return hooked && !finalizing;
 }
 
 davit_status dvt_comm_enlist(dvt_comm *comm)

@@ -90,16 +90,18 @@ static davit_status measure_span(int64_t *low, int64_t *high, const davit_view *
 }
 
 /* The usual view, in one pass: it is not empty, and far from any overflow. */
-static inline bool measure_usual(int64_t *count, int64_t *low, int64_t *high, const davit_view *view)
+static inline bool measure_usual(int64_t *count, int64_t *low, int64_t *high,
+                                 const davit_view *view)
 {
-    const uint64_t modest = UINT64_C(1) << 52;
+    static const unsigned char sizes[] = {0, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
+    const uint64_t modest = UINT64_C(1) << 46;
     const uint64_t size = view->element_size;
     int64_t elements = 1;
     int64_t below = 0;
     int64_t above = 0;
 
-    if (!is_type(view->type) || view->type == DAVIT_TYPE_OPAQUE ||
-        size != (uint64_t)dvt_number_size(view->type) || (unsigned)view->rank > DAVIT_MAX_RANK)
+    if (!is_type(view->type) || (unsigned)view->rank > DAVIT_MAX_RANK ||
+        (view->type == DAVIT_TYPE_OPAQUE ? size - 1 >= 4096 : size != sizes[view->type]))
         return false;
     for (int k = 0; k < view->rank; k++) {
         int64_t span;

@@ -156,26 +156,32 @@ static davit_status leave_range(dvt_place *place, const void *address, size_t by
     return partly ? dvt_device_sync(-1) : DAVIT_SUCCESS;
 }
 
-/* The usual case takes one probe of a hash table, and no range that was pinned can spoil it. */
-static bool starts_device_array(dvt_place *place, const void *address, size_t bytes)
+/* The usual case, which no range that was pinned and has gone can spoil. */
+static bool lies_in_device_array(dvt_place *place, const void *address, size_t bytes)
 {
     dvt_memory_lock();
-    const dvt_block *block = dvt_live_find(address);
-    const bool found = block && block->pool->memory == DAVIT_MEMORY_DEVICE && bytes <= block->bytes;
+    const dvt_block *block = dvt_allocation_around(address);
+    const bool found = block && block->pool->memory == DAVIT_MEMORY_DEVICE;
     if (found)
-        *place = (dvt_place){DAVIT_MEMORY_DEVICE, block->pool->device, block->address, block->bytes};
+        *place =
+            (dvt_place){DAVIT_MEMORY_DEVICE, block->pool->device, block->address, block->bytes};
     dvt_memory_unlock();
-    return found;
+    return found && holds(place, address, bytes);
+}
+
+__attribute__((noinline)) static davit_status locate_any(dvt_place *place, const void *address,
+                                                         size_t bytes)
+{
+    origin from = FOREIGN;
+
+    DVT_TRY(locate(place, &from, address, bytes));
+    return from == PINNED_IN_PLACE ? leave_range(place, address, bytes) : DAVIT_SUCCESS;
 }
 
 davit_status davit__locate(dvt_place *place, const void *address, size_t bytes)
 {
-    origin from = FOREIGN;
-
-    if (starts_device_array(place, address, bytes))
-        return DAVIT_SUCCESS;
-    DVT_TRY(locate(place, &from, address, bytes));
-    return from == PINNED_IN_PLACE ? leave_range(place, address, bytes) : DAVIT_SUCCESS;
+    return lies_in_device_array(place, address, bytes) ? DAVIT_SUCCESS
+                                                       : locate_any(place, address, bytes);
 }
 
 static davit_status query(davit_pointer_info *info, const void *pointer)

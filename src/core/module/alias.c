@@ -57,8 +57,8 @@ davit_status dvt_aliases_find(uint64_t *inputs, const dvt_kernel *kernel, const 
     for (int k = 0; k < kernel->count; k++)
         if (parameters[k].role == DAVIT__ROLE_TEXTURE)
             DVT_TRY(check_texture(kernel, args, packed, k));
-    for (int j = 0; packed->indirect >> j; j++)
-        for (int k = 0; packed->indirect >> j & 1 && k < kernel->count; k++)
+    for (int j = 0; packed->endangered >> j; j++)
+        for (int k = 0; packed->endangered >> j & 1 && k < kernel->count; k++)
             if (parameters[k].role == DAVIT__ROLE_OUT &&
                 meet(args[k].view, args[j].view) != DVT_APART)
                 *inputs |= UINT64_C(1) << j;

@@ -52,22 +52,29 @@ void dvt_packed_address(dvt_packed *packed, size_t offset, const void *address, 
 }
 
 /* With no stream, a launch also comes after the default stream of a peer whose memory it uses. */
-static davit_status admit(const packer *all, const dvt_place *place, const void *address)
+static davit_status admit_other(const packer *all, const dvt_place *place, const void *address)
 {
+    DVT_TRY(dvt_record_admit(place));
     DVT_TRY(check_place(place, address, all->device));
     if (all->blocking && place->memory == DAVIT_MEMORY_DEVICE && place->device != all->device)
         return davit__stream_follow(all->stream, dvt_stream_default(place->device));
     return DAVIT_SUCCESS;
 }
 
-static davit_status pack_address(packer *all, size_t offset, const argument *arg)
+static inline davit_status admit(const packer *all, const dvt_place *place, const void *address)
+{
+    return place->memory == DAVIT_MEMORY_DEVICE && place->device == all->device
+               ? DAVIT_SUCCESS
+               : admit_other(all, place, address);
+}
+
+static inline davit_status pack_address(packer *all, size_t offset, const argument *arg)
 {
     if (arg->count) {
         const char *start = (const char *)arg->view->data + arg->low;
         dvt_place place;
 
         DVT_TRY(davit__locate(&place, start, (size_t)(arg->high - arg->low)));
-        DVT_TRY(dvt_record_admit(&place));
         DVT_TRY(admit(all, &place, start));
     }
     dvt_packed_address(all->packed, offset, arg->count ? arg->view->data : NULL,
@@ -81,12 +88,13 @@ static bool is_dense(const argument *arg)
            arg->view->stride[0] == (int64_t)arg->view->element_size;
 }
 
-static davit_status check_elements(const argument *arg, const davit__parameter *parameter)
+static inline davit_status check_elements(const argument *arg, const davit__parameter *parameter)
 {
     const davit_view *view = arg->view;
     uint64_t bits = (uintptr_t)view->data;
 
-    if (view->element_size != parameter->size || !dvt_type_passes(view->type, parameter->type))
+    if (view->element_size != parameter->size ||
+        (view->type != parameter->type && !dvt_type_passes(view->type, parameter->type)))
         return dvt_type_refuse(view, parameter);
     for (int axis = 0; axis < view->rank; axis++)
         if (view->extent[axis] > 1)
@@ -176,7 +184,7 @@ static davit_status pack_array(packer *all, const argument *arg, const dvt_kerne
     DVT_TRY(check_elements(arg, parameter));
     DVT_TRY(pack_axes(all->packed->parameters + kernel->offsets[k], arg, written));
     DVT_TRY(pack_address(all, kernel->addresses + all->arrays * sizeof(void *), arg));
-    if (!dvt_table->module->on_cpu && !parameter->declares_bounds)
+    if (arg->lbounds && !dvt_table->module->on_cpu && !parameter->declares_bounds)
         shift_to_origin(all->packed, arg);
     note_span(all, arg, written);
     return DAVIT_SUCCESS;
@@ -237,11 +245,9 @@ static davit_status pack_result(packer *all, const argument *arg, const davit__p
                            arg->count);
     DVT_TRY(check_elements(arg, parameter));
     DVT_TRY(davit__locate(&place, arg->view->data, parameter->size));
-    DVT_TRY(dvt_record_admit(&place));
     const bool pageable = place.memory == DAVIT_MEMORY_HOST && !dvt_table->synchronous;
 
-    if (!pageable)
-        DVT_TRY(admit(all, &place, arg->view->data));
+    DVT_TRY(pageable ? dvt_record_admit(&place) : admit(all, &place, arg->view->data));
     dvt_result_start(packed->parameters + offset + 2 * sizeof(void *), parameter);
     packed->results[packed->result_count++] =
         (dvt_result){offset, parameter->size, arg->view->data, pageable, parameter->role};
@@ -306,6 +312,22 @@ static davit_status pack_one(packer *all, const dvt_kernel *kernel, const davit_
     return kernel->rank ? pack_declared(all, &arg, kernel, k) : pack_plain(all, &arg);
 }
 
+static uint64_t endangered_values(const packer *all, const davit_arg *args)
+{
+    uint64_t found = 0;
+
+    for (uint64_t left = all->packed->indirect; left; left &= left - 1) {
+        const davit_view *view = args[__builtin_ctzll(left)].view;
+        const dvt_range value = dvt_range_of(view->data, view->element_size);
+
+        for (size_t k = 0; k < all->arrays; k++)
+            if (all->spans[k].written && value.start < all->spans[k].end &&
+                all->spans[k].start < value.end)
+                found |= left & (0 - left);
+    }
+    return found;
+}
+
 davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, const davit_arg *args,
                                 int count, dvt_stream *stream, bool blocking)
 {
@@ -337,5 +359,6 @@ davit_status dvt_arguments_pack(dvt_packed *packed, const dvt_kernel *kernel, co
                                kernel->rank ? kernel->parameters[k].name : "unnamed",
                                davit__cause());
     }
+    packed->endangered = endangered_values(&all, args);
     return DAVIT_SUCCESS;
 }

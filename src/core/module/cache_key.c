@@ -1,6 +1,6 @@
 /* The key of a cache entry. */
 #include "core/module/cache.h"
-#include "core/private.h"
+#include "core/module/module.h"
 #include <string.h>
 
 /* With its terminator, so that neighbours cannot trade characters. */
@@ -31,19 +31,30 @@ static void add_headers(dvt_sha256 *hash, const dvt_headers *headers)
     }
 }
 
+static dvt_sha256 of_library;
+
+/* The dialect is far longer than most sources, and a solver may have a module for each loop. */
+static void hash_library(void)
+{
+    dvt_sha256_begin(&of_library);
+    add_text(&of_library, DAVIT_VERSION_STRING);
+    add_text(&of_library, dvt_dialect);
+}
+
 bool dvt_cache_key_make(dvt_cache_key *key, const dvt_source *source, const dvt_headers *headers,
                         const char *identity)
 {
-    dvt_sha256 hash;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     if (!davit__setting(DVT_SETTING_CACHE) || !headers->complete)
         return false;
-    dvt_sha256_begin(&hash);
-    add_text(&hash, DAVIT_VERSION_STRING);
+    pthread_once(&once, hash_library);
+
+    dvt_sha256 hash = of_library;
+
     add_text(&hash, identity);
     add_text(&hash, source->fuse ? "fused" : "");
     add_text(&hash, source->name);
-    add_text(&hash, source->dialect);
     add_text(&hash, source->selection ? source->selection : "");
     add_text(&hash, source->text);
     add_list(&hash, source->defines);

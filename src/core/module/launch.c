@@ -231,13 +231,14 @@ static int64_t bytes_of(const job *work, const davit_arg *args)
     return bytes;
 }
 
-/* A sum has few loads in flight for each thread, so a large one needs all the threads it can get. */
+/* A sum has few loads in flight for each thread, so a large one needs all the threads it can get.
+ */
 static dvt_version version_of(const job *work)
 {
     enum { FILLING_POINTS = 1 << 20 };
     const dvt_packed *packed = &work->packed;
-    const bool lean = work->kernel->results && work->shape.points >= FILLING_POINTS &&
-                      !dvt_table->module->on_cpu;
+    const bool lean =
+        work->kernel->results && work->shape.points >= FILLING_POINTS && !dvt_table->module->on_cpu;
 
     if (!packed->fast)
         return DVT_ANY;
@@ -249,8 +250,8 @@ static dvt_version version_of(const job *work)
 /* A compilation is no part of the kernel's time. */
 static davit_status find_entry(job *work, const davit_arg *args)
 {
-    DVT_TRY(dvt_kernel_entry(&work->entry, work->kernel, version_of(work),
-                             work->stream->queue.device));
+    DVT_TRY(
+        dvt_kernel_entry(&work->entry, work->kernel, version_of(work), work->stream->queue.device));
     if (dvt_is_watched()) {
         davit__watch_subject(NULL, bytes_of(work, args));
         dvt_profile_begin(work->stream, true);

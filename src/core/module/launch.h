@@ -46,8 +46,9 @@ typedef struct dvt_packed {
     size_t address_count;
     dvt_result results[DAVIT__MAX_PARAMETERS];
     int result_count;
-    bool fast;         /* the arrays suit the kernel's fast entry */
-    uint64_t indirect; /* a bit for each value that the kernel reads from memory */
+    bool fast;           /* the arrays suit the kernel's fast entry */
+    uint64_t indirect;   /* a bit for each value that the kernel reads from memory */
+    uint64_t endangered; /* and for each of those within the span of an array that it writes */
 } dvt_packed;
 
 /* Checks the arguments, and lays out all but the range and the results' addresses. A call with

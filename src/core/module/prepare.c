@@ -112,8 +112,8 @@ static davit_status check_encodings(const dvt_headers *headers)
 
 void dvt_selection_add(dvt_text *directives, dvt_version version, const char *kernel)
 {
-    static const char *const macros[] = {
-        "DAVIT__VERSION_FAST\n", "DAVIT__VERSION_INDIRECT\n", "DAVIT__VERSION_ANY\n"};
+    static const char *const macros[] = {"DAVIT__VERSION_FAST\n", "DAVIT__VERSION_INDIRECT\n",
+                                         "DAVIT__VERSION_ANY\n"};
 
     dvt_text_add(directives, "#undef DAVIT__ENTRIES\n#define DAVIT__ENTRIES");
     if (kernel) {

@@ -30,7 +30,9 @@ static int64_t greatest(int64_t a, int64_t b)
 
 static int64_t pieces(int64_t whole, int64_t piece)
 {
-    return piece >= whole ? 1 : (whole - 1) / piece + 1;
+    if ((piece & (piece - 1)) == 0) /* as on a GPU, mostly */
+        return ((whole - 1) >> __builtin_ctzll((uint64_t)piece)) + 1;
+    return (whole - 1) / piece + 1;
 }
 
 static bool given(const int64_t axes[3])
@@ -111,13 +113,10 @@ static davit_status read_blocks(dvt_shape *shape, const int64_t blocks[3], int r
     return count_points(shape);
 }
 
+/* The least power of two that reaches `count`, up to `most`, which is one. */
 static unsigned power_for(int64_t count, unsigned most)
 {
-    unsigned power = 1;
-
-    while (power < most && power < count)
-        power *= 2;
-    return power;
+    return count >= most ? most : count > 1 ? 2U << (31 - __builtin_clz((unsigned)count - 1)) : 1;
 }
 
 static void choose_threads(dvt_shape *shape)

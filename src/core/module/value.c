@@ -53,6 +53,9 @@ static davit_status classify(davit_memory *memory, const davit_view *given,
     dvt_place place;
 
     *memory = davit__memory_known(given->data);
+    if (*memory == DAVIT_MEMORY_DEVICE && !dvt_table->synchronous)
+        return DAVIT_SUCCESS; /* the host never reads it, and its address is checked as an array's
+                               */
     if (!dvt_records(stream) &&
         (dvt_table->synchronous ||
          (*memory == DAVIT_MEMORY_HOST && is_surely_on_host((uintptr_t)given->data) &&

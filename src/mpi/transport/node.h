@@ -28,12 +28,15 @@ enum { DVT_NODE_PAGE_BYTES = 64 << 10 };
 void *dvt_node_page(const dvt_comm *comm, int rank);
 
 /* Where a rank posts its agreements for the others to read; agree.c has the protocol. */
+typedef struct dvt_node_slot {
+    _Alignas(128) char head[sizeof(dvt_agreement) - DVT_SMALL_BYTES];
+    _Atomic uint64_t number; /* shares a cache line with the first data */
+    char data[DVT_SMALL_BYTES];
+} dvt_node_slot;
+
 typedef struct dvt_node_board {
-    _Alignas(128) _Atomic uint64_t by_mpi; /* the number of the last that it did not post */
-    struct {
-        _Alignas(128) _Atomic uint64_t number;
-        _Alignas(64) dvt_agreement agreement;
-    } slots[2];
+    _Atomic uint64_t by_mpi; /* the number of the last that it did not post */
+    dvt_node_slot slots[2];
 } dvt_node_board;
 
 /* A rank's by its place on the node, zeroed at first. NULL on all ranks of the node, or on none. */

@@ -7,6 +7,8 @@
 /* In elements. Segments then start where the widest accesses like them to. */
 enum { SEGMENT_UNIT = 256 };
 
+enum { PINNED_BYTES = 4096 };
+
 typedef enum phase { IN, UP, DOWN, OUT } phase;
 
 typedef struct run {
@@ -94,10 +96,18 @@ static bool suits(const run *r, const dvt_payload *payload)
 static davit_status stand_in(char **data, void **borrowed, const dvt_payload *payload, bool filled,
                              const run *r)
 {
-    DVT_TRY(borrow(data, borrowed, payload->total, r));
+    const bool pageable = payload->place.memory == DAVIT_MEMORY_HOST;
+    const size_t bytes = dvt_payload_bytes(payload);
+
+    /* A kernel reads a few pinned numbers sooner than the vendor copies them. */
+    if (pageable && bytes <= PINNED_BYTES)
+        DVT_TRY(davit__buffer_alloc(borrowed, bytes, DAVIT_MEMORY_PINNED,
+                                    davit__stream_device(r->stream), "MPI buffer", NULL));
+    else
+        DVT_TRY(borrow(data, borrowed, payload->total, r));
+    *data = *borrowed;
 
     const davit_view copy = line(r, *data, payload->total);
-    const bool pageable = payload->place.memory == DAVIT_MEMORY_HOST;
     if (!filled)
         return DAVIT_SUCCESS;
     if (pageable)
@@ -253,10 +263,9 @@ static davit_status add_operand(const run *r, const char *data, int64_t count, c
     return dvt_key_add_view(r->level->engine, &view, what);
 }
 
-static davit_status prepare(const run *r)
+static davit_status prepare(const run *r, uint64_t mark)
 {
     dvt_engine *engine = r->level->engine;
-    const uint64_t mark = mark_of(r);
 
     DVT_TRY(dvt_key_add(engine, &mark, sizeof mark));
     if (r->phase == IN)
@@ -277,15 +286,16 @@ static davit_status step(run *r, davit_status status, phase now, int height)
         return status;
 
     dvt_engine *engine = r->level->engine;
-    dvt_engine_stages(
-        engine, &(dvt_stages){.mark = mark_of(r), .count = now == IN ? &r->tree->calls : NULL});
+    const uint64_t mark = mark_of(r);
+    dvt_engine_stages(engine,
+                      &(dvt_stages){.mark = mark, .count = now == IN ? &r->tree->calls : NULL});
     if (status != DAVIT_SUCCESS)
         davit__quiet_begin();
     const davit_status begun = dvt_engine_begin(engine, r->handle);
     if (status != DAVIT_SUCCESS)
         davit__quiet_end();
     else
-        status = begun != DAVIT_SUCCESS ? begun : prepare(r);
+        status = begun != DAVIT_SUCCESS ? begun : prepare(r, mark);
     return dvt_engine_run(engine, status);
 }
 
