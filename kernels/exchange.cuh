@@ -149,6 +149,17 @@ DVT_INLINE void dvt_fault_raise(const dvt_signals *signals, const dvt_port *port
     dvt_flag_raise(&signals->fault->raised, 1);
 }
 
+/* Whether a header is as expected. A hopeful exchange leaves any other to the host. */
+DVT_INLINE bool dvt_header_judge(const dvt_signals *signals, const dvt_port *port,
+                                 const dvt_envelope *header)
+{
+    const bool good = dvt_port_accepts(port, signals->number, header);
+
+    if (!good && !signals->hopeful)
+        dvt_fault_raise(signals, port, header);
+    return good;
+}
+
 /* Every block waits for itself, and so learns without a word from the others whether all is well.
  * If the grid also `sends`, its other blocks may still be reading what this one will overwrite. */
 DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held, bool sends)
@@ -165,11 +176,7 @@ DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held
         do
             header = dvt_port_poll(port, signals->number);
         while (!header && !signals->hopeful);
-        if (header && dvt_port_accepts(port, signals->number, header))
-            continue;
-        if (!signals->hopeful)
-            dvt_fault_raise(signals, port, header);
-        good = false;
+        good &= header && dvt_header_judge(signals, port, header);
     }
     good = __syncthreads_and(good);
     if (!good && signals->sticky)

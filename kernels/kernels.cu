@@ -5,6 +5,7 @@
 
 #include "kernels/allreduce.cuh"
 #include "kernels/exchange.cuh"
+#include "kernels/marked.cuh"
 #include "kernels/move.h"
 #include "kernels/move_combine.h"
 #include "kernels/move_merge.h"
@@ -260,25 +261,36 @@ DVT_INLINE void share_move(const share *own)
         dvt_move_plain(own->job, &own->items);
 }
 
+typedef struct exchange_tables {
+    uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
+    dvt_port ports[DVT_HELD_PORTS];
+} exchange_tables;
+
 /* What the send needs, and does not depend on earlier kernels, comes first, and so runs beside
  * the last of them. */
+DVT_INLINE void exchange_begin(exchange_tables *held, share *leaving,
+                               const dvt_exchange_launch *job, bool receives)
+{
+    load_brief(held->pack, job->pack.words, job->pack.count);
+    if (receives && job->fold.count > 0)
+        load_brief(held->unpack, (const uint64_t *)job->fold.parts, job->fold.part_count);
+    else if (receives)
+        load_brief(held->unpack, job->unpack.words, job->unpack.count);
+    dvt_ports_hold(held->ports, &job->signals);
+    __syncthreads();
+    share_of_brief(leaving, &job->pack, held->pack);
+    dvt_await_earlier_kernels();
+}
+
 DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
 {
-    __shared__ uint64_t pack[DVT_BRIEF_WORDS], unpack[DVT_BRIEF_WORDS];
-    __shared__ dvt_port ports[DVT_HELD_PORTS];
+    __shared__ exchange_tables held;
+    const dvt_port *ports = held.ports;
     dvt_signals own = job->signals;
     const dvt_signals *signals = &own;
     share leaving, arriving;
 
-    load_brief(pack, job->pack.words, job->pack.count);
-    if (receives && job->fold.count > 0)
-        load_brief(unpack, (const uint64_t *)job->fold.parts, job->fold.part_count);
-    else if (receives)
-        load_brief(unpack, job->unpack.words, job->unpack.count);
-    dvt_ports_hold(ports, signals);
-    __syncthreads();
-    share_of_brief(&leaving, &job->pack, pack);
-    dvt_await_earlier_kernels();
+    exchange_begin(&held, &leaving, job, receives);
 
     const bool spoilt = signals->sticky && *signals->failed;
 
@@ -294,14 +306,14 @@ DVT_INLINE void exchange(const dvt_exchange_launch *job, bool receives)
     }
     if (!receives)
         return;
-    share_of_brief(&arriving, &job->unpack, unpack); /* while the flags travel */
+    share_of_brief(&arriving, &job->unpack, held.unpack); /* while the flags travel */
 
     const bool good = dvt_flags_await(signals, ports, job->sends) && !spoilt;
     dvt_let_next_kernel_start();
     if (good) {
         dvt_folding fold = job->fold;
 
-        fold.parts = (const char *const *)unpack;
+        fold.parts = (const char *const *)held.unpack;
         share_move(&arriving);
         dvt_fold_thread(&fold, (int64_t)blockIdx.x * DVT_THREADS + threadIdx.x,
                         (int64_t)gridDim.x * DVT_THREADS);
@@ -318,6 +330,33 @@ KERNEL(5) dvt_send(const dvt_exchange_launch job)
 KERNEL(2) dvt_exchange(const dvt_exchange_launch job)
 {
     exchange(&job, true);
+}
+
+KERNEL(2) dvt_exchange_marked(const dvt_exchange_launch job)
+{
+    __shared__ exchange_tables held;
+    dvt_signals signals = job.signals;
+    share leaving, arriving;
+    bool good = true;
+
+    exchange_begin(&held, &leaving, &job, true);
+    signals.number = dvt_signals_number(&signals, &signals.tally->latest, true);
+    if (blockIdx.x == dvt_data_blocks()) {
+        dvt_let_next_kernel_start(); /* which the others hold back */
+        dvt_marked_flags_raise(&signals, held.ports);
+    } else {
+        share_move(&leaving);
+        if (blockIdx.x == 0 && threadIdx.x == 0) /* if another has set it, this block will too */
+            *signals.failed = 0;
+        dvt_marks_write(&signals, held.ports);
+        share_of_brief(&arriving, &job.unpack, held.unpack);
+        good = dvt_marks_await(&signals, held.ports);
+        dvt_let_next_kernel_start();
+        if (good)
+            share_move(&arriving);
+    }
+    if (signals.hopeful)
+        dvt_outcome_tell(&signals, good);
 }
 
 KERNEL(2) dvt_allreduce(const dvt_allreduce_launch job)

@@ -3,6 +3,7 @@ kernel_sources += \
     kernels/allreduce.cuh \
     kernels/exchange.cuh \
     kernels/kernels.cu \
+    kernels/marked.cuh \
     kernels/move.h \
     kernels/move_access.h \
     kernels/move_combine.h \

@@ -110,6 +110,9 @@ typedef struct dvt_exchange_launch {
     bool sends, receives;
 } dvt_exchange_launch;
 
+/* The most ports of an exchange whose blocks leave marks. */
+enum { DVT_MARKED_PORTS = 8 };
+
 /* Both halves of an allreduce, with a thread for each 32 bits of each port's message. */
 enum { DVT_ALLREDUCE_WORDS = DVT_THREADS / 2 };
 

@@ -56,23 +56,28 @@ const struct method send_davit_staged = {create_staged, run_send, destroy_send};
 
 /* The sum. */
 
+static void view_sum(const struct load *load)
+{
+    dst = line(load->dst, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
+    src = line(load->src, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
+}
+
 static void create_allreduce(const struct load *load)
 {
     create_queued();
-    dst = line(load->dst, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
-    src = line(load->src, DAVIT_TYPE_DOUBLE, load->bytes / sizeof(double));
+    view_sum(load);
+}
+
+static void create_blocking_allreduce(const struct load *load)
+{
+    create(load);
+    view_sum(load);
 }
 
 static void run_allreduce(const struct load *load)
 {
     (void)load;
     TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, bench_comm, bench_stream));
-}
-
-static void run_allreduce_host(const struct load *load)
-{
-    (void)load;
-    TRY(davit_allreduce(&dst, &src, DAVIT_OP_SUM, bench_comm, NULL));
 }
 
 static void destroy_allreduce(void)
@@ -83,7 +88,7 @@ static void destroy_allreduce(void)
 }
 
 const struct method allreduce_davit = {create_allreduce, run_allreduce, destroy_allreduce};
-const struct method allreduce_davit_host = {create_allreduce, run_allreduce_host,
+const struct method allreduce_davit_host = {create_blocking_allreduce, run_allreduce,
                                             destroy_allreduce};
 
 /* The transpose. */

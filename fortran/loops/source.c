@@ -145,7 +145,7 @@ static void add_axes(dvt_loop_text *out, const item *it)
 static void add_parameter(dvt_loop_text *out, const item *it)
 {
     if (it->operand->place == DVT_LOOP_MEMORY) {
-        add(out, ",\n    %s(%s, %d, F_a%d, lbounds(0", *qualifier(it) ? "in" : "inout", it->type,
+        add(out, ",\n    %s(%s, %d, F_a%d, lbounds(0", *qualifier(it) ? "in" : "out", it->type,
             it->rank ? it->rank : 1, it->number);
         for (int k = 1; k < it->rank; k++)
             add(out, ", 0");

@@ -35,13 +35,16 @@ typedef struct dvt_mailbox {
 /* What a near header begins. A kernel may repeat a short message there, each 32 bits as they are
  * and xor a tag. Once the two agree, which other data does once in 2^64, the reader knows what the
  * flag and the header would tell it a fence and two loads later. It takes those if they come first.
- */
-enum { DVT_TAGGED_WORDS = 32 };
+ *
+ * Each block of a kernel may also leave a mark once its part of the data is there: the tag plus the
+ * number of blocks. All marks together tell as much, and other data passes for one once in 2^59. */
+enum { DVT_TAGGED_WORDS = 32, DVT_MARKS = 32 };
 
 typedef struct dvt_near_slot {
     dvt_envelope header;
     uint64_t unused; /* aligns the pairs */
     uint64_t tagged[DVT_TAGGED_WORDS][2];
+    uint64_t marks[DVT_MARKS];
 } dvt_near_slot;
 
 DVT_INLINE uint64_t dvt_tag(uint64_t number, uint64_t signature)
@@ -67,6 +70,7 @@ typedef struct dvt_tally {
     uint32_t failed; /* the last exchange's headers were not as expected */
     uint32_t
         ended; /* the blocks that have ended a hopeful one, and above them those that gave up */
+    uint64_t packed[DVT_MARKS]; /* by block, the last number for which it has left its marks */
 } dvt_tally;
 
 /* The first bad header that the host has not yet seen, in pinned memory. */

@@ -73,6 +73,9 @@ static const struct accepted {
     const char *text;
     double value;
 } accepted[] = {
+    /* On Hopper, this loses a minus sign unless the source counts as C. */
+    {DIALECT "/* integer :: n, on the __device__ */\n"
+     KERNEL "{ " U " = max(max(-(int)i, (int)x - n), (int)f - 9); }", -4},
     /* C's headers, and C's spellings. */
     {"#include <math.h>\n" DIALECT "#include <float.h>\n#include <limits.h>\n#include <stdint.h>\n"
      "#include <stdbool.h>\n#include <stddef.h>\n#include <stdio.h>\n#include <stdlib.h>\n"

@@ -84,6 +84,43 @@ static void a_large_sum_has_the_same_bits_in_each_launch(void **state)
     download(numbers, &u);
 }
 
+/* A GPU compiles it again with fewer registers, which must still serve the largest block. */
+static void a_sum_that_fills_the_device_takes_any_block(void **state)
+{
+    enum { EDGE = 104, POINTS = EDGE * EDGE * EDGE };
+    static const char source[] = DIALECT
+        "#define AT(a) DAVIT_AT(a, i, j, k)\n"
+        "DAVIT_KERNEL(step, over(i, j, k), inout(double, 3, u), inout(double, 3, r),\n"
+        "             in(double, 3, p), value(double, a), value(double, b), sum(double, s))\n"
+        "{ AT(u) += a / b * AT(p); AT(r) -= a / b * AT(p); DAVIT_SUM(s, AT(u) * AT(r)); }\n";
+    const davit_grid widest = {.size = sizeof widest, .threads = {64, 16}};
+    const davit_range cube = {3, {0, 0, 0}, {EDGE - 1, EDGE - 1, EDGE - 1}};
+    const davit_view on_device = upload(ARRAY(&(double){4}, DOUBLE, 1));
+    static double ones[POINTS];
+    davit_view arrays[3];
+    davit_module module;
+    double total = 0;
+
+    (void)state;
+    for (int n = 0; n < POINTS; n++)
+        ones[n] = 1;
+    for (int k = 0; k < 3; k++)
+        arrays[k] = upload(ARRAY(ones, DOUBLE, EDGE, EDGE, EDGE));
+    assert_ok(davit_module_create(&module, source, NULL));
+    for (int n = 1; n <= 4; n++) {
+        assert_ok(davit_launch_grid(kernel_of(module, "step"), n % 2 ? &widest : NULL, &cube,
+                                    ARGS(&arrays[0], &arrays[1], &arrays[2],
+                                         n > 2 ? &on_device : VALUE(double, DOUBLE, 4),
+                                         VALUE(double, DOUBLE, 2), SCALAR(&total, DOUBLE)),
+                                    NULL));
+        assert_true(total == (1.0 + 2 * n) * (1 - 2 * n) * POINTS);
+    }
+    assert_ok(davit_module_destroy(module));
+    for (int k = 0; k < 3; k++)
+        assert_ok(davit_free(arrays[k].data, NULL));
+    assert_ok(davit_free(on_device.data, NULL));
+}
+
 static void an_empty_range_gives_the_identities(void **state)
 {
     const davit_view u = field();
@@ -184,6 +221,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_are_there_on_return_and_repeat),
         cmocka_unit_test(a_large_sum_has_the_same_bits_in_each_launch),
+        cmocka_unit_test(a_sum_that_fills_the_device_takes_any_block),
         cmocka_unit_test(an_empty_range_gives_the_identities),
         cmocka_unit_test(a_nan_stays),
         cmocka_unit_test(results_on_the_device_are_queued),

@@ -127,8 +127,19 @@ static void versions_come_apart_unless_there_are_variables(void **state)
     assert_true(as_expected(plain, "other_davit_fast"));
     assert_false(last.has_variables || last.has_general_entry);
     assert_true(version_is_as_expected(plain, DVT_INDIRECT, "k", "k_davit_indirect"));
+    assert_true(version_is_as_expected(plain, DVT_LEAN_FAST, "k", "k_davit_fast"));
+    assert_true(version_is_as_expected(plain, DVT_LEAN_INDIRECT, NULL, "k_davit_indirect"));
     for (size_t k = 0; k < COUNT(kept); k++)
         assert_true(as_expected(kept[k], "k_davit_fast") && last.has_variables);
+}
+
+static void only_code_makes_a_source_cpp(void **state)
+{
+    (void)state;
+    assert_true(
+        dvt_text_is_c("// real :: u\n/* __global__ */ char *s = \"a::b\"; int my__device__;"));
+    assert_false(dvt_text_is_c("/* C? */ double d = std::min(a, b);"));
+    assert_false(dvt_text_is_c("char c = '\"'; __device__ int f();"));
 }
 
 static void the_list_holds(void **state)
@@ -162,6 +173,7 @@ int main(int count, char **paths)
         cmocka_unit_test(the_dialect_compiles_and_keeps_its_records),
         cmocka_unit_test(a_plain_kernel_may_overload_a_taken_name),
         cmocka_unit_test(versions_come_apart_unless_there_are_variables),
+        cmocka_unit_test(only_code_makes_a_source_cpp),
         sandboxed_test(the_list_holds),
     };
 

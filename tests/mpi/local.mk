@@ -69,3 +69,9 @@ tests_mpi_graphs_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_graphs_LDADD = $(mpi_test_ldadd)
 EXTRA_tests_mpi_graphs_DEPENDENCIES = tests/mpi/libccl_imitation.la
 test_options += tests/mpi/graphs:ranks=1,2,3
+
+c_mpi_tests += tests/mpi/short
+tests_mpi_short_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_short_LDADD = $(mpi_test_ldadd)
+test_options += tests/mpi/short:ranks=1,3
+test_options += tests/mpi/short:backends=check,gpu

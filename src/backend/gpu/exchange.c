@@ -5,6 +5,8 @@
 /* Blocks that wait hold their multiprocessors, which the work that they wait for may need. */
 enum { WAITING_BLOCKS = 32 };
 
+_Static_assert((int)WAITING_BLOCKS <= DVT_MARKS, "each block has a mark");
+
 static uint64_t larger(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
@@ -40,12 +42,23 @@ static bool receives_in_one(const dvt_exchange *exchange)
            !dvt_record_size(exchange->fold.op) && fold_blocks(&exchange->fold) <= WAITING_BLOCKS;
 }
 
+static bool has_near_mailboxes(const dvt_exchange *exchange)
+{
+    for (int k = 0; k < exchange->signals.port_count; k++)
+        if (!exchange->ports[k].near_out.flag)
+            return false;
+    return true;
+}
+
+static int64_t blocks_of(const dvt_exchange_launch *job)
+{
+    return (int64_t)larger(larger(job->pack.blocks, job->unpack.blocks),
+                           larger(fold_blocks(&job->fold), 1));
+}
+
 static davit_status launch(const dvt_exchange_launch *job, dvt_queue queue)
 {
-    const uint64_t blocks =
-        larger(larger(job->pack.blocks, job->unpack.blocks), larger(fold_blocks(&job->fold), 1));
-
-    return dvt_gpu_launch(job->receives ? "dvt_exchange" : "dvt_send", (int64_t)blocks, 0, job,
+    return dvt_gpu_launch(job->receives ? "dvt_exchange" : "dvt_send", blocks_of(job), 0, job,
                           sizeof *job, queue);
 }
 
@@ -89,6 +102,10 @@ static davit_status receive(const dvt_exchange *exchange, dvt_exchange_launch jo
     if (receives_in_one(exchange)) {
         job.unpack = brief(&exchange->unpack);
         job.fold = fold;
+        if (job.sends && fold.count == 0 && !job.signals.sticky &&
+            job.signals.port_count <= DVT_MARKED_PORTS && has_near_mailboxes(exchange))
+            return dvt_gpu_launch("dvt_exchange_marked", blocks_of(&job) + 1, 0, &job, sizeof job,
+                                  queue);
         return launch(&job, queue);
     }
 
@@ -115,10 +132,7 @@ static uint32_t allreduce_words(const dvt_exchange *exchange)
         words > DVT_TAGGED_WORDS ||
         words * (uint64_t)exchange->signals.port_count > DVT_ALLREDUCE_WORDS)
         return 0;
-    for (int k = 0; k < exchange->signals.port_count; k++)
-        if (!exchange->ports[k].near_out.flag)
-            return 0;
-    return (uint32_t)words;
+    return has_near_mailboxes(exchange) ? (uint32_t)words : 0;
 }
 
 static davit_status queue_exchange(const dvt_exchange *exchange, dvt_queue queue)

@@ -63,6 +63,7 @@ static davit_status lay_out(dvt_kernel *kernel, const davit__parameter *signatur
 
         *parameter = signature[k + 1];
         parameter->name[sizeof parameter->name - 1] = '\0';
+        kernel->inputs += parameter->role == DAVIT__ROLE_IN || parameter->role == DAVIT__ROLE_INOUT;
         if (parameter->role == DAVIT__ROLE_INOUT) {
             parameter->role = DAVIT__ROLE_OUT;
             kernel->updated |= UINT64_C(1) << k;

@@ -68,6 +68,7 @@ typedef struct dvt_kernel {
     int rank; /* of its range; 0 for a plain kernel, of which the rest is unknown */
     int count;
     int arrays, results;
+    int inputs;       /* the arrays that it reads */
     uint64_t updated; /* a bit for each inout(), which otherwise counts as an out() */
     bool keeps_overlaps;
     size_t bytes;     /* of all its arguments */

@@ -131,11 +131,18 @@ static void choose_threads(dvt_shape *shape)
         count[2], (unsigned)dvt_least(GPU_THREADS / (threads[0] * threads[1]), MOST_THREADS_Z));
 }
 
+/* With several arrays to read, a thread soon has enough loads, and to go further costs a tenth. */
+static int64_t longest_walk(const dvt_kernel *kernel)
+{
+    if (!DAVIT__WALKS(kernel->arrays, kernel->results))
+        return 1;
+    return kernel->inputs > 1 && !kernel->results ? 2 : GPU_WALK << (kernel->rank == 1);
+}
+
 static void cut_for_gpu(dvt_shape *shape, const dvt_kernel *kernel)
 {
     const int rank = kernel->rank, last = rank - 1;
-    const int64_t most =
-        DAVIT__WALKS(kernel->arrays, kernel->results) ? GPU_WALK << (rank == 1) : 1;
+    const int64_t most = longest_walk(kernel);
     const int64_t enough = kernel->results ? GPU_PARTS : GPU_BLOCKS;
     int64_t blocks = 1, beside = 1, walk = 1;
 
