@@ -160,6 +160,25 @@ DVT_INLINE bool dvt_header_judge(const dvt_signals *signals, const dvt_port *por
     return good;
 }
 
+/* Whether the port's message is as expected. A hopeful exchange soon stops waiting for it. */
+DVT_INLINE bool dvt_port_await(const dvt_signals *signals, const dvt_port *port)
+{
+    enum { RECEIPT_POLLS = 16 };
+
+    do {
+        DVT_KEEP_LOOP
+        for (int left = port->receipt ? RECEIPT_POLLS : 0; left > 0; left--)
+            if (dvt_flag_read(port->receipt) == dvt_tag(signals->number, port->expected))
+                return true;
+
+        const dvt_envelope *header = dvt_port_poll(port, signals->number);
+
+        if (header)
+            return dvt_header_judge(signals, port, header);
+    } while (!signals->hopeful);
+    return false;
+}
+
 /* Every block waits for itself, and so learns without a word from the others whether all is well.
  * If the grid also `sends`, its other blocks may still be reading what this one will overwrite. */
 DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held, bool sends)
@@ -169,15 +188,8 @@ DVT_INLINE bool dvt_flags_await(const dvt_signals *signals, const dvt_port *held
     if (sends && gridDim.x > 1 && threadIdx.x == DVT_THREADS - 1)
         while (dvt_flag_read(&signals->tally->sent) != signals->number) {
         }
-    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS) {
-        const dvt_port *port = dvt_port_at(signals, held, k);
-        const dvt_envelope *header = NULL;
-
-        do
-            header = dvt_port_poll(port, signals->number);
-        while (!header && !signals->hopeful);
-        good &= header && dvt_header_judge(signals, port, header);
-    }
+    for (int k = threadIdx.x; k < signals->port_count; k += DVT_THREADS)
+        good &= dvt_port_await(signals, dvt_port_at(signals, held, k));
     good = __syncthreads_and(good);
     if (!good && signals->sticky)
         dvt_ports_raise(signals, held, DVT_FLAG_SPOILT);

@@ -59,7 +59,8 @@ typedef struct dvt_port {
     uint64_t signature, expected;
     uint64_t sends, receives;
     int64_t rank;
-    char *data; /* where the message that leaves is packed */
+    char *data;              /* where the message that leaves is packed */
+    const uint64_t *receipt; /* NULL, or in pinned memory: the tag of the last data that has come */
 } dvt_port;
 
 /* What exchanges keep in device memory. It starts zeroed. */

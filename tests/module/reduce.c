@@ -102,6 +102,8 @@ static void a_sum_that_fills_the_device_takes_any_block(void **state)
     double total = 0;
 
     (void)state;
+    if (on_backend("check"))
+        skip_because("check takes seconds to watch so many points");
     for (int n = 0; n < POINTS; n++)
         ones[n] = 1;
     for (int k = 0; k < 3; k++)

@@ -99,6 +99,14 @@ static const dvt_envelope *header_of(const dvt_port *port, uint64_t number, int 
     return reach(port->in.header, DVT_SLOT_BYTES, device);
 }
 
+/* A kernel takes it in place of the header, so one that is wrong must show here. */
+static bool has_receipt(const dvt_port *port, uint64_t number, int device)
+{
+    const uint64_t *receipt = port->receipt ? reach(port->receipt, sizeof *receipt, device) : NULL;
+
+    return receipt && __atomic_load_n(receipt, __ATOMIC_ACQUIRE) == dvt_tag(number, port->expected);
+}
+
 static void do_receive(void *payload, int device)
 {
     const dvt_exchange *exchange = payload;
@@ -111,7 +119,8 @@ static void do_receive(void *payload, int device)
     for (const dvt_port *port = ports; port < ports + signals->port_count && !*failed; port++) {
         const dvt_envelope *header = header_of(port, signals->number, device);
 
-        *failed = !dvt_port_accepts(port, signals->number, header);
+        *failed = !has_receipt(port, signals->number, device) &&
+                  !dvt_port_accepts(port, signals->number, header);
         if (*failed && !__atomic_load_n(&fault->raised, __ATOMIC_ACQUIRE)) {
             dvt_fault_fill(fault, port, signals->number, header);
             __atomic_store_n(&fault->raised, 1, __ATOMIC_RELEASE);

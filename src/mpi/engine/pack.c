@@ -258,9 +258,9 @@ dvt_port dvt_link_port(const dvt_engine *engine, const dvt_link *link)
     const dvt_part *part = dvt_part_of(engine, link);
     const uint64_t k = link->number % 2;
 
-    return (dvt_port){channel->out[k], channel->in[k],  channel->near_out[k], channel->near_in[k],
-                      part->signature, part->expected,  part->sends.bytes,    part->receives.bytes,
-                      link->rank,      channel->send[k]};
+    return (dvt_port){channel->out[k], channel->in[k],   channel->near_out[k], channel->near_in[k],
+                      part->signature, part->expected,   part->sends.bytes,    part->receives.bytes,
+                      link->rank,      channel->send[k], channel->receipt};
 }
 
 void dvt_binding_clear(dvt_binding *binding, dvt_stream *stream)

@@ -9,7 +9,7 @@
 #include "mpi/transport/transport.h"
 #include <string.h>
 
-/* A host buffer is a flag and a header, each in cache lines of its own, and then any data. */
+/* A host buffer is a flag with a receipt, a header in cache lines of its own, and then any data. */
 enum { HEADER_AT = 128, DATA_AT = 256 };
 
 /* MPI counts in int, so a long message is counted in units, and its buffer is rounded up. */
@@ -79,7 +79,9 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
         channel->requests[k] = MPI_REQUEST_NULL;
     base->reachable = true;
     DVT_TRY(open_way(channel, DVT_SEND));
-    return open_way(channel, DVT_RECEIVE);
+    DVT_TRY(open_way(channel, DVT_RECEIVE));
+    base->receipt = base->in->flag + 1;
+    return DAVIT_SUCCESS;
 }
 
 /* Starts the request of that index. */
@@ -201,6 +203,15 @@ static davit_status start_next(mpi_channel *channel)
     return send(channel, DATA_OUT, channel->base.out->header);
 }
 
+static void announce(const dvt_channel *base, uint64_t number)
+{
+    const dvt_envelope header = *base->in->header;
+
+    dvt_flag_set(base->in->flag, number);
+    if (header.kind == DVT_HEADER_DATA)
+        dvt_flag_set(base->receipt, dvt_tag(header.number, header.signature));
+}
+
 static davit_status progress(bool *busy, dvt_channel *base)
 {
     mpi_channel *channel = (mpi_channel *)base;
@@ -213,7 +224,7 @@ static davit_status progress(bool *busy, dvt_channel *base)
     /* A peer that has closed takes what is still on its way only when it has time. */
     if (channel->arrived && (left || channel->heard_last)) {
         if (channel->arrived > dvt_flag_get(base->in->flag) || channel->heard_last)
-            dvt_flag_set(base->in->flag, channel->arrived);
+            announce(base, channel->arrived);
         channel->arrived = 0;
     }
     if (channel->last.number && !channel->heard_last && !is_receiving(channel))

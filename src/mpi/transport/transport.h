@@ -42,7 +42,8 @@ typedef struct dvt_channel {
     /* The transport sets these by the end of `connect`. Both mailboxes of a way have one flag. */
     char *send[2], *receive[2];
     dvt_mailbox out[2], in[2], near_out[2], near_in[2];
-    bool reachable; /* by kernels on `device`: all of the above */
+    uint64_t *receipt; /* as in dvt_port. It spares a kernel a trip over the bus for the header */
+    bool reachable;    /* by kernels on `device`: all of the above */
 } dvt_channel;
 
 enum { DVT_CHANNEL_TAGS = 2 };
