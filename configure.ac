@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Davit], [0.2.0], [], [davit])
+AC_INIT([Davit], [0.2.1], [], [davit])
 AC_CONFIG_SRCDIR([pkgconfig/davit.pc.in])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -8,7 +8,7 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects no-define tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 # libtool's current:revision:age, which moves with the ABI and not with the release.
-AC_SUBST([DAVIT_SO_VERSION], [1:0:1])
+AC_SUBST([DAVIT_SO_VERSION], [1:1:1])
 
 AC_PROG_CC
 AM_PROG_AR

@@ -6,7 +6,7 @@ module davit_constants_m
 
   integer(c_int), parameter, public :: DAVIT_VERSION_MAJOR = 0
   integer(c_int), parameter, public :: DAVIT_VERSION_MINOR = 2
-  integer(c_int), parameter, public :: DAVIT_VERSION_PATCH = 0
+  integer(c_int), parameter, public :: DAVIT_VERSION_PATCH = 1
   integer(c_int), parameter, public :: DAVIT_MAX_RANK = 15
   integer(c_int), parameter, public :: DAVIT_LOCATION_RANK = 7
 

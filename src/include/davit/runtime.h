@@ -10,7 +10,7 @@ extern "C" {
 
 #define DAVIT_VERSION_MAJOR 0
 #define DAVIT_VERSION_MINOR 2
-#define DAVIT_VERSION_PATCH 0
+#define DAVIT_VERSION_PATCH 1
 
 /* The version of the library that is running, such as "0.1.0". The text is static. */
 const char *davit_version(void);
