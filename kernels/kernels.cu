@@ -346,7 +346,7 @@ KERNEL(2) dvt_exchange_marked(const dvt_exchange_launch job)
         dvt_marked_flags_raise(&signals, held.ports);
     } else {
         share_move(&leaving);
-        if (blockIdx.x == 0 && threadIdx.x == 0) /* if another has set it, this block will too */
+        if (blockIdx.x == 0 && threadIdx.x == 0)
             *signals.failed = 0;
         dvt_marks_write(&signals, held.ports);
         share_of_brief(&arriving, &job.unpack, held.unpack);

@@ -91,8 +91,11 @@ DVT_INLINE bool dvt_marked_port_await(const dvt_signals *signals, const dvt_port
             lane == 0 && poll % DVT_MARK_POLLS_A_FLAG == 0
                 ? dvt_port_look(port, signals->number, poll % DVT_NEAR_POLLS == 0)
                 : NULL;
-        if (!DVT_IN_ALL_LANES(!header))
-            return !header || dvt_header_judge(signals, port, header);
+        if (DVT_IN_ALL_LANES(!header))
+            continue;
+        while (header && dvt_flag_read(signals->tally->packed) != signals->number) {
+        } /* the first block clears the last failure */
+        return !header || dvt_header_judge(signals, port, header);
     }
     return false;
 }

@@ -272,6 +272,7 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
     const int slot = comm->detector->slot;
 
     post(&board_of(comm, comm->rank)->slots[slot], agreeing);
+    dvt_mpi_progress(comm); /* also on the rank that comes last, and never waits */
     for (int rank = 0; rank < comm->size;) {
         const dvt_node_board *board = board_of(comm, rank);
         const bool passed = board->by_mpi >= number; /* first, since it may be for a later one */

@@ -15,8 +15,7 @@ double dvt_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* A loop that polls shared memory may wait for a rank that needs a message of the program's. */
-static void let_mpi_progress(const dvt_comm *comm)
+void dvt_mpi_progress(const dvt_comm *comm)
 {
     int found = 0;
 
@@ -29,7 +28,7 @@ bool dvt_waiter_turn(dvt_waiter *waiter)
         return false;
     dvt_comms_advance();
     if (waiter->comm)
-        let_mpi_progress(waiter->comm);
+        dvt_mpi_progress(waiter->comm);
     sched_yield(); /* the rank that is waited for may need this core */
     waiter->asking = false;
     dvt_waiter_is_due(waiter);

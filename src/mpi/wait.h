@@ -48,6 +48,10 @@ typedef struct dvt_waiter {
 /* MPI_Wtime() for any thread. */
 double dvt_seconds(void);
 
+/* For a call that meets other ranks in shared memory. They may need a message of this rank's, which
+ * many MPI libraries move only while it calls them. */
+void dvt_mpi_progress(const struct dvt_comm *comm);
+
 /* Call it after each poll that found nothing, with no lock held. It shares the core, and returns
  * true when the loop should say whom it waits for, by the calls below. */
 bool dvt_waiter_turn(dvt_waiter *waiter);

@@ -132,11 +132,78 @@ ON_ONE_SETUP(a_message_of_the_program_goes_on_meanwhile)
     free(data);
 }
 
+/* The last rank to come finds all that it needs, and would have no cause to call MPI. */
+static void move_message_by(void (*meet)(davit_comm comm, int *done), davit_comm comm)
+{
+    enum { COUNT = 1 << 14, MOST_STEPS = 200 };
+    static double data[2 * COUNT];
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Datatype strided;
+    int done = 0;
+
+    MPI_Type_vector(COUNT, 1, 2, MPI_DOUBLE, &strided);
+    MPI_Type_commit(&strided);
+    if (world_rank() == 0)
+        MPI_Isend(data, 1, strided, 1, 0, MPI_COMM_WORLD, &request);
+    else
+        MPI_Irecv(data, 1, strided, 0, 0, MPI_COMM_WORLD, &request);
+    for (int step = 0; step < MOST_STEPS && !done; step++) {
+        if (world_rank() == 0)
+            nanosleep(&(struct timespec){0, 5000000}, NULL);
+        else
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        meet(comm, &done);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Type_free(&strided);
+    assert_true(done);
+}
+
+static davit_halo halo;
+
+static void meet_in_a_sum(davit_comm comm, int *done)
+{
+    const davit_view view = scalar_of(done, DAVIT_TYPE_INT32);
+
+    assert_ok(davit_allreduce(&view, NULL, DAVIT_OP_SUM, comm, NULL));
+}
+
+static void meet_in_a_halo(davit_comm comm, int *done)
+{
+    int32_t cells[3] = {0, *done, 0};
+    const davit_view view = line_of(cells, DAVIT_TYPE_INT32, 3);
+
+    (void)comm;
+    assert_ok(davit_halo_exchange(halo, &view, 1, NULL, NULL));
+    *done |= cells[0];
+}
+
+static void move_messages(davit_comm comm)
+{
+    const int other = 1 - world_rank();
+    const davit_halo_options ring = {.size = sizeof ring, .neighbours = (int[]){other, other}};
+
+    move_message_by(meet_in_a_sum, comm);
+    assert_ok(davit_halo_create(&halo, comm, 1, (int[]){1}, &ring));
+    meet_in_a_halo(comm, &(int){0});
+    move_message_by(meet_in_a_halo, comm);
+    assert_ok(davit_halo_destroy(halo));
+}
+
+static void the_slowest_rank_moves_its_messages_on(void **unused)
+{
+    (void)unused;
+    if (world_size() != 2)
+        skip_because("it is for two ranks");
+    on_default_setup(move_messages);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_that_run_ahead_spoil_no_sum),
         cmocka_unit_test(staged_has_the_same_bits_by_one_collective),
+        cmocka_unit_test(the_slowest_rank_moves_its_messages_on),
         cmocka_unit_test(a_message_of_the_program_goes_on_meanwhile)};
 
     return RUN_UNDER_MPI(tests);

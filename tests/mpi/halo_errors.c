@@ -371,6 +371,52 @@ static void host_inboxes_fall_back_and_leave_nothing(void **unused)
     assert_ok(davit_free(field.data, NULL));
 }
 
+/* A start that may not wait learns only in a later exchange that its peer has connected. */
+static void plans_that_were_used_once_hold_few_descriptors(void **unused)
+{
+    enum { PLANS = 40, FILES = 128 };
+    struct rlimit usual;
+    ring plans[PLANS];
+    int mapped = 0;
+    int held = 0;
+
+    (void)unused;
+    if (!on_backend("host"))
+        skip_because("only the host back end has inboxes in shared memory");
+    need_ranks(2);
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    const davit_view field = field_alloc(0);
+    const ring r = ring_open("auto");
+    for (int k = 0; k < PLANS; k++) {
+        plans[k] = r;
+        assert_ok(ring_plan(&plans[k]));
+        ring_step(&plans[k], &field, k, true);
+    }
+    count_inboxes(&mapped, &held);
+    assert_true(mapped >= 2 * PLANS && held <= 4);
+    for (int k = 0; k < PLANS; k++) {
+        assert_ok(davit_halo_destroy(plans[k].halo));
+        assert_ok(ring_plan(&plans[k]));
+    }
+
+    /* No peer connects before its finish. */
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){FILES, usual.rlim_max}), 0);
+    assert_ok(field_stamp(&field, 0, NULL));
+    for (int k = 0; k < PLANS; k++)
+        assert_ok(davit_halo_start(plans[k].halo, &field, 1, NULL, NULL));
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    count_inboxes(&mapped, &held);
+    assert_in_range(held, 0, FILES / 4);
+    for (int k = 0; k < PLANS; k++) {
+        assert_ok(davit_halo_finish(plans[k].halo, NULL));
+        field_check(&field, &r, 0, NULL);
+    }
+    for (int k = 0; k < PLANS; k++)
+        assert_ok(davit_halo_destroy(plans[k].halo));
+    ring_close(&r);
+    assert_ok(davit_free(field.data, NULL));
+}
+
 /* Whatever fails, a rank that is told of success has the right ghosts. */
 static void faulty_workload(bool *arrived, const davit_view *fields, int count)
 {
@@ -507,6 +553,7 @@ int main(void)
         cmocka_unit_test(neighbour_that_destroys_is_an_error),
         cmocka_unit_test(failed_mapping_falls_back_on_both_ends),
         cmocka_unit_test(host_inboxes_fall_back_and_leave_nothing),
+        cmocka_unit_test(plans_that_were_used_once_hold_few_descriptors),
         cmocka_unit_test(each_call_and_allocation_fails_in_turn),
         cmocka_unit_test(long_wait_is_reported),
         cmocka_unit_test(finalize_releases_a_forgotten_plan),

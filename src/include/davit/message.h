@@ -24,7 +24,7 @@
  * - It drops what is sent to it. A send that still waits then is DAVIT_ERROR_REMOTE, and so are
  *   later ones. One that was eager or buffered has returned with success.
  *
- * Over ipc, a receiver maps a slab of the sender's pool when it first takes a message from it.
+ * Over ipc between devices, a receiver maps a slab of the sender's pool with its first message.
  * Until then a davit_isend() from that slab is staged, and so is a davit_send() whose receiver
  * is not waiting. If the mapping fails, the message is staged, and so is the pair from then on
  * unless memory was lacking. Managed memory, and device memory that is not from davit_alloc(), is

@@ -20,15 +20,56 @@ typedef struct shared_end {
 
 _Static_assert(sizeof(shared_end) <= sizeof(dvt_endpoint), "an endpoint holds an end");
 
+/* The start of an end's file. Its two inboxes follow. */
+typedef struct shared_head {
+    dvt_node_mailbox mailbox;
+    _Alignas(128) atomic_bool connected;
+} shared_head;
+
 typedef struct shared_channel {
     dvt_channel base;
-    int file;                         /* until the peer has connected; else -1 */
-    dvt_node_mailbox *ends[DVT_WAYS]; /* each is followed by its two inboxes */
+    shared_head *ends[DVT_WAYS];
+    uint64_t raised; /* this end's flag, when MPI last got a turn */
+    bool offered;    /* it may be on the list below */
+    int file;
+    struct shared_channel *next;
 } shared_channel;
+
+/* The ends that keep their descriptor for a peer. They leave most descriptors to the program. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shared_channel *offers;
+
+/* Closes the descriptors that peers have used, and that of `done`. Gives the number that remain. */
+static size_t close_offers(const shared_channel *done)
+{
+    size_t left = 0;
+
+    pthread_mutex_lock(&lock);
+    for (shared_channel **place = &offers; *place;) {
+        shared_channel *channel = *place;
+
+        if (channel == done || channel->ends[DVT_RECEIVE]->connected) {
+            close(channel->file);
+            *place = channel->next;
+        } else {
+            place = &channel->next;
+            left++;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return left;
+}
+
+static void withdraw(shared_channel *channel)
+{
+    if (channel->offered)
+        close_offers(channel);
+    channel->offered = false;
+}
 
 static size_t end_bytes(const dvt_channel *channel, int way)
 {
-    return sizeof(dvt_node_mailbox) + 2 * dvt_inbox_bytes(channel->room[way]);
+    return sizeof(shared_head) + 2 * dvt_inbox_bytes(channel->room[way]);
 }
 
 static davit_status refuse(const dvt_channel *channel, const char *step, int error)
@@ -46,13 +87,13 @@ static davit_status refuse(const dvt_channel *channel, const char *step, int err
 static davit_status aim(shared_channel *channel, int way, int file)
 {
     dvt_channel *base = &channel->base;
-    dvt_node_mailbox *end =
+    shared_head *end =
         mmap(NULL, end_bytes(base, way), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
     if (end == MAP_FAILED)
         return refuse(base, "map", errno);
     channel->ends[way] = end;
-    dvt_channel_aim(base, way, end, (char *)(end + 1));
+    dvt_channel_aim(base, way, &end->mailbox, (char *)(end + 1));
     return DAVIT_SUCCESS;
 }
 
@@ -69,14 +110,12 @@ static int reserve(int file, size_t bytes)
     return error;
 }
 
-static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stream *stream)
+static davit_status make_end(shared_channel *channel, dvt_endpoint *endpoint)
 {
-    shared_channel *channel = (shared_channel *)base;
+    const dvt_channel *base = &channel->base;
     struct stat facts;
 
-    (void)stream;
-    channel->file = memfd_create("davit-inbox", MFD_CLOEXEC);
-    if (channel->file < 0 || fstat(channel->file, &facts) != 0)
+    if (fstat(channel->file, &facts) != 0)
         return refuse(base, "make", errno);
 
     const int error = reserve(channel->file, end_bytes(base, DVT_RECEIVE));
@@ -86,6 +125,31 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
         return refuse(base, "reserve", error);
     memcpy(endpoint, &own, sizeof own);
     return aim(channel, DVT_RECEIVE, channel->file);
+}
+
+static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stream *stream)
+{
+    shared_channel *channel = (shared_channel *)base;
+    struct rlimit limit;
+
+    (void)stream;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && close_offers(NULL) >= limit.rlim_cur / 4)
+        return refuse(base, "make", EMFILE);
+    channel->file = memfd_create("davit-inbox", MFD_CLOEXEC);
+    if (channel->file < 0)
+        return refuse(base, "make", errno);
+
+    const davit_status status = make_end(channel, endpoint);
+    if (status != DAVIT_SUCCESS) {
+        close(channel->file);
+        return status;
+    }
+    pthread_mutex_lock(&lock);
+    channel->next = offers;
+    offers = channel;
+    pthread_mutex_unlock(&lock);
+    channel->offered = true;
+    return DAVIT_SUCCESS;
 }
 
 static davit_status connect_end(dvt_channel *base, const dvt_endpoint *peer)
@@ -105,22 +169,24 @@ static davit_status connect_end(dvt_channel *base, const dvt_endpoint *peer)
     if (file < 0)
         return refuse(base, "open", errno);
 
-    const davit_status status = aim((shared_channel *)base, DVT_SEND, file);
+    shared_channel *channel = (shared_channel *)base;
+    const davit_status status = aim(channel, DVT_SEND, file);
     close(file);
+    if (channel->ends[DVT_SEND])
+        channel->ends[DVT_SEND]->connected = true;
     return status;
-}
-
-static void close_file(shared_channel *channel)
-{
-    if (channel->file >= 0)
-        close(channel->file);
-    channel->file = -1;
 }
 
 /* Only a channel that both ends have connected is moved on. */
 static davit_status progress(bool *busy, dvt_channel *base)
 {
-    close_file((shared_channel *)base);
+    shared_channel *channel = (shared_channel *)base;
+    const uint64_t raised = dvt_flag_get(base->out->flag);
+
+    withdraw(channel);
+    if (raised != channel->raised)
+        dvt_mpi_progress(base->comm);
+    channel->raised = raised;
     *busy = false;
     return DAVIT_SUCCESS;
 }
@@ -129,7 +195,7 @@ static void release(dvt_channel *base)
 {
     shared_channel *channel = (shared_channel *)base;
 
-    close_file(channel);
+    withdraw(channel);
     for (int way = 0; way < DVT_WAYS; way++)
         if (channel->ends[way])
             munmap(channel->ends[way], end_bytes(base, way));
