@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CAUSE_BYTES = 512 };
+enum { CAUSE_BYTES = 512, POSTS_A_PROGRESS = 4 };
 
 /* The first two ranks that were found to differ. The first's call is the agreement's. */
 typedef struct dispute {
@@ -272,7 +272,8 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
     const int slot = comm->detector->slot;
 
     post(&board_of(comm, comm->rank)->slots[slot], agreeing);
-    dvt_mpi_progress(comm); /* also on the rank that comes last, and never waits */
+    if (number % POSTS_A_PROGRESS == 0) /* also on the rank that comes last, and never waits */
+        dvt_mpi_progress(comm);
     for (int rank = 0; rank < comm->size;) {
         const dvt_node_board *board = board_of(comm, rank);
         const bool passed = board->by_mpi >= number; /* first, since it may be for a later one */
