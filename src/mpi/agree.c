@@ -141,22 +141,18 @@ static void start(dvt_agreeing *agreeing, const dvt_comm *comm)
         agreeing->code = start_collective(agreeing, comm);
 }
 
-/* NULL where the ranks agree through MPI alone. */
-static dvt_node_board *board_of(const dvt_comm *comm, int rank)
+static bool has_boards(const dvt_comm *comm)
 {
-    return comm->detector && comm->size > 1 && dvt_agrees_in_rank_order(comm)
-               ? dvt_node_board_of(comm, rank)
-               : NULL;
+    return comm->detector && comm->size > 1 && dvt_agrees_in_rank_order(comm) &&
+           dvt_node_board_of(comm, comm->rank);
 }
 
 void dvt_agreeing_start(dvt_agreeing *agreeing, const dvt_agreement *own, davit_status status,
                         const dvt_comm *comm)
 {
-    dvt_node_board *board = board_of(comm, comm->rank);
-
     begin(agreeing, own, status, comm);
-    if (board)
-        board->by_mpi = agreeing->number;
+    if (has_boards(comm))
+        dvt_node_board_of(comm, comm->rank)->by_mpi = agreeing->number;
     start(agreeing, comm);
 }
 
@@ -271,11 +267,11 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
     const uint64_t number = agreeing->number;
     const int slot = comm->detector->slot;
 
-    post(&board_of(comm, comm->rank)->slots[slot], agreeing);
+    post(&dvt_node_board_of(comm, comm->rank)->slots[slot], agreeing);
     if (number % POSTS_A_PROGRESS == 0) /* also on the rank that comes last, and never waits */
         dvt_mpi_progress(comm);
     for (int rank = 0; rank < comm->size;) {
-        const dvt_node_board *board = board_of(comm, rank);
+        const dvt_node_board *board = dvt_node_board_of(comm, rank);
         const bool passed = board->by_mpi >= number; /* first, since it may be for a later one */
 
         if (board->slots[slot].number == number)
@@ -286,7 +282,7 @@ static davit_status meet_on_node(bool *met, dvt_agreeing *agreeing, dvt_waiter *
             DVT_TRY(dvt_waiter_need_agreement(waiter, number));
     }
     for (int rank = 0; rank < comm->size; rank++)
-        read_posted(&agreeing->all[rank], &board_of(comm, rank)->slots[slot]);
+        read_posted(&agreeing->all[rank], &dvt_node_board_of(comm, rank)->slots[slot]);
     merge_gathered(agreeing, comm);
     comm->detector->slot = !slot;
     *met = true;
@@ -298,7 +294,7 @@ static davit_status meet(dvt_agreeing *agreeing, dvt_waiter *waiter)
     const dvt_comm *comm = waiter->comm;
     bool met = false;
 
-    if (board_of(comm, comm->rank))
+    if (has_boards(comm))
         DVT_TRY(meet_on_node(&met, agreeing, waiter));
     if (!met)
         start(agreeing, comm);
