@@ -42,21 +42,28 @@ static void make_arrays(struct copy *copy)
     pattern_write(&copy->source, copy->src, copy->direction == UPLOAD ? NULL : side);
 }
 
-/* Copies on the device are queued in batches; the others hold the host, and are timed singly. */
-static double measure_and_release(struct copy *copy, void (*run)(void *))
+/* Copies on the device are queued in batches; the others hold the host, and are timed singly. A
+ * second copy is the partner's. */
+static double measure_and_release(struct copy *copies, int count, void (*run)(void *))
 {
-    const struct side *side = copy->side;
-    const double seconds =
-        trial_measure(&(struct trial){.run = run,
-                                      .wait = copy->direction == ON_DEVICE ? side->wait : NULL,
-                                      .reset = poison_result,
-                                      .check = check_result,
-                                      .context = copy});
-    if (copy->direction != UPLOAD)
-        side->release(DEVICE, copy->src);
-    if (copy->direction != DOWNLOAD)
-        side->release(DEVICE, copy->dst);
-    return seconds;
+    struct trial trials[2];
+    double seconds[2] = {0};
+    for (int i = 0; i < count; i++)
+        trials[i] =
+            (struct trial){.run = run,
+                           .wait = copies[i].direction == ON_DEVICE ? copies[i].side->wait : NULL,
+                           .reset = poison_result,
+                           .check = check_result,
+                           .context = &copies[i]};
+    trial_measure_in_turns(seconds, trials, count);
+    for (const struct copy *copy = copies; copy < copies + count; copy++) {
+        if (copy->direction != UPLOAD)
+            copy->side->release(DEVICE, copy->src);
+        if (copy->direction != DOWNLOAD)
+            copy->side->release(DEVICE, copy->dst);
+    }
+    partner_result(seconds[1]);
+    return seconds[0];
 }
 
 static void run_contiguous(void *context)
@@ -74,7 +81,7 @@ static double measure_contiguous(const struct side *side, enum direction directi
     const struct pattern data = pattern_contiguous(nx, cube_edge(), cube_edge());
     struct copy copy = {.side = side, .direction = direction, .source = data, .result = data};
     make_arrays(&copy);
-    return measure_and_release(&copy, run_contiguous);
+    return measure_and_release(&copy, 1, run_contiguous);
 }
 
 double case_upload(const struct side *side)
@@ -106,7 +113,7 @@ static void run_section(void *context)
         copy->side->wait();
 }
 
-static double measure_section(const struct side *side, struct section section)
+static struct copy section_open(const struct side *side, struct section section)
 {
     const int64_t n = section.edge, plane = n * n;
     const int64_t stride[3] = {section.swap_xz ? plane : 1, n, section.swap_xz ? 1 : plane};
@@ -118,7 +125,15 @@ static double measure_section(const struct side *side, struct section section)
                                                   section.first * (1 + n + plane), stride)};
     make_arrays(&copy);
     side->set_section(copy.dst, copy.src, &section);
-    return measure_and_release(&copy, run_section);
+    return copy;
+}
+
+static double measure_section(const struct side *side, struct section section)
+{
+    struct copy copies[2] = {section_open(side, section)};
+    if (partner)
+        copies[1] = section_open(partner, section);
+    return measure_and_release(copies, partner ? 2 : 1, run_section);
 }
 
 /* The first `nx` layers along x of a cube that has `ghosts` layers around it. */

@@ -80,7 +80,7 @@ const struct bench_case bench_cases[] = {
     {"face-upload", 1, ONE_PROCESS, {case_face_upload, case_face_upload},
      "cudaMemcpy3D", CASES, APART},
     {"face-device", 1, ONE_PROCESS, {case_face_device, case_face_device},
-     "a pack kernel by hand", CASES, APART},
+     "a pack kernel by hand", CASES, IN_TURNS},
     {"interior", 1, ONE_PROCESS, {case_interior, case_like_copy},
      "contiguous copy", CASES, APART},
     {"convert", 1, ONE_PROCESS, {case_convert, case_like_convert},
