@@ -1,6 +1,6 @@
 ## Tests of communicators and halos.
 EXTRA_DIST += tests/mpi/support.h tests/mpi/atlas.h tests/mpi/grid.h tests/mpi/queued.h \
-    tests/mpi/queued_errors.h tests/mpi/queued_steps.h
+    tests/mpi/queued_errors.h tests/mpi/queued_late.h tests/mpi/queued_steps.h
 
 c_mpi_tests += tests/mpi/halo
 tests_mpi_halo_CPPFLAGS = $(mpi_cppflags)

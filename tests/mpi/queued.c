@@ -1,6 +1,7 @@
 /* Queued communication: its values, what it leaves the host free to do, and its errors. It is built
  * with and without MPI's threads. */
 #include "tests/mpi/queued_errors.h"
+#include "tests/mpi/queued_late.h"
 
 /* Values. */
 
@@ -240,7 +241,7 @@ static bool reports(const rig *r)
 static void report(const rig *r)
 {
     FILE *log = tmpfile();
-    const int kept = dup(STDERR_FILENO);
+    const int saved = dup(STDERR_FILENO);
     int where[] = {getpid(), log ? fileno(log) : -1};
     struct stat file = {0};
     char text[256] = "";
@@ -254,8 +255,8 @@ static void report(const rig *r)
         usleep(10000);
     const davit_status status = ring_exchange(&r->ring, &r->field, false, r->stream);
     MPI_Barrier(MPI_COMM_WORLD);
-    dup2(kept, STDERR_FILENO);
-    close(kept);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
     assert_ok(status);
     rewind(log);
     if (world_rank() == 0) {
@@ -282,6 +283,8 @@ int main(void)
         cmocka_unit_test(a_plan_may_change_its_stream),
         cmocka_unit_test(work_goes_on_while_its_rank_is_in_mpi),
         cmocka_unit_test(a_warm_exchange_is_one_message_a_neighbour),
+        cmocka_unit_test(a_late_stream_has_its_message_asked_for),
+        cmocka_unit_test(a_stream_goes_one_exchange_past_a_slow_send),
         cmocka_unit_test(the_query_says_what_makes_calls_wait),
         cmocka_unit_test(the_rank_that_a_stream_waits_for_is_reported),
         cmocka_unit_test(a_bad_exchange_unpacks_nothing_and_is_reported_once),

@@ -14,7 +14,18 @@
 #endif
 
 static atomic_int sends;
-static atomic_bool sends_fail;
+static atomic_bool sends_fail, keep_next_send;
+
+/* One send of bytes, and how things stood when it ended. */
+static struct {
+    const void *_Atomic buffer;
+    size_t bytes;
+    char copy[1024];
+    MPI_Request request;
+    double since;
+    int sends;
+    bool intact;
+} kept;
 
 /* MPI's profiling interface puts this in the place of the library's sends too. Nothing is buffered.
  */
@@ -24,7 +35,16 @@ int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int dest, int ta
     sends++;
     if (atomic_exchange(&sends_fail, false))
         return MPI_ERR_OTHER;
-    return PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+
+    const int code = PMPI_Issend(buffer, count, type, dest, tag, comm, request);
+    if (atomic_exchange(&keep_next_send, false)) {
+        kept.bytes = (size_t)count < sizeof kept.copy ? (size_t)count : sizeof kept.copy;
+        memcpy(kept.copy, buffer, kept.bytes);
+        kept.request = *request;
+        kept.since = MPI_Wtime();
+        kept.buffer = buffer;
+    }
+    return code;
 }
 
 static void queue_step(const rig *r, int step, bool split)

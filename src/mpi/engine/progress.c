@@ -30,10 +30,20 @@ static void drive(dvt_engine *engine, dvt_channel *channel)
     if (dvt_engine_break(engine, dvt_channel_progress(&busy, channel)) == DAVIT_SUCCESS)
         return;
     /* The header may have come without all of its data. */
-    if (channel->transport->driver == DVT_DRIVER_THREAD &&
-        dvt_flag_get(channel->in->flag) < dvt_flag_get(channel->out->flag))
-        channel->in->header->number = 0;
+    for (int k = 0; k < 2 && channel->transport->driver == DVT_DRIVER_THREAD; k++)
+        if (channel->in[k].header->number > dvt_flag_get(channel->in->flag))
+            channel->in[k].header->number = 0;
     cut(channel);
+}
+
+/* A queued exchange sends one message, so the next number is known unless the last was a later
+ * round of a binding. */
+static void promise(dvt_channel *channel, uint64_t awaited)
+{
+    const uint64_t raised = dvt_flag_get(channel->out->flag);
+
+    if (raised > 0 && raised < awaited && (awaited - raised) % DVT_ROUNDS == 0)
+        channel->promised = raised + DVT_ROUNDS;
 }
 
 /* A stream drives it, but only a host can learn that its peer has closed. */
@@ -73,8 +83,10 @@ static need serve(dvt_engine *engine)
             watched = true;
             continue;
         }
-        if (driven && dvt_flag_get(channel->in->flag) < awaited)
+        if (driven && dvt_flag_get(channel->in->flag) < awaited) {
+            promise(channel, awaited);
             drive(engine, channel);
+        }
 
         const uint64_t sent = dvt_flag_get(channel->out->flag);
         const uint64_t arrived = dvt_flag_get(channel->in->flag);

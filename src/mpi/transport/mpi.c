@@ -5,7 +5,9 @@
  *           second message, and only if it differs from the last: an odd length announces it.
  *
  * One buffer a way is enough, since a message is asked for only when this end's own has been
- * packed, and counts as arrived only when that one has left. */
+ * packed, and counts as arrived only when that one has left. But then a late rank holds up both
+ * transfers. So a progress thread has two a way. While another exchange is sure to follow, it asks
+ * for that one's message early, and lets the stream go on while this one's is still leaving. */
 #include "mpi/transport/transport.h"
 #include <string.h>
 
@@ -15,18 +17,25 @@ enum { HEADER_AT = 128, DATA_AT = 256 };
 /* MPI counts in int, so a long message is counted in units, and its buffer is rounded up. */
 enum { LONG_BYTES = 1 << 30, UNIT_BYTES = 4096 };
 
+/* Above this room, pinned memory is too dear for a second buffer. */
+enum { MOST_DOUBLED_BYTES = 16 << 20 };
+
 enum { TAG_DATA, TAG_HEADER };
-enum { DATA_IN, HEADER_IN, DATA_OUT, HEADER_OUT, LAST_DATA_OUT, LAST_HEADER_OUT, REQUESTS };
+enum { DATA_IN, HEADER_IN, OLDER_OUT, DATA_OUT, HEADER_OUT, LAST_DATA_OUT, LAST_HEADER_OUT };
+enum { REQUESTS = LAST_HEADER_OUT + 1 };
 
 typedef struct mpi_channel {
     dvt_channel base;
     dvt_buffer host[DVT_WAYS], device[DVT_WAYS];
+    size_t inbox_bytes; /* from its header on */
     MPI_Request requests[REQUESTS];
-    uint64_t sent;     /* the number of the last message */
+    uint64_t asked;    /* the number of the last message that was asked for */
+    uint64_t sent;     /* and that was sent */
     uint64_t arrived;  /* and of one whose flag is held back, or 0 */
     dvt_envelope said; /* the last that was sent, without its number */
     dvt_envelope last; /* which closes the channel */
     bool heard_last;
+    bool early;     /* a message is asked for, and this end's own is not yet packed */
     bool announced; /* the data has come, and its header has yet to */
     uint64_t news[DVT_SLOT_BYTES / sizeof(uint64_t)]; /* the next header, which may come early */
 } mpi_channel;
@@ -34,6 +43,15 @@ typedef struct mpi_channel {
 static bool is_aware(const mpi_channel *channel)
 {
     return channel->base.transport->kind == DAVIT_TRANSPORT_AWARE;
+}
+
+static bool is_doubled(const mpi_channel *channel)
+{
+    const dvt_channel *base = &channel->base;
+
+    return !is_aware(channel) && base->on_device && base->comm->queued && base->comm->threaded &&
+           base->room[DVT_SEND] <= MOST_DOUBLED_BYTES &&
+           base->room[DVT_RECEIVE] <= MOST_DOUBLED_BYTES;
 }
 
 static size_t whole_units(size_t bytes)
@@ -51,19 +69,24 @@ static davit_status open_way(mpi_channel *channel, int way)
     dvt_channel *base = &channel->base;
     dvt_buffer *host = &channel->host[way];
     const size_t staged = is_aware(channel) ? 0 : DATA_AT - HEADER_AT + base->room[way];
+    const size_t bytes = HEADER_AT + whole_units(at_least_a_slot(staged));
+    const size_t second = is_doubled(channel) ? dvt_inbox_bytes(bytes) : 0;
 
-    DVT_TRY(dvt_buffer_alloc(host, HEADER_AT + whole_units(at_least_a_slot(staged)),
+    DVT_TRY(dvt_buffer_alloc(host, second + bytes,
                              base->on_device ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_HOST,
                              base->device));
     if (is_aware(channel))
         DVT_TRY(dvt_buffer_alloc(&channel->device[way], whole_units(base->room[way] + 2),
                                  DAVIT_MEMORY_DEVICE, base->device));
-    memset(host->data, 0, DATA_AT);
-    for (int k = 0; k < 2; k++) {
+    if (way == DVT_RECEIVE)
+        channel->inbox_bytes = bytes - HEADER_AT;
+    for (size_t k = 0; k < 2; k++) {
+        char *buffer = memset(host->data + k * second, 0, DATA_AT);
+
         (way == DVT_SEND ? base->send : base->receive)[k] =
-            is_aware(channel) ? channel->device[way].data : host->data + DATA_AT;
+            is_aware(channel) ? channel->device[way].data : buffer + DATA_AT;
         (way == DVT_SEND ? base->out : base->in)[k] =
-            (dvt_mailbox){(uint64_t *)host->data, (dvt_envelope *)(host->data + HEADER_AT)};
+            (dvt_mailbox){(uint64_t *)host->data, (dvt_envelope *)(buffer + HEADER_AT)};
     }
     base->reachable = base->reachable && host->memory == DAVIT_MEMORY_PINNED;
     return DAVIT_SUCCESS;
@@ -98,7 +121,7 @@ static davit_status post(mpi_channel *channel, int request, void *data, size_t b
     }
     tag += base->tag;
     const davit_status status =
-        request < DATA_OUT
+        request < OLDER_OUT
             ? DVT_MPI(MPI_Irecv, data, (int)bytes, type, base->rank, tag, base->comm->mpi, made)
             : DVT_MPI(MPI_Isend, data, (int)bytes, type, base->rank, tag, base->comm->mpi, made);
     if (type != MPI_BYTE)
@@ -120,11 +143,12 @@ static bool always_has_header(const mpi_channel *channel, int way)
 
 /* A header's receive stays posted until one comes, so that no sender depends on this end's next
  * call. A channel's last message always has one. */
-static davit_status ask(mpi_channel *channel)
+static davit_status ask(mpi_channel *channel, uint64_t number)
 {
+    channel->asked = number;
     if (!is_aware(channel))
-        return post(channel, DATA_IN, channel->base.in->header,
-                    channel->host[DVT_RECEIVE].bytes - HEADER_AT, TAG_DATA);
+        return post(channel, DATA_IN, channel->base.in[number % 2].header, channel->inbox_bytes,
+                    TAG_DATA);
     if (channel->requests[HEADER_IN] == MPI_REQUEST_NULL)
         DVT_TRY(post(channel, HEADER_IN, channel->news, sizeof channel->news, TAG_HEADER));
     return post_device(channel, DATA_IN, DVT_RECEIVE, channel->device[DVT_RECEIVE].bytes);
@@ -153,11 +177,13 @@ static davit_status send(mpi_channel *channel, int request, dvt_envelope *header
 static davit_status receive(mpi_channel *channel)
 {
     MPI_Request *requests = channel->requests;
-    dvt_envelope *header = channel->base.in->header;
+    dvt_envelope *header = channel->base.in[channel->asked % 2].header;
     MPI_Status envelope;
     int done = 0;
     int bytes = 1;
 
+    if (channel->early) /* this only moves it on */
+        return DVT_MPI(MPI_Request_get_status, requests[DATA_IN], &done, &envelope);
     if (requests[DATA_IN] != MPI_REQUEST_NULL)
         DVT_TRY(DVT_MPI(MPI_Test, &requests[DATA_IN], &done, &envelope));
     if (done && is_aware(channel)) {
@@ -193,23 +219,34 @@ static davit_status start_next(mpi_channel *channel)
     if (raised >= DVT_FLAG_SPOILT) {
         const uint64_t number = raised > DVT_FLAG_CLOSED ? raised : DVT_FLAG_CLOSED;
 
+        channel->early = false;
         channel->last = (dvt_envelope){.number = number, .kind = DVT_HEADER_SPOILT};
         return send(channel, LAST_DATA_OUT, &channel->last);
     }
     if (raised <= channel->sent || channel->heard_last)
         return DAVIT_SUCCESS;
     channel->sent = raised;
-    DVT_TRY(ask(channel));
-    return send(channel, DATA_OUT, channel->base.out->header);
+    if (!channel->early)
+        DVT_TRY(ask(channel, raised));
+    channel->early = false;
+    channel->requests[OLDER_OUT] = channel->requests[DATA_OUT];
+    channel->requests[DATA_OUT] = MPI_REQUEST_NULL;
+    return send(channel, DATA_OUT, channel->base.out[raised % 2].header);
 }
 
 static void announce(const dvt_channel *base, uint64_t number)
 {
-    const dvt_envelope header = *base->in->header;
+    const dvt_envelope header = *base->in[number % 2].header;
 
     dvt_flag_set(base->in->flag, number);
-    if (header.kind == DVT_HEADER_DATA)
+    if (header.kind == DVT_HEADER_DATA && header.number == number)
         dvt_flag_set(base->receipt, dvt_tag(header.number, header.signature));
+}
+
+static bool is_followed(const mpi_channel *channel)
+{
+    return channel->base.promised > channel->sent && is_doubled(channel) && !channel->last.number &&
+           !channel->heard_last;
 }
 
 static davit_status progress(bool *busy, dvt_channel *base)
@@ -219,16 +256,23 @@ static davit_status progress(bool *busy, dvt_channel *base)
 
     DVT_TRY(start_next(channel));
     DVT_TRY(receive(channel));
-    DVT_TRY(dvt_test_all(&left, channel->requests + DATA_OUT, REQUESTS - DATA_OUT));
+    DVT_TRY(dvt_test_all(&left, channel->requests + OLDER_OUT, REQUESTS - OLDER_OUT));
+
+    const bool has_outbox =
+        left || (is_followed(channel) && channel->requests[OLDER_OUT] == MPI_REQUEST_NULL);
 
     /* A peer that has closed takes what is still on its way only when it has time. */
-    if (channel->arrived && (left || channel->heard_last)) {
+    if (channel->arrived && (has_outbox || channel->heard_last)) {
         if (channel->arrived > dvt_flag_get(base->in->flag) || channel->heard_last)
             announce(base, channel->arrived);
         channel->arrived = 0;
     }
     if (channel->last.number && !channel->heard_last && !is_receiving(channel))
-        DVT_TRY(ask(channel));
+        DVT_TRY(ask(channel, channel->asked + 1));
+    if (is_followed(channel) && !channel->arrived && !is_receiving(channel)) {
+        DVT_TRY(ask(channel, base->promised));
+        channel->early = true;
+    }
     *busy = !left || is_receiving(channel);
     return DAVIT_SUCCESS;
 }

@@ -28,7 +28,8 @@ typedef enum dvt_carriage {
 
 /* It begins a transport's own state, which is zeroed. */
 typedef struct dvt_channel {
-    /* The engine sets these, and the two ends have the same but for `rank` and `device`. */
+    /* The engine sets these, and the two ends have the same but for `rank`, `device` and the last
+     * two. */
     const struct dvt_transport *transport;
     dvt_comm *comm;
     int rank; /* of the peer */
@@ -38,6 +39,7 @@ typedef struct dvt_channel {
     bool on_device;           /* some data will be; if not, buffers belong on the host */
     size_t room[DVT_WAYS];    /* for data; one end's is the other's in reverse */
     struct dvt_channel *next; /* in a call that takes several */
+    uint64_t promised;        /* if above the last number sent, the next, which is queued already */
 
     /* The transport sets these by the end of `connect`. Both mailboxes of a way have one flag. */
     char *send[2], *receive[2];
