@@ -161,6 +161,9 @@ typedef struct dvt_buffer {
  * there is none left. */
 davit_status dvt_buffer_alloc(dvt_buffer *buffer, size_t bytes, davit_memory memory, int device);
 
+/* Whether that much more leaves most of DAVIT_STAGING_LIMIT to the buffers that are needed. */
+bool dvt_pinned_is_spare(size_t bytes);
+
 /* Empties a buffer that no work touches any more. */
 void dvt_buffer_free(dvt_buffer *buffer);
 

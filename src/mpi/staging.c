@@ -15,6 +15,11 @@ static size_t limit_of_buffers(void)
     return (size_t)(limit - (chunks < limit / 2 ? chunks : limit / 2));
 }
 
+bool dvt_pinned_is_spare(size_t bytes)
+{
+    return pinned_bytes + bytes <= limit_of_buffers() / 4;
+}
+
 static bool try_pinned(void **data, size_t bytes, int device)
 {
     const size_t limit = limit_of_buffers();

@@ -17,9 +17,6 @@ enum { HEADER_AT = 128, DATA_AT = 256 };
 /* MPI counts in int, so a long message is counted in units, and its buffer is rounded up. */
 enum { LONG_BYTES = 1 << 30, UNIT_BYTES = 4096 };
 
-/* Above this room, pinned memory is too dear for a second buffer. */
-enum { MOST_DOUBLED_BYTES = 16 << 20 };
-
 enum { TAG_DATA, TAG_HEADER };
 enum { DATA_IN, HEADER_IN, OLDER_OUT, DATA_OUT, HEADER_OUT, LAST_DATA_OUT, LAST_HEADER_OUT };
 enum { REQUESTS = LAST_HEADER_OUT + 1 };
@@ -34,6 +31,7 @@ typedef struct mpi_channel {
     uint64_t arrived;  /* and of one whose flag is held back, or 0 */
     dvt_envelope said; /* the last that was sent, without its number */
     dvt_envelope last; /* which closes the channel */
+    bool doubled;      /* it has two buffers a way */
     bool heard_last;
     bool early;     /* a message is asked for, and this end's own is not yet packed */
     bool announced; /* the data has come, and its header has yet to */
@@ -43,15 +41,6 @@ typedef struct mpi_channel {
 static bool is_aware(const mpi_channel *channel)
 {
     return channel->base.transport->kind == DAVIT_TRANSPORT_AWARE;
-}
-
-static bool is_doubled(const mpi_channel *channel)
-{
-    const dvt_channel *base = &channel->base;
-
-    return !is_aware(channel) && base->on_device && base->comm->queued && base->comm->threaded &&
-           base->room[DVT_SEND] <= MOST_DOUBLED_BYTES &&
-           base->room[DVT_RECEIVE] <= MOST_DOUBLED_BYTES;
 }
 
 static size_t whole_units(size_t bytes)
@@ -70,7 +59,7 @@ static davit_status open_way(mpi_channel *channel, int way)
     dvt_buffer *host = &channel->host[way];
     const size_t staged = is_aware(channel) ? 0 : DATA_AT - HEADER_AT + base->room[way];
     const size_t bytes = HEADER_AT + whole_units(at_least_a_slot(staged));
-    const size_t second = is_doubled(channel) ? dvt_inbox_bytes(bytes) : 0;
+    const size_t second = channel->doubled ? dvt_inbox_bytes(bytes) : 0;
 
     DVT_TRY(dvt_buffer_alloc(host, second + bytes,
                              base->on_device ? DAVIT_MEMORY_PINNED : DAVIT_MEMORY_HOST,
@@ -100,6 +89,9 @@ static davit_status open_end(dvt_channel *base, dvt_endpoint *endpoint, dvt_stre
     (void)stream;
     for (int k = 0; k < REQUESTS; k++)
         channel->requests[k] = MPI_REQUEST_NULL;
+    channel->doubled = !is_aware(channel) && base->on_device && base->comm->queued &&
+                       base->comm->threaded &&
+                       dvt_pinned_is_spare(2 * (base->room[DVT_SEND] + base->room[DVT_RECEIVE]));
     base->reachable = true;
     DVT_TRY(open_way(channel, DVT_SEND));
     DVT_TRY(open_way(channel, DVT_RECEIVE));
@@ -245,7 +237,7 @@ static void announce(const dvt_channel *base, uint64_t number)
 
 static bool is_followed(const mpi_channel *channel)
 {
-    return channel->base.promised > channel->sent && is_doubled(channel) && !channel->last.number &&
+    return channel->base.promised > channel->sent && channel->doubled && !channel->last.number &&
            !channel->heard_last;
 }
 
