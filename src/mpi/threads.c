@@ -2,9 +2,10 @@
  *
  * Up to MPI_THREAD_FUNNELED it has none. Beyond, any thread of the user's may be about to call, and
  * MPI and the vendor have threads too. A thread is theirs or Davit's if its name says so, or if it
- * was started in their code: the C library keeps a thread's start routine in its descriptor, with
- * the outermost frames just below, and no word there points to any other code. Whatever cannot be
- * found out makes a thread the user's, which may hide a deadlock and never invents one. */
+ * was started in their code: the C library keeps a thread's start routine in its descriptor. If
+ * that only wraps the real one, as std::thread's does, the outermost frames just below must decide.
+ * They come second, since they also hold stale words. Whatever cannot be found out makes a thread
+ * the user's, which may hide a deadlock and never invents one. */
 #include "mpi/detector.h"
 #include <dirent.h>
 #include <fcntl.h>
@@ -21,6 +22,7 @@ enum { FRAME_BYTES = 8 << 10, DESCRIPTOR_BYTES = 1 << 10 };
 typedef struct stack_base {
     uintptr_t *words;
     size_t bytes;
+    unsigned in_descriptor, in_frames; /* the owners of the code that they point to */
 } stack_base;
 
 /* A program with OpenMP has it. */
@@ -33,20 +35,27 @@ static bool begins_with_any(const char *text, const char *const *starts)
     return *starts != NULL;
 }
 
-static bool is_runtime(const char *path)
+/* Whose code an object is. A language's libraries also start the user's threads. */
+typedef enum owner { USER = 1, LANGUAGE = 2, SERVICE = 4 } owner;
+
+static owner owner_of(const char *path)
 {
     // clang-format off
-    static const char *const runtimes[] = {
+    static const char *const languages[] = {
         "ld-", "linux-vdso", "libc.", "libc-2", "libm.", "libpthread", "libdl", "librt.",
         "libgcc_s", "libstdc++", "libasan", "libtsan", "libubsan",
-        "libgomp", "libomp.", "libiomp",
+        "libgomp", "libomp.", "libiomp", NULL};
+    static const char *const services[] = {
         "libmpi.", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmi", "libevent",
         "mca_", "libucm.", "libucp.", "libucs.", "libuct", "libfabric", "libpsm2", "libibverbs",
-        "libcuda", "libnccl", "libamdhip", "libhsa", "librccl", NULL};
+        "libcuda", "libnvrtc", "libnccl", "libamdhip", "libhsa", "librccl", NULL};
     // clang-format on
     const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
 
-    return begins_with_any(slash ? slash + 1 : path, runtimes);
+    if (begins_with_any(name, services))
+        return SERVICE;
+    return begins_with_any(name, languages) ? LANGUAGE : USER;
 }
 
 /* These two are for dl_iterate_phdr(). Thread-local data lies between descriptor and frames. */
@@ -60,13 +69,13 @@ static int add_local_data(struct dl_phdr_info *object, size_t size, void *bytes)
     return 0;
 }
 
-static int has_code_of_the_users(struct dl_phdr_info *object, size_t size, void *data)
+static int note_owner(struct dl_phdr_info *object, size_t size, void *data)
 {
-    const stack_base *base = data;
+    stack_base *base = data;
+    const owner whose = owner_of(object->dlpi_name);
+    const size_t frame_words = (base->bytes - DESCRIPTOR_BYTES) / sizeof *base->words;
 
     (void)size;
-    if (is_runtime(object->dlpi_name))
-        return false;
     for (int k = 0; k < object->dlpi_phnum; k++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[k];
         const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
@@ -75,9 +84,9 @@ static int has_code_of_the_users(struct dl_phdr_info *object, size_t size, void 
             continue;
         for (size_t word = 0; word < base->bytes / sizeof *base->words; word++)
             if (base->words[word] - start < segment->p_memsz)
-                return true;
+                *(word < frame_words ? &base->in_frames : &base->in_descriptor) |= whose;
     }
-    return false;
+    return 0;
 }
 
 /* The head of its list of robust mutexes is in the descriptor. The thread may end meanwhile, so its
@@ -98,12 +107,14 @@ static bool was_started_by_a_runtime(long id)
     const bool whole = base.words && memory >= 0 &&
                        pread(memory, base.words, base.bytes,
                              (off_t)(head + DESCRIPTOR_BYTES - base.bytes)) == (ssize_t)base.bytes;
-    const bool theirs = whole && !dl_iterate_phdr(has_code_of_the_users, &base);
 
+    if (whole)
+        dl_iterate_phdr(note_owner, &base);
     if (memory >= 0)
         close(memory);
     free(base.words);
-    return theirs;
+    return whole &&
+           (base.in_descriptor == SERVICE || !((base.in_descriptor | base.in_frames) & USER));
 }
 
 static bool has_service_name(long id)

@@ -361,6 +361,16 @@ static void a_rank_ends_a_step_early(void **state)
     assert_ok(davit_free(j.scalar.data, NULL));
 }
 
+/* MPI's first thread gets this one's stack, with what it leaves there. */
+static void *litter(void *unused)
+{
+    volatile uintptr_t words[1024];
+
+    for (size_t k = 0; k < sizeof words / sizeof *words; k++)
+        words[k] = (uintptr_t)litter;
+    return unused;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -375,9 +385,12 @@ int main(void)
         cmocka_unit_test(an_exchange_that_is_queued_in_a_deadlock_fails),
         cmocka_unit_test(a_slow_rank_is_not_blamed),
         cmocka_unit_test(a_rank_ends_a_step_early)};
+    pthread_t gone;
     int level = 0;
 
     if (sem_init(&summoned, 0, 0) != 0 || pthread_create(&old_thread, NULL, sum_late, NULL) != 0)
+        return 1;
+    if (pthread_create(&gone, NULL, litter, NULL) != 0 || pthread_join(gone, NULL) != 0)
         return 1;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     return RUN_UNDER_MPI(tests);
