@@ -100,8 +100,8 @@ static davit_status start_leg(pipeline *p, int way, int64_t number)
         return DAVIT_SUCCESS;
     }
     DVT_TRY(dvt_move_queue(&s->task.move, stream));
-    if (!needs_event(p, way))
-        return DAVIT_SUCCESS;
+    if (!needs_event(p, way) || (way == OUT && number + p->slots >= p->cut.pieces))
+        return DAVIT_SUCCESS; /* no later piece waits for the last use of a chunk */
     if (!s->event[way])
         DVT_TRY(dvt_event_acquire(&s->event[way], false, stream->queue.device));
     return dvt_table->event->record(s->event[way], stream->queue);
