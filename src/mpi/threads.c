@@ -35,19 +35,23 @@ static bool begins_with_any(const char *text, const char *const *starts)
     return *starts != NULL;
 }
 
-/* Whose code an object is. A language's libraries also start the user's threads. */
-typedef enum owner { USER = 1, LANGUAGE = 2, SERVICE = 4 } owner;
+/* Whose code an object is. A service starts threads only for itself, and is known by its whole
+ * name. Another runtime may start the user's, or be a library of the user's with a like name. */
+typedef enum owner { USER = 1, RUNTIME = 2, SERVICE = 4 } owner;
 
 static owner owner_of(const char *path)
 {
     // clang-format off
-    static const char *const languages[] = {
+    static const char *const services[] = {
+        "libmpi.so", "libmpich.so", "libopen-pal.so", "libopen-rte.so", "libpmix.so", "libucs.so",
+        "libfabric.so", "libpsm2.so", "libcuda.so", "libnccl.so", "libamdhip64.so",
+        "libhsa-runtime64.so", "librccl.so", NULL};
+    static const char *const runtimes[] = {
         "ld-", "linux-vdso", "libc.", "libc-2", "libm.", "libpthread", "libdl", "librt.",
         "libgcc_s", "libstdc++", "libasan", "libtsan", "libubsan",
-        "libgomp", "libomp.", "libiomp", NULL};
-    static const char *const services[] = {
-        "libmpi.", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmi", "libevent",
-        "mca_", "libucm.", "libucp.", "libucs.", "libuct", "libfabric", "libpsm2", "libibverbs",
+        "libgomp", "libomp.", "libiomp",
+        "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmi", "libevent",
+        "mca_", "libucm.", "libucp.", "libuct", "libfabric", "libibverbs",
         "libcuda", "libnvrtc", "libnccl", "libamdhip", "libhsa", "librccl", NULL};
     // clang-format on
     const char *slash = strrchr(path, '/');
@@ -55,7 +59,7 @@ static owner owner_of(const char *path)
 
     if (begins_with_any(name, services))
         return SERVICE;
-    return begins_with_any(name, languages) ? LANGUAGE : USER;
+    return begins_with_any(name, runtimes) ? RUNTIME : USER;
 }
 
 /* These two are for dl_iterate_phdr(). Thread-local data lies between descriptor and frames. */
