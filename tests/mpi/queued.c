@@ -291,6 +291,7 @@ int main(void)
         cmocka_unit_test(an_error_is_kept_for_the_plans_next_call),
         cmocka_unit_test(a_block_that_was_refused_does_not_count_against_the_next),
         cmocka_unit_test(a_failure_of_mpi_in_the_thread_reaches_the_wait),
+        cmocka_unit_test(a_failure_beside_an_early_receive_reaches_the_wait),
         cmocka_unit_test(a_finish_that_cannot_follow_its_start_still_ends),
         cmocka_unit_test(ranks_must_agree_on_queuing),
         cmocka_unit_test(each_injected_failure_ends_in_an_error),

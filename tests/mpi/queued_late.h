@@ -50,6 +50,60 @@ static void a_late_stream_has_its_message_asked_for(void **unused)
     on_setups(late_stream, has_one_threaded_link, NO_THREADED_LINK);
 }
 
+static atomic_bool look_fails;
+
+/* The library looks at an early receive in this way. */
+int MPI_Request_get_status(MPI_Request request, int *done, MPI_Status *status)
+{
+    return atomic_exchange(&look_fails, false) ? MPI_ERR_OTHER
+                                               : PMPI_Request_get_status(request, done, status);
+}
+
+static atomic_bool stream_may_go;
+
+static void hold_stream(void *unused)
+{
+    (void)unused;
+    for (int k = 0; k < WAY_OUT * 1000 && !stream_may_go; k++)
+        usleep(1000);
+}
+
+/* Rank 1's message comes after the failure, and before rank 0's stream looks at it. */
+static void failed_look(const rig *shared)
+{
+    rig own = *shared;
+    const rig *r = &own;
+
+    assert_ok(ring_plan(&own.ring));
+    warm_up(r);
+    stream_may_go = false;
+    look_fails = world_rank() == 0;
+    queue_step(r, 2, false);
+    if (world_rank() == 0) {
+        assert_ok(davit_stream_call(r->stream, hold_stream, NULL));
+        queue_step(r, 3, false);
+        for (int k = 0; k < WAY_OUT * 1000 && look_fails; k++)
+            usleep(1000);
+        usleep(50000);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank() == 1) {
+        queue_step(r, 3, false);
+        usleep(200000);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    stream_may_go = true;
+    if (world_rank() == 0)
+        assert_error(davit_stream_sync(r->stream), DAVIT_ERROR_MPI, "MPI_Request_get_status");
+    davit_halo_destroy(own.ring.halo); /* rank 1 learns here that rank 0 has given up */
+}
+
+static void a_failure_beside_an_early_receive_reaches_the_wait(void **unused)
+{
+    (void)unused;
+    on_setups(failed_look, has_one_threaded_link, NO_THREADED_LINK);
+}
+
 /* The send that the watch keeps ends only a while after the next has begun. */
 int MPI_Test(MPI_Request *request, int *done, MPI_Status *status)
 {

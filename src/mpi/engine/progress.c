@@ -20,6 +20,18 @@ static void cut(dvt_channel *channel)
     dvt_flag_set(channel->in->flag, DVT_FLAG_CLOSED);
 }
 
+/* A header may have come without all of its data, or yet come through a receive that is posted. So
+ * the next wait fails, whatever the kernels find. */
+static void abandon(dvt_engine *engine, dvt_channel *channel, davit_status status)
+{
+    for (int k = 0; k < 2; k++)
+        if (channel->in[k].header->number > dvt_flag_get(channel->in->flag))
+            channel->in[k].header->number = 0;
+    dvt_engine_break(engine->head, status);
+    dvt_flag_set(&engine->head->fault->raised, 1);
+    cut(channel);
+}
+
 static void drive(dvt_engine *engine, dvt_channel *channel)
 {
     bool busy = false;
@@ -27,13 +39,10 @@ static void drive(dvt_engine *engine, dvt_channel *channel)
     /* The ranks of a spoilt chain may wait on different engines of it. */
     if (dvt_engine_is_spoilt(engine))
         cut(channel);
-    if (dvt_engine_break(engine, dvt_channel_progress(&busy, channel)) == DAVIT_SUCCESS)
-        return;
-    /* The header may have come without all of its data. */
-    for (int k = 0; k < 2 && channel->transport->driver == DVT_DRIVER_THREAD; k++)
-        if (channel->in[k].header->number > dvt_flag_get(channel->in->flag))
-            channel->in[k].header->number = 0;
-    cut(channel);
+
+    const davit_status status = dvt_engine_break(engine, dvt_channel_progress(&busy, channel));
+    if (status != DAVIT_SUCCESS && channel->transport->driver == DVT_DRIVER_THREAD)
+        abandon(engine, channel, status);
 }
 
 /* A queued exchange sends one message, so the next number is known unless the last was a later
