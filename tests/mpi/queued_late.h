@@ -77,11 +77,11 @@ static void failed_look(const rig *shared)
     assert_ok(ring_plan(&own.ring));
     warm_up(r);
     stream_may_go = false;
-    look_fails = world_rank() == 0;
     queue_step(r, 2, false);
     if (world_rank() == 0) {
         assert_ok(davit_stream_call(r->stream, hold_stream, NULL));
         queue_step(r, 3, false);
+        look_fails = true; /* only now, or that call could have the error */
         for (int k = 0; k < WAY_OUT * 1000 && look_fails; k++)
             usleep(1000);
         usleep(50000);
