@@ -361,13 +361,16 @@ static void a_rank_ends_a_step_early(void **state)
     assert_ok(davit_free(j.scalar.data, NULL));
 }
 
-/* MPI's first thread gets this one's stack, with what it leaves there. */
+/* MPI's first thread gets this one's stack, with what it leaves there. A sanitizer starts every
+ * thread itself, so that Davit has only the stack to go by. */
 static void *litter(void *unused)
 {
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     volatile uintptr_t words[1024];
 
     for (size_t k = 0; k < sizeof words / sizeof *words; k++)
         words[k] = (uintptr_t)litter;
+#endif
     return unused;
 }
 
